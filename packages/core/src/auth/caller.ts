@@ -1,0 +1,16 @@
+export const roles = ["agent", "member", "auditor", "admin"] as const;
+
+export type Role = (typeof roles)[number];
+
+/** Who is asking. */
+export interface Caller {
+  /** `key:NAME`, `oidc:ISSUER:SUBJECT`, or `local`. */
+  actor: string;
+  role: Role;
+  projects: readonly string[];
+}
+
+/** The one user of a local server without auth. */
+export const localCaller: Caller = { actor: "local", role: "admin", projects: [] };
+
+export const defaultProject = "default";

@@ -1,0 +1,51 @@
+import * as z from "zod";
+import { TrajectoryError } from "../errors.ts";
+import { isObject } from "../json/value.ts";
+import { authSchema } from "./auth.ts";
+import { awsSchema } from "./aws.ts";
+import { exportsSchema } from "./exports.ts";
+import { ledgerSchema } from "./ledger.ts";
+import { redactionSchema } from "./redaction.ts";
+import { reportSchema } from "./report.ts";
+import { retentionSchema, storageSchema } from "./storage.ts";
+
+export const configSchema = z.strictObject({
+  storage: storageSchema.prefault({}),
+  retention: retentionSchema.prefault({}),
+  auth: authSchema.prefault({}),
+  redaction: redactionSchema.prefault({}),
+  report: reportSchema.prefault({}),
+  ledger: ledgerSchema.prefault({}),
+  exports: exportsSchema.prefault({}),
+  aws: awsSchema.prefault({}),
+});
+
+/** dsh.config.yaml with its defaults filled in. It is plain JSON, and resolves to itself. */
+export type Config = z.output<typeof configSchema>;
+export type ConfigInput = z.input<typeof configSchema>;
+
+/** Checks a parsed config and fills in the defaults. `source` names it in the error. */
+export function resolveConfig(input: unknown, source = "The config"): Config {
+  const result = configSchema.safeParse(withoutEmptyKeys(input ?? {}));
+  if (result.success) return result.data;
+  throw new TrajectoryError(
+    "invalid",
+    "invalid_config",
+    `${source}: ${result.error.issues.map(explain).join("; ")}.`,
+  );
+}
+
+/** In YAML, a key whose children are all commented out is null. */
+function withoutEmptyKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutEmptyKeys);
+  if (!isObject(value)) return value;
+  const kept = Object.entries(value).filter(([, item]) => item !== null);
+  return Object.fromEntries(kept.map(([name, item]) => [name, withoutEmptyKeys(item)]));
+}
+
+function explain(issue: z.core.$ZodIssue): string {
+  if (issue.code !== "unrecognized_keys")
+    return `${issue.path.join(".") || "the top level"}: ${issue.message}`;
+  const names = issue.keys.map((key) => [...issue.path, key].join("."));
+  return `unknown key ${names.join(", ")} (docs/configuration.md lists the keys)`;
+}

@@ -1,0 +1,50 @@
+/** What went wrong, in terms that each front end (HTTP, OTLP, the command line) maps to its own statuses. */
+export type ErrorKind =
+  | "invalid"
+  | "unauthenticated"
+  | "forbidden"
+  | "not_found"
+  | "conflict"
+  | "gone"
+  | "too_large"
+  | "unsupported_media"
+  | "overloaded"
+  /** Storage did not answer; the same call may succeed later. */
+  | "unavailable"
+  /** Stored data fails its own checks. */
+  | "corrupt"
+  /** Stored data was written by a newer release. */
+  | "unsupported";
+
+/** A failure whose message is fit to show: it names the cause and, where there is one, the next step. */
+export class TrajectoryError extends Error {
+  override readonly name = "TrajectoryError";
+
+  constructor(
+    readonly kind: ErrorKind,
+    /** Stable, for programs. */
+    readonly code: string,
+    message: string,
+    /** Further members of the problem document. */
+    readonly extra: Readonly<Record<string, unknown>> = {},
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function isKind(error: unknown, ...kinds: ErrorKind[]): error is TrajectoryError {
+  return error instanceof TrajectoryError && kinds.includes(error.kind);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function unsupportedFormat(what: string, version: unknown): TrajectoryError {
+  return new TrajectoryError(
+    "unsupported",
+    "unsupported_format",
+    `${what} has format version ${String(version)}, which this release cannot read. Upgrade Trajectory.`,
+  );
+}

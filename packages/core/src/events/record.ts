@@ -1,0 +1,131 @@
+import { TrajectoryError } from "../errors.ts";
+import { parseJson } from "../json/exact.ts";
+import { rawMembers } from "../json/scan.ts";
+import type { EventType, RecordedEvent } from "./event.ts";
+
+/** A record before it is written. `origin` and `data` are minified JSON text, as the client wrote them. */
+export interface RecordFields extends Omit<RecordedEvent, "origin" | "data"> {
+  originJson?: string;
+  dataJson: string;
+}
+
+export type RecordHeader = Pick<
+  RecordedEvent,
+  "seq" | "id" | "type" | "timestamp" | "sessionId" | "receivedAt"
+>;
+
+// The order of these fields is part of the format: it lets a reader filter without parsing the data.
+const headerPattern =
+  /^\{"seq":(\d+),"id":"([^"]+)","type":"([^"]+)","timestamp":(\d+),"sessionId":"([^"]+)","receivedAt":(\d+),/;
+const headerBytesMax = 400;
+
+/** One line of a session's log, decoded only as far as it is asked. */
+export class LogRecord {
+  #header: RecordHeader | undefined;
+  #event: RecordedEvent | undefined;
+
+  /** `bytes` is the exact record, without its newline. */
+  constructor(
+    readonly seq: number,
+    readonly bytes: Buffer,
+  ) {}
+
+  static encode(fields: RecordFields): LogRecord {
+    const {
+      seq,
+      id,
+      type,
+      timestamp,
+      sessionId,
+      receivedAt,
+      actor,
+      parentId,
+      verified,
+      access,
+      toSeq,
+      redacted,
+    } = fields;
+    const header = { seq, id, type, timestamp, sessionId, receivedAt };
+    const envelope = JSON.stringify({ ...header, actor, parentId, verified, access, toSeq, redacted }).slice(
+      0,
+      -1,
+    );
+    const origin = fields.originJson === undefined ? "" : `,"origin":${fields.originJson}`;
+    const record = new LogRecord(seq, Buffer.from(`${envelope}${origin},"data":${fields.dataJson}}`));
+    record.#header = header;
+    return record;
+  }
+
+  get text(): string {
+    return this.bytes.toString();
+  }
+
+  get header(): RecordHeader {
+    this.#header ??= this.#readHeader();
+    return this.#header;
+  }
+
+  /** The whole record, with numbers exact. */
+  get event(): RecordedEvent {
+    this.#event ??= parseJson(this.text) as unknown as RecordedEvent;
+    return this.#event;
+  }
+
+  /** `data` as it was sent. */
+  get dataJson(): string {
+    return rawMembers(this.text).at(-1)?.[1] ?? "{}";
+  }
+
+  #readHeader(): RecordHeader {
+    const match = headerPattern.exec(this.bytes.toString("latin1", 0, headerBytesMax));
+    const [, seq, id = "", type, timestamp, sessionId = "", receivedAt] = match ?? [];
+    if (Number(seq) !== this.seq) {
+      throw new TrajectoryError(
+        "corrupt",
+        "corrupt_record",
+        `The record stored at seq ${this.seq} is not that record. Run \`trajectory verify\` on the session.`,
+      );
+    }
+    return {
+      seq: this.seq,
+      id,
+      type: type as EventType,
+      timestamp: Number(timestamp),
+      sessionId,
+      receivedAt: Number(receivedAt),
+    };
+  }
+}
+
+const newline = Buffer.from("\n");
+
+/** Records as JSON Lines. */
+export function joinRecords(records: readonly LogRecord[]): Buffer {
+  return Buffer.concat(records.flatMap((record) => [record.bytes, newline]));
+}
+
+/** The records in whole JSON Lines, numbered from `first`. They share the memory of `lines`. */
+export function splitRecords(lines: Buffer, first: number): LogRecord[] {
+  const records: LogRecord[] = [];
+  for (let start = 0; start < lines.length; ) {
+    const found = lines.indexOf(0x0a, start);
+    const end = found < 0 ? lines.length : found;
+    records.push(new LogRecord(first + records.length, lines.subarray(start, end)));
+    start = end + 1;
+  }
+  return records;
+}
+
+/** A record, and how it stands in the session that is being read. */
+export interface MarkedRecord {
+  record: LogRecord;
+  inherited: boolean;
+  restoredAway: boolean;
+}
+
+/** The JSON of an event as reads return it: the record, then its marks. */
+export function markedJson({ record, inherited, restoredAway }: MarkedRecord): Buffer {
+  if (!inherited && !restoredAway) return record.bytes;
+  const marks = `${inherited ? ',"inherited":true' : ""}${restoredAway ? ',"restoredAway":true' : ""}}`;
+  return Buffer.concat([record.bytes.subarray(0, -1), Buffer.from(marks)]);
+}

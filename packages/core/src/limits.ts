@@ -1,0 +1,57 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+export const secondMs = 1000;
+export const minuteMs = 60 * secondMs;
+export const hourMs = 60 * minuteMs;
+export const dayMs = 24 * hourMs;
+
+export const limits = {
+  // What a client may send.
+  eventBytesMax: 4_000_000,
+  requestEventsMax: 1000,
+  requestWireBytesMax: 4 * MiB,
+  requestInflatedBytesMax: 16 * MiB,
+  nestingMax: 200,
+  sessionEventsMax: 1_000_000,
+  nameCharsMax: 128,
+  queryCharsMax: 1000,
+
+  // What a client gets. Lambda returns 6 MiB, and base64 takes a third more.
+  responseBytesMax: 4_500_000,
+  recordBytesMax: 4_400_000,
+  pageEventsMax: 1000,
+  pageEventsDefault: 100,
+  listItemsMax: 1000,
+  listItemsDefault: 50,
+  waitSecondsMax: 25,
+  downloadLinkSeconds: 300,
+  titleCharsMax: 300,
+  /** Pending approvals, and calls with no result, that a state lists: the newest. */
+  stateItemsMax: 1000,
+
+  // What fits in the gateway's 30 seconds.
+  /** A filtered read returns what it has, with a cursor, after this long. */
+  scanMsMax: 10 * secondMs,
+  appendMsMax: 20 * secondMs,
+  /** A fork, export, report or context of more than this becomes a job. */
+  inlineWorkBytesMax: 256 * MiB,
+  /** Appends that may wait for one session in one process. */
+  sessionQueueMax: 512,
+
+  // Storage. One S3 PUT costs as much as 8 write units.
+  inlineCommitBytesMax: 32 * KiB,
+  blockBytes: MiB,
+
+  // A deleted commit's slot must stay closed: trust + the longest request or job < the trim delay.
+  headTrustMs: 5 * minuteMs,
+  jobMsMax: 15 * minuteMs,
+  trimDelayMs: hourMs,
+
+  // Memory that one process keeps between requests.
+  headCacheBytes: 48 * MiB,
+  idPageCacheBytes: 32 * MiB,
+  packIndexCacheBytes: 8 * MiB,
+  /** How long another process may go on accepting a revoked key. */
+  keyCacheMs: 5 * secondMs,
+} as const;

@@ -1,0 +1,37 @@
+/** The start of `text`, at most `charsMax` UTF-16 units long, never cut inside a surrogate pair. */
+export function truncate(text: string, charsMax: number): string {
+  if (text.length <= charsMax) return text;
+  return `${text.slice(0, charsMax - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+/** A one-line extract. */
+export function preview(text: string, charsMax: number): string {
+  return truncate(
+    text
+      .trimStart()
+      .slice(0, charsMax * 8)
+      .replace(/\s+/g, " ")
+      .trimEnd(),
+    charsMax,
+  );
+}
+
+// Controls but tab and line feed, lone surrogates, and the overrides that reorder what a reader sees.
+const invisible = /[^\P{Cc}\t\n]|[\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Spells out as `\u001b` each character that a terminal, page or spreadsheet would obey or drop. */
+export function visible(text: string): string {
+  return text
+    .replaceAll("\r\n", "\n")
+    .replace(invisible, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** The form in which searches compare: one case, and accents composed. */
+export function foldCase(text: string): string {
+  return text.toLowerCase().toUpperCase().normalize("NFC");
+}
+
+/** `1,000,000`. Intl would do the same, at the price of loading locale data into a cold function. */
+export function formatCount(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}

@@ -1,0 +1,1 @@
+export async function buildConstruct(): Promise<void> {}
