@@ -1,0 +1,36 @@
+import { TrajectoryError } from "../../core/src/errors.ts";
+
+export type Service = "DynamoDB" | "S3" | "SQS" | "KMS";
+
+const throttled = /Throttl|ProvisionedThroughputExceeded|RequestLimitExceeded|SlowDown|TooManyRequests/;
+
+export function nameOf(error: unknown): string {
+  return error instanceof Error ? error.name : "UnknownError";
+}
+
+export function statusOf(error: unknown): number | undefined {
+  return (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;
+}
+
+/** AWS's own message names accounts and roles, so it stays in `cause`, out of what a client is shown. */
+export function storageFault(service: Service, cause: unknown): TrajectoryError {
+  if (cause instanceof TrajectoryError) return cause;
+  const name = nameOf(cause);
+  if (throttled.test(name) || statusOf(cause) === 429) {
+    const message = `${service} is throttling requests. Wait a moment and send the same request again.`;
+    return new TrajectoryError("overloaded", "storage_throttled", message, {}, { cause });
+  }
+  if (name.includes("AccessDenied") || statusOf(cause) === 403) {
+    const message = `${service} denied the service access. An operator must check its role and credentials.`;
+    return new TrajectoryError("unavailable", "storage_access_denied", message, {}, { cause });
+  }
+  const message = `A call to ${service} failed (${name}). Send the same request again.`;
+  return new TrajectoryError("unavailable", "storage_unavailable", message, {}, { cause });
+}
+
+/** For `catch`: throws the SDK's error as the product's. */
+export function failAs(service: Service): (cause: unknown) => never {
+  return (cause) => {
+    throw storageFault(service, cause);
+  };
+}

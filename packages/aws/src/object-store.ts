@@ -1,0 +1,100 @@
+import {
+  DeleteObjectCommand,
+  DeleteObjectsCommand,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  ListObjectVersionsCommand,
+  PutObjectCommand,
+  type S3Client,
+} from "@aws-sdk/client-s3";
+import type { ByteRange, ObjectStore } from "../../core/src/ports/objects.ts";
+import { failAs, nameOf, statusOf } from "./faults.ts";
+import { awsLimits } from "./limits.ts";
+import { createFromBytes, createFromStream } from "./object-upload.ts";
+import { type ObjectName, uploadChecksum } from "./s3.ts";
+
+const fail = failAs("S3");
+
+export function createObjectStore(client: S3Client, Bucket: string): ObjectStore {
+  return {
+    create: (Key, body) =>
+      body instanceof Uint8Array
+        ? createFromBytes(client, { Bucket, Key }, body)
+        : createFromStream(client, { Bucket, Key }, body),
+
+    async replace(Key, Body) {
+      await client.send(new PutObjectCommand({ Bucket, Key, Body, ...uploadChecksum })).catch(fail);
+    },
+
+    get: (Key, range) => read(client, { Bucket, Key }, range),
+
+    async stream(Key) {
+      const response = await client.send(new GetObjectCommand({ Bucket, Key })).catch(absentOrFail);
+      return response && chunksOf(response.Body as AsyncIterable<Buffer>);
+    },
+
+    async *list(Prefix, StartAfter) {
+      let ContinuationToken: string | undefined;
+      do {
+        const input = { Bucket, Prefix, StartAfter, ContinuationToken };
+        const page = await client.send(new ListObjectsV2Command(input)).catch(fail);
+        for (const { Key = "", Size = 0, LastModified } of page.Contents ?? [])
+          yield { key: Key, size: Size, modifiedAt: Number(LastModified) };
+        ContinuationToken = page.NextContinuationToken;
+      } while (ContinuationToken);
+    },
+
+    async delete(Key) {
+      await client.send(new DeleteObjectCommand({ Bucket, Key })).catch(fail);
+    },
+
+    erase: (prefix) => eraseVersions(client, Bucket, prefix),
+
+    async downloadUrl(Key, options) {
+      const { presignDownload } = await import("./object-link.ts");
+      return presignDownload(client, { Bucket, Key }, options);
+    },
+  };
+}
+
+function absentOrFail(error: unknown): undefined {
+  return nameOf(error) === "NoSuchKey" ? undefined : fail(error);
+}
+
+async function read(client: S3Client, name: ObjectName, range?: ByteRange): Promise<Buffer | undefined> {
+  // HTTP has no empty range, so that one asks for a byte and drops it.
+  const Range = range && `bytes=${range.offset}-${range.offset + Math.max(range.length, 1) - 1}`;
+  try {
+    const abortSignal = AbortSignal.timeout(awsLimits.objectReadMsMax);
+    const { Body } = await client.send(new GetObjectCommand({ ...name, Range }), { abortSignal });
+    const chunks: Buffer[] = [];
+    for await (const chunk of Body as AsyncIterable<Buffer>) chunks.push(chunk);
+    return Buffer.concat(chunks).subarray(0, range?.length);
+  } catch (error) {
+    return statusOf(error) === 416 ? Buffer.alloc(0) : absentOrFail(error);
+  }
+}
+
+async function* chunksOf(body: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  try {
+    for await (const chunk of body) yield chunk;
+  } catch (error) {
+    fail(error);
+  }
+}
+
+/** Each round lists from the start, because the version that a marker would name has just been deleted. */
+async function eraseVersions(client: S3Client, Bucket: string, Prefix: string): Promise<void> {
+  for (let more = true; more; ) {
+    const page = await client.send(new ListObjectVersionsCommand({ Bucket, Prefix })).catch(fail);
+    const versions = [...(page.Versions ?? []), ...(page.DeleteMarkers ?? [])];
+    if (versions.length === 0) return;
+    const Delete = { Objects: versions.map(({ Key, VersionId }) => ({ Key, VersionId })), Quiet: true };
+    const { Errors: [refusal] = [] } = await client
+      .send(new DeleteObjectsCommand({ Bucket, Delete }))
+      .catch(fail);
+    // The request as a whole succeeds even when a version was refused.
+    if (refusal) fail(Object.assign(new Error(refusal.Message), { name: refusal.Code }));
+    more = page.IsTruncated === true;
+  }
+}

@@ -1,0 +1,21 @@
+import { S3Client } from "@aws-sdk/client-s3";
+import { type Connection, clientSettings } from "./connection.ts";
+import { awsLimits } from "./limits.ts";
+
+/** One object in a bucket, as S3's commands name it. */
+export interface ObjectName {
+  Bucket: string;
+  Key: string;
+}
+
+/** Object Lock refuses an upload without a checksum. */
+export const uploadChecksum = { ChecksumAlgorithm: "CRC32" } as const;
+
+export function connectS3(connection: Connection = {}): S3Client {
+  return new S3Client({
+    ...clientSettings(connection, awsLimits.objectRequestMsMax),
+    forcePathStyle: connection.endpoint !== undefined,
+    // Most reads are ranges, which have no checksum, and what is read carries gzip's own.
+    responseChecksumValidation: "WHEN_REQUIRED",
+  });
+}

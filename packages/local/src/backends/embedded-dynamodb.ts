@@ -1,0 +1,48 @@
+/// <reference path="./dynalite.d.ts" />
+import { once } from "node:events";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import dynalite from "dynalite";
+import dynaliteDb from "dynalite/db/index.js";
+import { TrajectoryError } from "../../../core/src/errors.ts";
+import { hasCode } from "./files.ts";
+
+export interface EmbeddedDynamoDb {
+  url: string;
+  close(): Promise<void>;
+}
+
+/**
+ * Runs dynalite on the data folder's tables. It checks no credential, so any process on this machine that finds
+ * its port can use it: it listens on loopback only, on a port of the system's choosing.
+ */
+export async function startDynalite(data: string): Promise<EmbeddedDynamoDb> {
+  const unlock = await lockFolder(data);
+  const server = dynalite({ path: join(data, "tables"), createTableMs: 0 });
+  // Closing idle connections would race with the client's reuse of them.
+  server.keepAliveTimeout = 0;
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async close() {
+      const closed = promisify(server.close.bind(server))();
+      server.closeAllConnections();
+      await closed;
+      await unlock();
+    },
+  };
+}
+
+/** Node has no file locks, but an open LevelDB holds one, and the system lifts it however the process ends. */
+async function lockFolder(data: string): Promise<() => Promise<void>> {
+  const { db } = dynaliteDb.create({ path: join(data, "lock") });
+  try {
+    await db.open();
+  } catch (error) {
+    if (!(error instanceof Error && hasCode(error.cause, "LEVEL_LOCKED"))) throw error;
+    const message = `The data folder ${data} is in use by another Trajectory server; stop that one, or pass another --data.`;
+    throw new TrajectoryError("conflict", "data_folder_locked", message);
+  }
+  return () => db.close();
+}

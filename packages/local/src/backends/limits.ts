@@ -1,0 +1,12 @@
+import { hourMs, minuteMs, secondMs } from "../../../core/src/limits.ts";
+
+export const localLimits = {
+  clockCheckMs: 5 * secondMs,
+  /** A gap this long between two looks at the clock is a jump. */
+  clockJumpMs: minuteMs,
+  /** An unfinished upload this old belongs to a process that died. */
+  abandonedUploadMs: hourMs,
+  /** The wait before a task's second attempt. It doubles with each further one. */
+  taskRetryMs: 250,
+  tasksAtOnce: { seal: 1, lifecycle: 1, worker: 4 },
+} as const;

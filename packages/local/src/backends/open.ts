@@ -1,0 +1,123 @@
+import { randomBytes } from "node:crypto";
+import { mkdir } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import type { Connection } from "../../../aws/src/connection.ts";
+import { connectDynamoDb } from "../../../aws/src/dynamodb.ts";
+import { createJsonTelemetry } from "../../../aws/src/json-telemetry.ts";
+import { createObjectStore } from "../../../aws/src/object-store.ts";
+import { ensureBucket, ensureTable } from "../../../aws/src/provision.ts";
+import { connectS3 } from "../../../aws/src/s3.ts";
+import { createTableBackends } from "../../../aws/src/table-backends.ts";
+import { tableNames, tables } from "../../../aws/src/tables.ts";
+import { messageOf, TrajectoryError } from "../../../core/src/errors.ts";
+import { type Backends, type BucketName, bucketNames } from "../../../core/src/ports/backends.ts";
+import { type Clock, systemClock, systemRandom, type Telemetry } from "../../../core/src/ports/effects.ts";
+import { createDownloads, type Downloads } from "./downloads.ts";
+import { startDynalite } from "./embedded-dynamodb.ts";
+import { openFileSigner } from "./file-signer.ts";
+import { type FileWriter, openFileWriter, readOrCreate } from "./files.ts";
+import { createFolderStore } from "./folder-store.ts";
+import { guardAgainstJumps } from "./jump-guard.ts";
+
+export interface BackendOptions {
+  /** The data folder, made if need be. It is locked unless `dynamodbUrl` is given: then servers may share it. */
+  data: string;
+  dynamodbUrl?: string;
+  s3Url?: string;
+  /** Tables and buckets are named `PREFIX-log`, `PREFIX-data` and so on. */
+  namePrefix?: string;
+  clock?: Clock;
+  telemetry?: Telemetry;
+}
+
+export interface LocalBackends {
+  backends: Omit<Backends, "queue">;
+  downloads: Downloads;
+  dynamodbUrl: string;
+  close(): Promise<void>;
+}
+
+export async function openBackends(options: BackendOptions): Promise<LocalBackends> {
+  const { s3Url, namePrefix = "trajectory", clock = systemClock } = options;
+  const telemetry = options.telemetry ?? createJsonTelemetry((line) => process.stderr.write(line));
+  const data = resolve(options.data);
+  const named = (name: string) => `${namePrefix}-${name}`;
+  const rootOf = (bucket: BucketName) => join(data, "objects", bucket);
+  // The SDK is bundled at a release that supports this Node, so its notice about later ones is noise.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+
+  const writer = await prepareFolder(data).catch(cannotUse(`The data folder ${data}`));
+  const signer = await openFileSigner(writer, join(data, "signing.key"));
+  const secret = await readOrCreate(writer, join(data, "downloads.key"), () => randomBytes(32));
+  const downloads = createDownloads(rootOf, secret, clock);
+
+  const server = options.dynamodbUrl ? { url: options.dynamodbUrl, close() {} } : await startDynalite(data);
+  const dynamodb = connectDynamoDb(connectionTo(server.url, options.dynamodbUrl ? process.env : {}));
+  const s3 = s3Url ? connectS3(connectionTo(s3Url, process.env)) : undefined;
+  const tableBackends = createTableBackends(dynamodb, named);
+  const commitEraser = guardAgainstJumps(tableBackends.commitEraser);
+
+  async function close(): Promise<void> {
+    commitEraser.stop();
+    dynamodb.destroy();
+    s3?.destroy();
+    await server.close();
+  }
+
+  try {
+    const made = tableNames.map((name) => ensureTable(dynamodb, named(name), tables[name]));
+    await Promise.all(made).catch(cannotUse(`DynamoDB at ${server.url}`));
+    if (s3)
+      await Promise.all(bucketNames.map((name) => ensureBucket(s3, named(name)))).catch(
+        cannotUse(`S3 at ${s3Url}`),
+      );
+  } catch (error) {
+    await close();
+    throw error;
+  }
+
+  const bucket = (name: BucketName) =>
+    s3
+      ? createObjectStore(s3, named(name))
+      : createFolderStore({
+          root: rootOf(name),
+          writer,
+          clock,
+          downloadUrl: async (key, download) => downloads.link(name, key, download),
+        });
+  const buckets = { data: bucket("data"), exports: bucket("exports"), checkpoints: bucket("checkpoints") };
+  const backends = {
+    ...tableBackends,
+    commitEraser,
+    ...buckets,
+    signer,
+    clock,
+    random: systemRandom,
+    telemetry,
+  };
+  return { backends, downloads, dynamodbUrl: server.url, close };
+}
+
+async function prepareFolder(data: string): Promise<FileWriter> {
+  await mkdir(data, { recursive: true, mode: 0o700 });
+  const writer = await openFileWriter(data);
+  await readOrCreate(writer, join(data, ".gitignore"), () => "*\n");
+  return writer;
+}
+
+/** Always explicit, so that the SDK never looks for credentials in profiles or at a metadata service. */
+function connectionTo(endpoint: string, env: NodeJS.ProcessEnv): Connection {
+  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
+  const credentials =
+    accessKeyId && secretAccessKey
+      ? { accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN }
+      : { accessKeyId: "trajectory", secretAccessKey: "trajectory" };
+  return { endpoint, region: env.AWS_REGION || "us-east-1", credentials };
+}
+
+function cannotUse(what: string): (cause: unknown) => never {
+  return (cause) => {
+    const message = `${what} cannot be used: ${messageOf(cause).replace(/\.$/, "")}.`;
+    throw new TrajectoryError("unavailable", "storage_unavailable", message, {}, { cause });
+  };
+}

@@ -1,0 +1,162 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf } from "../../../core/src/errors.ts";
+import { parseJson, stringifyJson } from "../../../core/src/json/exact.ts";
+import { limits, secondMs } from "../../../core/src/limits.ts";
+import type { Clock, Telemetry } from "../../../core/src/ports/effects.ts";
+import {
+  type QueueName,
+  queueNames,
+  type Task,
+  type TaskHandler,
+  type TaskQueue,
+  taskAttemptsMax,
+} from "../../../core/src/ports/tasks.ts";
+import { type FileWriter, ifAbsent, openFileWriter } from "./files.ts";
+import { localLimits } from "./limits.ts";
+
+export interface QueueOptions {
+  data: string;
+  clock: Clock;
+  telemetry: Telemetry;
+}
+
+export interface LocalQueue extends TaskQueue {
+  /** Begins delivering, first what an earlier process left. */
+  start(handlers: Record<QueueName, TaskHandler>): void;
+  /** Resolves when no task is running, ready or about to be retried. It does not wait out a task's delay. */
+  idle(): Promise<void>;
+  /** Waits for the tasks that are running. The rest stay in the folder. */
+  close(): Promise<void>;
+}
+
+/** A file under `queue/`, there until its task has succeeded or been moved to `queue/dead/`. */
+type Message = { queue: QueueName; task: Task; dueAt: number; failures: number };
+type Entry = { name: string; message: Message };
+
+export async function openQueue(options: QueueOptions): Promise<LocalQueue> {
+  const folder = join(options.data, "queue");
+  await mkdir(join(folder, "dead"), { recursive: true });
+  const queue = new FolderQueue(folder, await openFileWriter(options.data), options);
+  await queue.resume();
+  return queue;
+}
+
+class FolderQueue implements LocalQueue {
+  readonly #ready: Record<QueueName, Entry[]> = { seal: [], lifecycle: [], worker: [] };
+  readonly #running: Record<QueueName, number> = { seal: 0, lifecycle: 0, worker: 0 };
+  readonly #waiting = new Map<NodeJS.Timeout, Message>();
+  readonly #whenIdle: (() => void)[] = [];
+  #handlers: Record<QueueName, TaskHandler> | undefined;
+  #closed = false;
+
+  constructor(
+    private readonly folder: string,
+    private readonly writer: FileWriter,
+    private readonly effects: QueueOptions,
+  ) {}
+
+  async resume(): Promise<void> {
+    for (const name of (await readdir(this.folder)).filter((name) => name.endsWith(".json")).sort()) {
+      const text = await readFile(join(this.folder, name), "utf8").catch(ifAbsent);
+      if (text) this.#schedule({ name, message: parseJson(text) as Message });
+    }
+  }
+
+  send = async (queue: QueueName, tasks: readonly Task[], delaySeconds = 0): Promise<void> => {
+    for (const task of tasks) {
+      const dueAt = this.effects.clock.now() + delaySeconds * secondMs;
+      await this.#store({
+        name: `${dueAt}-${randomUUID()}.json`,
+        message: { queue, task, dueAt, failures: 0 },
+      });
+    }
+  };
+
+  start(handlers: Record<QueueName, TaskHandler>): void {
+    this.#handlers = handlers;
+    this.#pump();
+  }
+
+  idle(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#whenIdle.push(resolve);
+      this.#pump();
+    });
+  }
+
+  close(): Promise<void> {
+    this.#closed = true;
+    for (const timer of this.#waiting.keys()) clearTimeout(timer);
+    this.#waiting.clear();
+    for (const queue of queueNames) this.#ready[queue] = [];
+    return this.idle();
+  }
+
+  async #store(entry: Entry): Promise<void> {
+    await this.writer.replace(join(this.folder, entry.name), stringifyJson(entry.message));
+    this.#schedule(entry);
+  }
+
+  #schedule(entry: Entry): void {
+    if (this.#closed) return;
+    const enqueue = () => {
+      this.#ready[entry.message.queue].push(entry);
+      this.#pump();
+    };
+    const waitMs = entry.message.dueAt - this.effects.clock.now();
+    if (waitMs <= 0) {
+      enqueue();
+      return;
+    }
+    const timer = setTimeout(() => {
+      this.#waiting.delete(timer);
+      enqueue();
+    }, waitMs);
+    this.#waiting.set(timer, entry.message);
+  }
+
+  #pump(): void {
+    for (const queue of queueNames) {
+      const handler = this.#handlers?.[queue];
+      if (!handler) continue;
+      const entries = this.#ready[queue].splice(0, localLimits.tasksAtOnce[queue] - this.#running[queue]);
+      this.#running[queue] += entries.length;
+      for (const entry of entries) void this.#run(entry, handler);
+    }
+    if (queueNames.some((queue) => this.#running[queue] > 0 || this.#ready[queue].length > 0)) return;
+    if ([...this.#waiting.values()].some((message) => message.failures > 0)) return;
+    for (const resolve of this.#whenIdle.splice(0)) resolve();
+  }
+
+  async #run(entry: Entry, handler: TaskHandler): Promise<void> {
+    const { queue, task } = entry.message;
+    try {
+      await this.#deliver(entry, handler);
+    } catch (error) {
+      // The folder could not be written. The task's file is still there for the next start.
+      this.effects.telemetry.error("queue not updated", { queue, kind: task.kind, error: messageOf(error) });
+    }
+    this.#running[queue]--;
+    this.#pump();
+  }
+
+  async #deliver({ name, message }: Entry, handler: TaskHandler): Promise<void> {
+    const { clock, telemetry } = this.effects;
+    const attempt = message.failures + 1;
+    try {
+      await handler(message.task, { attempt, deadline: clock.now() + limits.jobMsMax });
+    } catch (error) {
+      const fields = { queue: message.queue, kind: message.task.kind, attempt, error: messageOf(error) };
+      if (attempt >= taskAttemptsMax) {
+        telemetry.alarm("job_failed", fields);
+        return rename(join(this.folder, name), join(this.folder, "dead", name));
+      }
+      telemetry.error("task failed", fields);
+      const dueAt = clock.now() + localLimits.taskRetryMs * 2 ** message.failures;
+      return this.#store({ name, message: { ...message, dueAt, failures: attempt } });
+    }
+    await rm(join(this.folder, name), { force: true });
+  }
+}
