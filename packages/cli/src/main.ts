@@ -1,0 +1,27 @@
+#!/usr/bin/env node
+import { CommanderError } from "commander";
+import { messageOf } from "../../core/src/errors.ts";
+import { createProgram } from "./program.ts";
+import { warn } from "./terminal/output.ts";
+import { UsageError } from "./usage.ts";
+
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (stream === process.stderr) return;
+    // A reader such as `head` has seen enough, which is no failure.
+    if (error.code === "EPIPE") process.exit();
+    warn(`error: Cannot write the output: ${error.message}`);
+    process.exit(1);
+  });
+}
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  // Commander has printed its own message, or the help that was asked for.
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else {
+    warn(`error: ${process.env.TRAJECTORY_DEBUG && error instanceof Error ? error.stack : messageOf(error)}`);
+    process.exitCode = error instanceof UsageError ? 2 : 1;
+  }
+}

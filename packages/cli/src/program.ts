@@ -1,0 +1,44 @@
+import { Command } from "commander";
+import manifest from "../../../package.json" with { type: "json" };
+import { visible } from "../../core/src/text.ts";
+import { defaultUrl } from "../../sdk/src/settings.ts";
+import { addAuditCommands } from "./commands/audit.ts";
+import { addCaptureCommands } from "./commands/capture.ts";
+import { addKeysCommands } from "./commands/keys.ts";
+import { addLifecycleCommands } from "./commands/lifecycle.ts";
+import { addLoginCommands } from "./commands/login.ts";
+import { addProofCommands } from "./commands/proof.ts";
+import { addReportCommands } from "./commands/report.ts";
+import { addServeCommands } from "./commands/serve.ts";
+import { addSessionsCommands } from "./commands/sessions.ts";
+
+const features = [
+  addServeCommands,
+  addSessionsCommands,
+  addCaptureCommands,
+  addReportCommands,
+  addLifecycleCommands,
+  addAuditCommands,
+  addProofCommands,
+  addKeysCommands,
+  addLoginCommands,
+];
+
+export function createProgram(): Command {
+  // Subcommands copy these settings when they are made, so they come first.
+  const program = new Command("trajectory")
+    .description("The flight recorder for AI agents.")
+    .version(manifest.version)
+    .option("--url <url>", `the server (default: TRAJECTORY_URL, then ${defaultUrl})`)
+    .option("--json", "print JSON, for programs")
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (message, write) => write(visible(message)) })
+    .showHelpAfterError("Add --help to see the usage.")
+    .addHelpText(
+      "after",
+      "\nTRAJECTORY_KEY holds the API key.\nExit status: 0 success, 1 failure, 2 wrong usage.",
+    )
+    .exitOverride();
+  for (const add of features) add(program);
+  return program;
+}

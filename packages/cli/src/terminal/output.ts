@@ -1,0 +1,32 @@
+/** Everything printed passes through here, so that no recorded text can send a terminal a command. */
+import type { Command } from "commander";
+import { stringifyJson } from "../../../core/src/json/exact.ts";
+import { visible } from "../../../core/src/text.ts";
+import { eraseProgress } from "./progress.ts";
+
+/** A line of the command's result, on stdout. */
+export function print(text: string): void {
+  eraseProgress();
+  process.stdout.write(`${visible(text)}\n`);
+}
+
+/** A line for the person and not for a pipe, on stderr. */
+export function warn(text: string): void {
+  eraseProgress();
+  process.stderr.write(`${visible(text)}\n`);
+}
+
+/** The escapes that `visible` writes are JSON's own, so the value reads back unchanged. */
+export function printJson(value: unknown, indent = 2): void {
+  print(stringifyJson(value, indent));
+}
+
+export function wantsJson(command: Command): boolean {
+  return command.optsWithGlobals<{ json?: boolean }>().json === true;
+}
+
+/** Prints `value` with `--json`, and else what `describe` makes of it. */
+export function printResult<T>(command: Command, value: T, describe: (value: T) => string): void {
+  if (wantsJson(command)) printJson(value);
+  else print(describe(value));
+}

@@ -1,0 +1,37 @@
+/** Parsers for options' values. Each is given to commander, which names the option in its message. */
+import { InvalidArgumentError, Option } from "commander";
+import { dayMs, hourMs, minuteMs, secondMs } from "../../core/src/limits.ts";
+
+/** The command was typed wrongly, so it exits with 2. */
+export class UsageError extends Error {}
+
+const unitsMs: Record<string, number> = { s: secondMs, m: minuteMs, h: hourMs, d: dayMs };
+
+/** `30d`, `12h`, `5m` or `90s`, in milliseconds. */
+export function parseDuration(text: string): number {
+  // A capital M often means months, so it is not taken for minutes.
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdSHD])$/.exec(text.trim()) ?? [];
+  const ms = Math.round(Number(amount) * (unitsMs[unit.toLowerCase()] ?? Number.NaN));
+  if (Number.isSafeInteger(ms)) return ms;
+  throw new InvalidArgumentError("Write a number and a unit (s, m for minutes, h or d), such as 30d.");
+}
+
+/** A whole number, zero or more. */
+export function parseCount(text: string): number {
+  if (/^\d{1,15}$/.test(text.trim())) return Number(text);
+  throw new InvalidArgumentError("Write a whole number, such as 20.");
+}
+
+/** For an option that may be repeated. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** An option that takes one of a few words, in any letter case. */
+export function choiceOption(flags: string, description: string, choices: readonly string[]): Option {
+  return new Option(flags, description).choices(choices).argParser((text: string) => {
+    const choice = text.trim().toLowerCase();
+    if (choices.includes(choice)) return choice;
+    throw new InvalidArgumentError(`Choose one of ${choices.join(", ")}.`);
+  });
+}

@@ -1,0 +1,16 @@
+export { type ErrorKind, TrajectoryError } from "../../core/src/errors.ts";
+export { type EventType, eventTypes, type Head } from "../../core/src/events/event.ts";
+export { joinOverflow } from "../../core/src/events/overflow.ts";
+export { parseJson, stringifyJson } from "../../core/src/json/exact.ts";
+export { ExactNumber, type Json, type JsonObject } from "../../core/src/json/value.ts";
+export type { ApprovalRequest, Decision, Verdict } from "./approvals.ts";
+export type { AppendLinesOptions, AppendTotals, Placement, Refusal } from "./batches.ts";
+export { DSHClient, type NewKey, type NewSession, type SessionFilter } from "./client.ts";
+export { ApiError, isTransient } from "./errors.ts";
+export { sessionPath } from "./paths.ts";
+export type { EventFilter, FollowOptions, ListOptions, ReadOptions } from "./reading.ts";
+export type { AppendOptions, Session, SessionHandle, SlowOptions } from "./session.ts";
+export type { ClientOptions, TokenProvider } from "./settings.ts";
+export type * from "./shapes.ts";
+export type { Method, Query, RequestOptions } from "./transport.ts";
+export type { WaitOptions } from "./waiting.ts";

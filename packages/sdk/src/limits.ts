@@ -1,0 +1,18 @@
+import { limits, secondMs } from "../../core/src/limits.ts";
+
+const MiB = 1024 * 1024;
+
+export const sdkLimits = {
+  /** Longer than the gateway's 30 seconds, so that its own answer arrives first. */
+  requestMsDefault: 40 * secondMs,
+  retriesDefault: 4,
+  backoffFirstMs: 100,
+  backoffMsMax: 10 * secondMs,
+  retryAfterMsMax: 60 * secondMs,
+  redirectsMax: 5,
+  /** Below this, gzip costs more than it saves. */
+  gzipBytesMin: 1024,
+  batchEventsMax: limits.requestEventsMax,
+  /** Before gzip. A larger event travels alone. */
+  batchBytesMax: 2 * MiB,
+} as const;

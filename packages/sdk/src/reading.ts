@@ -1,0 +1,111 @@
+import type { EventType } from "../../core/src/events/event.ts";
+import { limits } from "../../core/src/limits.ts";
+import { backoffMs, pause } from "./backoff.ts";
+import { isTransient } from "./errors.ts";
+import { sessionPath } from "./paths.ts";
+import type { EventPage, SessionEvent } from "./shapes.ts";
+import type { Query, Transport } from "./transport.ts";
+
+export interface EventFilter {
+  eventType?: EventType | readonly EventType[];
+  /** Text to find, in any letter case. */
+  q?: string;
+  /** `active` leaves out what a restore abandoned. Defaults to `all`. */
+  view?: "all" | "active";
+  /** Only events with a higher `seq`. */
+  after?: number;
+  signal?: AbortSignal;
+}
+
+export interface ReadOptions extends EventFilter {
+  /** Only events with a lower `seq`. */
+  before?: number;
+  order?: "asc" | "desc";
+  /** Stop after this many events. */
+  limit?: number;
+  /** How many events each request asks for. */
+  pageSize?: number;
+}
+
+export interface FollowOptions extends EventFilter {
+  /** Called for each passing fault, before following goes on. */
+  onRetry?: (error: Error) => void;
+}
+
+function filterQuery({ eventType, q, view, after }: EventFilter): Query {
+  return { type: [eventType ?? []].flat().join(",") || undefined, q: q || undefined, view, after };
+}
+
+export interface ListOptions {
+  query?: Query;
+  /** Stop after this many items. */
+  limit?: number;
+  pageSize?: number;
+  signal?: AbortSignal;
+}
+
+/** The items of a paged list. A page is fetched only when the one before it has been used up. */
+export async function* listItems<T>(
+  transport: Transport,
+  path: string,
+  member: string,
+  { query, limit = Number.POSITIVE_INFINITY, pageSize = limits.listItemsMax, signal }: ListOptions,
+): AsyncGenerator<T> {
+  let cursor: string | undefined;
+  for (let left = limit; left > 0; ) {
+    const page = await transport.json<Record<string, unknown>>("GET", path, {
+      query: { ...query, cursor, limit: Math.min(left, pageSize) },
+      signal,
+    });
+    const items = (page[member] as T[]).slice(0, left);
+    yield* items;
+    if (typeof page.nextCursor !== "string") return;
+    cursor = page.nextCursor;
+    left -= items.length;
+  }
+}
+
+export function readEvents(
+  transport: Transport,
+  sessionId: string,
+  options: ReadOptions,
+): AsyncGenerator<SessionEvent> {
+  const { before, order, limit, pageSize = limits.pageEventsMax, signal } = options;
+  const query = { ...filterQuery(options), before, order };
+  return listItems(transport, sessionPath(sessionId, "/events"), "events", {
+    query,
+    limit,
+    pageSize,
+    signal,
+  });
+}
+
+/** Events as they arrive, each once and in order, through outages. It ends only with its signal. */
+export async function* followEvents(
+  transport: Transport,
+  sessionId: string,
+  options: FollowOptions,
+): AsyncGenerator<SessionEvent> {
+  const { signal, onRetry } = options;
+  const path = sessionPath(sessionId, "/events");
+  const query = { ...filterQuery(options), limit: limits.pageEventsMax, wait: limits.waitSecondsMax };
+  let position: Query = {};
+  for (let failures = 0; !signal?.aborted; ) {
+    let page: EventPage;
+    try {
+      page = await transport.json("GET", path, { query: { ...query, ...position }, retries: 0, signal });
+      failures = 0;
+    } catch (error) {
+      if (signal?.aborted) return;
+      if (!isTransient(error)) throw error;
+      onRetry?.(error);
+      await pause(backoffMs(++failures, error), signal).catch(() => undefined);
+      continue;
+    }
+    yield* page.events;
+    position =
+      page.nextCursor === null
+        ? { after: Math.max(page.head.seq, options.after ?? 0) }
+        : { ...position, cursor: page.nextCursor };
+  }
+}

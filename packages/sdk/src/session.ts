@@ -1,0 +1,195 @@
+import { TrajectoryError } from "../../core/src/errors.ts";
+import {
+  type ApprovalRequest,
+  approvalEvent,
+  type Decision,
+  type Verdict,
+  waitForVerdict,
+} from "./approvals.ts";
+import { type AppendLinesOptions, type AppendTotals, appendLines, type Placement } from "./batches.ts";
+import { encodeEvent, newEventId } from "./encode.ts";
+import { idSegment, sessionPath } from "./paths.ts";
+import { type FollowOptions, followEvents, listItems, type ReadOptions, readEvents } from "./reading.ts";
+import type {
+  AppendResult,
+  ContextFormat,
+  EventInput,
+  ExportFormat,
+  SessionContext,
+  SessionEvent,
+  SessionInfo,
+  SessionReport,
+  SessionState,
+  SnapshotInfo,
+} from "./shapes.ts";
+import type { RequestOptions, Transport } from "./transport.ts";
+import { type WaitOptions, waitForEvent } from "./waiting.ts";
+
+export interface AppendOptions extends Placement {
+  /** Fail with `unexpected_seq` unless the session's last `seq` is this. */
+  expectedSeq?: number;
+  signal?: AbortSignal;
+}
+
+export type SlowOptions = Pick<RequestOptions, "signal" | "onWait">;
+
+/** The calls on one session. It need not exist yet: the first append creates it. */
+export class SessionHandle {
+  readonly #transport: Transport;
+
+  constructor(
+    transport: Transport,
+    readonly id: string,
+  ) {
+    this.#transport = transport;
+  }
+
+  #get<T>(rest: string, options?: RequestOptions): Promise<T> {
+    return this.#transport.json("GET", sessionPath(this.id, rest), options);
+  }
+
+  #post<T>(rest: string, options: RequestOptions): Promise<T> {
+    return this.#transport.json("POST", sessionPath(this.id, rest), options);
+  }
+
+  /** The session as it is now. */
+  async refresh(): Promise<Session> {
+    return describedSession(this.#transport, await this.#get(""));
+  }
+
+  /** Stores events, all or none. Those without an id get one here, so that a retry cannot double them. */
+  async append(
+    events: EventInput | readonly EventInput[],
+    options: AppendOptions = {},
+  ): Promise<AppendResult> {
+    const { expectedSeq, project, owner, signal } = options;
+    const lines = [events].flat().map((event) => encodeEvent({ ...event, id: event.id ?? newEventId() }));
+    const expected = expectedSeq === undefined ? "" : `,"expectedSeq":${JSON.stringify(expectedSeq)}`;
+    const json = `{"events":[${lines.join(",")}]${expected}}`;
+    return this.#post("/events", { json, query: { project, owner }, idempotent: true, signal });
+  }
+
+  /**
+   * Stores any number of events that are already lines of JSON, in order and digit for digit, in batches
+   * that fit a request. Each line must have an `id`, since a batch whose answer is lost is sent again.
+   */
+  appendLines(
+    lines: Iterable<string> | AsyncIterable<string>,
+    options: AppendLinesOptions = {},
+  ): Promise<AppendTotals> {
+    return appendLines(this.#transport, this.id, lines, options);
+  }
+
+  /** The events, fetched a page at a time as you go. */
+  events(options: ReadOptions = {}): AsyncGenerator<SessionEvent> {
+    return readEvents(this.#transport, this.id, options);
+  }
+
+  /** The events as one list. */
+  async getTrajectory(options: ReadOptions = {}): Promise<SessionEvent[]> {
+    const events: SessionEvent[] = [];
+    for await (const event of this.events(options)) events.push(event);
+    return events;
+  }
+
+  async getEvent(eventId: string): Promise<SessionEvent> {
+    return this.#get(`/events/${idSegment("event", eventId)}`);
+  }
+
+  /** The events past `after`, then each new one as it arrives, until `signal` aborts. */
+  follow(options: FollowOptions = {}): AsyncGenerator<SessionEvent> {
+    return followEvents(this.#transport, this.id, options);
+  }
+
+  /** A new session with this one's events up to and including `afterEvent`. */
+  async fork({
+    afterEvent,
+    id,
+    ...slow
+  }: { afterEvent: string; id?: string } & SlowOptions): Promise<Session> {
+    return describedSession(
+      this.#transport,
+      await this.#post("/fork", { body: { afterEvent, id }, ...slow }),
+    );
+  }
+
+  /** Goes on from `toEvent`. The events after it are kept, and marked `restoredAway`. */
+  async restore({ toEvent }: { toEvent: string }): Promise<AppendResult> {
+    return this.#post("/restore", { body: { toEvent } });
+  }
+
+  /** Appends a `user.message` and returns it; with `wait`, returns the next `agent.message` instead. */
+  async send(text: string, options: WaitOptions = {}): Promise<SessionEvent> {
+    const { id, seq } = await this.#appendOne({ type: "user.message", data: { content: text } }, options);
+    if (options.wait === undefined) return this.getEvent(id);
+    const answer = { description: "agent answered", eventType: "agent.message", after: seq } as const;
+    return waitForEvent(this.#transport, this.id, answer, options);
+  }
+
+  /** Asks, then waits until someone else decides through the server. */
+  async requestApproval(request: ApprovalRequest, options: WaitOptions = {}): Promise<Verdict> {
+    const asked = await this.#appendOne(approvalEvent(request), options);
+    return waitForVerdict(this.#transport, this.id, asked, options);
+  }
+
+  /** Waits for the decision on a request made earlier, after a timeout or a restart. */
+  async waitForDecision(approvalId: string, options: WaitOptions = {}): Promise<Verdict> {
+    const request = await this.getEvent(approvalId);
+    if (request.type !== "tool.approval.requested") {
+      const message = `${approvalId} is a ${request.type} event, not a request for approval.`;
+      throw new TrajectoryError("invalid", "invalid_request", message);
+    }
+    return waitForVerdict(this.#transport, this.id, request, options);
+  }
+
+  async decide(approvalId: string, decision: Decision, reason?: string): Promise<AppendResult> {
+    return this.#post(`/approvals/${idSegment("event", approvalId)}`, { body: { decision, reason } });
+  }
+
+  /** Config, pending approvals, calls with no result and counters, at an event or at the head. */
+  async getState({ at, ...slow }: { at?: string } & SlowOptions = {}): Promise<SessionState> {
+    return this.#get("/state", { query: { at }, ...slow });
+  }
+
+  /** The active line as messages for a model's API. */
+  async getContext(
+    options: { format?: ContextFormat; at?: string } & SlowOptions = {},
+  ): Promise<SessionContext> {
+    const { format = "openai", at, ...slow } = options;
+    return this.#get("/context", { query: { format, at }, ...slow });
+  }
+
+  async getSnapshots(): Promise<SnapshotInfo[]> {
+    const snapshots: SnapshotInfo[] = [];
+    const path = sessionPath(this.id, "/snapshots");
+    for await (const item of listItems<SnapshotInfo>(this.#transport, path, "snapshots", {}))
+      snapshots.push(item);
+    return snapshots;
+  }
+
+  async getReport(options: SlowOptions = {}): Promise<SessionReport> {
+    return this.#get("/report", options);
+  }
+
+  /** The exported file, as it arrives. Pass it to `writeFile` or `pipeline`. */
+  export(format: ExportFormat, options: { store?: boolean } & SlowOptions = {}): AsyncGenerator<Uint8Array> {
+    const { store, ...slow } = options;
+    return this.#transport.bytes("GET", sessionPath(this.id, "/export"), {
+      query: { format, store },
+      ...slow,
+    });
+  }
+
+  async #appendOne(event: EventInput, { signal }: WaitOptions): Promise<{ id: string; seq: number }> {
+    const id = newEventId();
+    const { events, head } = await this.append({ ...event, id }, { signal });
+    return events.find((receipt) => receipt.id === id) ?? { id, seq: head.seq };
+  }
+}
+
+/** A session's calls, and its fields as they were when it was fetched. */
+export type Session = SessionHandle & Readonly<SessionInfo>;
+
+export function describedSession(transport: Transport, info: SessionInfo): Session {
+  return Object.assign(new SessionHandle(transport, info.id), info);
+}

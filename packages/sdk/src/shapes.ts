@@ -1,0 +1,131 @@
+/** What the server's answers hold. Times are Unix milliseconds. */
+import type { Head, NewEvent, ReadEvent } from "../../core/src/events/event.ts";
+import type { JsonObject } from "../../core/src/json/value.ts";
+
+export type SessionEvent = ReadEvent;
+
+/** An event to send. Values that JSON lacks, such as dates and bytes, are encoded for you. */
+export interface EventInput extends Omit<NewEvent, "data" | "timestamp"> {
+  timestamp?: number | string | Date;
+  data?: object;
+}
+
+export type Role = "agent" | "member" | "auditor" | "admin";
+
+export interface Identity {
+  actor: string;
+  role: Role;
+  projects: string[];
+}
+
+export interface SessionInfo {
+  id: string;
+  title: string | null;
+  project: string;
+  owner: string;
+  status: "active" | "archived";
+  parentId: string | null;
+  relation: "fork" | "claimed_fork" | "subagent" | null;
+  /** The first user message. */
+  preview: string | null;
+  eventCount: number;
+  sizeBytes: number;
+  startedAt: number;
+  createdAt: number;
+  updatedAt: number;
+  head: Head;
+  pendingApprovals: number;
+  counters: Record<string, number>;
+  sealedSeq: number;
+  hold: boolean;
+}
+
+export interface Receipt {
+  id: string;
+  seq: number;
+  duplicate: boolean;
+  restoredAway?: true;
+}
+
+export interface AppendResult {
+  events: Receipt[];
+  head: Head;
+}
+
+export interface EventPage {
+  events: SessionEvent[];
+  nextCursor: string | null;
+  head: Head;
+}
+
+export interface PendingApproval {
+  seq: number;
+  id: string;
+  tool: string | null;
+  riskLevel: string | null;
+  toolCallId: string | null;
+  summary: string;
+  actor: string;
+  timestamp: number;
+  /** An agent is waiting for a verified decision. */
+  live: boolean;
+}
+
+export interface ListedApproval extends PendingApproval {
+  sessionId: string;
+  project: string;
+  title: string | null;
+}
+
+export interface SessionState {
+  sessionId: string;
+  seq: number;
+  eventId: string;
+  config: JsonObject;
+  pendingApprovals: PendingApproval[];
+  openCalls: { seq: number; id: string; tool: string | null; timestamp: number }[];
+  counters: Record<string, number>;
+  omitted: unknown;
+}
+
+export type ContextFormat = "openai" | "anthropic";
+export type ExportFormat = "json" | "jsonl" | "markdown" | "csv";
+
+export interface SessionContext {
+  format: ContextFormat;
+  messages: JsonObject[];
+  [detail: string]: unknown;
+}
+
+export interface SnapshotInfo {
+  seq: number;
+  [detail: string]: unknown;
+}
+
+export interface SessionReport {
+  session_id: string;
+  duration: number;
+  user_messages: number;
+  tool_calls: number;
+  tool_results: number;
+  tool_failures: number;
+  approvals_requested: number;
+  approvals_denied: number;
+  files_modified: string[];
+  errors: number;
+  input_tokens: number;
+  cache_read_tokens: number;
+  output_tokens: number;
+  [detail: string]: unknown;
+}
+
+export interface KeyInfo {
+  id: string;
+  name: string;
+  role: Role;
+  projects: string[];
+  createdAt: number;
+  createdBy: string;
+  expiresAt: number | null;
+  revokedAt: number | null;
+}

@@ -1,0 +1,168 @@
+import { promisify } from "node:util";
+import { gzip } from "node:zlib";
+import { TrajectoryError } from "../../core/src/errors.ts";
+import { parseJson, stringifyJson } from "../../core/src/json/exact.ts";
+import { secondMs } from "../../core/src/limits.ts";
+import { backoffMs, pause } from "./backoff.ts";
+import { connectionFailure, isTransient, refusalOf, retryAfterOf } from "./errors.ts";
+import { sdkLimits } from "./limits.ts";
+import { authorization, type ClientOptions, resolveBaseUrl } from "./settings.ts";
+
+export type Method = "GET" | "POST" | "PUT" | "DELETE";
+export type Query = Record<string, string | number | boolean | undefined>;
+
+export interface RequestOptions {
+  query?: Query;
+  /** Sent as JSON. */
+  body?: unknown;
+  /** Sent as JSON, exactly as written. */
+  json?: string;
+  /** Sent as NDJSON, exactly as written. */
+  lines?: readonly string[];
+  /** Says that a POST does no harm when it arrives twice, so that it is repeated after a lost answer. */
+  idempotent?: boolean;
+  retries?: number;
+  signal?: AbortSignal;
+  /** Called each time the server says that the work is still running. */
+  onWait?: () => void;
+}
+
+interface Hop {
+  method: Method;
+  url: URL;
+  headers?: Record<string, string>;
+  body?: string | Uint8Array<ArrayBuffer>;
+}
+
+type Step<T> = { value: T } | { next: URL; waitMs?: number };
+
+/** HTTP as the server speaks it: credentials, problems, retries, slow work and links to files. */
+export class Transport {
+  readonly baseUrl: string;
+  readonly #origin: string;
+  readonly #options: ClientOptions;
+
+  constructor(options: ClientOptions) {
+    this.baseUrl = resolveBaseUrl(options.baseUrl);
+    this.#origin = new URL(this.baseUrl).origin;
+    this.#options = { ...options, apiKey: options.apiKey ?? process.env.TRAJECTORY_KEY };
+  }
+
+  async json<T>(method: Method, path: string, options: RequestOptions = {}): Promise<T> {
+    const text = await this.#follow(method, path, options, (response) => response.text());
+    try {
+      return parseJson(text || "null") as T;
+    } catch {
+      const message = `${this.baseUrl} did not answer with JSON. Check that it is a Trajectory server.`;
+      throw new TrajectoryError("unsupported", "unexpected_answer", message);
+    }
+  }
+
+  async *bytes(method: Method, path: string, options: RequestOptions = {}): AsyncGenerator<Uint8Array> {
+    const response = await this.#follow(method, path, options, async (answer) => answer);
+    try {
+      for await (const chunk of response.body ?? []) {
+        options.signal?.throwIfAborted();
+        yield chunk;
+      }
+    } catch (error) {
+      options.signal?.throwIfAborted();
+      throw connectionFailure(new URL(response.url).origin, error);
+    }
+  }
+
+  async #follow<T>(
+    method: Method,
+    path: string,
+    options: RequestOptions,
+    read: (response: Response) => Promise<T>,
+  ): Promise<T> {
+    const url = this.#resolve(path, this.baseUrl);
+    for (const [name, value] of Object.entries(options.query ?? {})) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    let hop: Hop = { method, url, ...(await encodeBody(options)) };
+    for (let redirects = 0; redirects <= sdkLimits.redirectsMax; ) {
+      const step = await this.#withRetries(hop, options, read);
+      if ("value" in step) return step.value;
+      if (step.waitMs === undefined) redirects++;
+      else {
+        options.onWait?.();
+        await pause(step.waitMs, options.signal);
+      }
+      hop = { method: "GET", url: step.next };
+    }
+    throw new TrajectoryError("unsupported", "redirect_loop", `${this.baseUrl} redirects without end.`);
+  }
+
+  /** The server does not know the path under which a proxy mounts it, so its own links lack that too. */
+  #resolve(link: string, from: string | URL): URL {
+    const own = link.startsWith("/") && new URL(from).origin === this.#origin;
+    return own ? new URL(this.baseUrl + link) : new URL(link, from);
+  }
+
+  async #withRetries<T>(
+    hop: Hop,
+    options: RequestOptions,
+    read: (response: Response) => Promise<T>,
+  ): Promise<Step<T>> {
+    const retries = options.retries ?? this.#options.retries ?? sdkLimits.retriesDefault;
+    const repeatable = hop.method !== "POST" || options.idempotent;
+    for (let failures = 1; ; failures++) {
+      try {
+        return await this.#exchange(hop, options.signal, read);
+      } catch (error) {
+        if (!isTransient(error) || failures > retries) throw error;
+        const hadNoEffect = error.kind === "overloaded" || error.code === "unreachable";
+        if (!repeatable && !hadNoEffect) throw error;
+        await pause(backoffMs(failures, error), options.signal);
+      }
+    }
+  }
+
+  async #exchange<T>(
+    { method, url, headers, body }: Hop,
+    signal: AbortSignal | undefined,
+    read: (response: Response) => Promise<T>,
+  ): Promise<Step<T>> {
+    const credential = url.origin === this.#origin ? await authorization(this.#options.apiKey) : {};
+    signal?.throwIfAborted();
+    const timeoutMs = this.#options.timeoutMs ?? sdkLimits.requestMsDefault;
+    const controller = new AbortController();
+    const timer = setTimeout(() => controller.abort(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
+    // AbortSignal.any would do, but Node 20 keeps every signal made from a long-lived one.
+    const abort = (): void => controller.abort();
+    signal?.addEventListener("abort", abort);
+    try {
+      const response = await fetch(url, {
+        method,
+        headers: { ...headers, ...credential },
+        body,
+        redirect: "manual",
+        signal: controller.signal,
+      });
+      const location = response.headers.get("location");
+      if (location && (response.status === 202 || response.status === 303)) {
+        await response.arrayBuffer();
+        const waitMs = Math.min(retryAfterOf(response) ?? secondMs, sdkLimits.retryAfterMsMax);
+        return { next: this.#resolve(location, url), ...(response.status === 202 && { waitMs }) };
+      }
+      if (!response.ok) throw await refusalOf(response);
+      return { value: await read(response) };
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw error instanceof TrajectoryError ? error : connectionFailure(url.origin, error);
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+    }
+  }
+}
+
+async function encodeBody({ body, json, lines }: RequestOptions): Promise<Pick<Hop, "headers" | "body">> {
+  if (body === undefined && !json && !lines) return {};
+  const text = lines ? `${lines.join("\n")}\n` : (json ?? stringifyJson(body));
+  const headers = { "content-type": lines ? "application/x-ndjson" : "application/json" };
+  if (text.length < sdkLimits.gzipBytesMin) return { headers, body: text };
+  return { headers: { ...headers, "content-encoding": "gzip" }, body: await promisify(gzip)(text) };
+}
