@@ -1,0 +1,40 @@
+import * as z from "zod";
+import { countSchema } from "../proof/leaf.ts";
+import type { Span } from "../proof/tree.ts";
+
+// docs/formats.md describes these files. Only records end in .jsonl, so a tool may take all that do.
+export const bundleFiles = {
+  checkpoint: "checkpoint",
+  leaves: "ledger/leaves.ndjson",
+  proof: "ledger/proof.json",
+  purges: "ledger/purges.ndjson",
+} as const;
+
+export const bundleVersion = 1;
+
+const padded = (index: number): string => String(index).padStart(12, "0");
+
+/** The file that holds the records of these leaves. */
+export const partPath = ({ start, end }: Span): string => `records/${padded(start)}-${padded(end)}.jsonl.gz`;
+
+export function partOf(path: string): Span | undefined {
+  const match = /^records\/(\d{12})-(\d{12})\.jsonl\.gz$/.exec(path);
+  return match ? { start: Number(match[1]), end: Number(match[2]) } : undefined;
+}
+
+const hashesSchema = z.array(z.string());
+
+/** The range proof of the leaves from `start` up to `end`. */
+export const bundleProofSchema = z.object({
+  version: z.literal(bundleVersion),
+  start: countSchema,
+  end: countSchema,
+  left: hashesSchema,
+  right: hashesSchema,
+});
+
+/** A purge leaf that comes after the bundle's leaves, with its inclusion proof. */
+export const laterPurgeSchema = z.object({ index: countSchema, leaf: z.string(), proof: hashesSchema });
+
+export type BundleProof = z.output<typeof bundleProofSchema>;
+export type LaterPurge = z.output<typeof laterPurgeSchema>;

@@ -1,0 +1,60 @@
+import type { Ledger, SignedCheckpoint } from "../ledger/ledger.ts";
+import { type Span, toBase64 } from "../proof/tree.ts";
+import { type BundleProof, bundleFiles, bundleVersion, type LaterPurge } from "./layout.ts";
+import type { BundlePlan } from "./plan.ts";
+
+export interface BundleFile {
+  path: string;
+  content: AsyncIterable<Buffer>;
+}
+
+/**
+ * The files that tie a bundle's records to the ledger. `checkpoint` must be read after the last part was
+ * written, so that it covers every purge which a part left out. The same checkpoint gives the same bytes.
+ */
+export function ledgerFiles(
+  ledger: Ledger,
+  { stretch }: BundlePlan,
+  checkpoint: SignedCheckpoint,
+): BundleFile[] {
+  // Times never decrease, so the leaf on each side shows that the stretch is the whole of its period.
+  const span = { start: Math.max(0, stretch.start - 1), end: stretch.end + 1 };
+  return [
+    { path: bundleFiles.checkpoint, content: checkpointContent(checkpoint) },
+    { path: bundleFiles.leaves, content: leavesContent(ledger, span) },
+    { path: bundleFiles.proof, content: proofContent(ledger, span, checkpoint.size) },
+    { path: bundleFiles.purges, content: purgesContent(ledger, stretch, checkpoint.size) },
+  ];
+}
+
+async function* checkpointContent({ note }: SignedCheckpoint): AsyncGenerator<Buffer> {
+  yield Buffer.from(note);
+}
+
+async function* leavesContent(ledger: Ledger, span: Span): AsyncGenerator<Buffer> {
+  for await (const { text } of ledger.leaves(span)) yield Buffer.from(`${text}\n`);
+}
+
+async function* proofContent(ledger: Ledger, span: Span, size: number): AsyncGenerator<Buffer> {
+  const { left, right } = await ledger.rangeProof(span, size);
+  const proof: BundleProof = {
+    version: bundleVersion,
+    ...span,
+    left: toBase64(left),
+    right: toBase64(right),
+  };
+  yield Buffer.from(`${JSON.stringify(proof, null, 2)}\n`);
+}
+
+async function* purgesContent(ledger: Ledger, stretch: Span, size: number): AsyncGenerator<Buffer> {
+  for await (const { index, text, leaf } of ledger.purges({ start: stretch.end, end: size })) {
+    const earlier = await ledger.lastLeafOf(leaf.sessionId, stretch.end);
+    if (!earlier || earlier.index < stretch.start) continue;
+    const purge: LaterPurge = {
+      index,
+      leaf: text,
+      proof: toBase64(await ledger.inclusionProof(index, size)),
+    };
+    yield Buffer.from(`${JSON.stringify(purge)}\n`);
+  }
+}

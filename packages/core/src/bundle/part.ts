@@ -1,0 +1,84 @@
+import { pipeline, Readable } from "node:stream";
+import { createGzip } from "node:zlib";
+import { pMapIterable } from "p-map";
+import { isKind, TrajectoryError } from "../errors.ts";
+import { joinRecords, type LogRecord } from "../events/record.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { SessionLog } from "../ledger/session-log.ts";
+import type { Telemetry } from "../ports/effects.ts";
+import type { Entry, SealLeaf } from "../proof/leaf.ts";
+import type { Span } from "../proof/tree.ts";
+import { bundleLimits } from "./limits.ts";
+
+export interface PartSources {
+  ledger: Ledger;
+  log: SessionLog;
+  telemetry: Telemetry;
+}
+
+/** Sealed events, by what became of them. */
+export interface PartCounts {
+  events: number;
+  purged: number;
+  /** The log no longer has them. The bundle is made all the same, and its verification names them. */
+  missing: number;
+}
+
+/** The bytes of the file at `partPath(part)`. `counts` grows as they are read. */
+export function partContent(sources: PartSources, part: Span, counts: PartCounts): AsyncIterable<Buffer> {
+  const lines = Readable.from(partLines(sources, part, counts), { objectMode: false });
+  // A failure destroys the last stream, and so reaches whoever reads it.
+  return pipeline(lines, createGzip({ level: 4, chunkSize: 256 * 1024 }), () => undefined);
+}
+
+async function* partLines(sources: PartSources, part: Span, counts: PartCounts): AsyncGenerator<Buffer> {
+  const start = async ({ leaf }: Entry) => {
+    if (leaf.type !== "seal") return undefined;
+    const blocks = blocksOf(sources, leaf, counts);
+    return { blocks, first: await blocks.next() };
+  };
+  const ahead = { concurrency: bundleLimits.readAheadLeaves };
+  for await (const started of pMapIterable(sources.ledger.leaves(part), start, ahead)) {
+    if (!started || started.first.done) continue;
+    yield joinRecords(started.first.value);
+    for await (const records of started.blocks) yield joinRecords(records);
+  }
+}
+
+async function* blocksOf(
+  sources: PartSources,
+  leaf: SealLeaf,
+  counts: PartCounts,
+): AsyncGenerator<LogRecord[]> {
+  const { log, ledger, telemetry } = sources;
+  const { sessionId, from, to } = leaf;
+  let left = to.seq - from.seq;
+  const head = await log.head(sessionId);
+  if (head?.body.kind === "tombstone") {
+    const signed = await ledger.lastLeafOf(sessionId, (await ledger.checkpoint())?.size);
+    if (signed?.leaf.type !== "purge") throw purgeUnderWay(sessionId);
+    counts.purged += left;
+    return;
+  }
+  try {
+    for await (const records of head ? log.records(head, { first: from.seq + 1, last: to.seq }) : []) {
+      left -= records.length;
+      counts.events += records.length;
+      yield records;
+    }
+  } catch (error) {
+    if (isKind(error, "gone")) throw purgeUnderWay(sessionId);
+    if (!isKind(error, "corrupt")) throw error;
+  }
+  counts.missing += left;
+  if (left > 0) telemetry.alarm("chain_broken", { sessionId, reason: "sealed records are missing" });
+}
+
+/** A part may leave a session out only once a signed purge leaf accounts for it. */
+function purgeUnderWay(sessionId: string): TrajectoryError {
+  return new TrajectoryError(
+    "unavailable",
+    "purge_under_way",
+    `Session ${sessionId} is being purged. Try again.`,
+  );
+}

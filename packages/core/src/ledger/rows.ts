@@ -1,0 +1,93 @@
+import { unsupportedFormat } from "../errors.ts";
+import type { Row, RowKey, RowQuery, RowStore } from "../ports/rows.ts";
+import { type Entry, entryOf, type SessionLeaf } from "../proof/leaf.ts";
+import { Frontier, fromBase64, leafHash, type Span, toBase64 } from "../proof/tree.ts";
+import { ledgerLimits } from "./limits.ts";
+
+const rowVersion = 1;
+
+export const partitions = {
+  /** The ledger itself: batches, by the index of their first leaf. */
+  batches: "leaves",
+  /** Copies of leaves, by index, for finding them. They derive from the batches. */
+  session: (sessionId: string): string => `session#${sessionId}`,
+  purges: "purges",
+} as const;
+
+/** A copy of the newest checkpoint in the bucket, and the key that signed it. */
+export const checkpointRowKey: RowKey = { partition: "checkpoint", sort: "latest" };
+
+export const sortKey = (index: number): string => String(index).padStart(16, "0");
+
+/**
+ * Consecutive leaves and the frontier before them. One put therefore stores both the leaves and the tree,
+ * and any node can be worked out from the one batch that holds its last leaf.
+ */
+export interface Batch {
+  start: number;
+  frontier: readonly Buffer[];
+  leaves: string[];
+}
+
+export const endOf = (batch: Batch): number => batch.start + batch.leaves.length;
+
+export const entriesOf = (batch: Batch): Entry[] =>
+  batch.leaves.map((text, offset) => entryOf(batch.start + offset, text));
+
+export function frontierAfter(batch: Batch, completed?: (span: Span, hash: Buffer) => void): Frontier {
+  const frontier = new Frontier(batch.start, batch.frontier);
+  for (const text of batch.leaves) frontier.append(leafHash(text), 1, completed);
+  return frontier;
+}
+
+export function encodeBody(body: object): string {
+  return JSON.stringify({ v: rowVersion, ...body });
+}
+
+export function decodeBody<T>(row: Row): T {
+  const body = JSON.parse(row.body) as T & { v: unknown };
+  if (body.v !== rowVersion) throw unsupportedFormat("A row of the ledger", body.v);
+  return body;
+}
+
+export function batchRow({ start, frontier, leaves }: Batch): Row {
+  const body = encodeBody({ frontier: toBase64(frontier), leaves });
+  return { partition: partitions.batches, sort: sortKey(start), version: 1, body };
+}
+
+export function batchOf(row: Row): Batch {
+  const { frontier, leaves } = decodeBody<{ frontier: string[]; leaves: string[] }>(row);
+  return { start: Number(row.sort), frontier: fromBase64(frontier), leaves };
+}
+
+export function pointerRows({ index, text, leaf }: Entry): Row[] {
+  if (leaf.type === "marker") return [];
+  const listedIn = [
+    partitions.session(leaf.sessionId),
+    ...(leaf.type === "purge" ? [partitions.purges] : []),
+  ];
+  return listedIn.map((partition) => ({ partition, sort: sortKey(index), version: 1, body: text }));
+}
+
+export const pointerOf = (row: Row): Entry<SessionLeaf> =>
+  entryOf(Number(row.sort), row.body) as Entry<SessionLeaf>;
+
+/** The rows of a partition whose index is in the span. */
+export async function* rowsIn(rows: RowStore, partition: string, span: Span): AsyncGenerator<Row> {
+  if (span.start >= span.end) return;
+  const query: RowQuery = { partition, before: sortKey(span.end), limit: ledgerLimits.pageLeavesMax };
+  if (span.start > 0) query.after = sortKey(span.start - 1);
+  for (;;) {
+    const page = await rows.query(query);
+    yield* page.rows;
+    const last = page.rows.at(-1);
+    if (!last || !page.more) return;
+    query.after = last.sort;
+  }
+}
+
+/** The last row of a partition, or the last whose index is below `end`. */
+export async function lastRow(rows: RowStore, partition: string, end?: number): Promise<Row | undefined> {
+  const before = end === undefined ? undefined : sortKey(end);
+  return (await rows.query({ partition, before, descending: true, limit: 1 })).rows[0];
+}

@@ -1,0 +1,167 @@
+import pMap from "p-map";
+import type { Backends } from "../ports/backends.ts";
+import type { PutOutcome } from "../ports/outcome.ts";
+import { checkpointText, originFor } from "../proof/checkpoint.ts";
+import { corruptLedger, encodeLeaf, type SessionLeaf } from "../proof/leaf.ts";
+import { signNote, VerifierKey } from "../proof/note.ts";
+import { Frontier } from "../proof/tree.ts";
+import { Ledger, type SignedCheckpoint } from "./ledger.ts";
+import { ledgerLimits } from "./limits.ts";
+import {
+  type Batch,
+  batchRow,
+  checkpointRowKey,
+  decodeBody,
+  encodeBody,
+  entriesOf,
+  frontierAfter,
+  pointerRows,
+  sortKey,
+} from "./rows.ts";
+
+export type LedgerBackends = Pick<Backends, "ledger" | "checkpoints" | "signer" | "clock" | "telemetry">;
+
+type Untimed<L> = L extends unknown ? Omit<L, "time"> : never;
+
+/** A leaf before it has its place, and so its time. */
+export type Draft = Untimed<SessionLeaf> | { type: "marker" };
+
+const checkpointPrefix = "checkpoints/";
+
+export const checkpointKey = (size: number): string => `${checkpointPrefix}${sortKey(size)}`;
+
+/**
+ * Appends to the ledger and signs it. A batch is put only when the pointers of all before it are stored,
+ * and signed only when its own are. So a crash leaves at most the last batch without them, and unsigned.
+ */
+export class LedgerWriter {
+  #frontier = new Frontier();
+  #time = 0;
+  #signed: SignedCheckpoint | undefined;
+  #bucketChecked = false;
+
+  private constructor(private readonly backends: LedgerBackends) {}
+
+  static async open(backends: LedgerBackends): Promise<LedgerWriter> {
+    const writer = new LedgerWriter(backends);
+    await writer.#catchUp();
+    return writer;
+  }
+
+  /** The time of the newest leaf. */
+  get time(): number {
+    return this.#time;
+  }
+
+  /**
+   * Stores the drafts as the next leaves. After `taken` the writer has caught up with whoever came first
+   * (perhaps its own retry), and the drafts must be worked out again.
+   */
+  async append(drafts: readonly Draft[]): Promise<PutOutcome> {
+    await this.#checkBucket();
+    let time = Math.max(this.backends.clock.now(), this.#time);
+    let latest = this.#time;
+    const leaves = drafts.map((draft) => {
+      if (draft.type === "marker") time = Math.max(time, latest + 1);
+      latest = time;
+      return encodeLeaf({ ...draft, time });
+    });
+    const batch = { start: this.#frontier.size, frontier: this.#frontier.hashes, leaves };
+    const outcome = await this.backends.ledger.put(batchRow(batch));
+    if (outcome === "taken") await this.#catchUp();
+    else {
+      this.#advance(batch);
+      await this.#storePointers(batch);
+    }
+    return outcome;
+  }
+
+  /** A checkpoint that covers all that this writer has seen. It signs only if there is none. */
+  async sign(): Promise<SignedCheckpoint> {
+    const { size, root } = this.#frontier;
+    if (this.#signed?.size === size) return this.#signed;
+    await this.#checkBucket();
+    const { checkpoints, signer, clock } = this.backends;
+    const key = await this.#verifierKey();
+    const text = checkpointText(key.name, { size, root });
+    const note = await signNote(text, key, signer);
+    if ((await checkpoints.create(checkpointKey(size), Buffer.from(note))) === "taken") {
+      const locked = await checkpoints.get(checkpointKey(size));
+      if (!locked?.toString().startsWith(text)) this.#refuse(`another tree of ${size} leaves was signed`);
+    }
+    const signed = { note, size, root: root.toString("base64"), verifierKey: String(key) };
+    this.#signed = await this.#publish({ ...signed, signedAt: clock.now() });
+    return this.#signed;
+  }
+
+  async #catchUp(): Promise<void> {
+    const ledger = new Ledger(this.backends.ledger);
+    // In this order, so that another sealer's progress cannot put the checkpoint ahead of the leaves.
+    const signed = await ledger.checkpoint();
+    const batch = await ledger.lastBatch();
+    this.#signed = signed;
+    if (batch) this.#advance(batch);
+    const { size } = this.#frontier;
+    if (signed) {
+      if (signed.size > size) this.#refuse(`it has ${size} leaves, but ${signed.size} were signed`);
+      const root = signed.size === size ? this.#frontier.root : await ledger.root(signed.size);
+      if (root.toString("base64") !== signed.root) this.#refuse("its leaves are not those that were signed");
+    }
+    if (batch && signed?.size !== size) await this.#storePointers(batch);
+  }
+
+  #advance(batch: Batch): void {
+    this.#frontier = frontierAfter(batch);
+    this.#time = entriesOf(batch).at(-1)?.leaf.time ?? this.#time;
+  }
+
+  async #storePointers(batch: Batch): Promise<void> {
+    await pMap(entriesOf(batch).flatMap(pointerRows), (row) => this.backends.ledger.put(row), {
+      concurrency: ledgerLimits.rowWritesAtOnce,
+    });
+  }
+
+  /** A table put back to an earlier day agrees with itself. Only the locked checkpoints know better. */
+  async #checkBucket(): Promise<void> {
+    if (this.#bucketChecked) return;
+    const { checkpoints, ledger } = this.backends;
+    for await (const { key } of checkpoints.list(checkpointPrefix, checkpointKey(this.#frontier.size))) {
+      const signed = Number(key.slice(checkpointPrefix.length));
+      const size = await new Ledger(ledger).size();
+      if (signed > size) this.#refuse(`it has ${size} leaves, but ${signed} were signed`);
+    }
+    this.#bucketChecked = true;
+  }
+
+  /** The origin outlives the key: a new key signs under the old name, and is an alarm. */
+  async #verifierKey(): Promise<VerifierKey> {
+    const publicKey = await this.backends.signer.publicKey();
+    const before = this.#signed && VerifierKey.parse(this.#signed.verifierKey);
+    const key = new VerifierKey(before?.name ?? originFor(publicKey), publicKey);
+    if (before && !before.id.equals(key.id))
+      this.backends.telemetry.alarm("chain_broken", { reason: "the signing key changed", key: key.label });
+    return key;
+  }
+
+  /** The newest checkpoint, which is this one unless another sealer got further. */
+  async #publish(checkpoint: SignedCheckpoint): Promise<SignedCheckpoint> {
+    const { ledger } = this.backends;
+    for (;;) {
+      const row = await ledger.get(checkpointRowKey);
+      const latest = row && decodeBody<{ checkpoint: SignedCheckpoint }>(row).checkpoint;
+      if (latest && latest.size >= checkpoint.size) return latest;
+      const next = {
+        ...checkpointRowKey,
+        version: (row?.version ?? 0) + 1,
+        body: encodeBody({ checkpoint }),
+      };
+      if ((await ledger.put(next)) === "stored") return checkpoint;
+    }
+  }
+
+  /** Signing on from here would put the deployment's key behind two histories. */
+  #refuse(reason: string): never {
+    this.backends.telemetry.alarm("chain_broken", { reason: `ledger: ${reason}` });
+    throw corruptLedger(reason);
+  }
+}
