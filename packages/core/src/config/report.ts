@@ -1,3 +1,14 @@
 import * as z from "zod";
 
-export const reportSchema = z.strictObject({});
+const name = z.string().trim().min(1);
+
+export const reportSchema = z.strictObject({
+  /** The team's own tools that write files, and the params that name those files. */
+  writing_tools: z
+    .array(z.strictObject({ tool: name, path_params: z.array(name).min(1).default(["path", "file_path"]) }))
+    .default([]),
+  /** The team's own tools that run commands or code, and so may change anything. */
+  shell_tools: z.array(name).default([]),
+});
+
+export type ReportConfig = z.output<typeof reportSchema>;

@@ -1,0 +1,48 @@
+import type { MarkedRecord } from "../events/record.ts";
+import { contentText, valueText } from "./content.ts";
+import type { Cell } from "./csv.ts";
+
+export const eventColumns = [
+  "session_id",
+  "seq",
+  "id",
+  "type",
+  "time",
+  "timestamp",
+  "received_at",
+  "actor",
+  "parent_id",
+  "verified",
+  "inherited",
+  "restored_away",
+  "redacted",
+  "tool",
+  "status",
+  "text",
+  "data",
+] as const;
+
+/** An event under `eventColumns`. `data` is whole and as it was sent; the three before it are for reading. */
+export function eventCells({ record, inherited, restoredAway }: MarkedRecord): Cell[] {
+  const { event } = record;
+  const { data } = event;
+  return [
+    event.sessionId,
+    event.seq,
+    event.id,
+    event.type,
+    new Date(event.timestamp).toISOString(),
+    event.timestamp,
+    new Date(event.receivedAt).toISOString(),
+    event.actor,
+    event.parentId,
+    event.verified === true,
+    inherited,
+    restoredAway,
+    event.redacted?.join(" "),
+    valueText(data.tool),
+    valueText(data.status ?? data.decision),
+    contentText(data.content ?? data.message),
+    record.dataJson,
+  ];
+}

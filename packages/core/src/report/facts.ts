@@ -1,0 +1,107 @@
+import type { MarkedRecord } from "../events/record.ts";
+import { asString, type Json, type JsonObject } from "../json/value.ts";
+import { contentText, valueText } from "../render/content.ts";
+import { preview } from "../text.ts";
+import type { Effect } from "./effects.ts";
+import { reportLimits } from "./limits.ts";
+import type { Place } from "./rows.ts";
+import { type Channel, channelOf } from "./tally.ts";
+
+/** The little that an audit keeps of each event. */
+export interface Fact {
+  place: Place;
+  inherited: boolean;
+  channel: Channel;
+  /** How many restores came before it. Events of one epoch are on one line. */
+  epoch: number;
+}
+
+export interface Intent extends Fact {
+  tool: string;
+  kind: Effect["kind"];
+  paths: string[];
+  summary: string;
+}
+
+export interface Call extends Intent {
+  nested: boolean;
+  /** The names by which other events find it. */
+  names: string[];
+  requests: Request[];
+  /** The latest success, or failing that the latest result. */
+  result?: Result;
+  firstSuccess?: Result;
+}
+
+export interface Result extends Fact {
+  toolCallId: string | null;
+  status: "success" | "error" | "unknown";
+  durationMs: number | null;
+  message: string;
+}
+
+export interface Request extends Intent {
+  riskLevel: string | null;
+  live: boolean;
+  settled: boolean;
+  decisions: Decision[];
+  call?: Call | undefined;
+}
+
+export interface Decision extends Fact {
+  approvalId: string | null;
+  outcome: string;
+  verified: boolean;
+  decidedBy: string | null;
+  source: "person" | "rule";
+  reason: string | null;
+  call?: Call | undefined;
+}
+
+/** A slice of a string keeps the whole string in memory; a clone does not. */
+const detached = (text: string): string => (text.length < 16 ? text : structuredClone(text));
+
+export function excerpt(text: string): string {
+  return detached(preview(text, reportLimits.summaryCharsMax));
+}
+
+export function optionalExcerpt(value: Json | undefined): string | null {
+  return excerpt(valueText(value)) || null;
+}
+
+export function placeOf(sessionId: string, { record: { event }, restoredAway }: MarkedRecord): Place {
+  const { seq, id, timestamp, actor } = event;
+  return { session_id: sessionId, seq, id: detached(id), timestamp, actor, restored_away: restoredAway };
+}
+
+export function factOf(sessionId: string, marked: MarkedRecord, epoch: number): Fact {
+  const channel = channelOf(marked.record.event.data);
+  return { place: placeOf(sessionId, marked), inherited: marked.inherited, channel, epoch };
+}
+
+export function intentOf(fact: Fact, tool: string, { kind, paths, subject }: Effect): Intent {
+  return { ...fact, tool: excerpt(tool), kind, paths: paths.map(detached), summary: excerpt(subject) };
+}
+
+export function resultOf(fact: Fact, data: JsonObject): Result {
+  const { status, duration_ms: duration } = data;
+  return {
+    ...fact,
+    toolCallId: optionalExcerpt(data.toolCallId),
+    status: status === "success" || status === "error" ? status : "unknown",
+    durationMs: typeof duration === "number" && duration >= 0 ? duration : null,
+    message: status === "error" ? excerpt(contentText(data.result ?? data.error ?? data.message)) : "",
+  };
+}
+
+export function decisionOf(fact: Fact, data: JsonObject, verified: boolean): Decision {
+  return {
+    ...fact,
+    approvalId: optionalExcerpt(data.approvalId),
+    outcome: excerpt(asString(data.decision) ?? "") || "unknown",
+    verified,
+    decidedBy: verified ? fact.place.actor : optionalExcerpt(data.decidedBy),
+    source: !verified && data.source === "rule" ? "rule" : "person",
+    reason: optionalExcerpt(data.reason),
+  };
+}

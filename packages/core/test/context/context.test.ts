@@ -1,0 +1,114 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { buildContext, contextFormats } from "../../src/context/context.ts";
+import { stringifyJson } from "../../src/json/exact.ts";
+import { agent, ask, blocksOf, call, claim, edit, marked, result, step, user } from "../report/story.ts";
+import { expectAccepted } from "./api-rules.ts";
+
+async function contextOf(format, steps) {
+  const context = await buildContext(format, blocksOf(marked(steps).map(({ record }) => record)));
+  expectAccepted(context);
+  return context;
+}
+
+const said = (id, callId, text, status = "success") => result(id, callId, status, { result: text });
+
+const parallel = [
+  step("0", "session.created", { config: { system: "Be brief." } }),
+  user("1", "look"),
+  step("2", "agent.thinking", { content: "hmm" }),
+  agent("3", "Looking."),
+  call("a", "read", { path: "a" }),
+  call("b", "mcp.fs/read", '{"path":"b"}'),
+  user("4", "hurry"),
+  said("5", "b", "gone", "error"),
+  said("6", "a", [{ type: "text", text: "A" }]),
+  agent("7", "Done. "),
+];
+
+test("openai: parallel calls share a message, and their results come before what was said meanwhile", async () => {
+  const asked = (id, name) => ({ id, type: "function", function: { name, arguments: `{"path":"${id}"}` } });
+  expect((await contextOf("openai", parallel)).messages).toEqual([
+    { role: "system", content: "Be brief." },
+    { role: "user", content: "look" },
+    { role: "assistant", content: "Looking.", tool_calls: [asked("a", "read"), asked("b", "mcp_fs_read")] },
+    { role: "tool", tool_call_id: "a", content: "A" },
+    { role: "tool", tool_call_id: "b", content: "Error: gone" },
+    { role: "user", content: "hurry" },
+    { role: "assistant", content: "Done. " },
+  ]);
+});
+
+test("anthropic: the same, with the system prompt apart", async () => {
+  const { system, messages } = await contextOf("anthropic", parallel);
+  expect([system, messages.length]).toEqual(["Be brief.", 4]);
+  expect(messages[2].content).toEqual([
+    { type: "tool_result", tool_use_id: "a", content: "A" },
+    { type: "tool_result", tool_use_id: "b", content: "gone", is_error: true },
+    { type: "text", text: "hurry" },
+  ]);
+});
+
+test("a call made after a result is a new turn", async () => {
+  const { messages } = await contextOf("openai", [
+    edit("a", "x"),
+    said("1", "a", "ok"),
+    said("2", "b", "ok"),
+    edit("b", "y"),
+  ]);
+  expect(messages.map(({ role }) => role)).toEqual(["assistant", "tool", "assistant", "tool"]);
+});
+
+test.each(contextFormats)("%s: a cut after a call is closed, and says when it was denied", async (format) => {
+  const steps = [
+    edit("a", "x"),
+    edit("b", "y"),
+    ask("q", "y", { toolCallId: "b" }),
+    claim("d", "q", "denied"),
+  ];
+  const context = await contextOf(format, steps);
+  expect(context.closedCalls).toEqual(["a", "b"]);
+  expect(JSON.stringify(context.messages)).toMatch(/No result was recorded.*was denied/);
+});
+
+test.each(contextFormats)("%s: keeps digits and an orphan's result, and splits 200 calls", async (format) => {
+  const many = Array.from({ length: 200 }, (_, at) => edit(`c:${at}`, "x"));
+  const exact = step("n", "tool.call", '{"tool":"t","params":{"n":9007199254740993}}');
+  const text = stringifyJson(await contextOf(format, [said("o", "nobody", "stray"), exact, ...many]));
+  expect(text).toMatch(/stray.*9007199254740993/);
+});
+
+test("telemetry is left out where there is a transcript", async () => {
+  const retold = step("l", "user.message", { content: "hi", channel: "logs" });
+  expect((await contextOf("openai", [retold])).messages).toHaveLength(1);
+  expect((await contextOf("openai", [retold, user("u", "hi"), agent("a", "yes")])).messages).toHaveLength(2);
+});
+
+test.each(contextFormats)("%s accepts any line, and every call is in it", async (format) => {
+  const idOf = (at) => [`e${at}`, `call:${at}`, `${"x".repeat(60)}.${at}`][at % 3];
+  const odd = fc.oneof(
+    fc.constantFrom("", " \n", "x\ud83d", "\\ud83d", "a ", "工具", { "\udcb2": "\ud83d" }, []),
+    fc.jsonValue(),
+  );
+  const data = fc.record(
+    {
+      content: odd,
+      tool: odd,
+      params: odd,
+      result: odd,
+      status: fc.constant("error"),
+      toolCallId: fc.nat(12).map(idOf),
+    },
+    { requiredKeys: [] },
+  );
+  const event = fc.tuple(fc.constantFrom("user.message", "agent.message", "tool.call", "tool.result"), data);
+  const accepted = fc.asyncProperty(fc.array(event, { maxLength: 14, size: "max" }), async (events) => {
+    const { messages } = await contextOf(
+      format,
+      events.map(([type, each], at) => step(idOf(at), type, each)),
+    );
+    const calls = messages.flatMap((message) => message.tool_calls ?? message.content);
+    expect(calls.filter(({ id }) => id)).toHaveLength(events.filter(([type]) => type === "tool.call").length);
+  });
+  await fc.assert(accepted, { seed: 5, numRuns: 300 });
+});
