@@ -1,0 +1,21 @@
+import type { TableName } from "../../../packages/aws/src/tables.ts";
+import type { BucketName } from "../../../packages/core/src/ports/backends.ts";
+import type { QueueName } from "../../../packages/core/src/ports/tasks.ts";
+
+// What the stack and the functions must agree on.
+
+/** Each has an entry point of its name in this folder, and a bundle under dist/functions. */
+export const functionNames = ["api", "project", "seal", "lifecycle", "worker", "admin-key"] as const;
+
+export type FunctionName = (typeof functionNames)[number];
+
+/** The environment variables that name a function's resources. */
+export const variables = {
+  table: (name: TableName) => `TRAJECTORY_${name.toUpperCase()}_TABLE`,
+  bucket: (name: BucketName) => `TRAJECTORY_${name.toUpperCase()}_BUCKET`,
+  queue: (name: QueueName) => `TRAJECTORY_${name.toUpperCase()}_QUEUE`,
+  signingKey: "TRAJECTORY_SIGNING_KEY",
+} as const;
+
+/** The stack puts the resolved config beside each bundle, because a function's environment holds only 4 KB. */
+export const configFileName = "config.json";

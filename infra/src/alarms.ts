@@ -1,0 +1,102 @@
+import { Duration, Stack } from "aws-cdk-lib";
+import type { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
+import { Alarm, type AlarmProps, ComparisonOperator, TreatMissingData } from "aws-cdk-lib/aws-cloudwatch";
+import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
+import { PolicyStatement, ServicePrincipal } from "aws-cdk-lib/aws-iam";
+import { FilterPattern, MetricFilter } from "aws-cdk-lib/aws-logs";
+import { Topic } from "aws-cdk-lib/aws-sns";
+import { EmailSubscription } from "aws-cdk-lib/aws-sns-subscriptions";
+import { Construct } from "constructs";
+import { alarmField } from "../../packages/aws/src/json-telemetry.ts";
+import type { Config } from "../../packages/core/src/config/config.ts";
+import { minuteMs } from "../../packages/core/src/limits.ts";
+import { type AlarmName, alarmNames } from "../../packages/core/src/ports/effects.ts";
+import type { Functions } from "./functions.ts";
+import type { Queues } from "./queues.ts";
+
+export interface AlarmsProps {
+  functions: Functions;
+  queues: Queues;
+  api: HttpApi;
+  config: Config;
+}
+
+const raisedByFunctions: Record<AlarmName, string> = {
+  log_modified: "A commit in the log table was overwritten or updated, which Trajectory never does.",
+  chain_broken: "A session's records do not match its hash chain or its last seal.",
+  job_failed: "A job failed.",
+};
+
+const periodMinutes = 5;
+const period = Duration.minutes(periodMinutes);
+
+/**
+ * A custom metric is billed only for the hours in which it has data. So those here have data only when something
+ * is wrong, and the alarms that need a steady signal read metrics that AWS publishes free.
+ */
+export class Alarms extends Construct {
+  readonly topic: Topic;
+
+  constructor(scope: Construct, id: string, { functions, queues, api, config }: AlarmsProps) {
+    super(scope, id);
+    this.topic = this.#topic(config.aws.alarm_emails);
+
+    for (const name of alarmNames) {
+      const filter = new MetricFilter(this, `${name}-filter`, {
+        logGroup: functions.logs,
+        filterPattern: FilterPattern.stringValue(`$.${alarmField}`, "=", name),
+        metricNamespace: `Trajectory/${Stack.of(this).stackName}`,
+        metricName: name,
+      });
+      this.#alarm(name, raisedByFunctions[name], { metric: filter.metric({ period, statistic: "Sum" }) });
+    }
+
+    // Lambda deletes a message from the seal queue only when its seal has succeeded.
+    const sealPeriods = Math.ceil(config.ledger.seal_interval_minutes / periodMinutes);
+    this.#alarm("seal_overdue", "No seal has finished in three times the seal interval.", {
+      metric: queues.byName.seal.metricNumberOfMessagesDeleted({
+        period: Duration.minutes(sealPeriods * periodMinutes),
+      }),
+      comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+      evaluationPeriods: 3,
+      treatMissingData: TreatMissingData.BREACHING,
+    });
+    this.#alarm("dead_letters", "A task, a stream batch or a schedule was given up on.", {
+      metric: queues.deadLetters.metricApproximateNumberOfMessagesVisible({ period }),
+    });
+    this.#alarm("catalog_behind", "Lists and snapshots are more than 15 minutes behind the log.", {
+      metric: functions.byName.project.metric("IteratorAge", { period, statistic: "Maximum" }),
+      threshold: 15 * minuteMs,
+    });
+    this.#alarm("api_errors", "More than 5% of requests have failed with a server error for ten minutes.", {
+      metric: api.metricServerError({ period, statistic: "Average" }),
+      threshold: 0.05,
+      evaluationPeriods: 2,
+    });
+  }
+
+  #topic(emails: string[]): Topic {
+    const topic = new Topic(this, "topic", { enforceSSL: true });
+    // Demanding TLS replaces the topic's default policy, which is what let CloudWatch publish.
+    topic.addToResourcePolicy(
+      new PolicyStatement({
+        principals: [new ServicePrincipal("cloudwatch.amazonaws.com")],
+        actions: ["sns:Publish"],
+        resources: [topic.topicArn],
+        conditions: { StringEquals: { "aws:SourceAccount": Stack.of(this).account } },
+      }),
+    );
+    for (const email of new Set(emails)) topic.addSubscription(new EmailSubscription(email));
+    return topic;
+  }
+
+  #alarm(name: string, meaning: string, props: Pick<AlarmProps, "metric"> & Partial<AlarmProps>): void {
+    new Alarm(this, name, {
+      alarmDescription: `${meaning} See ${name} in Trajectory's docs/operations.md.`,
+      threshold: 1,
+      evaluationPeriods: 1,
+      treatMissingData: TreatMissingData.NOT_BREACHING,
+      ...props,
+    }).addAlarmAction(new SnsAction(this.topic));
+  }
+}

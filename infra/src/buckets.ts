@@ -1,0 +1,86 @@
+import { Duration, RemovalPolicy, Validations } from "aws-cdk-lib";
+import {
+  BlockPublicAccess,
+  Bucket,
+  BucketEncryption,
+  type BucketProps,
+  HttpMethods,
+  ObjectLockRetention,
+  StorageClass,
+} from "aws-cdk-lib/aws-s3";
+import { Construct } from "constructs";
+import type { Config } from "../../packages/core/src/config/config.ts";
+import type { BucketName } from "../../packages/core/src/ports/backends.ts";
+
+/** As long as point-in-time recovery reaches, so that a restored commit still finds its object. */
+const oldVersionDays = 35;
+
+/** Files made for download. What lies under `scheduled/` is kept. */
+const expiringExports = ["sessions/", "jobs/", "athena/"];
+
+/** The three buckets. They outlive the stack, and renaming this construct or one of them would replace them. */
+export class Buckets extends Construct {
+  readonly byName: Record<BucketName, Bucket>;
+
+  constructor(scope: Construct, id: string, config: Config) {
+    super(scope, id);
+    const { lock } = config.ledger;
+    this.byName = {
+      data: this.#bucket("data", {
+        versioned: true,
+        lifecycleRules: [
+          {
+            id: "archive",
+            prefix: config.storage.archive.path,
+            transitions: [
+              { storageClass: StorageClass.GLACIER_INSTANT_RETRIEVAL, transitionAfter: Duration.days(1) },
+            ],
+          },
+          {
+            id: "old-versions",
+            noncurrentVersionExpiration: Duration.days(oldVersionDays),
+            expiredObjectDeleteMarker: true,
+          },
+        ],
+      }),
+      exports: this.#bucket("exports", {
+        // The viewer follows redirects to presigned links. The link is the credential, so no origin gains by this.
+        cors: [
+          {
+            allowedMethods: [HttpMethods.GET],
+            allowedOrigins: ["*"],
+            exposedHeaders: ["Content-Disposition"],
+          },
+        ],
+        lifecycleRules: expiringExports.map((prefix) => ({
+          id: `expire-${prefix.slice(0, -1)}`,
+          prefix,
+          expiration: Duration.days(config.exports.keep_days),
+        })),
+      }),
+      checkpoints: this.#bucket("checkpoints", {
+        versioned: true,
+        objectLockDefaultRetention: ObjectLockRetention[lock.mode](Duration.days(lock.days)),
+      }),
+    };
+    Validations.of(this).acknowledge({
+      id: "AwsSolutions-S1",
+      reason:
+        "Only the stack's roles use these buckets, and the service's sealed trail records exports and purges.",
+    });
+  }
+
+  #bucket(name: BucketName, { lifecycleRules = [], ...props }: BucketProps): Bucket {
+    return new Bucket(this, name, {
+      blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
+      encryption: BucketEncryption.S3_MANAGED,
+      enforceSSL: true,
+      removalPolicy: RemovalPolicy.RETAIN,
+      lifecycleRules: [
+        { id: "abandoned-uploads", abortIncompleteMultipartUploadAfter: Duration.days(1) },
+        ...lifecycleRules,
+      ],
+      ...props,
+    });
+  }
+}

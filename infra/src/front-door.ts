@@ -1,0 +1,68 @@
+import { RemovalPolicy, Validations } from "aws-cdk-lib";
+import { AccessLogFormat } from "aws-cdk-lib/aws-apigateway";
+import { DomainName, HttpApi, HttpStage, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
+import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
+import { Certificate } from "aws-cdk-lib/aws-certificatemanager";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import { LogGroup } from "aws-cdk-lib/aws-logs";
+import { CfnRecordSet } from "aws-cdk-lib/aws-route53";
+import { Construct } from "constructs";
+import type { Config } from "../../packages/core/src/config/config.ts";
+
+/** No query string and no header: a search or a key must not reach the log. */
+const accessLogLine = JSON.stringify({
+  requestId: "$context.requestId",
+  ip: "$context.identity.sourceIp",
+  method: "$context.httpMethod",
+  path: "$context.path",
+  status: "$context.status",
+  ms: "$context.responseLatency",
+});
+
+/** The HTTP API, which hands every request to the api function. */
+export class FrontDoor extends Construct {
+  readonly api: HttpApi;
+  readonly url: string;
+  /** What the custom domain's DNS record must point to. */
+  readonly domainTarget?: string;
+
+  constructor(scope: Construct, id: string, handler: IFunction, aws: Config["aws"]) {
+    super(scope, id);
+    this.api = new HttpApi(this, "api", {
+      apiName: aws.stack_name,
+      defaultIntegration: new HttpLambdaIntegration("api", handler),
+      createDefaultStage: false,
+    });
+    const domainName = aws.domain && this.#domain(aws.domain);
+    const logs = new LogGroup(this, "logs", {
+      retention: aws.log_retention_days,
+      removalPolicy: RemovalPolicy.DESTROY,
+    });
+    new HttpStage(this, "stage", {
+      httpApi: this.api,
+      autoDeploy: true,
+      throttle: { rateLimit: aws.throttle.requests_per_second, burstLimit: aws.throttle.burst },
+      accessLogSettings: {
+        destination: new LogGroupLogDestination(logs),
+        format: AccessLogFormat.custom(accessLogLine),
+      },
+      domainMapping: domainName && { domainName },
+    });
+    this.url = aws.domain ? `https://${aws.domain.name}` : this.api.apiEndpoint;
+    this.domainTarget = domainName?.regionalDomainName;
+    Validations.of(this.api).acknowledge({
+      id: "AwsSolutions-APIG4",
+      reason: "The function checks each request's key or token itself, and knows the roles and projects.",
+    });
+  }
+
+  #domain({ name, certificate_arn, hosted_zone_id }: NonNullable<Config["aws"]["domain"]>): DomainName {
+    const certificate = Certificate.fromCertificateArn(this, "certificate", certificate_arn);
+    const domain = new DomainName(this, "domain", { domainName: name, certificate });
+    if (hosted_zone_id) {
+      const aliasTarget = { dnsName: domain.regionalDomainName, hostedZoneId: domain.regionalHostedZoneId };
+      new CfnRecordSet(this, "record", { hostedZoneId: hosted_zone_id, name, type: "A", aliasTarget });
+    }
+    return domain;
+  }
+}

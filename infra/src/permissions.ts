@@ -1,0 +1,86 @@
+import type { FunctionName } from "../../functions/src/lambda/environment.ts";
+import type { TableName } from "../../packages/aws/src/tables.ts";
+import type { BucketName } from "../../packages/core/src/ports/backends.ts";
+import type { QueueName } from "../../packages/core/src/ports/tasks.ts";
+
+export type TableAction = "GetItem" | "Query" | "PutItem" | "DeleteItem";
+
+/** A list holds patterns of keys. In the data bucket they are relative to `storage.base_path`. */
+export interface ObjectRights {
+  /** Every object may be listed and read. */
+  read?: true;
+  write?: string[] | "all";
+  delete?: string[] | "all";
+  /** Old versions may be deleted too, anywhere in the bucket. */
+  erase?: true;
+}
+
+export interface Rights {
+  tables: Partial<Record<TableName, TableAction[]>>;
+  /** The only sessions whose commits it may touch. Without this, all. */
+  sessions?: string[];
+  /** May write API keys, which are rows of the control table. */
+  makesKeys?: true;
+  buckets: Partial<Record<BucketName, ObjectRights>>;
+  sendsTo?: QueueName[];
+  key?: ("GetPublicKey" | "Sign")[];
+}
+
+const read: TableAction[] = ["GetItem", "Query"];
+const write: TableAction[] = [...read, "PutItem"];
+const append: TableAction[] = ["Query", "PutItem"];
+
+const largeCommits = "*/commits/*";
+const derived = ["*/snapshots/*", "*/ids/*"];
+
+/**
+ * All that each function may do. CDK's own grants are not used for storage: they add updates, batch writes and
+ * the right to lift an object's retention.
+ */
+export const permissions: Record<FunctionName, Rights> = {
+  api: {
+    tables: { log: append, catalog: write, control: write, ledger: read },
+    makesKeys: true,
+    buckets: {
+      data: { read: true, write: [largeCommits] },
+      exports: { read: true, write: ["sessions/*", "jobs/*"] },
+      checkpoints: { read: true },
+    },
+    sendsTo: ["seal", "lifecycle", "worker"],
+    key: ["GetPublicKey"],
+  },
+  project: {
+    tables: { log: ["Query"], catalog: write, control: ["GetItem"] },
+    buckets: { data: { read: true, write: derived, delete: derived } },
+  },
+  seal: {
+    tables: { log: ["Query"], catalog: write, control: write, ledger: write },
+    buckets: { data: { read: true }, checkpoints: { read: true, write: "all" } },
+    sendsTo: ["seal"],
+    key: ["GetPublicKey", "Sign"],
+  },
+  lifecycle: {
+    tables: { log: [...append, "DeleteItem"], catalog: write, control: write, ledger: read },
+    buckets: {
+      data: { read: true, write: "all", delete: "all", erase: true },
+      exports: { read: true, write: "all", delete: "all", erase: true },
+    },
+    sendsTo: ["seal", "lifecycle", "worker"],
+  },
+  worker: {
+    tables: { log: append, catalog: write, control: write, ledger: read },
+    buckets: {
+      data: { read: true, write: [largeCommits] },
+      exports: { read: true, write: "all" },
+      checkpoints: { read: true },
+    },
+    sendsTo: ["seal", "worker"],
+    key: ["GetPublicKey", "Sign"],
+  },
+  "admin-key": {
+    tables: { log: append, catalog: ["GetItem", "PutItem"], control: ["GetItem", "PutItem"] },
+    sessions: ["_trail"],
+    makesKeys: true,
+    buckets: { data: { read: true } },
+  },
+};

@@ -1,0 +1,30 @@
+import { Duration, Validations } from "aws-cdk-lib";
+import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
+import { Construct } from "constructs";
+import { type QueueName, queueNames, taskAttemptsMax } from "../../packages/core/src/ports/tasks.ts";
+import { recordOf } from "./record-of.ts";
+import { timeouts } from "./timeouts.ts";
+
+/** AWS's advice, which leaves Lambda time to try a throttled batch again. */
+const timeoutsPerVisibility = 6;
+
+export class Queues extends Construct {
+  readonly byName: Record<QueueName, Queue>;
+  /** Tasks, stream batches and schedules that were given up on. One queue for all needs only one alarm. */
+  readonly deadLetters: Queue;
+
+  constructor(scope: Construct, id: string) {
+    super(scope, id);
+    const secure = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
+    this.deadLetters = new Queue(this, "dead-letters", { ...secure, retentionPeriod: Duration.days(14) });
+    Validations.of(this.deadLetters).acknowledge({
+      id: "AwsSolutions-SQS3",
+      reason: "This is the dead-letter queue.",
+    });
+    this.byName = recordOf(queueNames, (name) => {
+      const visibilityTimeout = Duration.seconds(timeouts[name].toSeconds() * timeoutsPerVisibility);
+      const deadLetterQueue = { queue: this.deadLetters, maxReceiveCount: taskAttemptsMax };
+      return new Queue(this, name, { ...secure, visibilityTimeout, deadLetterQueue });
+    });
+  }
+}

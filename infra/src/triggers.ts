@@ -1,0 +1,66 @@
+import { Duration } from "aws-cdk-lib";
+import { EventSourceMapping, FilterCriteria, FilterRule, StartingPosition } from "aws-cdk-lib/aws-lambda";
+import { SqsDlq } from "aws-cdk-lib/aws-lambda-event-sources";
+import { Construct } from "constructs";
+import type { Config } from "../../packages/core/src/config/config.ts";
+import { type QueueName, queueNames } from "../../packages/core/src/ports/tasks.ts";
+import type { Functions } from "./functions.ts";
+import { allow, type Resources } from "./policy.ts";
+
+export interface TriggersProps extends Resources {
+  functions: Functions;
+  config: Config;
+}
+
+/** The lowest limit that Lambda takes. Jobs may run twice at once, but gain nothing by it. */
+const jobConcurrency = 2;
+
+/** Feeds the log table's stream and the queues to their functions. */
+export class Triggers extends Construct {
+  constructor(
+    scope: Construct,
+    id: string,
+    private readonly props: TriggersProps,
+  ) {
+    super(scope, id);
+    this.#stream();
+    for (const name of queueNames) this.#queue(name);
+  }
+
+  #stream(): void {
+    const { functions, tables, queues, config } = this.props;
+    const target = functions.byName.project;
+    const eventSourceArn = tables.byName.log.tableStreamArn ?? "";
+    const actions = ["DescribeStream", "GetRecords", "GetShardIterator", "ListStreams"];
+    for (const statement of allow("dynamodb", actions, [eventSourceArn])) target.addToRolePolicy(statement);
+    new EventSourceMapping(this, "stream", {
+      target,
+      eventSourceArn,
+      startingPosition: StartingPosition.TRIM_HORIZON,
+      filters: [FilterCriteria.filter({ eventName: FilterRule.or("INSERT", "MODIFY") })],
+      batchSize: 1000,
+      maxBatchingWindow: Duration.seconds(config.aws.catalog_delay_seconds),
+      // A failing record holds up its shard. One that is given up on costs little: repair finds its session.
+      retryAttempts: 5,
+      bisectBatchOnError: true,
+      reportBatchItemFailures: true,
+      onFailure: new SqsDlq(queues.deadLetters),
+    });
+  }
+
+  #queue(name: QueueName): void {
+    const { functions, queues, config } = this.props;
+    const target = functions.byName[name];
+    const eventSourceArn = queues.byName[name].queueArn;
+    const actions = ["ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes"];
+    for (const statement of allow("sqs", actions, [eventSourceArn])) target.addToRolePolicy(statement);
+    new EventSourceMapping(this, name, {
+      target,
+      eventSourceArn,
+      // A task may need all of its function's time.
+      batchSize: 1,
+      maxConcurrency: name === "worker" ? config.aws.worker_concurrency : jobConcurrency,
+      reportBatchItemFailures: true,
+    });
+  }
+}
