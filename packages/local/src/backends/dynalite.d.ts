@@ -10,7 +10,7 @@ declare module "dynalite/db/index.js" {
   export interface StoredTable {
     TableName: string;
     TableStatus: string;
-    GlobalSecondaryIndexes?: { IndexName: string; IndexStatus: string }[];
+    GlobalSecondaryIndexes?: unknown[];
   }
 
   /** The LevelDB that holds every table. */
@@ -19,7 +19,7 @@ declare module "dynalite/db/index.js" {
     close(): Promise<void>;
     clear(range: { gt: string; lt: string }): Promise<void>;
     values<Value>(range: { gt: string; lt: string }): AsyncIterable<Value>;
-    put(key: string, value: unknown, done: (error?: Error) => void): void;
+    put(key: string, value: unknown): Promise<void>;
   }
 
   const db: {
@@ -29,7 +29,7 @@ declare module "dynalite/db/index.js" {
       table: StoredTable,
       before: null,
       item: StoredItem,
-      done: (error?: Error) => void,
+      done: (error: Error | null) => void,
     ): void;
   };
   export default db;

@@ -1,5 +1,7 @@
 /// <reference path="./dynalite.d.ts" />
 import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -7,6 +9,7 @@ import dynalite from "dynalite";
 import dynaliteDb from "dynalite/db/index.js";
 import { TrajectoryError } from "../../../core/src/errors.ts";
 import { hasCode } from "./files.ts";
+import { recoverTables } from "./table-recovery.ts";
 
 export interface EmbeddedDynamoDb {
   url: string;
@@ -19,7 +22,13 @@ export interface EmbeddedDynamoDb {
  */
 export async function startDynalite(data: string): Promise<EmbeddedDynamoDb> {
   const unlock = await lockFolder(data);
-  const server = dynalite({ path: join(data, "tables"), createTableMs: 0 });
+  const path = join(data, "tables");
+  // Found at a start, it shows that the last server did not close its tables.
+  const openMark = join(data, "tables.open");
+  if (existsSync(openMark)) await recoverTables(path);
+  await writeFile(openMark, "");
+
+  const server = dynalite({ path, createTableMs: 0 });
   // Closing idle connections would race with the client's reuse of them.
   server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -29,6 +38,7 @@ export async function startDynalite(data: string): Promise<EmbeddedDynamoDb> {
       const closed = promisify(server.close.bind(server))();
       server.closeAllConnections();
       await closed;
+      await rm(openMark, { force: true });
       await unlock();
     },
   };

@@ -1,0 +1,83 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { buffer } from "node:stream/consumers";
+import { expect, it, onTestFinished } from "vitest";
+import { commitAt } from "../../../test/contract/commit-contract.ts";
+import { loopback } from "../../../test/contract/loopback.ts";
+import { commitToItem } from "../src/commit-item.ts";
+import { createCommitStore } from "../src/commit-store.ts";
+import { connectDynamoDb } from "../src/dynamodb.ts";
+import { createObjectStore } from "../src/object-store.ts";
+import { connectS3 } from "../src/s3.ts";
+
+// No emulator throttles, denies or races on demand, so here a server gives AWS's answers in a set order.
+async function answering(...answers: [status: number, body: string][]) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    requests.push({ headers: request.headers, body: (await buffer(request)).toString() });
+    const [status, body] = answers[Math.min(requests.length, answers.length) - 1];
+    response.writeHead(status).end(body);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const connection = loopback(`http://127.0.0.1:${server.address().port}`);
+  const commits = createCommitStore(connectDynamoDb(connection), "log");
+  return { requests, commits, objects: createObjectStore(connectS3(connection), "data") };
+}
+
+const dynamoError = (name) =>
+  JSON.stringify({ __type: `com.amazonaws#${name}`, message: "arn:aws:iam::1:role/api" });
+const s3Error = (code) => `<Error><Code>${code}</Code><Message>refused</Message></Error>`;
+
+it.each([
+  [400, "ThrottlingException", "overloaded", "storage_throttled"],
+  [400, "AccessDeniedException", "unavailable", "storage_access_denied"],
+  [500, "InternalServerError", "unavailable", "storage_unavailable"],
+])("reports DynamoDB's %i %s as %s, without AWS's own words", async (status, name, kind, code) => {
+  const { commits } = await answering([status, dynamoError(name)]);
+  const error = await commits.put(commitAt("s", 1)).catch((thrown) => thrown);
+  expect(error).toMatchObject({ kind, code, cause: { name } });
+  expect(error.message).not.toContain("arn:");
+});
+
+it("reads consistently, and past an empty page that has a successor", async () => {
+  const { commits, requests } = await answering(
+    [200, JSON.stringify({ Items: [], LastEvaluatedKey: { p: { S: "s" }, n: { N: "4" } } })],
+    [200, JSON.stringify({ Items: [] })],
+  );
+  expect(await commits.query({ sessionId: "s" })).toEqual({ commits: [], more: false });
+  expect(JSON.parse(requests[1].body)).toMatchObject({
+    ConsistentRead: true,
+    ExclusiveStartKey: { n: { N: "4" } },
+  });
+});
+
+it("leaves out of a commit's item what the commit does not have", () => {
+  expect(Object.keys(commitToItem(commitAt("s", 1))).join("")).toBe("pnvlhtkzojb");
+});
+
+it("tries a conditional upload again when S3 reports a race, with the checksum that Object Lock needs", async () => {
+  const { objects, requests } = await answering(
+    [409, s3Error("ConditionalRequestConflict")],
+    [412, s3Error("PreconditionFailed")],
+  );
+  expect(await objects.create("a", Buffer.from("a"))).toBe("taken");
+  expect(requests[1].headers).toMatchObject({ "if-none-match": "*", "x-amz-checksum-crc32": "6Le+Qw==" });
+});
+
+it.each([
+  [403, "AccessDenied", "storage_access_denied"],
+  [404, "NoSuchBucket", "storage_unavailable"],
+  [503, "SlowDown", "storage_throttled"],
+])("does not take S3's %i %s for a missing object", async (status, name, code) => {
+  const { objects } = await answering([status, s3Error(name)]);
+  await expect(objects.get("a")).rejects.toMatchObject({ code });
+});
+
+it("does not call an erasure done when S3 refused one version", async () => {
+  const { objects } = await answering(
+    [200, "<ListVersionsResult><Version><Key>a</Key><VersionId>1</VersionId></Version></ListVersionsResult>"],
+    [200, `<DeleteResult>${s3Error("AccessDenied")}</DeleteResult>`],
+  );
+  await expect(objects.erase("a")).rejects.toMatchObject({ code: "storage_access_denied" });
+});
