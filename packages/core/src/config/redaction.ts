@@ -1,3 +1,25 @@
 import * as z from "zod";
+import { patternProblem } from "../redaction/pattern-cost.ts";
+import { builtInRules } from "../redaction/rules.ts";
 
-export const redactionSchema = z.strictObject({});
+const patternSchema = z.strictObject({
+  /** The kind that its masks name. */
+  name: z.string().regex(/^[\w-]{1,40}$/, "must be up to 40 letters, digits, dashes and underscores"),
+  pattern: z
+    .string()
+    .max(1000)
+    .superRefine((source, context) => {
+      const message = patternProblem(source);
+      if (message) context.addIssue({ code: "custom", message });
+    }),
+  ignore_case: z.boolean().default(false),
+});
+
+export const redactionSchema = z.strictObject({
+  enabled: z.boolean().default(true),
+  patterns: z.array(patternSchema).max(100).default([]),
+  /** Built-in kinds to leave unmasked. */
+  skip: z.array(z.enum([...new Set(builtInRules.map(({ kind }) => kind))])).default([]),
+});
+
+export type RedactionConfig = z.output<typeof redactionSchema>;
