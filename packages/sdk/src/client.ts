@@ -1,6 +1,7 @@
 import type { Placement } from "./batches.ts";
 import { idSegment } from "./paths.ts";
 import { type ListOptions, listItems } from "./reading.ts";
+import { Recorder, type RecorderOptions } from "./recorder/recorder.ts";
 import { describedSession, type Session, SessionHandle } from "./session.ts";
 import type { ClientOptions } from "./settings.ts";
 import type { Identity, KeyInfo, ListedApproval, Role, SessionInfo } from "./shapes.ts";
@@ -45,6 +46,11 @@ export class DSHClient {
   /** A session's calls, without asking the server whether it exists. */
   session(id: string): SessionHandle {
     return new SessionHandle(this.#transport, id);
+  }
+
+  /** Records a session from inside an agent, in the background. */
+  recorder(sessionId: string, options: RecorderOptions = {}): Recorder {
+    return new Recorder(this.#transport, sessionId, options);
   }
 
   getSession(id: string): Promise<Session> {

@@ -1,4 +1,4 @@
-import { limits, secondMs } from "../../core/src/limits.ts";
+import { limits, minuteMs, secondMs } from "../../core/src/limits.ts";
 
 const MiB = 1024 * 1024;
 
@@ -15,4 +15,15 @@ export const sdkLimits = {
   batchEventsMax: limits.requestEventsMax,
   /** Before gzip. A larger event travels alone. */
   batchBytesMax: 2 * MiB,
+
+  /** How long a recorder gathers events before it sends them. */
+  lingerMsDefault: 200,
+  memoryBytesDefault: 64 * MiB,
+  flushSecondsDefault: 30,
+  exitSecondsDefault: 5,
+  /** How many batches a process that is ending reads into memory to send. */
+  exitChunksMax: 64,
+  // A spool file is written for a minute at most, so one untouched for ten is finished, whoever owns it.
+  spoolFileOpenMsMax: minuteMs,
+  spoolFileFinishedMs: 10 * minuteMs,
 } as const;

@@ -30,8 +30,8 @@ export function resolveBaseUrl(given: string | undefined): string {
   return url.origin + url.pathname.replace(/\/+$/, "");
 }
 
-export async function authorization(apiKey: ClientOptions["apiKey"]): Promise<Record<string, string>> {
-  const key = (typeof apiKey === "function" ? await apiKey() : apiKey)?.trim();
+export function authorization(given: string | undefined): Record<string, string> {
+  const key = given?.trim();
   if (!key) return {};
   // `fetch` would refuse it too, but with the key in its message.
   if (/[^!-~]/.test(key)) {

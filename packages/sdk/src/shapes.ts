@@ -93,8 +93,11 @@ export type ExportFormat = "json" | "jsonl" | "markdown" | "csv";
 
 export interface SessionContext {
   format: ContextFormat;
+  /** In the Anthropic format, which has no message for it. */
+  system?: string;
   messages: JsonObject[];
-  [detail: string]: unknown;
+  /** The ids of calls that have no result on the line, and were closed with a stand-in. */
+  closedCalls: string[];
 }
 
 export interface SnapshotInfo {
@@ -116,6 +119,8 @@ export interface SessionReport {
   input_tokens: number;
   cache_read_tokens: number;
   output_tokens: number;
+  ran_despite_denial: string[];
+  decisions: { verified: number; claimed: number; by_rule: number; pending: number };
   [detail: string]: unknown;
 }
 

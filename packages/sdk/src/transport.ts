@@ -41,6 +41,7 @@ export class Transport {
   readonly baseUrl: string;
   readonly #origin: string;
   readonly #options: ClientOptions;
+  #lastToken: string | undefined;
 
   constructor(options: ClientOptions) {
     this.baseUrl = resolveBaseUrl(options.baseUrl);
@@ -71,17 +72,33 @@ export class Transport {
     }
   }
 
+  /** The credential for a caller that cannot wait for a token provider: the one it gave last. */
+  lastCredential(): Record<string, string> {
+    const { apiKey } = this.#options;
+    return authorization(typeof apiKey === "function" ? this.#lastToken : apiKey);
+  }
+
+  async #credential(): Promise<Record<string, string>> {
+    const { apiKey } = this.#options;
+    if (typeof apiKey === "function") this.#lastToken = await apiKey();
+    return this.lastCredential();
+  }
+
+  url(path: string, query: Query = {}): URL {
+    const url = this.#resolve(path, this.baseUrl);
+    for (const [name, value] of Object.entries(query)) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    return url;
+  }
+
   async #follow<T>(
     method: Method,
     path: string,
     options: RequestOptions,
     read: (response: Response) => Promise<T>,
   ): Promise<T> {
-    const url = this.#resolve(path, this.baseUrl);
-    for (const [name, value] of Object.entries(options.query ?? {})) {
-      if (value !== undefined) url.searchParams.set(name, String(value));
-    }
-    let hop: Hop = { method, url, ...(await encodeBody(options)) };
+    let hop: Hop = { method, url: this.url(path, options.query), ...(await encodeBody(options)) };
     for (let redirects = 0; redirects <= sdkLimits.redirectsMax; ) {
       const step = await this.#withRetries(hop, options, read);
       if ("value" in step) return step.value;
@@ -125,7 +142,7 @@ export class Transport {
     signal: AbortSignal | undefined,
     read: (response: Response) => Promise<T>,
   ): Promise<Step<T>> {
-    const credential = url.origin === this.#origin ? await authorization(this.#options.apiKey) : {};
+    const credential = url.origin === this.#origin ? await this.#credential() : {};
     signal?.throwIfAborted();
     const timeoutMs = this.#options.timeoutMs ?? sdkLimits.requestMsDefault;
     const controller = new AbortController();

@@ -12,6 +12,11 @@ export interface WaitOptions {
 /** Past this, a timer fires at once. */
 const timerMsMax = 2 ** 31 - 1;
 
+/** Seconds, even infinitely many, as a timer takes them. */
+export function timerMs(seconds: number): number {
+  return Math.min(Math.max(Math.ceil(seconds * 1000), 0), timerMsMax);
+}
+
 export interface Awaited extends Omit<EventFilter, "signal"> {
   /** Completes "No … in session". */
   description: string;

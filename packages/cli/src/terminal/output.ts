@@ -1,4 +1,5 @@
 /** Everything printed passes through here, so that no recorded text can send a terminal a command. */
+import { once } from "node:events";
 import type { Command } from "commander";
 import { stringifyJson } from "../../../core/src/json/exact.ts";
 import { visible } from "../../../core/src/text.ts";
@@ -29,4 +30,9 @@ export function wantsJson(command: Command): boolean {
 export function printResult<T>(command: Command, value: T, describe: (value: T) => string): void {
   if (wantsJson(command)) printJson(value);
   else print(describe(value));
+}
+
+/** Waits for a slow reader of stdout, so that a long output does not pile up in memory. */
+export async function drained(): Promise<void> {
+  if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
 }

@@ -1,0 +1,66 @@
+import type { Command } from "commander";
+import { TrajectoryError } from "../../../core/src/errors.ts";
+import type { DSHClient, ListedApproval, PendingApproval } from "../../../sdk/src/index.ts";
+import { connect } from "../connection.ts";
+import { printList } from "../terminal/listing.ts";
+import { printResult } from "../terminal/output.ts";
+import type { Column } from "../terminal/table.ts";
+import { formatTime } from "../terminal/units.ts";
+import { UsageError } from "../usage.ts";
+
+export const approvalColumns: Column<PendingApproval>[] = [
+  { title: "REQUEST", value: ({ id }) => id },
+  { title: "ASKED", value: ({ timestamp }) => formatTime(timestamp) },
+  { title: "BY", value: ({ actor }) => actor, charsMax: 40 },
+  { title: "RISK", value: ({ riskLevel }) => riskLevel, charsMax: 12 },
+  { title: "TOOL", value: ({ tool }) => tool, charsMax: 30 },
+  { title: "SUMMARY", value: ({ summary }) => summary },
+];
+
+const decisions = [
+  { name: "allow", decision: "allowed", done: "Allowed" },
+  { name: "deny", decision: "denied", done: "Denied" },
+] as const;
+
+export function addApprovalCommands(approval: Command): void {
+  approval
+    .command("list")
+    .description("list the requests that wait for a decision")
+    .option("--project <project>", "only this project's")
+    .action((options: { project?: string }, command: Command) => {
+      const session: Column<ListedApproval> = { title: "SESSION", value: ({ sessionId }) => sessionId };
+      const pending = connect(command).listApprovals(options);
+      return printList(command, pending, [session, ...approvalColumns], { none: "Nothing is waiting." });
+    });
+  for (const { name, decision, done } of decisions) {
+    approval
+      .command(name)
+      .description(`${name} a pending request`)
+      .usage("[options] [session] <request>")
+      .argument("<session>", "may be left out when only one session has this request pending")
+      .argument("[request]", "the request's event id")
+      .option("--reason <text>", "recorded with the decision, and shown to the agent")
+      .action(
+        async (first: string, second: string | undefined, options: { reason?: string }, command: Command) => {
+          const client = connect(command);
+          const [sessionId, requestId] =
+            second === undefined ? [await sessionOf(client, first), first] : [first, second];
+          const result = await client.session(sessionId).decide(requestId, decision, options.reason);
+          printResult(command, result, () => `${done} ${requestId} in ${sessionId}.`);
+        },
+      );
+  }
+}
+
+async function sessionOf(client: DSHClient, requestId: string): Promise<string> {
+  const sessions: string[] = [];
+  for await (const { id, sessionId } of client.listApprovals())
+    if (id === requestId) sessions.push(sessionId);
+  const [only, ...others] = sessions;
+  if (others.length > 0) {
+    throw new UsageError(`${requestId} is pending in ${sessions.join(", ")}. Name the session before it.`);
+  }
+  if (only) return only;
+  const message = `No pending request has the id ${requestId}. See \`trajectory approval list\`.`;
+  throw new TrajectoryError("not_found", "event_not_found", message);
+}

@@ -1,0 +1,53 @@
+import type { EventType } from "../../../core/src/events/event.ts";
+import { stringifyJson } from "../../../core/src/json/exact.ts";
+import { contentText } from "../../../core/src/render/content.ts";
+import type { SessionEvent } from "../../../sdk/src/index.ts";
+import { cellText } from "../terminal/table.ts";
+import { formatTime } from "../terminal/units.ts";
+
+const summaryCharsMax = 120;
+const typeCells = "tool.approval.requested".length;
+
+/** The members of `data` that say most about each type, in reading order. */
+const telling: Partial<Record<EventType, string[]>> = {
+  "session.created": ["title"],
+  "session.config_changed": ["config"],
+  "user.message": ["content"],
+  "agent.message": ["content"],
+  "agent.thinking": ["content"],
+  "tool.call": ["tool", "params"],
+  "tool.result": ["status", "result"],
+  "tool.approval.requested": ["tool", "params"],
+  "tool.approval.resolved": ["decision", "approvalId", "reason"],
+  "session.forked": ["parentSessionId", "afterEvent"],
+  "session.restored": ["toEvent"],
+  "error.occurred": ["code", "message"],
+};
+
+function summary({ type, data }: SessionEvent): string {
+  const values = (telling[type] ?? []).map((name) => data[name]).filter((value) => value != null);
+  if (values.length > 0) return values.map(contentText).join(" ");
+  return Object.keys(data).length > 0 ? stringifyJson(data) : "";
+}
+
+function marks(event: SessionEvent): string[] {
+  const standing = event.verified ? `verified: ${cellText(event.actor)}` : "claimed";
+  return [
+    event.type === "tool.approval.resolved" && standing,
+    event.inherited && "inherited",
+    event.restoredAway && "restored away",
+  ].flatMap((mark) => (mark ? `[${mark}]` : []));
+}
+
+/** One event on one line. The marks stand before the event's own text, which could imitate them. */
+export function eventLine(event: SessionEvent, { full = false } = {}): string {
+  const { seq, timestamp, type, id, data } = event;
+  const start = [String(seq).padStart(5), formatTime(timestamp), type.padEnd(typeCells), id, ...marks(event)];
+  if (!full) return [...start, cellText(summary(event), summaryCharsMax)].join("  ");
+  return `${start.join("  ")}\n${indent(stringifyJson(data, 2), 7)}`;
+}
+
+/** Indented text cannot pass for a line of our own. */
+export function indent(text: string, cells: number): string {
+  return text.replace(/^/gm, " ".repeat(cells));
+}

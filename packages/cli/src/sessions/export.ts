@@ -1,0 +1,58 @@
+import { extname } from "node:path";
+import type { Command } from "commander";
+import { visible } from "../../../core/src/text.ts";
+import type { ExportFormat } from "../../../sdk/src/index.ts";
+import { writeFileAtomically } from "../atomic-file.ts";
+import { connect } from "../connection.ts";
+import { drained, printResult } from "../terminal/output.ts";
+import { type Progress, withProgress } from "../terminal/progress.ts";
+import { formatBytes } from "../terminal/units.ts";
+import { choiceOption } from "../usage.ts";
+
+const formatOfExtension: Record<string, ExportFormat> = {
+  ".md": "markdown",
+  ".json": "json",
+  ".jsonl": "jsonl",
+  ".csv": "csv",
+};
+
+export function addExportCommand(session: Command): void {
+  const formats = Object.values(formatOfExtension);
+  session
+    .command("export")
+    .description("export a session as a file")
+    .argument("<session>")
+    .addOption(choiceOption("--format <format>", "by default, what --output ends in, or json", formats))
+    .option("-o, --output <file>", "write to this file instead of stdout")
+    .action(async (id: string, options: { format?: ExportFormat; output?: string }, command: Command) => {
+      const { output = "-" } = options;
+      const format = options.format ?? formatOfExtension[extname(output).toLowerCase()] ?? "json";
+      const chunks = connect(command).session(id).export(format);
+      if (output === "-") return toStdout(chunks);
+
+      let bytes = 0;
+      async function* counted(progress: Progress): AsyncGenerator<Uint8Array> {
+        for await (const chunk of chunks) {
+          bytes += chunk.length;
+          progress.update(bytes);
+          yield chunk;
+        }
+      }
+      const save = (progress: Progress): Promise<void> => writeFileAtomically(output, counted(progress));
+      await withProgress(`Exporting ${id}`, save, { format: formatBytes });
+      const result = { sessionId: id, format, output, bytes };
+      printResult(command, result, () => `Exported ${id} to ${output} (${formatBytes(bytes)}).`);
+    });
+}
+
+/** A pipe gets the exact bytes, which a `jsonl` export needs in order to hash to its head. */
+async function toStdout(chunks: AsyncIterable<Uint8Array>): Promise<void> {
+  const decoder = new TextDecoder();
+  // A line break's two halves may arrive apart, and `visible` would spell out the first.
+  const forTerminal = (chunk: Uint8Array): string =>
+    visible(decoder.decode(chunk, { stream: true }).replace(/\r$/, ""));
+  for await (const chunk of chunks) {
+    process.stdout.write(process.stdout.isTTY ? forTerminal(chunk) : chunk);
+    await drained();
+  }
+}

@@ -1,0 +1,90 @@
+import type { Command } from "commander";
+import { stringifyJson } from "../../../core/src/json/exact.ts";
+import { formatCount } from "../../../core/src/text.ts";
+import type { ContextFormat, JsonObject, SessionContext, SessionState } from "../../../sdk/src/index.ts";
+import { connect } from "../connection.ts";
+import { printResult } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
+import { cellText, fields, table } from "../terminal/table.ts";
+import { formatTime } from "../terminal/units.ts";
+import { choiceOption } from "../usage.ts";
+import { approvalColumns } from "./approvals.ts";
+import { contentText } from "../../../core/src/render/content.ts";
+import { indent } from "./event-line.ts";
+
+export function addTimeTravelCommands(session: Command): void {
+  session
+    .command("fork")
+    .description("start a new session from a session's events up to one of them")
+    .argument("<session>")
+    .requiredOption("--after-event <event>", "the last event that the fork inherits")
+    .option("--id <session>", "the new session's id")
+    .action(async (id: string, options: { afterEvent: string; id?: string }, command: Command) => {
+      const parent = connect(command).session(id);
+      const fork = await withProgress(`Forking ${id}`, () => parent.fork(options));
+      printResult(command, fork, () => `Forked ${id} after ${options.afterEvent} as ${fork.id}`);
+    });
+  session
+    .command("restore")
+    .description("go on from an earlier event; later ones are kept, and marked as restored away")
+    .argument("<session>")
+    .requiredOption("--to-event <event>", "the event to go on from")
+    .action(async (id: string, options: { toEvent: string }, command: Command) => {
+      const result = await connect(command).session(id).restore(options);
+      printResult(command, result, () => `Restored ${id} to ${options.toEvent}. Nothing was deleted.`);
+    });
+  session
+    .command("state")
+    .description("print the config, pending approvals, open calls and counters at an event")
+    .argument("<session>")
+    .option("--at <event>", "the event (default: the newest)")
+    .action(async (id: string, options: { at?: string }, command: Command) => {
+      const handle = connect(command).session(id);
+      printResult(
+        command,
+        await withProgress(`Reading ${id}`, () => handle.getState(options)),
+        describeState,
+      );
+    });
+  session
+    .command("context")
+    .description("print the conversation at an event, as messages for a model")
+    .argument("<session>")
+    .option("--at <event>", "the event (default: the newest)")
+    .addOption(choiceOption("--format <api>", "whose messages", ["openai", "anthropic"]).default("openai"))
+    .action(async (id: string, options: { at?: string; format: ContextFormat }, command: Command) => {
+      const handle = connect(command).session(id);
+      const context = await withProgress(`Reading ${id}`, () => handle.getContext(options));
+      printResult(command, context, describeContext);
+    });
+}
+
+function describeState(state: SessionState): string {
+  const { pendingApprovals, openCalls } = state;
+  const calls = table(openCalls, [
+    { title: "CALL", value: ({ id }) => id },
+    { title: "TIME", value: ({ timestamp }) => formatTime(timestamp) },
+    { title: "TOOL", value: ({ tool }) => tool, charsMax: 40 },
+  ]);
+  return [
+    fields([
+      ["Session", state.sessionId],
+      ["At", `${state.eventId} (seq ${state.seq})`],
+      ["Config", stringifyJson(state.config)],
+    ]),
+    fields(Object.entries(state.counters).map(([name, count]) => [name, formatCount(count)])),
+    pendingApprovals.length > 0
+      ? `Pending approvals:\n${table(pendingApprovals, approvalColumns)}`
+      : "No pending approvals.",
+    openCalls.length > 0 ? `Calls with no result:\n${calls}` : "Every call has its result.",
+  ].join("\n\n");
+}
+
+function describeContext({ system, messages }: SessionContext): string {
+  const opening: JsonObject[] = system ? [{ role: "system", content: system }] : [];
+  const blocks = [...opening, ...messages].map(({ role, content, ...rest }) => {
+    const parts = [content && contentText(content), Object.keys(rest).length > 0 && stringifyJson(rest)];
+    return `${cellText(contentText(role))}:\n${indent(parts.filter(Boolean).join("\n"), 2)}`;
+  });
+  return blocks.join("\n\n") || "No messages.";
+}

@@ -1,0 +1,19 @@
+import type { Command } from "commander";
+import { print, printJson, wantsJson, warn } from "./output.ts";
+import { type Column, table } from "./table.ts";
+
+/** Prints items as a table, or as one JSON array. With none, a pipe gets nothing and the person gets `none`. */
+export async function printList<Row>(
+  command: Command,
+  items: AsyncIterable<Row>,
+  columns: Column<Row>[],
+  { none, limit = Number.POSITIVE_INFINITY }: { none: string; limit?: number },
+): Promise<void> {
+  const rows: Row[] = [];
+  for await (const item of items) if (rows.push(item) > limit) break;
+  const more = rows.splice(limit).length > 0;
+  if (wantsJson(command)) printJson(rows);
+  else if (rows.length > 0) print(table(rows, columns));
+  else if (!more) warn(none);
+  if (more) warn(`Only the first ${limit} are shown. Raise --limit to see more.`);
+}

@@ -1,0 +1,127 @@
+/**
+ * Events on disk until the server has them. A spool file is a header line and then events, and is named
+ * `SESSION-STARTED-NONCE-NUMBER-MACHINE-PID.spool`, so that a session's files sort in recording order.
+ */
+import { createHash, randomBytes } from "node:crypto";
+import * as fs from "node:fs";
+import { hostname } from "node:os";
+import { join, resolve } from "node:path";
+import { unsupportedFormat } from "../../../core/src/errors.ts";
+import { sdkLimits } from "../limits.ts";
+import type { Chunk, ChunkContent, Destination } from "./chunk.ts";
+
+const formatVersion = 1;
+const namePattern = /^([0-9a-f]{16})-\d+-[0-9a-f]+-\d+-([0-9a-f]{16})-(\d+)\.spool$/;
+
+const tagOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
+
+/** Where a process id means what it means here. Containers can share a host name, but not their ids. */
+function machineTag(): string {
+  const namespace = "/proc/self/ns/pid";
+  return tagOf(hostname() + (fs.existsSync(namespace) ? fs.readlinkSync(namespace) : ""));
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== "ESRCH";
+  }
+}
+
+export interface OpenFile extends Chunk {
+  /** When this returns, the text is with the operating system, and outlives the process. */
+  write(text: string): void;
+  close(): void;
+}
+
+export interface Leftover extends Chunk {
+  path: string;
+  sessionTag: string;
+  /** Nobody will write to it again. Any other file may be sent, but is its writer's to remove. */
+  finished: boolean;
+}
+
+export class Spool {
+  readonly #folder: string;
+  readonly #destination: Destination;
+  readonly #prefix: string;
+  readonly sessionTag: string;
+  #machine: string | undefined;
+  #files = 0;
+
+  /** Each server has a folder of its own, so that events never go to another. */
+  constructor(root: string, baseUrl: string, destination: Destination) {
+    this.#folder = resolve(root, tagOf(baseUrl));
+    this.#destination = destination;
+    this.sessionTag = tagOf(String(destination.sessionId));
+    // Two recorders that start within a millisecond in one process still sort in order.
+    const startedMicros = Math.floor((performance.timeOrigin + performance.now()) * 1000);
+    this.#prefix = `${this.sessionTag}-${startedMicros}-${randomBytes(4).toString("hex")}`;
+  }
+
+  open(): OpenFile {
+    this.#machine ??= machineTag();
+    const number = String(this.#files++).padStart(9, "0");
+    const path = join(this.#folder, `${this.#prefix}-${number}-${this.#machine}-${process.pid}.spool`);
+    // Secrets are masked by the server, so until then only this user may read the events.
+    fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    const file = fs.openSync(path, "ax", 0o600);
+    let header = `${JSON.stringify({ version: formatVersion, ...this.#destination })}\n`;
+    return {
+      ...this.#chunk(path),
+      write(text) {
+        fs.appendFileSync(file, header + text);
+        header = "";
+      },
+      close: () => fs.closeSync(file),
+    };
+  }
+
+  /** The files of other recorders, each session's in order. */
+  leftovers(): Leftover[] {
+    if (!fs.existsSync(this.#folder)) return [];
+    this.#machine ??= machineTag();
+    return fs
+      .readdirSync(this.#folder)
+      .sort()
+      .flatMap((name) => {
+        const [, sessionTag, machine, pid] = namePattern.exec(name) ?? [];
+        if (!sessionTag || name.startsWith(this.#prefix)) return [];
+        const path = join(this.#folder, name);
+        const writtenAt = fs.statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+        const finished =
+          Date.now() - writtenAt > sdkLimits.spoolFileFinishedMs ||
+          (machine === this.#machine && !isRunning(Number(pid)));
+        const chunk = this.#chunk(path);
+        return { ...chunk, path, sessionTag, finished, remove: finished ? chunk.remove : () => undefined };
+      });
+  }
+
+  #chunk(path: string): Chunk {
+    const refused = join(this.#folder, "refused.jsonl");
+    return {
+      read: () => readFile(path),
+      remove: () => fs.rmSync(path, { force: true }),
+      keepRefused(line) {
+        fs.appendFileSync(refused, `${line}\n`, { mode: 0o600 });
+        return refused;
+      },
+    };
+  }
+}
+
+function readFile(path: string): ChunkContent | undefined {
+  let text: string;
+  try {
+    text = fs.readFileSync(path, "utf8");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw error;
+  }
+  // What follows the last newline was cut off inside `record`, which therefore never returned.
+  const [header = JSON.stringify({ version: formatVersion }), ...lines] = text.split("\n").slice(0, -1);
+  const { version, ...destination } = JSON.parse(header) as Destination & { version: unknown };
+  if (version !== formatVersion) throw unsupportedFormat(`The spool file ${path}`, version);
+  return { destination, lines };
+}
