@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { stringifyJson } from "../../../core/src/json/exact.ts";
+import { contentText } from "../../../core/src/render/content.ts";
 import { formatCount } from "../../../core/src/text.ts";
 import type { ContextFormat, JsonObject, SessionContext, SessionState } from "../../../sdk/src/index.ts";
 import { connect } from "../connection.ts";
@@ -9,7 +10,6 @@ import { cellText, fields, table } from "../terminal/table.ts";
 import { formatTime } from "../terminal/units.ts";
 import { choiceOption } from "../usage.ts";
 import { approvalColumns } from "./approvals.ts";
-import { contentText } from "../../../core/src/render/content.ts";
 import { indent } from "./event-line.ts";
 
 export function addTimeTravelCommands(session: Command): void {
