@@ -23,7 +23,12 @@ async function answerMessages(setup: Setup, sessionId: string): Promise<void> {
   await recorder.flush();
   let seen = await answeredUpTo(session);
   log(`Following ${sessionId}`);
-  for await (const { seq } of session.follow({ eventType: "user.message", view: "active", after: seen, signal })) {
+  for await (const { seq } of session.follow({
+    eventType: "user.message",
+    view: "active",
+    after: seen,
+    signal,
+  })) {
     if (seq <= seen) continue;
     try {
       seen = await takeTurn({ ...setup, session, recorder });

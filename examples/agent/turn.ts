@@ -43,13 +43,18 @@ async function callTool(agent: Agent, call: ToolCall, cost: object): Promise<voi
   const { recorder, folder } = agent;
   const { name: tool, arguments: written } = call.function;
   const params = parseParams(written);
-  const toolCallId = recorder.record({ type: "tool.call", data: { tool, params: params ?? written, ...cost } });
+  const toolCallId = recorder.record({
+    type: "tool.call",
+    data: { tool, params: params ?? written, ...cost },
+  });
   let startedAt = Date.now();
   let outcome: { status: "success" | "error"; result: unknown };
   try {
     if (!params) throw new Error("The arguments are not a JSON object.");
     if (needsApproval(tool, params)) {
-      agent.log(`${agent.session.id} asks to write ${JSON.stringify(params.path)}: see \`trajectory approval list\``);
+      agent.log(
+        `${agent.session.id} asks to write ${JSON.stringify(params.path)}: see \`trajectory approval list\``,
+      );
       const verdict = await recorder.requestApproval({ tool, params, riskLevel: "high", toolCallId });
       startedAt = Date.now();
       if (!verdict.allowed) throw new Error(`Denied by ${verdict.decidedBy}. ${verdict.reason ?? ""}`.trim());
@@ -58,7 +63,10 @@ async function callTool(agent: Agent, call: ToolCall, cost: object): Promise<voi
   } catch (error) {
     outcome = { status: "error", result: (error as Error).message };
   }
-  recorder.record({ type: "tool.result", data: { toolCallId, ...outcome, duration_ms: Date.now() - startedAt } });
+  recorder.record({
+    type: "tool.result",
+    data: { toolCallId, ...outcome, duration_ms: Date.now() - startedAt },
+  });
 }
 
 function parseParams(written: string): Params | undefined {
