@@ -11,6 +11,8 @@ export type ErrorKind =
   | "overloaded"
   /** Storage did not answer; the same call may succeed later. */
   | "unavailable"
+  /** Work was given up, and asking again will not change that. */
+  | "failed"
   /** Stored data fails its own checks. */
   | "corrupt"
   /** Stored data was written by a newer release. */
@@ -47,4 +49,16 @@ export function unsupportedFormat(what: string, version: unknown): TrajectoryErr
     "unsupported_format",
     `${what} has format version ${String(version)}, which this release cannot read. Upgrade Trajectory.`,
   );
+}
+
+/** An error as it may be logged: its class, code and place, but no message, which could quote an event. */
+export function errorFields(error: unknown): Record<string, string | undefined> {
+  if (!(error instanceof Error)) return { error: typeof error };
+  const cause = error.cause instanceof Error ? error.cause.name : undefined;
+  if (error instanceof TrajectoryError) return { error: error.kind, code: error.code, cause };
+  const frames = (error.stack ?? "")
+    .slice(String(error).length)
+    .trim()
+    .split(/\s*\n\s*/);
+  return { error: error.name, cause, stack: frames.slice(0, 8).join(" | ") };
 }

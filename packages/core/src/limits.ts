@@ -16,6 +16,8 @@ export const limits = {
   sessionEventsMax: 1_000_000,
   nameCharsMax: 128,
   queryCharsMax: 1000,
+  reasonCharsMax: 10_000,
+  keyProjectsMax: 100,
 
   // What a client gets. Lambda returns 6 MiB, and base64 takes a third more.
   responseBytesMax: 4_500_000,
@@ -34,8 +36,8 @@ export const limits = {
   /** A filtered read returns what it has, with a cursor, after this long. */
   scanMsMax: 10 * secondMs,
   appendMsMax: 20 * secondMs,
-  /** A fork, export, report or context of more than this becomes a job. */
-  inlineWorkBytesMax: 256 * MiB,
+  /** A fork, export, report or context of more than this becomes a job. Each event counts 400 bytes more. */
+  inlineWorkBytesMax: 192 * MiB,
   /** Appends that may wait for one session in one process. */
   sessionQueueMax: 512,
 
@@ -47,9 +49,11 @@ export const limits = {
   headTrustMs: 5 * minuteMs,
   jobMsMax: 15 * minuteMs,
   trimDelayMs: hourMs,
+  lifecycleEveryMs: 15 * minuteMs,
 
   // Memory that one process keeps between requests.
-  headCacheBytes: 48 * MiB,
+  headCacheBytes: 16 * MiB,
+  indexCacheBytes: 48 * MiB,
   idPageCacheBytes: 32 * MiB,
   packIndexCacheBytes: 8 * MiB,
   /** How long another process may go on accepting a revoked key. */

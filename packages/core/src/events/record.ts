@@ -76,6 +76,11 @@ export class LogRecord {
     return rawMembers(this.text).at(-1)?.[1] ?? "{}";
   }
 
+  /** A copy that does not keep the rest of its block in memory. */
+  detached(): LogRecord {
+    return new LogRecord(this.seq, Buffer.from(this.bytes));
+  }
+
   #readHeader(): RecordHeader {
     const match = headerPattern.exec(this.bytes.toString("latin1", 0, headerBytesMax));
     const [, seq, id = "", type, timestamp, sessionId = "", receivedAt] = match ?? [];

@@ -1,0 +1,27 @@
+import { type Caller, localCaller } from "../../../packages/core/src/auth/caller.ts";
+import { keyPrefix, unauthenticated } from "../../../packages/core/src/auth/keys.ts";
+import { isKind, TrajectoryError } from "../../../packages/core/src/errors.ts";
+import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import { createOidc } from "./oidc.ts";
+import type { AppOptions } from "./options.ts";
+
+export type Authenticate = (request: Request) => Promise<Caller>;
+
+export function createAuthenticator(runtime: Runtime, { auth }: AppOptions): Authenticate {
+  if (!auth) return async () => localCaller;
+  const oidc = createOidc(runtime);
+  return async (request) => {
+    try {
+      const token = /^Bearer +(\S+)$/i.exec(request.headers.get("authorization")?.trim() ?? "")?.[1];
+      if (!token)
+        throw unauthenticated(
+          "Send a key as `Authorization: Bearer KEY`. The command and the SDKs read it from TRAJECTORY_KEY.",
+        );
+      const signedIn = token.startsWith(keyPrefix) ? undefined : await oidc.authenticate(token);
+      return signedIn ?? (await runtime.keys.authenticate(token));
+    } catch (error) {
+      if (!isKind(error, "unauthenticated")) throw error;
+      throw new TrajectoryError(error.kind, error.code, error.message, { ...error.extra, ...oidc.challenge });
+    }
+  };
+}

@@ -1,0 +1,91 @@
+import { gunzipSync } from "node:zlib";
+import { messageOf, TrajectoryError } from "../../../packages/core/src/errors.ts";
+import { tooDeep } from "../../../packages/core/src/events/incoming.ts";
+import { parseJson } from "../../../packages/core/src/json/exact.ts";
+import { measureValue } from "../../../packages/core/src/json/scan.ts";
+import type { Json } from "../../../packages/core/src/json/value.ts";
+import { limits } from "../../../packages/core/src/limits.ts";
+import { formatCount, truncate } from "../../../packages/core/src/text.ts";
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+function tooLarge(bytesMax: number, stage: string): TrajectoryError {
+  const limit = `${bytesMax / 2 ** 20} MiB (${formatCount(bytesMax)} bytes)`;
+  return new TrajectoryError(
+    "too_large",
+    "request_too_large",
+    `A request may be at most ${limit} ${stage}. Send fewer events at a time.`,
+  );
+}
+
+/** The request's body, inflated if it says that it is gzip. Neither step goes past its limit. */
+export async function readBytes(request: Request): Promise<Buffer> {
+  const encoding = request.headers.get("content-encoding")?.trim().toLowerCase() || "identity";
+  if (!["identity", "gzip", "x-gzip"].includes(encoding)) {
+    throw new TrajectoryError(
+      "unsupported_media",
+      "unsupported_encoding",
+      "Content-Encoding must be gzip, or left out.",
+    );
+  }
+  const wire = await readWire(request);
+  if (encoding === "identity") return wire;
+  try {
+    return gunzipSync(wire, { maxOutputLength: limits.requestInflatedBytesMax });
+  } catch (error) {
+    if (error instanceof RangeError) throw tooLarge(limits.requestInflatedBytesMax, "once inflated");
+    throw new TrajectoryError(
+      "invalid",
+      "invalid_gzip",
+      `The body is not whole gzip data (${messageOf(error)}). Nothing was stored.`,
+    );
+  }
+}
+
+async function readWire(request: Request): Promise<Buffer> {
+  const check = (bytes: number): void => {
+    if (bytes > limits.requestWireBytesMax) throw tooLarge(limits.requestWireBytesMax, "on the wire");
+  };
+  const declared = request.headers.get("content-length");
+  if (declared !== null) {
+    check(Number(declared));
+    const body = Buffer.from(await request.arrayBuffer());
+    check(body.length);
+    return body;
+  }
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+    bytes += chunk.length;
+    check(bytes);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+export async function readText(request: Request): Promise<string> {
+  const bytes = await readBytes(request);
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new TrajectoryError(
+      "invalid",
+      "invalid_utf8",
+      "The body is not UTF-8 text. If it is compressed, send Content-Encoding: gzip.",
+    );
+  }
+}
+
+export async function readJson(request: Request): Promise<Json> {
+  const text = (await readText(request)).trim() || "{}";
+  if (measureValue(text, 0, limits.nestingMax).depth > limits.nestingMax) throw tooDeep();
+  try {
+    return parseJson(text);
+  } catch (error) {
+    throw new TrajectoryError(
+      "invalid",
+      "invalid_json",
+      `The body is not valid JSON (${truncate(messageOf(error), 200)}).`,
+    );
+  }
+}

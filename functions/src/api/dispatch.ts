@@ -1,0 +1,68 @@
+import type * as z from "zod";
+import type { Caller } from "../../../packages/core/src/auth/caller.ts";
+import { requireRole } from "../../../packages/core/src/auth/permissions.ts";
+import { errorFields, TrajectoryError } from "../../../packages/core/src/errors.ts";
+import { explainIssues } from "../../../packages/core/src/events/event-schema.ts";
+import type { Backends } from "../../../packages/core/src/ports/backends.ts";
+import type { Authenticate } from "./authenticate.ts";
+import { readJson } from "./body.ts";
+import { problemOf, problemResponse } from "./problem.ts";
+import { json } from "./respond.ts";
+import type { Route } from "./route.ts";
+
+export type Dispatch = (route: Route, request: Request, params: Record<string, string>) => Promise<Response>;
+
+function validated(schema: z.ZodType, value: unknown, where: string): unknown {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  throw new TrajectoryError("invalid", "invalid_request", `In the ${where}, ${explainIssues(result.error)}.`);
+}
+
+/** A parameter with no value counts as left out, as an empty field of a form should. */
+function queryOf({ url }: Request): Record<string, string> {
+  if (!url.includes("?")) return {};
+  return Object.fromEntries([...new URL(url).searchParams].filter(([, value]) => value !== ""));
+}
+
+/** A page's script can neither read a redirect nor follow it to S3, so it may ask for the link as a 200. */
+function linkIfPreferred(redirect: Response, { headers }: Request): Response {
+  return headers.get("prefer") === "location"
+    ? json({ location: redirect.headers.get("location") }, 200, { "preference-applied": "location" })
+    : redirect;
+}
+
+/** Every route's way in: authenticate, check the role, validate, handle, and log one line. */
+export function createDispatch({ clock, telemetry }: Backends, authenticate: Authenticate): Dispatch {
+  return async (route, request, rawParams) => {
+    const startedAt = clock.now();
+    let caller: Caller | undefined;
+    let id: string | undefined;
+    // The route's name, never the URL, whose query holds what someone searched for.
+    const fields = (status: number): Record<string, string | number | undefined> => ({
+      route: route.operationId,
+      id,
+      actor: caller?.actor,
+      status,
+      ms: clock.now() - startedAt,
+    });
+    try {
+      caller = await authenticate(request);
+      if (route.roles)
+        requireRole(caller, route.roles, route.summary.charAt(0).toLowerCase() + route.summary.slice(1));
+      const params = route.params && validated(route.params, rawParams, "path");
+      id = rawParams.id;
+      const query = route.query && validated(route.query, queryOf(request), "query");
+      const body = route.body && validated(route.body, await readJson(request), "body");
+      const response = await route.handle({ params, query, body, caller, request });
+      telemetry.info("request", fields(response.status));
+      return response.status === 303 ? linkIfPreferred(response, request) : response;
+    } catch (error) {
+      const problem = problemOf(error);
+      if (problem.status >= 500)
+        telemetry.error("request", { ...fields(problem.status), ...errorFields(error) });
+      else telemetry.info("request", { ...fields(problem.status), code: problem.code });
+      const response = problemResponse(problem);
+      return route.reframeProblem?.(response, request) ?? response;
+    }
+  };
+}

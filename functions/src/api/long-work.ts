@@ -1,0 +1,12 @@
+import { limits } from "../../../packages/core/src/limits.ts";
+import type { Commit } from "../../../packages/core/src/ports/commits.ts";
+import type { AppOptions } from "./options.ts";
+
+/** What handling one record costs, as the bytes that take as long. */
+const recordOverheadBytes = 400;
+
+/** Whether reading a session up to `seq` might outlast the gateway. Any part of it may hold most of its bytes. */
+export function needsJob(options: AppOptions, head: Commit, seq = head.last): boolean {
+  const bytes = Math.min(head.sizeBytes, seq * limits.recordBytesMax) + seq * recordOverheadBytes;
+  return bytes > (options.inlineWorkBytesMax ?? limits.inlineWorkBytesMax);
+}

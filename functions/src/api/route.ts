@@ -1,0 +1,45 @@
+import type * as z from "zod";
+import type { Caller, Role } from "../../../packages/core/src/auth/caller.ts";
+
+export interface RouteResponse {
+  description: string;
+  /** Of a JSON body. */
+  schema?: z.ZodType;
+  /** Of any other body. */
+  contentTypes?: readonly string[];
+}
+
+export interface RouteInput<Params, Query, Body> {
+  params: Params;
+  query: Query;
+  body: Body;
+  caller: Caller;
+  request: Request;
+}
+
+/** One operation. The schemas here validate its requests and describe it in /openapi.json. */
+export interface Route<Params = unknown, Query = unknown, Body = unknown> {
+  method: "get" | "post" | "put" | "delete";
+  /** As OpenAPI writes it: `/v1/sessions/{id}`. */
+  path: string;
+  operationId: string;
+  summary: string;
+  description?: string;
+  /** The roles that may call it at all. What they may do to one session is for `handle` to check. */
+  roles?: readonly Role[];
+  params?: z.ZodObject & z.ZodType<Params>;
+  query?: z.ZodObject & z.ZodType<Query>;
+  /** A JSON body. An empty one counts as `{}`. */
+  body?: z.ZodType<Body>;
+  /** A body that `handle` reads for itself, by content type. */
+  rawBody?: Record<string, z.ZodType | undefined>;
+  responses: Record<number, RouteResponse>;
+  /** For a protocol with errors of its own. It is given the RFC 9457 response that would have been sent. */
+  reframeProblem?(problem: Response, request: Request): Promise<Response>;
+  handle(input: RouteInput<Params, Query, Body>): Promise<Response>;
+}
+
+/** Types the handler's input from the schemas. */
+export function route<Params, Query, Body>(spec: Route<Params, Query, Body>): Route {
+  return spec;
+}

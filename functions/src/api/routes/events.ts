@@ -1,0 +1,154 @@
+import * as z from "zod";
+import { writingRoles } from "../../../../packages/core/src/auth/permissions.ts";
+import { parseBatch } from "../../../../packages/core/src/events/batch.ts";
+import {
+  actorSchema,
+  eventIdSchema,
+  eventTypeSchema,
+  expectedSeqSchema,
+  nameSchema,
+  newEventSchema,
+} from "../../../../packages/core/src/events/event-schema.ts";
+import { markedJson } from "../../../../packages/core/src/events/record.ts";
+import { limits, secondMs } from "../../../../packages/core/src/limits.ts";
+import { mark } from "../../../../packages/core/src/log/log.ts";
+import { awaitPage, type Page } from "../../../../packages/core/src/log/page.ts";
+import { headOf } from "../../../../packages/core/src/log/writer.ts";
+import type { Runtime } from "../../../../packages/core/src/runtime.ts";
+import { readText } from "../body.ts";
+import { encodeCursor, json, respond } from "../respond.ts";
+import { type Route, route } from "../route.ts";
+import {
+  cursor,
+  pageLimit,
+  readableParams,
+  searchText,
+  sessionParams,
+  wholeNumber,
+} from "../schemas/requests.ts";
+import { appendResultSchema, eventSchema, headSchema, listOf } from "../schemas/responses.ts";
+
+const batchSchema = z.array(newEventSchema).min(1).max(limits.requestEventsMax);
+const jsonType = { "content-type": "application/json" };
+
+const append = ({ log }: Runtime): Route =>
+  route({
+    method: "post",
+    path: "/v1/sessions/{id}/events",
+    operationId: "appendEvents",
+    summary: "Append events",
+    description:
+      "The batch is stored whole or not at all. An id sent again with the same type and data is a duplicate. The body may be gzip.",
+    roles: writingRoles,
+    params: sessionParams,
+    query: z.object({
+      project: nameSchema.optional().describe("For a session that this append creates."),
+      owner: actorSchema.optional().describe("For a session that this append creates. Admins only."),
+    }),
+    rawBody: {
+      "application/json": z.union([
+        z.strictObject({ events: batchSchema, expectedSeq: expectedSeqSchema }),
+        newEventSchema,
+        batchSchema,
+      ]),
+      "application/x-ndjson": newEventSchema,
+    },
+    responses: { 200: { description: "The events are stored.", schema: appendResultSchema } },
+    async handle({ params, query, caller, request }) {
+      const batch = parseBatch(await readText(request), params.id);
+      return json(await log.append({ ...batch, ...query, sessionId: params.id, caller }));
+    },
+  });
+
+const pageQuery = z.object({
+  after: wholeNumber(0).optional().describe("Only events with a greater seq."),
+  before: wholeNumber(0).optional().describe("Only events with a smaller seq."),
+  order: z.enum(["asc", "desc"]).default("asc"),
+  limit: pageLimit(limits.pageEventsDefault, limits.pageEventsMax),
+  type: z
+    .string()
+    .transform((types) => types.split(",").map((type) => type.trim()))
+    .pipe(z.array(eventTypeSchema))
+    .optional()
+    .describe("A comma-separated list of types."),
+  q: searchText.describe("Text in the event's id or data, in any case."),
+  view: z.enum(["all", "active"]).default("all").describe("active leaves out restored-away events."),
+  wait: z.coerce
+    .number()
+    .min(0)
+    .max(limits.waitSecondsMax)
+    .default(0)
+    .describe("Seconds to wait when there is nothing to return."),
+  cursor: cursor(/^\d{1,15}$/),
+});
+
+const comma = Buffer.from(",");
+
+/** The records go out as they are stored, never parsed and written again. */
+function pageBody({ events, stoppedAt, head }: Page): Buffer {
+  const end = `],"nextCursor":${JSON.stringify(encodeCursor(stoppedAt))},"head":${JSON.stringify(headOf(head))}}`;
+  return Buffer.concat([
+    Buffer.from('{"events":['),
+    ...events.flatMap((event) => [comma, event]).slice(1),
+    Buffer.from(end),
+  ]);
+}
+
+const read = ({ log, backends }: Runtime): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}/events",
+    operationId: "readEvents",
+    summary: "Read events",
+    description:
+      "A filtered page may be short, or empty, and still have a cursor. When it has none, everything up to head was looked at.",
+    params: readableParams,
+    query: pageQuery,
+    responses: {
+      200: {
+        description: "A page of events.",
+        schema: listOf("events", eventSchema).extend({ head: headSchema }),
+      },
+    },
+    async handle({ params, query, caller }) {
+      const { after, before, limit, type: types, q: search } = query;
+      const descending = query.order === "desc";
+      const resumed =
+        query.cursor === undefined ? {} : { [descending ? "before" : "after"]: Number(query.cursor) };
+      const filter = {
+        after,
+        before,
+        ...resumed,
+        descending,
+        limit,
+        types,
+        search,
+        activeOnly: query.view === "active",
+      };
+      const page = await awaitPage(
+        log,
+        backends.clock,
+        await log.open(params.id, caller),
+        filter,
+        query.wait * secondMs,
+      );
+      return respond(pageBody(page), 200, jsonType);
+    },
+  });
+
+const readOne = ({ log }: Runtime): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}/events/{eventId}",
+    operationId: "getEvent",
+    summary: "Get one event",
+    params: readableParams.extend({ eventId: eventIdSchema }),
+    responses: { 200: { description: "The event.", schema: eventSchema } },
+    async handle({ params, caller }) {
+      const head = await log.open(params.id, caller);
+      const record = await log.indexes.require(head, params.eventId);
+      return respond(markedJson(mark(head, await log.indexes.line(head), record)), 200, jsonType);
+    },
+  });
+
+export const eventRoutes = (runtime: Runtime): Route[] => [append(runtime), read(runtime), readOne(runtime)];

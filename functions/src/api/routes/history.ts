@@ -1,0 +1,146 @@
+import * as z from "zod";
+import { checkAppend, writingRoles } from "../../../../packages/core/src/auth/permissions.ts";
+import { describeSession } from "../../../../packages/core/src/catalog/queries.ts";
+import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
+import {
+  anyObjectSchema,
+  eventIdSchema,
+  sessionIdSchema,
+} from "../../../../packages/core/src/events/event-schema.ts";
+import { newId } from "../../../../packages/core/src/ids.ts";
+import { sessionNotFound } from "../../../../packages/core/src/log/errors.ts";
+import type { Commit } from "../../../../packages/core/src/ports/commits.ts";
+import type { Runtime } from "../../../../packages/core/src/runtime.ts";
+import { jsonFile } from "../../../../packages/core/src/session-files.ts";
+import { needsJob } from "../long-work.ts";
+import type { AppOptions } from "../options.ts";
+import { accepted, json, list } from "../respond.ts";
+import { type Route, route } from "../route.ts";
+import { readableParams, sessionParams, wholeNumber } from "../schemas/requests.ts";
+import {
+  appendResultSchema,
+  fileElsewhere,
+  jobStarted,
+  listOf,
+  sessionSchema,
+} from "../schemas/responses.ts";
+import { sendFile } from "../send-file.ts";
+
+const fork = (runtime: Runtime, options: AppOptions): Route =>
+  route({
+    method: "post",
+    path: "/v1/sessions/{id}/fork",
+    operationId: "forkSession",
+    summary: "Fork a session",
+    description:
+      "Makes a new session of this one's records up to an event, byte for byte, and a session.forked.",
+    roles: writingRoles,
+    params: sessionParams,
+    body: z.strictObject({ afterEvent: eventIdSchema, id: sessionIdSchema.nullish() }),
+    responses: { 201: { description: "The new session.", schema: sessionSchema }, 202: jobStarted },
+    async handle({ params, body, caller }) {
+      const { actor } = caller;
+      const { log, jobs, backends } = runtime;
+      const parent = await log.open(params.id, caller);
+      const after = await log.indexes.require(parent, body.afterEvent);
+      const ids = {
+        sessionId: body.id ?? newId("sess", backends.random),
+        eventId: newId("evt", backends.random),
+      };
+      if (needsJob(options, parent, after.seq)) {
+        return accepted(
+          await jobs.start(
+            "session.fork",
+            { ...ids, parentId: params.id, afterEvent: body.afterEvent },
+            actor,
+          ),
+        );
+      }
+      const head = await log.fork({ ...ids, parent, after, actor });
+      return json(await describeSession(runtime, head), 201, { location: `/v1/sessions/${ids.sessionId}` });
+    },
+  });
+
+const restore = ({ log }: Runtime): Route =>
+  route({
+    method: "post",
+    path: "/v1/sessions/{id}/restore",
+    operationId: "restoreSession",
+    summary: "Restore a session",
+    description:
+      "Appends a session.restored. Nothing is deleted: what came after the event is marked restoredAway.",
+    roles: writingRoles,
+    params: sessionParams,
+    body: z.strictObject({
+      toEvent: eventIdSchema,
+      id: eventIdSchema.nullish().describe("The new event's id, which makes a retry safe."),
+    }),
+    responses: { 200: { description: "The event is stored.", schema: appendResultSchema } },
+    async handle({ params: { id: sessionId }, body: { id, toEvent }, caller }) {
+      const type = "session.restored";
+      const guard = (head: Commit | undefined): void => {
+        if (!head) throw sessionNotFound(sessionId);
+        checkAppend(caller, head, [type]);
+      };
+      const events = [{ id: id ?? undefined, type, toEvent, dataJson: JSON.stringify({ toEvent }) } as const];
+      return json(await log.append({ sessionId, caller, events, guard }));
+    },
+  });
+
+async function listedSnapshots({ config, catalog }: Runtime, head: Commit): Promise<number[]> {
+  return config.storage.snapshots.enabled ? ((await catalog.get(head.sessionId))?.snapshots ?? []) : [];
+}
+
+const listSnapshots = (runtime: Runtime): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}/snapshots",
+    operationId: "listSnapshots",
+    summary: "List a session's snapshots",
+    params: readableParams,
+    responses: {
+      200: {
+        description: "The snapshots that are kept, oldest first.",
+        schema: listOf("snapshots", z.object({ seq: z.int() })),
+      },
+    },
+    async handle({ params, caller }) {
+      const seqs = await listedSnapshots(runtime, await runtime.log.open(params.id, caller));
+      return list("snapshots", { items: seqs.map((seq) => ({ seq })) });
+    },
+  });
+
+const getSnapshot = (runtime: Runtime): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}/snapshots/{seq}",
+    operationId: "getSnapshot",
+    summary: "Get a snapshot",
+    params: readableParams.extend({ seq: wholeNumber(1) }),
+    responses: {
+      200: { description: "The snapshot, as docs/formats.md describes it.", schema: anyObjectSchema },
+      303: fileElsewhere,
+    },
+    async handle({ params: { id, seq }, caller }) {
+      await runtime.log.open(id, caller);
+      const snapshot = await runtime.snapshots.get(id, seq);
+      if (snapshot)
+        return sendFile(
+          runtime,
+          id,
+          jsonFile(`${id}-snapshot-${seq}.json`, async () => snapshot),
+        );
+      throw new TrajectoryError(
+        "not_found",
+        "snapshot_not_found",
+        `No snapshot of ${id} at seq ${seq} is kept. The state route replays any event.`,
+      );
+    },
+  });
+
+export const historyRoutes = (runtime: Runtime, options: AppOptions): Route[] => [
+  fork(runtime, options),
+  restore(runtime),
+  listSnapshots(runtime),
+  getSnapshot(runtime),
+];

@@ -1,0 +1,93 @@
+import * as z from "zod";
+import type { Caller } from "../../../../packages/core/src/auth/caller.ts";
+import { describeSession } from "../../../../packages/core/src/catalog/queries.ts";
+import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
+import { anyObjectSchema } from "../../../../packages/core/src/events/event-schema.ts";
+import { type Job, jobStatuses, scheduledJobs } from "../../../../packages/core/src/jobs/job.ts";
+import type { Runtime } from "../../../../packages/core/src/runtime.ts";
+import { type Problem, problemOf, problemResponse } from "../problem.ts";
+import { accepted, json, redirectToFile } from "../respond.ts";
+import { type Route, route } from "../route.ts";
+import { fileElsewhere, jobStarted, problemSchema } from "../schemas/responses.ts";
+
+const params = z.object({ id: z.string().regex(/^job_[0-9a-f]{24}$/, "must be a job's id") });
+
+const jobSchema = z
+  .object({
+    id: z.string(),
+    kind: z.string(),
+    status: z.enum(jobStatuses),
+    actor: z.string(),
+    createdAt: z.int(),
+    result: anyObjectSchema.optional(),
+    problem: problemSchema.optional(),
+  })
+  .meta({ id: "Job" });
+
+/** A job's result may hold a session's content, so it is for whoever started it. */
+async function ownJob({ jobs }: Runtime, id: string, caller: Caller): Promise<Job> {
+  const job = await jobs.get(id);
+  if (job && (job.actor === caller.actor || caller.role === "admin")) return job;
+  throw new TrajectoryError(
+    "not_found",
+    "job_not_found",
+    `This credential started no job ${id}, or it is more than 30 days old.`,
+  );
+}
+
+/** A 503 would have clients ask again, but a job that has failed stays failed. */
+function problemOfJob({ failure }: Job): Problem | undefined {
+  if (!failure) return undefined;
+  const passing = failure.kind === "unavailable" || failure.kind === "overloaded";
+  return problemOf(new TrajectoryError(passing ? "failed" : failure.kind, failure.code, failure.message));
+}
+
+export const jobRoutes = (runtime: Runtime): Route[] => [
+  route({
+    method: "post",
+    path: "/v1/jobs",
+    operationId: "startJob",
+    summary: "Run a scheduled job now",
+    roles: ["admin"],
+    body: z.strictObject({ kind: z.enum(scheduledJobs) }),
+    responses: { 202: jobStarted },
+    handle: async ({ body, caller }) => accepted(await runtime.jobs.start(body.kind, {}, caller.actor)),
+  }),
+  route({
+    method: "get",
+    path: "/v1/jobs/{id}",
+    operationId: "getJob",
+    summary: "Get a job's status",
+    params,
+    responses: { 200: { description: "The job.", schema: jobSchema } },
+    async handle({ params, caller }) {
+      const job = await ownJob(runtime, params.id, caller);
+      const { id, kind, status, actor, createdAt, outcome } = job;
+      const result = outcome && "result" in outcome ? outcome.result : undefined;
+      return json({ id, kind, status, actor, createdAt, result, problem: problemOfJob(job) });
+    },
+  }),
+  route({
+    method: "get",
+    path: "/v1/jobs/{id}/result",
+    operationId: "getJobResult",
+    summary: "Get a job's result",
+    description: "A job that failed answers with the problem that it met.",
+    params,
+    responses: {
+      200: { description: "The result.", schema: anyObjectSchema },
+      202: jobStarted,
+      303: fileElsewhere,
+    },
+    async handle({ params, caller }) {
+      const job = await ownJob(runtime, params.id, caller);
+      const problem = problemOfJob(job);
+      if (problem) return problemResponse(problem);
+      const { outcome } = job;
+      if (!outcome) return accepted(job);
+      if ("file" in outcome) return redirectToFile(runtime, outcome.file);
+      if ("result" in outcome) return json(outcome.result);
+      return json(await describeSession(runtime, await runtime.log.open(outcome.sessionId, caller)));
+    },
+  }),
+];

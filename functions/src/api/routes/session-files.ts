@@ -1,0 +1,138 @@
+import * as z from "zod";
+import type { Caller } from "../../../../packages/core/src/auth/caller.ts";
+import { anyObjectSchema, eventIdSchema } from "../../../../packages/core/src/events/event-schema.ts";
+import type { Commit } from "../../../../packages/core/src/ports/commits.ts";
+import { exportFormats } from "../../../../packages/core/src/render/formats.ts";
+import { auditReportSchema } from "../../../../packages/core/src/report/schema.ts";
+import type { Runtime } from "../../../../packages/core/src/runtime.ts";
+import { type FileRequest, sessionFile } from "../../../../packages/core/src/session-files.ts";
+import { needsJob } from "../long-work.ts";
+import type { AppOptions } from "../options.ts";
+import { accepted } from "../respond.ts";
+import { type Route, route } from "../route.ts";
+import { flag, readableParams } from "../schemas/requests.ts";
+import { fileElsewhere, jobStarted, stateSchema } from "../schemas/responses.ts";
+import { type SendOptions, sendFile } from "../send-file.ts";
+
+const at = eventIdSchema.optional().describe("An event's id. Defaults to the newest.");
+const elsewhere = { 202: jobStarted, 303: fileElsewhere };
+
+class SessionFiles {
+  constructor(
+    readonly runtime: Runtime,
+    private readonly options: AppOptions,
+  ) {}
+
+  async seqOf(head: Commit, eventId: string | undefined): Promise<number> {
+    return eventId === undefined ? head.last : (await this.runtime.log.indexes.require(head, eventId)).seq;
+  }
+
+  async answer(head: Commit, caller: Caller, request: FileRequest, send?: SendOptions): Promise<Response> {
+    const { runtime } = this;
+    const { sessionId } = head;
+    // State at the head starts from a snapshot, so it is quick at any size.
+    const quick = request.kind === "state" && request.seq === head.last;
+    if (!quick && needsJob(this.options, head, "seq" in request ? request.seq : head.last)) {
+      return accepted(await runtime.jobs.start("session.file", { sessionId, request }, caller.actor));
+    }
+    return sendFile(runtime, sessionId, sessionFile(runtime, head, request), send);
+  }
+}
+
+const exportSession = (files: SessionFiles): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}/export",
+    operationId: "exportSession",
+    summary: "Export a session",
+    description: "jsonl is the exact records, which hash to the head.",
+    params: readableParams,
+    query: z.object({
+      format: z.enum(["json", "jsonl", "markdown", "csv"]).default("json"),
+      store: flag.describe("Answer 303 to a copy in S3, however small the file is."),
+    }),
+    responses: {
+      200: {
+        description: "The file.",
+        contentTypes: Object.values(exportFormats).map(({ contentType }) => contentType),
+      },
+      ...elsewhere,
+    },
+    async handle({ params, query: { format, store }, caller }) {
+      const { log, trail } = files.runtime;
+      const head = await log.open(params.id, caller);
+      await trail.record({
+        actor: caller.actor,
+        name: "session.exported",
+        details: { sessionId: params.id, format, seq: head.last },
+      });
+      return files.answer(head, caller, { kind: "export", format }, { store, attachment: true });
+    },
+  });
+
+const report = (files: SessionFiles): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}/report",
+    operationId: "getReport",
+    summary: "Get a session's audit report",
+    params: readableParams,
+    responses: { 200: { description: "The report.", schema: auditReportSchema }, ...elsewhere },
+    handle: async ({ params, caller }) =>
+      files.answer(await files.runtime.log.open(params.id, caller), caller, { kind: "report" }),
+  });
+
+const state = (files: SessionFiles): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}/state",
+    operationId: "getState",
+    summary: "Get the state at an event",
+    params: readableParams,
+    query: z.object({ at }),
+    responses: {
+      200: {
+        description: "Config, pending approvals, calls with no result and counters.",
+        schema: stateSchema,
+      },
+      ...elsewhere,
+    },
+    async handle({ params, query, caller }) {
+      const head = await files.runtime.log.open(params.id, caller);
+      return files.answer(head, caller, { kind: "state", seq: await files.seqOf(head, query.at) });
+    },
+  });
+
+const contextSchema = z
+  .looseObject({ format: z.string(), messages: z.array(anyObjectSchema) })
+  .meta({ id: "Context" });
+
+const context = (files: SessionFiles): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}/context",
+    operationId: "getContext",
+    summary: "Get the model context at an event",
+    params: readableParams,
+    query: z.object({ at, format: z.enum(["openai", "anthropic"]).default("openai") }),
+    responses: {
+      200: {
+        description: "The line that ends at the event, as messages for that API.",
+        schema: contextSchema,
+      },
+      ...elsewhere,
+    },
+    async handle({ params, query, caller }) {
+      const head = await files.runtime.log.open(params.id, caller);
+      return files.answer(head, caller, {
+        kind: "context",
+        format: query.format,
+        seq: await files.seqOf(head, query.at),
+      });
+    },
+  });
+
+export function sessionFileRoutes(runtime: Runtime, options: AppOptions): Route[] {
+  const files = new SessionFiles(runtime, options);
+  return [exportSession(files), report(files), state(files), context(files)];
+}

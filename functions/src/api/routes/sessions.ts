@@ -1,0 +1,100 @@
+import * as z from "zod";
+import {
+  accessForNew,
+  mayRead,
+  sessionIdTaken,
+  writingRoles,
+} from "../../../../packages/core/src/auth/permissions.ts";
+import { statuses } from "../../../../packages/core/src/catalog/entry.ts";
+import { describeSession, listSessions } from "../../../../packages/core/src/catalog/queries.ts";
+import { parseBatch } from "../../../../packages/core/src/events/batch.ts";
+import {
+  actorSchema,
+  anyObjectSchema,
+  nameSchema,
+  sessionIdSchema,
+} from "../../../../packages/core/src/events/event-schema.ts";
+import { newId } from "../../../../packages/core/src/ids.ts";
+import { stringifyJson } from "../../../../packages/core/src/json/exact.ts";
+import { sessionPurged } from "../../../../packages/core/src/log/errors.ts";
+import type { Commit } from "../../../../packages/core/src/ports/commits.ts";
+import type { Runtime } from "../../../../packages/core/src/runtime.ts";
+import { json, list } from "../respond.ts";
+import { type Route, route } from "../route.ts";
+import { listQuery, readableParams, searchText } from "../schemas/requests.ts";
+import { listOf, sessionSchema } from "../schemas/responses.ts";
+
+const create = (runtime: Runtime): Route =>
+  route({
+    method: "post",
+    path: "/v1/sessions",
+    operationId: "createSession",
+    summary: "Create a session",
+    description:
+      "Optional: the first append to an unknown id creates it too. Only an admin may name another owner.",
+    roles: writingRoles,
+    body: z.strictObject({
+      id: sessionIdSchema.nullish(),
+      title: z.string().nullish(),
+      project: nameSchema.nullish(),
+      owner: actorSchema.nullish(),
+      config: anyObjectSchema.nullish(),
+    }),
+    responses: { 201: { description: "The new session.", schema: sessionSchema } },
+    async handle({ body, caller }) {
+      const sessionId = body.id ?? newId("sess", runtime.backends.random);
+      const { owner, project } = accessForNew(caller, {
+        owner: body.owner ?? undefined,
+        project: body.project ?? undefined,
+      });
+      const data = { title: body.title ?? undefined, project, config: body.config ?? undefined };
+      const { events } = parseBatch(stringifyJson({ type: "session.created", data }), sessionId);
+      const guard = (head: Commit | undefined): void => {
+        if (!head) return;
+        throw head.body.kind === "tombstone" && mayRead(caller, head)
+          ? sessionPurged(sessionId)
+          : sessionIdTaken(sessionId);
+      };
+      await runtime.log.append({ sessionId, caller, events, owner, guard });
+      const session = await describeSession(runtime, await runtime.log.open(sessionId));
+      return json(session, 201, { location: `/v1/sessions/${sessionId}` });
+    },
+  });
+
+const listAll = (runtime: Runtime): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions",
+    operationId: "listSessions",
+    summary: "List sessions",
+    description:
+      "Those that the caller may read, the newest or largest first. The list may be a few seconds behind the log.",
+    query: listQuery.extend({
+      sort: z.enum(["updated", "created", "size"]).default("updated"),
+      status: z.enum(statuses).optional(),
+      project: z.string().optional(),
+      owner: z.string().optional(),
+      parent: sessionIdSchema.optional(),
+      q: searchText.describe("Text in the id, the title or the first user message."),
+    }),
+    responses: { 200: { description: "A page of sessions.", schema: listOf("sessions", sessionSchema) } },
+    handle: async ({ query, caller }) => list("sessions", await listSessions(runtime, caller, query)),
+  });
+
+const getOne = (runtime: Runtime): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}",
+    operationId: "getSession",
+    summary: "Get a session",
+    params: readableParams,
+    responses: { 200: { description: "The session, with its current head.", schema: sessionSchema } },
+    handle: async ({ params, caller }) =>
+      json(await describeSession(runtime, await runtime.log.open(params.id, caller))),
+  });
+
+export const sessionRoutes = (runtime: Runtime): Route[] => [
+  create(runtime),
+  listAll(runtime),
+  getOne(runtime),
+];

@@ -1,0 +1,33 @@
+import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import { type FileRequest, sessionFile, storeFile } from "../../../packages/core/src/session-files.ts";
+import type { Work } from "./work.ts";
+
+type ForkInput = Record<"parentId" | "afterEvent" | "sessionId" | "eventId", string>;
+
+/** What a request would do itself, were the session smaller. The request has checked the permissions. */
+export function sessionWork(runtime: Runtime): Work {
+  const { log } = runtime;
+  return {
+    jobs: {
+      async "session.fork"(input, { actor }) {
+        const { parentId, afterEvent, sessionId, eventId } = input as ForkInput;
+        const parent = await log.open(parentId);
+        const head = await log.fork({
+          parent,
+          after: await log.indexes.require(parent, afterEvent),
+          sessionId,
+          eventId,
+          actor,
+        });
+        // The job's row outlives a purge, so it names the session and holds none of its text.
+        return { sessionId: head.sessionId };
+      },
+      async "session.file"(input) {
+        const { sessionId, request } = input as { sessionId: string; request: FileRequest };
+        return {
+          file: await storeFile(runtime, sessionId, sessionFile(runtime, await log.open(sessionId), request)),
+        };
+      },
+    },
+  };
+}

@@ -1,0 +1,49 @@
+import { errorFields } from "../../../packages/core/src/errors.ts";
+import type { ScheduledJob } from "../../../packages/core/src/jobs/job.ts";
+import type { TaskHandler } from "../../../packages/core/src/ports/tasks.ts";
+import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import { serviceActor } from "../../../packages/core/src/trail.ts";
+import { exportWork } from "./exports.ts";
+import { lifecycleWork } from "./lifecycle.ts";
+import { sealWork } from "./seal.ts";
+import { sessionWork } from "./sessions.ts";
+
+/** All that runs with no request, the same on Lambda and on the local server. */
+export interface Worker {
+  /** Handles a message from any of the queues. */
+  handleTask: TaskHandler;
+  /** What a schedule calls. A failure raises the alarm, and is thrown. */
+  runScheduled(kind: ScheduledJob, deadline: number): Promise<void>;
+}
+
+function lookUp<T>(table: Map<string, T>, kind: string): T {
+  const found = table.get(kind);
+  if (!found) throw new TypeError(`Nothing handles work of the kind ${kind}.`);
+  return found;
+}
+
+export function createWorker(runtime: Runtime): Worker {
+  const { telemetry } = runtime.backends;
+  const features = [sessionWork, lifecycleWork, sealWork, exportWork].map((feature) => feature(runtime));
+  const runners = new Map(features.flatMap(({ jobs }) => Object.entries(jobs ?? {})));
+  const handlers = new Map(features.flatMap(({ tasks }) => Object.entries(tasks ?? {})));
+  handlers.set("job", ({ id }, { deadline }) =>
+    runtime.jobs.execute(String(id), (kind) => lookUp(runners, kind), deadline),
+  );
+
+  return {
+    handleTask: async (task, delivery) => lookUp(handlers, task.kind)(task, delivery),
+    async runScheduled(kind, deadline) {
+      try {
+        const outcome = await lookUp(runners, kind)({}, { actor: serviceActor, deadline });
+        telemetry.info("job finished", {
+          job: kind,
+          complete: !("result" in outcome && outcome.result.complete === false),
+        });
+      } catch (error) {
+        telemetry.alarm("job_failed", { job: kind, ...errorFields(error) });
+        throw error;
+      }
+    },
+  };
+}

@@ -1,0 +1,92 @@
+import { hash } from "node:crypto";
+import { type Access, type Head, trailId } from "../events/event.ts";
+import type { Row, RowKey } from "../ports/rows.ts";
+import type { Counters } from "../state/counters.ts";
+import type { SummaryData } from "../state/summary.ts";
+
+/** A session as it was when the catalog last looked. */
+export interface Listing {
+  access: Access;
+  head: Head;
+  sizeBytes: number;
+  updatedAt: number;
+  summary: SummaryData;
+  counters: Counters;
+  pendingApprovals: number;
+}
+
+/** What the catalog knows of a session. All of it can be worked out again, and any of it may lag. */
+export interface CatalogEntry {
+  id: string;
+  /** Absent until the session's first commit is seen, and again once it is purged. */
+  listing?: Listing;
+  /** How far the projector has got. */
+  projectedSeq?: number;
+  /** The seqs of the snapshots that are kept, ascending. */
+  snapshots?: number[];
+  sealedSeq?: number;
+  /** How far the archive reaches. */
+  archivedSeq?: number;
+  /** The size of the records that have left the table for segments or the archive. */
+  rolledBytes?: number;
+  /** When the lifecycle job should next look at it. */
+  dueAt?: number;
+  hold?: boolean;
+  purgedAt?: number;
+  purgeSealed?: boolean;
+}
+
+export const statuses = ["active", "archived"] as const;
+
+export type Status = (typeof statuses)[number];
+
+export function statusAt(entry: CatalogEntry | undefined, headSeq: number): Status {
+  return entry?.archivedSeq === headSeq ? "archived" : "active";
+}
+
+// A DynamoDB partition takes 1,000 writes a second, and keys that only grow cannot be split. Both counts
+// are part of the stored format.
+export const tableShards = 64;
+export const indexShards = 8;
+
+const digest = (id: string): Buffer => hash("sha256", id, "buffer");
+
+export const tablePartition = (shard: number): string => `s${shard}`;
+
+export function entryKey(id: string): RowKey {
+  return { partition: tablePartition(digest(id).readUInt8() % tableShards), sort: id };
+}
+
+export const statusPartition = (status: Status, shard: number): string =>
+  `${status === "active" ? "a" : "z"}${shard}`;
+
+/** A time or size as text that sorts in numeric order. Short, since an item over 1 KB costs double. */
+export const sortable = (count: number): string => Math.floor(count).toString(36).padStart(9, "0");
+
+/** The indexes in which an entry stands. Those that hold work are sparse, so finding it reads nothing else. */
+export function indexesOf(entry: CatalogEntry): NonNullable<Row["indexes"]> {
+  const { id, listing, dueAt } = entry;
+  const idDigest = digest(id);
+  const shard = idDigest.readUInt8() % indexShards;
+  const at = (partition: string | number, order: number): RowKey => ({
+    partition: String(partition),
+    sort: sortable(order) + idDigest.toString("base64url", 1, 7),
+  });
+
+  const indexes: NonNullable<Row["indexes"]> = {};
+  if (dueAt !== undefined) indexes.due = at(shard, dueAt);
+  const unsealed = listing
+    ? listing.head.seq > (entry.sealedSeq ?? 0)
+    : entry.purgedAt !== undefined && !entry.purgeSealed;
+  if (unsealed) indexes.unsealed = at(shard, 0);
+  if (!listing || id === trailId) return indexes;
+
+  const { summary, updatedAt } = listing;
+  const partition = statusPartition(statusAt(entry, listing.head.seq), shard);
+  indexes.updated = at(partition, updatedAt);
+  indexes.created = at(partition, summary.createdAt);
+  indexes.size = at(partition, listing.sizeBytes);
+  if (summary.parentId) indexes.parent = at(summary.parentId, summary.createdAt);
+  if (listing.pendingApprovals > 0) indexes.waiting = at(shard, updatedAt);
+  return indexes;
+}

@@ -1,0 +1,86 @@
+import type { Config } from "../config/config.ts";
+import type { Backends } from "../ports/backends.ts";
+import type { Commit } from "../ports/commits.ts";
+import { Replay, type ReplayParts } from "../state/replay.ts";
+import { openTally } from "../stats/tally.ts";
+import { type Catalog, listingOf } from "./catalog.ts";
+import type { CatalogEntry } from "./entry.ts";
+
+export interface ProjectorParts extends ReplayParts {
+  backends: Backends;
+  config: Config;
+  catalog: Catalog;
+}
+
+/** A long way behind, progress is saved this often, so that a function which times out still gains. */
+const sliceRecordsMax = 100_000;
+
+/** With snapshots off, one is still kept unlisted: without it each projection would replay the session. */
+const unlistedSnapshots = { interval: 1000, max_snapshots: 1 };
+
+export const rotationBytes = (config: Config): number => config.storage.rotation.max_size_mb * 1_000_000;
+
+/**
+ * Brings what derives from a session (its catalog entry, snapshots, id chunks and statistics) up to its
+ * head. It reads only the log, so a stream record is just a hint: late, repeated or lost, it does no harm.
+ */
+export class Projector {
+  constructor(private readonly parts: ProjectorParts) {}
+
+  async project(sessionId: string): Promise<void> {
+    const { reader, catalog } = this.parts;
+    const [head, found] = await Promise.all([reader.head(sessionId), catalog.get(sessionId)]);
+    if (!head) return;
+    if (head.body.kind === "tombstone") return this.#unlist(head);
+    for (let entry = found; (entry?.projectedSeq ?? 0) < head.last && !entry?.purgedAt; ) {
+      entry = await this.#advance(head, entry);
+    }
+  }
+
+  async #unlist({ sessionId, writtenAt }: Commit): Promise<void> {
+    const purged = { listing: undefined, snapshots: undefined, purgedAt: writtenAt, dueAt: writtenAt };
+    await this.parts.catalog.update(sessionId, (entry) => (entry.purgedAt ? undefined : purged));
+  }
+
+  async #advance(head: Commit, entry: CatalogEntry | undefined): Promise<CatalogEntry | undefined> {
+    const { backends, config, reader, snapshots, catalog } = this.parts;
+    const { interval, max_snapshots } = config.storage.snapshots.enabled
+      ? config.storage.snapshots
+      : unlistedSnapshots;
+    const projected = entry?.projectedSeq ?? 0;
+    const target = Math.min(head.last, projected + Math.max(sliceRecordsMax, interval));
+    const from = await snapshots.newest(head, (seq) => seq <= projected, entry?.snapshots ?? []);
+    const replay = new Replay(this.parts, head, from);
+    const tally = openTally(backends, config, head);
+
+    // Of the snapshots that are due, only the last is written: they are the largest part of the bill.
+    const due = target - (target % interval);
+    const saved = due > replay.seq ? [due] : [];
+    for await (const records of reader.records(head, { first: replay.seq + 1, last: target })) {
+      for (const record of records) {
+        replay.add(record);
+        if (record.seq === due) await replay.save();
+      }
+      await tally.add(records.filter(({ seq }) => seq > projected));
+    }
+    await tally.flush();
+    if (target === head.last && replay.hash !== head.hash)
+      backends.telemetry.alarm("chain_broken", { sessionId: head.sessionId, seq: target });
+
+    const listing = listingOf(head, replay.summary, (await replay.state()).pendingApprovals.length);
+    const dropped = new Set<number>();
+    const updated = await catalog.update(head.sessionId, (current) => {
+      if (current.purgedAt) return undefined;
+      const known = [...new Set([...(current.snapshots ?? []), ...saved])].sort((a, b) => a - b);
+      for (const seq of known.slice(0, -max_snapshots)) dropped.add(seq);
+      const kept = { snapshots: known.slice(-max_snapshots) };
+      if ((current.projectedSeq ?? 0) >= target) return kept;
+      const full = head.sizeBytes - (current.rolledBytes ?? 0) > rotationBytes(config);
+      const dueAt = full ? Math.min(current.dueAt ?? head.writtenAt, head.writtenAt) : current.dueAt;
+      const newer = (current.listing?.head.seq ?? 0) > head.last;
+      return { ...kept, projectedSeq: target, dueAt, listing: newer ? current.listing : listing };
+    });
+    await Promise.all([...dropped].map((seq) => snapshots.delete(head.sessionId, seq)));
+    return updated;
+  }
+}

@@ -1,0 +1,147 @@
+import type { Caller } from "../auth/caller.ts";
+import { mayRead } from "../auth/permissions.ts";
+import { isKind } from "../errors.ts";
+import { limits } from "../limits.ts";
+import type { Commit } from "../ports/commits.ts";
+import type { Runtime } from "../runtime.ts";
+import type { PendingApproval, State } from "../state/line-state.ts";
+import { replayLine } from "../state/state-at.ts";
+import { Summary } from "../state/summary.ts";
+import { foldCase } from "../text.ts";
+import { type Listed, listingOf } from "./catalog.ts";
+import { indexesOf, type Status } from "./entry.ts";
+import { type SessionInfo, sessionInfo } from "./session.ts";
+
+export interface ListPage<T> {
+  items: T[];
+  /** Where to go on. A page may be short, even empty, and still have one. */
+  next?: string;
+}
+
+export interface SessionQuery {
+  sort: "updated" | "created" | "size";
+  status?: Status;
+  project?: string;
+  owner?: string;
+  parent?: string;
+  /** Looked for in the id, the title and the first message. */
+  q?: string;
+  limit: number;
+  cursor?: string;
+}
+
+/** Behind by more than this, a session is described from its listing rather than by reading on. */
+const describeRecordsMax = 2000;
+
+export async function stateAt({ log, snapshots }: Runtime, head: Commit, seq = head.last): Promise<State> {
+  return (await replayLine(log.reader, snapshots, head, await log.indexes.line(head, seq))).state;
+}
+
+/** A session as of `head`, even when the catalog has not caught up with it. Only its counts may lag. */
+export async function describeSession(runtime: Runtime, head: Commit): Promise<SessionInfo> {
+  const { sessionId } = head;
+  const entry = (await runtime.catalog.get(sessionId)) ?? { id: sessionId };
+  const { listing } = entry;
+  const summary = new Summary(sessionId, listing);
+  const known = listing?.head.seq ?? 0;
+  if (!listing || head.last - known <= describeRecordsMax) {
+    for await (const records of runtime.log.records(head, { first: known + 1, last: head.last })) {
+      for (const record of records) summary.add(record);
+    }
+  }
+  const current = listingOf(head, summary, listing?.pendingApprovals ?? 0);
+  return sessionInfo(entry, { ...current, counters: listing?.counters ?? current.counters });
+}
+
+/** The sessions that the caller may read, the newest or largest first. */
+export function listSessions(
+  runtime: Runtime,
+  caller: Caller,
+  query: SessionQuery,
+): Promise<ListPage<SessionInfo>> {
+  const { sort, status, project, owner, parent, limit } = query;
+  const needle = foldCase(query.q ?? "");
+  const matches = (session: SessionInfo): boolean =>
+    (status ?? session.status) === session.status &&
+    (project ?? session.project) === session.project &&
+    (owner ?? session.owner) === session.owner &&
+    [session.id, session.title, session.preview].some((text) => foldCase(text ?? "").includes(needle));
+
+  const order = { before: query.cursor, descending: true, pageSize: Math.max(25, Math.ceil(limit / 4)) };
+  const source = parent
+    ? childrenSorted(runtime, parent, query)
+    : runtime.catalog.sorted(sort, order, status && [status]);
+  return collect(runtime, caller, source, limit, async ({ entry }) =>
+    [sessionInfo(entry, entry.listing)].filter(matches),
+  );
+}
+
+/** The parent index is in order of creation. A session has few children, so other orders are made here. */
+async function* childrenSorted(
+  { catalog }: Runtime,
+  parent: string,
+  { sort, cursor }: SessionQuery,
+): AsyncGenerator<Listed> {
+  if (sort === "created") return yield* catalog.children(parent, { before: cursor, descending: true });
+  const children: Listed[] = [];
+  for await (const { entry } of catalog.children(parent))
+    children.push({ entry, place: indexesOf(entry)[sort]?.sort ?? "" });
+  yield* children
+    .filter(({ place }) => !cursor || place < cursor)
+    .sort((a, b) => (a.place < b.place ? 1 : -1));
+}
+
+export interface WaitingApproval extends PendingApproval {
+  sessionId: string;
+  project: string;
+  title: string | null;
+}
+
+/** Pending approvals, by session, the most recently active first. A session's are never split between pages. */
+export function listApprovals(
+  runtime: Runtime,
+  caller: Caller,
+  limit: number,
+  cursor?: string,
+): Promise<ListPage<WaitingApproval>> {
+  const source = runtime.catalog.waiting({ before: cursor, descending: true });
+  return collect(runtime, caller, source, limit, async ({ entry: { id, listing } }) => {
+    try {
+      // The index only says where to look: the log says what is pending.
+      const { pendingApprovals } = await stateAt(runtime, await runtime.log.open(id));
+      const session = {
+        sessionId: id,
+        project: listing.access.project,
+        title: listing.summary.title ?? null,
+      };
+      return pendingApprovals.map((approval) => ({ ...session, ...approval }));
+    } catch (error) {
+      if (isKind(error, "gone", "not_found", "corrupt")) return [];
+      throw error;
+    }
+  });
+}
+
+async function collect<T>(
+  { backends: { clock } }: Runtime,
+  caller: Caller,
+  source: AsyncIterable<Listed>,
+  limit: number,
+  itemsOf: (listed: Listed) => Promise<T[]>,
+): Promise<ListPage<T>> {
+  const deadline = clock.now() + limits.scanMsMax;
+  const items: T[] = [];
+  // An entry that moves in an index can be seen in both of its places.
+  const seen = new Set<string>();
+  let next: string | undefined;
+  for await (const listed of source) {
+    const { id, listing } = listed.entry;
+    if (next && (items.length >= limit || clock.now() > deadline)) return { items, next };
+    next = listed.place;
+    if (seen.has(id) || !mayRead(caller, { sessionId: id, access: listing.access })) continue;
+    const found = await itemsOf(listed);
+    if (found.length > 0) seen.add(id);
+    items.push(...found);
+  }
+  return { items };
+}

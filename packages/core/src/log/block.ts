@@ -1,0 +1,45 @@
+import { deflateSync, inflateSync } from "node:zlib";
+import { chainHash } from "../events/chain.ts";
+import { joinRecords, type LogRecord, splitRecords } from "../events/record.ts";
+import type { SeqRange } from "../events/timeline.ts";
+import { corruptLog } from "./errors.ts";
+
+/** The unit of reading: an inline commit's records, or one separately compressed part of a pack. */
+export interface Block extends SeqRange {
+  /** The chain hash at `last`, as stored. Reading does not check it. */
+  hash: string;
+  records: LogRecord[];
+}
+
+export function extendChain(hash: string, records: readonly LogRecord[]): string {
+  return records.reduce((previous, record) => chainHash(previous, record.bytes), hash);
+}
+
+export function sizeOf(records: readonly LogRecord[]): number {
+  return records.reduce((sum, record) => sum + record.bytes.length + 1, 0);
+}
+
+/** The body of an inline commit: its records as JSON Lines in one zlib stream. */
+export function encodeInline(records: readonly LogRecord[]): Buffer {
+  // Level 4 takes two thirds of the default's time, for 2% more write units.
+  return deflateSync(joinRecords(records), { level: 4 });
+}
+
+export function decodeBlock(
+  sessionId: string,
+  { first, last, hash }: Omit<Block, "records">,
+  bytes: Uint8Array,
+  inflate: (bytes: Uint8Array) => Buffer = inflateSync,
+): Block {
+  let lines: Buffer;
+  try {
+    lines = inflate(bytes);
+  } catch {
+    throw corruptLog(sessionId, { first, last }, "the stored bytes do not decompress");
+  }
+  const records = splitRecords(lines, first);
+  if (records.length !== last - first + 1) {
+    throw corruptLog(sessionId, { first, last }, `${records.length} records are stored for them`);
+  }
+  return { first, last, hash, records };
+}

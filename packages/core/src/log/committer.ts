@@ -1,0 +1,88 @@
+import { buffer } from "node:stream/consumers";
+import { genesisHash } from "../events/chain.ts";
+import type { Access } from "../events/event.ts";
+import type { LogRecord } from "../events/record.ts";
+import { limits } from "../limits.ts";
+import type { Backends } from "../ports/backends.ts";
+import type { Commit, CommitBody } from "../ports/commits.ts";
+import { encodeInline, extendChain, sizeOf } from "./block.ts";
+import type { Layout } from "./layout.ts";
+import { encodePack, type PackContent } from "./pack.ts";
+
+/** Past this, records seldom compress into an inline commit, so it is not tried. */
+const inlineAttemptBytesMax = limits.inlineCommitBytesMax * 8;
+const bufferedPackBytesMax = limits.requestInflatedBytesMax * 2;
+
+/** Turns records into a commit, and puts commits into the log. */
+export class Committer {
+  constructor(
+    private readonly backends: Backends,
+    private readonly layout: Layout,
+  ) {}
+
+  newToken(): string {
+    return this.backends.random.bytes(4).toString("hex");
+  }
+
+  /** The commit that adds `records` after `head`. A large one's object is stored by the time it returns. */
+  async prepare(head: Commit | undefined, access: Access, records: LogRecord[]): Promise<Commit> {
+    const { sessionId, seq: first, receivedAt } = (records[0] as LogRecord).header;
+    const last = first + records.length - 1;
+    const previousHash = head?.hash ?? genesisHash;
+    const hash = extendChain(previousHash, records);
+    const bytes = sizeOf(records);
+    const inline = bytes <= inlineAttemptBytesMax ? encodeInline(records) : undefined;
+    const body: CommitBody =
+      inline && inline.length <= limits.inlineCommitBytesMax
+        ? { kind: "inline", bytes: inline }
+        : await this.storePack(
+            { sessionId, first, last, previousHash, hash, records: [records], level: 1 },
+            bytes,
+          );
+    return {
+      sessionId,
+      first,
+      last,
+      hash,
+      access,
+      body,
+      writtenAt: receivedAt,
+      token: this.newToken(),
+      sizeBytes: (head?.sizeBytes ?? 0) + bytes,
+      lastRestore:
+        records.findLast(({ header }) => header.type === "session.restored")?.seq ?? head?.lastRestore ?? 0,
+    };
+  }
+
+  /** Stores a commit's records as an object. `sizeBytesMax` is no less than their size. */
+  async storePack(content: PackContent, sizeBytesMax: number): Promise<CommitBody> {
+    const key = this.layout.commit(content.sessionId, content.first, content.hash);
+    let size = 0;
+    async function* counted(): AsyncGenerator<Buffer> {
+      for await (const bytes of encodePack(content)) {
+        size += bytes.length;
+        yield bytes;
+      }
+    }
+    const body = sizeBytesMax <= bufferedPackBytesMax ? await buffer(counted()) : counted();
+    // The key holds the chain hash, so an object that is already there holds these very records.
+    if ((await this.backends.data.create(key, body)) === "taken") {
+      for await (const existing of this.backends.data.list(key)) size = existing.size;
+    }
+    return { kind: "object", key, size };
+  }
+
+  /** Whether the commit is now in the log. False means that another writer has its slot. */
+  async put(commit: Commit): Promise<boolean> {
+    const { commits } = this.backends;
+    if ((await commits.put(commit)) === "stored") return true;
+    // A put whose answer was lost is retried, and then collides with itself.
+    const slot = await commits.query({
+      sessionId: commit.sessionId,
+      from: commit.first,
+      to: commit.first,
+      limit: 1,
+    });
+    return slot.commits[0]?.token === commit.token && slot.commits[0].hash === commit.hash;
+  }
+}

@@ -1,0 +1,105 @@
+import type { Caller } from "../auth/caller.ts";
+import { sessionIdTaken } from "../auth/permissions.ts";
+import { chainHash, genesisHash } from "../events/chain.ts";
+import type { Access } from "../events/event.ts";
+import { LogRecord } from "../events/record.ts";
+import type { Commit } from "../ports/commits.ts";
+import { Summary } from "../state/summary.ts";
+import { sizeOf } from "./block.ts";
+import { checkRoom } from "./plan.ts";
+import type { WriterParts } from "./writer.ts";
+
+export interface ForkRequest {
+  parent: Commit;
+  /** The last record to copy. */
+  after: LogRecord;
+  sessionId: string;
+  /** The id of the `session.forked` event. A job that runs again knows its own fork by it. */
+  eventId: string;
+  actor: Caller["actor"];
+}
+
+/** Makes a session of the parent's records up to one, then a `session.forked`, as a single commit. */
+export async function forkSession(parts: WriterParts, request: ForkRequest): Promise<Commit> {
+  const { backends, reader, committer, catalog } = parts;
+  const { parent, after, sessionId, eventId, actor } = request;
+  const last = after.seq + 1;
+  checkRoom(sessionId, last);
+
+  const ownEarlier = async (head: Commit | undefined): Promise<Commit> => {
+    if (head && head.body.kind !== "tombstone") {
+      for await (const [record] of reader.records(head, { first: last, last })) {
+        if (record?.header.id === eventId && record.header.sessionId === sessionId) return head;
+      }
+    }
+    throw sessionIdTaken(sessionId);
+  };
+  const existing = await reader.head(sessionId);
+  if (existing) return ownEarlier(existing);
+
+  const { owner, project } = parent.access;
+  const access: Access = owner === actor ? { owner, project } : { owner: actor, project, parentOwner: owner };
+  const now = backends.clock.now();
+  const afterEvent = after.header.id;
+  const parentHash = await reader.hashAt(parent, after.seq);
+  const forked = LogRecord.encode({
+    seq: last,
+    id: eventId,
+    type: "session.forked",
+    timestamp: now,
+    sessionId,
+    receivedAt: now,
+    actor,
+    parentId: afterEvent,
+    verified: true,
+    access,
+    dataJson: JSON.stringify({ parentSessionId: parent.sessionId, afterEvent, parentHash }),
+  });
+  const hash = chainHash(parentHash, forked.bytes);
+
+  const summary = new Summary(sessionId);
+  let sizeBytes = 0;
+  let lastRestore = 0;
+  const noted = (records: LogRecord[]): LogRecord[] => {
+    sizeBytes += sizeOf(records);
+    for (const record of records) {
+      summary.add(record);
+      if (record.header.type === "session.restored") lastRestore = record.seq;
+    }
+    return records;
+  };
+  async function* records(): AsyncGenerator<LogRecord[]> {
+    for await (const inherited of reader.records(parent, { first: 1, last: after.seq }))
+      yield noted(inherited);
+    yield noted([forked]);
+  }
+
+  await catalog.reserve(sessionId);
+  const content = {
+    sessionId,
+    first: 1,
+    last,
+    previousHash: genesisHash,
+    hash,
+    records: records(),
+    level: 1,
+  };
+  const body = await committer.storePack(content, parent.sizeBytes);
+  const commit: Commit = {
+    sessionId,
+    first: 1,
+    last,
+    hash,
+    writtenAt: now,
+    token: committer.newToken(),
+    sizeBytes,
+    lastRestore,
+    access,
+    body,
+  };
+  // Copying takes long enough for the id to be taken meanwhile, and on a laptop for its first slot to be trimmed.
+  if ((await reader.head(sessionId)) || !(await committer.put(commit)))
+    return ownEarlier(await reader.head(sessionId));
+  await catalog.announce(commit, summary);
+  return commit;
+}

@@ -1,0 +1,103 @@
+import { LRUCache } from "lru-cache";
+import type { LogRecord } from "../events/record.ts";
+import { Line } from "../events/timeline.ts";
+import { limits } from "../limits.ts";
+import type { Commit } from "../ports/commits.ts";
+import type { Snapshots } from "../state/snapshots.ts";
+import { eventNotFound } from "./errors.ts";
+import type { IdChunks } from "./id-chunks.ts";
+import { idHash } from "./id-table.ts";
+import type { LogReader } from "./reader.ts";
+import { SessionIndex } from "./session-index.ts";
+
+/** Further behind than this, a snapshot is quicker than reading on. */
+const catchUpRecordsMax = 2000;
+/** After this many more ids, a snapshot is tried again, which lets the ids in chunks go from memory. */
+const reviewEveryRecords = 65_536;
+
+interface Remembered {
+  index: SessionIndex;
+  reviewedAt: number;
+}
+
+/** Answers questions about ids and lines from remembered indexes, which start from snapshots. */
+export class SessionIndexes {
+  readonly #remembered = new LRUCache<string, Remembered>({
+    maxSize: limits.indexCacheBytes,
+    sizeCalculation: ({ index }) => index.memoryBytes,
+  });
+
+  constructor(
+    private readonly reader: LogReader,
+    private readonly snapshots: Snapshots,
+    private readonly chunks: IdChunks,
+  ) {}
+
+  /** An index that reaches at least as far as `head`. */
+  async at(head: Commit): Promise<SessionIndex> {
+    const known = this.#remembered.get(head.sessionId);
+    const usable =
+      known &&
+      head.last - known.index.seq <= catchUpRecordsMax &&
+      known.index.seq - known.reviewedAt <= reviewEveryRecords;
+    if (usable && known.index.seq >= head.last) return known.index;
+
+    let index = known?.index ?? new SessionIndex();
+    if (!usable) {
+      const snapshot = await this.snapshots.newest(head, (seq) => seq > index.seq - catchUpRecordsMax);
+      if (snapshot) index = new SessionIndex(snapshot.index);
+    }
+    for await (const records of this.reader.records(head, { first: index.seq + 1, last: head.last })) {
+      for (const record of records) index.add(record);
+    }
+    this.#remembered.set(head.sessionId, { index, reviewedAt: usable ? known.reviewedAt : index.seq });
+    return index;
+  }
+
+  /** Takes in records that this process has just committed. */
+  learn(sessionId: string, records: readonly LogRecord[]): void {
+    const fresh = records[0]?.seq === 1 ? { index: new SessionIndex(), reviewedAt: 0 } : undefined;
+    const known = this.#remembered.get(sessionId) ?? fresh;
+    if (!known) return;
+    for (const record of records) known.index.add(record);
+    // A new entry, so that the cache weighs it again.
+    this.#remembered.set(sessionId, { ...known });
+  }
+
+  /** The line that ends at `seq`: by default, the active line. */
+  async line(head: Commit, seq = head.last): Promise<Line> {
+    return new Line(head.lastRestore === 0 ? [] : (await this.at(head)).restores, seq);
+  }
+
+  /** The records, up to `head`, that have these ids. */
+  async find(head: Commit, ids: readonly string[]): Promise<Map<string, LogRecord>> {
+    const found = new Map<string, LogRecord>();
+    if (ids.length === 0) return found;
+    const index = await this.at(head);
+    const hashes = ids.map(idHash);
+    const seqs = hashes.flatMap((hash) =>
+      index.recent.positionsOf(hash).map((position) => index.chunked + position + 1),
+    );
+    // The index may be ahead of `head`, and a lost chunk must be rebuilt whole.
+    const reach = index.chunked > head.last ? ((await this.reader.head(head.sessionId)) ?? head) : head;
+    if (index.chunked > 0) seqs.push(...(await this.chunks.find(reach, index.chunked, hashes)));
+
+    const candidates = [...new Set(seqs)].filter((seq) => seq <= head.last).sort((a, b) => a - b);
+    if (candidates.length === 0) return found;
+    const wanted = new Set(ids);
+    for await (const records of this.reader.select(
+      head,
+      candidates.map((seq) => ({ first: seq, last: seq })),
+    )) {
+      for (const record of records)
+        if (wanted.has(record.header.id)) found.set(record.header.id, record.detached());
+    }
+    return found;
+  }
+
+  async require(head: Commit, eventId: string): Promise<LogRecord> {
+    const record = (await this.find(head, [eventId])).get(eventId);
+    if (!record) throw eventNotFound(head.sessionId, eventId);
+    return record;
+  }
+}

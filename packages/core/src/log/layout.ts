@@ -1,0 +1,52 @@
+import type { SeqRange } from "../events/timeline.ts";
+import { padded } from "../ids.ts";
+
+/** The two prefixes under which the data bucket keeps a folder for each session. Both end in a slash. */
+export interface Prefixes {
+  base: string;
+  archive: string;
+}
+
+const rangeName = ({ first, last }: SeqRange): string => `${padded(first)}-${padded(last)}`;
+
+/** Where a session's objects are. */
+export class Layout {
+  constructor(readonly prefixes: Prefixes) {}
+
+  folder(sessionId: string, part: "commits" | "segments" | "snapshots" | "ids" | "" = ""): string {
+    return `${this.prefixes.base}${sessionId}/${part && `${part}/`}`;
+  }
+
+  archiveFolder(sessionId: string): string {
+    return `${this.prefixes.archive}${sessionId}/`;
+  }
+
+  /** The hash keeps rival writers of one slot apart. */
+  commit(sessionId: string, first: number, hash: string): string {
+    return `${this.folder(sessionId, "commits")}${padded(first)}-${hash}.jsonl.gz`;
+  }
+
+  segment(sessionId: string, range: SeqRange, archived: boolean): string {
+    const folder = archived ? this.archiveFolder(sessionId) : this.folder(sessionId, "segments");
+    return `${folder}${rangeName(range)}.jsonl.gz`;
+  }
+
+  snapshot(sessionId: string, seq: number): string {
+    return `${this.folder(sessionId, "snapshots")}${padded(seq)}.json`;
+  }
+
+  idChunk(sessionId: string, range: SeqRange): string {
+    return `${this.folder(sessionId, "ids")}${rangeName(range)}.ids`;
+  }
+}
+
+/** The records that a segment's key says it holds. */
+export function segmentRange(key: string): SeqRange | undefined {
+  const match = /\/(\d{12})-(\d{12})\.jsonl\.gz$/.exec(key);
+  return match ? { first: Number(match[1]), last: Number(match[2]) } : undefined;
+}
+
+/** The number that the name of a commit object, snapshot or id chunk starts with. */
+export function leadingSeq(key: string): number {
+  return Number.parseInt(key.slice(key.lastIndexOf("/") + 1), 10);
+}

@@ -1,0 +1,106 @@
+import { gunzipSync } from "node:zlib";
+import { LRUCache } from "lru-cache";
+import { unsupportedFormat } from "../errors.ts";
+import type { SeqRange } from "../events/timeline.ts";
+import { limits } from "../limits.ts";
+import type { ObjectStore } from "../ports/objects.ts";
+import { type Block, decodeBlock } from "./block.ts";
+import { corruptLog } from "./errors.ts";
+import { indexLength, type PackIndex, packFooterBytes, packFormat } from "./pack.ts";
+
+/** A pack, and the records that it is known to hold. */
+export interface PackRef extends SeqRange {
+  sessionId: string;
+  key: string;
+  size: number;
+}
+
+interface BlockPlace extends Omit<Block, "records"> {
+  offset: number;
+  length: number;
+}
+
+export interface OpenPack {
+  ref: PackRef;
+  places: BlockPlace[];
+  /** The whole object, when it was small enough to come with its index. */
+  bytes?: Buffer;
+}
+
+/** A pack up to this size is fetched whole. Of a larger one, this much of its end: an index of 1 GB fits. */
+const tailBytes = 128 * 1024;
+const placeBytes = 200;
+
+const inflate = (bytes: Uint8Array): Buffer =>
+  gunzipSync(bytes, { chunkSize: Math.min(64 + bytes.length * 8, limits.blockBytes * 1.25) });
+
+export class PackReader {
+  readonly #places = new LRUCache<string, BlockPlace[]>({
+    maxSize: limits.packIndexCacheBytes,
+    sizeCalculation: (places) => (places.length + 1) * placeBytes,
+  });
+
+  constructor(private readonly objects: ObjectStore) {}
+
+  /** Undefined if the object is gone, as it is once its records have moved on. */
+  async open(ref: PackRef): Promise<OpenPack | undefined> {
+    const cacheKey = `${ref.size} ${ref.key}`;
+    const known = this.#places.get(cacheKey);
+    if (known) return { ref, places: known };
+
+    const tail = await this.#tail(ref, tailBytes);
+    if (!tail) return undefined;
+    const length = indexLength(tail);
+    if (length === undefined)
+      throw corruptLog(ref.sessionId, ref, `the object ${ref.key} has lost its index`);
+    const needed = length + packFooterBytes;
+    const end = needed <= tail.length ? tail : await this.#tail(ref, needed);
+    if (!end) return undefined;
+    const places = placesOf(ref, end.subarray(-needed, -packFooterBytes).toString());
+    if (ref.size <= tailBytes) return { ref, places, bytes: tail };
+    this.#places.set(cacheKey, places);
+    return { ref, places };
+  }
+
+  /** The blocks that overlap `range`. They end early if the object goes meanwhile. */
+  async *blocks(
+    { ref, places, bytes }: OpenPack,
+    range: SeqRange,
+    descending: boolean,
+  ): AsyncGenerator<Block> {
+    const wanted = places.filter(({ first, last }) => last >= range.first && first <= range.last);
+    for (const place of descending ? wanted.reverse() : wanted) {
+      const { offset, length } = place;
+      const member =
+        bytes?.subarray(offset, offset + length) ?? (await this.objects.get(ref.key, { offset, length }));
+      if (!member) return;
+      yield decodeBlock(ref.sessionId, place, member, inflate);
+    }
+  }
+
+  #tail({ key, size }: PackRef, length: number): Promise<Buffer | undefined> {
+    return this.objects.get(key, size > length ? { offset: size - length, length } : undefined);
+  }
+}
+
+function placesOf(ref: PackRef, indexJson: string): BlockPlace[] {
+  const damaged = (): Error =>
+    corruptLog(ref.sessionId, ref, `the index of the object ${ref.key} is damaged`);
+  let index: PackIndex;
+  try {
+    index = JSON.parse(indexJson) as PackIndex;
+  } catch {
+    throw damaged();
+  }
+  if (index.format !== packFormat) throw unsupportedFormat(`The object ${ref.key}`, index.format);
+  if (index.first !== ref.first || index.blocks?.at(-1)?.[0] !== ref.last) throw damaged();
+  const places: BlockPlace[] = [];
+  let first = index.first;
+  let offset = 0;
+  for (const [last, length, hash] of index.blocks) {
+    places.push({ first, last, hash, offset, length });
+    first = last + 1;
+    offset += length;
+  }
+  return places;
+}

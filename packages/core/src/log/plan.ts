@@ -1,0 +1,101 @@
+import { TrajectoryError } from "../errors.ts";
+import { type Access, trailId } from "../events/event.ts";
+import type { IncomingEvent } from "../events/incoming.ts";
+import { LogRecord } from "../events/record.ts";
+import { sameJson } from "../json/exact.ts";
+import { limits } from "../limits.ts";
+import { formatCount } from "../text.ts";
+import { eventNotFound } from "./errors.ts";
+
+/** An event with all that must stay the same from one attempt to the next. */
+export interface SettledEvent extends IncomingEvent {
+  id: string;
+  timestamp: number;
+  redacted?: string[];
+}
+
+export interface Receipt {
+  id: string;
+  seq: number;
+  duplicate: boolean;
+  restoredAway?: true;
+}
+
+export interface PlanInput {
+  sessionId: string;
+  headSeq: number;
+  actor: string;
+  receivedAt: number;
+  events: readonly SettledEvent[];
+  /** The stored records that the events name, as their own id or as a restore's target. */
+  stored: ReadonlyMap<string, LogRecord>;
+  /** For a new session. The id is that of its `session.created`, should the server have to add one. */
+  opening?: { access: Access; id: string };
+}
+
+export interface Plan {
+  /** What to commit. Empty if every event is a duplicate. */
+  records: LogRecord[];
+  /** One for each event sent. */
+  receipts: Receipt[];
+}
+
+/** Decides what a batch adds to a session. */
+export function planAppend({
+  sessionId,
+  headSeq,
+  actor,
+  receivedAt,
+  events,
+  stored,
+  opening,
+}: PlanInput): Plan {
+  const records: LogRecord[] = [];
+  const known = new Map(stored);
+  const write = (event: SettledEvent, toSeq?: number): number => {
+    const seq = headSeq + records.length + 1;
+    const access = seq === 1 ? opening?.access : undefined;
+    const record = LogRecord.encode({ ...event, seq, sessionId, receivedAt, actor, access, toSeq });
+    records.push(record);
+    known.set(event.id, record);
+    return seq;
+  };
+
+  const [first] = events;
+  if (opening && first && first.type !== "session.created") {
+    const dataJson = JSON.stringify({ project: opening.access.project });
+    write({ id: opening.id, type: "session.created", timestamp: first.timestamp, dataJson });
+  }
+  const receipts = events.map((event, index): Receipt => {
+    const { id, toEvent } = event;
+    const earlier = known.get(id);
+    if (earlier) {
+      if (earlier.header.type !== event.type || !sameJson(earlier.dataJson, event.dataJson))
+        throw idConflict(id, index);
+      return { id, seq: earlier.seq, duplicate: true };
+    }
+    const target = toEvent === undefined ? undefined : known.get(toEvent);
+    if (toEvent !== undefined && !target) throw eventNotFound(sessionId, toEvent, index);
+    return { id, seq: write(event, target?.seq), duplicate: false };
+  });
+  checkRoom(sessionId, headSeq + records.length);
+  return { records, receipts };
+}
+
+export function checkRoom(sessionId: string, lastSeq: number): void {
+  if (lastSeq <= limits.sessionEventsMax || sessionId === trailId) return;
+  throw new TrajectoryError(
+    "too_large",
+    "session_full",
+    `A session holds at most ${formatCount(limits.sessionEventsMax)} events. Go on in a new session.`,
+  );
+}
+
+function idConflict(id: string, index: number): TrajectoryError {
+  return new TrajectoryError(
+    "conflict",
+    "event_id_conflict",
+    `Event ${index + 1}: the id ${id} already belongs to an event with another type or data. Give it a new id. Nothing was stored.`,
+    { id, index },
+  );
+}

@@ -1,0 +1,78 @@
+import { LRUCache } from "lru-cache";
+import { Documents } from "../documents.ts";
+import type { Backends } from "../ports/backends.ts";
+import { Layout, type Prefixes, segmentRange } from "./layout.ts";
+import type { PackRef } from "./pack-reader.ts";
+
+export interface Segment extends PackRef {
+  archived: boolean;
+}
+
+const prefixesKey = { partition: "storage", sort: "prefixes" };
+const segmentsRememberedMax = 20_000;
+
+/** Finds segments by listing their folders, so that they depend on no table. Two may overlap. */
+export class Segments {
+  readonly #listed = new LRUCache<string, Segment[]>({
+    maxSize: segmentsRememberedMax,
+    sizeCalculation: (segments) => segments.length + 1,
+  });
+  readonly #prefixes: Documents<Prefixes[]>;
+
+  constructor(
+    private readonly backends: Backends,
+    private readonly layout: Layout,
+  ) {
+    this.#prefixes = new Documents({ ...backends, store: backends.control });
+  }
+
+  /** What the last listing found. Any of it may have gone since. */
+  remembered(sessionId: string): Segment[] {
+    return this.#listed.get(sessionId) ?? [];
+  }
+
+  async list(sessionId: string): Promise<Segment[]> {
+    const layouts = await this.layouts();
+    const segments: Segment[] = [];
+    // A rotated segment goes only after its copy is in the archive, so in this order one of them is seen.
+    for (const archived of [false, true]) {
+      const folders = layouts.map((layout) =>
+        archived ? layout.archiveFolder(sessionId) : layout.folder(sessionId, "segments"),
+      );
+      for (const folder of new Set(folders)) {
+        for await (const { key, size } of this.backends.data.list(folder)) {
+          const range = segmentRange(key);
+          if (range) segments.push({ ...range, sessionId, key, size, archived });
+        }
+      }
+    }
+    this.#listed.set(sessionId, segments);
+    return segments;
+  }
+
+  /** The config's layout and every earlier one, since changing a prefix moves nothing. */
+  async layouts(): Promise<Layout[]> {
+    const earlier = (await this.#prefixes.get(prefixesKey)) ?? [];
+    return [
+      this.layout,
+      ...earlier.filter((prefixes) => !this.#isCurrent(prefixes)).map((prefixes) => new Layout(prefixes)),
+    ];
+  }
+
+  /** Notes the config's prefixes. It must be done before a segment is written under them. */
+  async registerLayout(): Promise<void> {
+    await this.#prefixes.update(prefixesKey, (known = []) =>
+      known.some((prefixes) => this.#isCurrent(prefixes)) ? undefined : [...known, this.layout.prefixes],
+    );
+  }
+
+  #isCurrent({ base, archive }: Prefixes): boolean {
+    return base === this.layout.prefixes.base && archive === this.layout.prefixes.archive;
+  }
+}
+
+/** Of the segments that hold `seq`, the one that reaches furthest. */
+export function segmentAt(segments: readonly Segment[], seq: number): Segment | undefined {
+  const holding = segments.filter(({ first, last }) => first <= seq && seq <= last);
+  return holding.sort((a, b) => b.last - a.last)[0];
+}

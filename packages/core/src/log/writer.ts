@@ -1,0 +1,204 @@
+import type { Caller } from "../auth/caller.ts";
+import { accessForNew, checkAppend, requireRole, writingRoles } from "../auth/permissions.ts";
+import type { Catalog } from "../catalog/catalog.ts";
+import { backoffMs } from "../documents.ts";
+import { isKind, TrajectoryError } from "../errors.ts";
+import { genesisHash } from "../events/chain.ts";
+import type { Access, Head } from "../events/event.ts";
+import { explainIssues, nameSchema } from "../events/event-schema.ts";
+import { eventTooLarge, type IncomingEvent } from "../events/incoming.ts";
+import { newId } from "../ids.ts";
+import { limits } from "../limits.ts";
+import type { Backends } from "../ports/backends.ts";
+import type { Commit } from "../ports/commits.ts";
+import { Summary } from "../state/summary.ts";
+import type { Committer } from "./committer.ts";
+import { sessionPurged } from "./errors.ts";
+import { RememberedHeads } from "./heads.ts";
+import type { SessionIndexes } from "./indexes.ts";
+import { type Plan, planAppend, type Receipt, type SettledEvent } from "./plan.ts";
+import type { LogReader } from "./reader.ts";
+import { sessionBusy, Turns } from "./turns.ts";
+
+export interface AppendRequest {
+  sessionId: string;
+  caller: Caller;
+  events: readonly IncomingEvent[];
+  expectedSeq?: number;
+  /** For a session that this append creates. */
+  owner?: string;
+  project?: string;
+  /**
+   * Takes the place of the usual permission check on a session that exists, and throws to refuse. It is
+   * asked again whenever the head moves, and the events go in only directly after a head that it passed.
+   */
+  guard?: (head: Commit | undefined) => void | Promise<void>;
+}
+
+export interface AppendResult {
+  events: Receipt[];
+  head: Head;
+}
+
+export interface WriterParts {
+  backends: Backends;
+  reader: LogReader;
+  indexes: SessionIndexes;
+  committer: Committer;
+  catalog: Catalog;
+  redact: (json: string) => { json: string; kinds: string[] };
+}
+
+interface Settled extends AppendRequest {
+  events: SettledEvent[];
+  /** The ids that may already be in the log. */
+  lookups: string[];
+}
+
+export const headOf = (commit: Commit | undefined): Head => ({
+  seq: commit?.last ?? 0,
+  hash: commit?.hash ?? genesisHash,
+});
+
+/** Appends: one conditional put at the head's next slot, and on a collision a fresh read and another try. */
+export class LogWriter {
+  readonly #heads: RememberedHeads;
+  readonly #turns: Turns;
+
+  constructor(private readonly parts: WriterParts) {
+    this.#heads = new RememberedHeads(parts.backends.clock);
+    this.#turns = new Turns(parts.backends.clock);
+  }
+
+  async append(request: AppendRequest): Promise<AppendResult> {
+    const { clock, random } = this.parts.backends;
+    requireRole(request.caller, writingRoles, "append events");
+    const deadline = clock.now() + limits.appendMsMax;
+    const settled = this.#settle(request);
+    return this.#turns.take(request.sessionId, async () => {
+      for (let attempt = 0; clock.now() <= deadline; attempt++) {
+        const result = await this.#attempt(settled, attempt === 0, deadline);
+        if (result) return result;
+        if (attempt > 0) await clock.sleep(backoffMs(Math.min(attempt, 4), random));
+      }
+      throw sessionBusy(request.sessionId);
+    });
+  }
+
+  #settle(request: AppendRequest): Settled {
+    const { backends, redact } = this.parts;
+    const now = backends.clock.now();
+    const events = request.events.map((event, index): SettledEvent => {
+      const data = redact(event.dataJson);
+      const origin = event.originJson === undefined ? undefined : redact(event.originJson);
+      const kinds = origin ? [...new Set([...data.kinds, ...origin.kinds])] : data.kinds;
+      // A mask can be longer than its secret, and every record must fit in a page.
+      if (kinds.length > 0 && Buffer.byteLength(data.json + (origin?.json ?? "")) > limits.recordBytesMax) {
+        throw eventTooLarge(index, "is too large once its secrets are masked");
+      }
+      return {
+        ...event,
+        id: event.id ?? newId("evt", backends.random),
+        timestamp: event.timestamp ?? now,
+        dataJson: data.json,
+        originJson: origin?.json,
+        redacted: kinds.length > 0 ? kinds : undefined,
+      };
+    });
+    const lookups = request.events.flatMap(({ id, toEvent }) =>
+      [id, toEvent].filter((name) => name !== undefined),
+    );
+    return { ...request, events, lookups };
+  }
+
+  /** Undefined means: try again from a fresh head. */
+  async #attempt(
+    request: Settled,
+    mayRemember: boolean,
+    deadline: number,
+  ): Promise<AppendResult | undefined> {
+    const { backends, reader, committer, indexes, catalog } = this.parts;
+    const { sessionId } = request;
+    const remembered = mayRemember ? this.#heads.get(sessionId) : undefined;
+    const readAt = backends.clock.now();
+    const head = remembered ?? (await reader.head(sessionId));
+    if (head && !remembered) this.#heads.set(head, readAt);
+
+    // Only a put confirms a remembered head. Every other answer has to come from a fresh one.
+    const plan = await this.#plan(request, head).catch((error: unknown) => {
+      if (!remembered || isKind(error, "unavailable", "overloaded")) throw error;
+    });
+    if (!plan || (remembered && plan.records.length === 0)) return undefined;
+    if (head && plan.records.length === 0) return this.#result(plan, head);
+
+    if (!head) await catalog.reserve(sessionId);
+    const commit = await committer.prepare(head, plan.access, plan.records);
+    const putAt = backends.clock.now();
+    // A process that slept since it looked at the head must look again.
+    if (putAt > deadline + limits.headTrustMs || !(await committer.put(commit))) return undefined;
+    this.#heads.set(commit, putAt);
+    indexes.learn(sessionId, plan.records);
+    if (!head) await catalog.announce(commit, Summary.of(sessionId, plan.records));
+    return this.#result(plan, commit);
+  }
+
+  async #plan(request: Settled, head: Commit | undefined): Promise<Plan & { access: Access }> {
+    const { backends, indexes } = this.parts;
+    const { sessionId, caller, events, expectedSeq, guard } = request;
+    if (guard) await guard(head);
+    else if (head)
+      checkAppend(
+        caller,
+        head,
+        events.map(({ type }) => type),
+      );
+    if (head?.body.kind === "tombstone") throw sessionPurged(sessionId);
+
+    const access =
+      head?.access ?? accessForNew(caller, { owner: request.owner, project: namedProject(request) });
+    const plan = planAppend({
+      sessionId,
+      events,
+      actor: caller.actor,
+      headSeq: head?.last ?? 0,
+      receivedAt: Math.max(backends.clock.now(), head?.writtenAt ?? 0),
+      stored: head ? await indexes.find(head, request.lookups) : new Map(),
+      opening: head ? undefined : { access, id: newId("evt", backends.random) },
+    });
+    // A retry of an append that went in is no conflict, although the head has moved.
+    if (expectedSeq !== undefined && expectedSeq !== headOf(head).seq && plan.records.length > 0) {
+      throw unexpectedSeq(expectedSeq, headOf(head));
+    }
+    return { ...plan, access };
+  }
+
+  async #result({ receipts }: Plan, head: Commit): Promise<AppendResult> {
+    if (head.lastRestore === 0 || !receipts.some(({ duplicate }) => duplicate))
+      return { events: receipts, head: headOf(head) };
+    const line = await this.parts.indexes.line(head);
+    const events = receipts.map(
+      (receipt): Receipt => (line.has(receipt.seq) ? receipt : { ...receipt, restoredAway: true }),
+    );
+    return { events, head: headOf(head) };
+  }
+}
+
+function namedProject({ project, events }: Settled): string | undefined {
+  const named = nameSchema.optional().safeParse(project ?? events[0]?.project);
+  if (named.success) return named.data;
+  throw new TrajectoryError(
+    "invalid",
+    "invalid_event",
+    `Event 1: data.project: ${explainIssues(named.error)}.`,
+    { index: 0 },
+  );
+}
+
+function unexpectedSeq(expectedSeq: number, head: Head): TrajectoryError {
+  return new TrajectoryError(
+    "conflict",
+    "unexpected_seq",
+    `The session's head is at seq ${head.seq}, not ${expectedSeq}. Read what is new, then decide whether to send again.`,
+    { head },
+  );
+}

@@ -1,0 +1,72 @@
+import { Keys } from "./auth/keys.ts";
+import { Catalog } from "./catalog/catalog.ts";
+import { Projector } from "./catalog/projector.ts";
+import type { Config } from "./config/config.ts";
+import { Jobs } from "./jobs/jobs.ts";
+import { Committer } from "./log/committer.ts";
+import { IdChunks } from "./log/id-chunks.ts";
+import { SessionIndexes } from "./log/indexes.ts";
+import { Layout } from "./log/layout.ts";
+import { Log } from "./log/log.ts";
+import { PackReader } from "./log/pack-reader.ts";
+import { LogReader } from "./log/reader.ts";
+import { Segments } from "./log/segments.ts";
+import type { Backends } from "./ports/backends.ts";
+import { createRedactor } from "./redaction/redactor.ts";
+import { Snapshots } from "./state/snapshots.ts";
+import { Trail } from "./trail.ts";
+
+/** The engine as one process has it, caches included. Making one calls no storage. */
+export interface Runtime {
+  backends: Backends;
+  config: Config;
+  log: Log;
+  committer: Committer;
+  layout: Layout;
+  packs: PackReader;
+  segments: Segments;
+  snapshots: Snapshots;
+  catalog: Catalog;
+  projector: Projector;
+  trail: Trail;
+  keys: Keys;
+  jobs: Jobs;
+}
+
+export function createRuntime(backends: Backends, config: Config): Runtime {
+  const layout = new Layout({ base: config.storage.base_path, archive: config.storage.archive.path });
+  const catalog = new Catalog(backends);
+  const packs = new PackReader(backends.data);
+  const segments = new Segments(backends, layout);
+  const reader = new LogReader(backends.commits, packs, segments);
+  const snapshots = new Snapshots(backends.data, layout, catalog);
+  const chunks = new IdChunks(backends.data, layout, reader);
+  const indexes = new SessionIndexes(reader, snapshots, chunks);
+  const committer = new Committer(backends, layout);
+  const log = new Log({
+    backends,
+    reader,
+    indexes,
+    committer,
+    catalog,
+    redact: createRedactor(config.redaction),
+  });
+  const projector = new Projector({ backends, config, reader, snapshots, chunks, catalog });
+  const trail = new Trail(log);
+  const keys = new Keys(backends, trail);
+  return {
+    backends,
+    config,
+    log,
+    committer,
+    layout,
+    packs,
+    segments,
+    snapshots,
+    catalog,
+    projector,
+    trail,
+    keys,
+    jobs: new Jobs(backends),
+  };
+}

@@ -1,0 +1,120 @@
+import { eventIdPattern, type RecordedEvent } from "../events/event.ts";
+import { stringifyJson } from "../json/exact.ts";
+import { asObject, asString, type Json, type JsonObject } from "../json/value.ts";
+import { limits } from "../limits.ts";
+import { countEvent, emptyTally, type Tally } from "../report/tally.ts";
+import { preview } from "../text.ts";
+import { type Counters, countersOf } from "./counters.ts";
+
+export interface OpenCall {
+  seq: number;
+  id: string;
+  tool: string | null;
+  timestamp: number;
+}
+
+export interface PendingApproval extends OpenCall {
+  riskLevel: string | null;
+  toolCallId: string | null;
+  /** The start of the request's params. */
+  summary: string;
+  actor: string;
+  /** An agent is waiting for a verified decision, so a claimed one does not settle it. */
+  live: boolean;
+}
+
+/** Where a session stands at one event, from the events on the line that ends there. */
+export interface State {
+  seq: number;
+  eventId: string;
+  config: JsonObject;
+  pendingApprovals: PendingApproval[];
+  openCalls: OpenCall[];
+  counters: Counters;
+  /** How many older ones were dropped from each list to keep it within its limit. */
+  omitted: { pendingApprovals: number; openCalls: number };
+}
+
+/** A state as a snapshot stores it: with the tally from which its counters come. */
+export type StoredState = State & { tally: Tally };
+
+const nameCharsMax = 100;
+const summaryCharsMax = 200;
+
+const nameIn = (value: unknown): string | null =>
+  typeof value === "string" ? preview(value, nameCharsMax) : null;
+
+/** Folds the events of one line, in order, into a state. */
+export class LineState {
+  #at: Pick<State, "seq" | "eventId">;
+  readonly #config: Map<string, Json | undefined>;
+  readonly #pending: Map<string, PendingApproval>;
+  readonly #calls: Map<string, OpenCall>;
+  readonly #tally: Tally;
+  readonly #omitted: State["omitted"];
+
+  constructor(from?: StoredState) {
+    this.#at = { seq: from?.seq ?? 0, eventId: from?.eventId ?? "" };
+    this.#config = new Map(Object.entries(from?.config ?? {}));
+    this.#pending = new Map(from?.pendingApprovals.map((approval) => [approval.id, approval]));
+    this.#calls = new Map(from?.openCalls.map((call) => [call.id, call]));
+    this.#tally = structuredClone(from?.tally) ?? emptyTally();
+    this.#omitted = { pendingApprovals: 0, openCalls: 0, ...from?.omitted };
+  }
+
+  add(event: RecordedEvent): void {
+    const { seq, id, type, timestamp, data } = event;
+    this.#at = { seq, eventId: id };
+    countEvent(this.#tally, event);
+    if (type === "session.created" || type === "session.config_changed") {
+      for (const [name, value] of Object.entries(asObject(data.config))) this.#config.set(name, value);
+    } else if (type === "tool.call") {
+      this.#omitted.openCalls += keepNewest(this.#calls, { seq, id, tool: nameIn(data.tool), timestamp });
+    } else if (type === "tool.result") {
+      this.#calls.delete(asString(data.toolCallId) ?? "");
+    } else if (type === "tool.approval.requested") {
+      this.#omitted.pendingApprovals += keepNewest(this.#pending, pendingFrom(event));
+    } else if (type === "tool.approval.resolved") {
+      const request = this.#pending.get(asString(data.approvalId) ?? "");
+      if (request && (event.verified || !request.live)) this.#pending.delete(request.id);
+    }
+  }
+
+  get stored(): StoredState {
+    return { ...this.state, tally: this.#tally };
+  }
+
+  get state(): State {
+    return {
+      ...this.#at,
+      config: Object.fromEntries(this.#config),
+      pendingApprovals: [...this.#pending.values()],
+      openCalls: [...this.#calls.values()],
+      counters: countersOf(this.#tally),
+      omitted: { ...this.#omitted },
+    };
+  }
+}
+
+function pendingFrom({ seq, id, timestamp, actor, data }: RecordedEvent): PendingApproval {
+  const toolCallId = asString(data.toolCallId) ?? "";
+  return {
+    seq,
+    id,
+    tool: nameIn(data.tool),
+    timestamp,
+    riskLevel: nameIn(data.riskLevel),
+    toolCallId: eventIdPattern.test(toolCallId) ? toolCallId : null,
+    summary: data.params === undefined ? "" : preview(stringifyJson(data.params), summaryCharsMax),
+    actor,
+    live: data.live === true,
+  };
+}
+
+/** Adds an item, and returns how many that pushed out. */
+function keepNewest<T extends { id: string }>(items: Map<string, T>, item: T): number {
+  items.set(item.id, item);
+  if (items.size <= limits.stateItemsMax) return 0;
+  items.delete(items.keys().next().value as string);
+  return 1;
+}

@@ -1,0 +1,103 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { createAdaptorServer } from "@hono/node-server";
+import { createApp } from "../../../functions/src/api/app.ts";
+import type { AppOptions } from "../../../functions/src/api/options.ts";
+import { messageOf, TrajectoryError } from "../../core/src/errors.ts";
+import { limits, secondMs } from "../../core/src/limits.ts";
+import { ensureAdminKey } from "./admin-key.ts";
+import { hasCode } from "./backends/files.ts";
+import { recordDemo } from "./demo.ts";
+import { createFront, loopbackHosts } from "./front.ts";
+import { type LocalService, openService, type ServiceOptions } from "./service.ts";
+import { startTimers } from "./timers.ts";
+
+export interface ServerOptions extends ServiceOptions, AppOptions {
+  /** 0 takes any free port. */
+  port: number;
+  /** Anything but loopback needs `auth`. */
+  host?: string;
+  /** False leaves the scheduled jobs to whoever runs them by hand. */
+  timers?: boolean;
+  /** Records an example session if the store is empty. */
+  demo?: boolean;
+}
+
+export interface LocalServer extends LocalService {
+  url: string;
+  /** With `auth`: the key in DATA/admin.key. */
+  adminKey?: string;
+  hasDemo: boolean;
+}
+
+/** At a stop, requests under way get this long to finish. */
+const graceMs = 2 * secondMs;
+
+export async function startServer(options: ServerOptions): Promise<LocalServer> {
+  const { auth, host = "127.0.0.1" } = options;
+  if (!auth && !loopbackHosts.includes(host)) {
+    throw new TrajectoryError(
+      "invalid",
+      "auth_required",
+      `Listening on ${host} needs --auth: without it anyone who can connect is an admin.`,
+    );
+  }
+  const service = await openService(options);
+  const { runtime, worker, stream } = service;
+  let adminKey: string | undefined;
+  let hasDemo: boolean;
+  let http: Server;
+  try {
+    adminKey = auth ? await ensureAdminKey(runtime, options.data) : undefined;
+    const fetch = createFront(createApp(runtime, options).fetch, { ...service, auth });
+    // Before the port opens, so that a server which answers at all has its example.
+    hasDemo = options.demo ? await recordDemo(runtime, fetch, adminKey) : false;
+    http = await listen(
+      createAdaptorServer({ fetch, overrideGlobalObjects: false }) as Server,
+      host,
+      options.port,
+    );
+  } catch (error) {
+    await service.close();
+    throw error;
+  }
+
+  const timers =
+    options.timers === false
+      ? undefined
+      : startTimers(runtime.config, async (job) => {
+          await stream.settled();
+          await worker.runScheduled(job, runtime.backends.clock.now() + limits.jobMsMax);
+        });
+
+  async function close(): Promise<void> {
+    const impatience = setTimeout(() => http.closeAllConnections(), graceMs);
+    await new Promise((resolve) => http.close(resolve));
+    clearTimeout(impatience);
+    await timers?.stop();
+    await service.close();
+  }
+  const { port } = http.address() as AddressInfo;
+  return {
+    ...service,
+    adminKey,
+    hasDemo,
+    url: `http://${host.includes(":") ? `[${host}]` : host}:${port}`,
+    close,
+  };
+}
+
+async function listen(http: Server, host: string, port: number): Promise<Server> {
+  // Longer than clients keep an idle connection, or one would now and then be closed under a request.
+  http.keepAliveTimeout = 65 * secondMs;
+  try {
+    await once(http.listen(port, host), "listening");
+    return http;
+  } catch (cause) {
+    const message = hasCode(cause, "EADDRINUSE")
+      ? `Port ${port} is already in use: stop the program that has it, or choose another with --port.`
+      : `Cannot listen on ${host} port ${port}: ${messageOf(cause)}.`;
+    throw new TrajectoryError("unavailable", "cannot_listen", message, {}, { cause });
+  }
+}

@@ -1,0 +1,62 @@
+import { errorFields } from "../../core/src/errors.ts";
+import type { CommitStore } from "../../core/src/ports/commits.ts";
+import type { Telemetry } from "../../core/src/ports/effects.ts";
+
+/** As the cloud's stream does, this gathers a burst of appends into one projection. */
+const batchingMs = 250;
+
+/** Stands in for the log table's stream, which dynalite lacks: it has each session that changed projected. */
+export class LocalStream {
+  readonly #changed = new Set<string>();
+  #project: ((sessionId: string) => Promise<void>) | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #running: Promise<void> = Promise.resolve();
+  #next: Promise<void> | undefined;
+
+  constructor(private readonly telemetry: Telemetry) {}
+
+  /** The same store, watched. */
+  watch(commits: CommitStore): CommitStore {
+    return {
+      query: (query) => commits.query(query),
+      // A put that failed, or met its own retry, may still have been stored.
+      put: (commit) => commits.put(commit).finally(() => this.note(commit.sessionId)),
+    };
+  }
+
+  start(project: (sessionId: string) => Promise<void>): void {
+    this.#project = project;
+  }
+
+  note(sessionId: string): void {
+    this.#changed.add(sessionId);
+    this.#timer ??= setTimeout(() => void this.settled(), batchingMs).unref();
+  }
+
+  /** Resolves once every change noted so far has been projected. */
+  settled(): Promise<void> {
+    this.#next ??= this.#running.then(() => {
+      this.#next = undefined;
+      this.#running = this.#deliver();
+      return this.#running;
+    });
+    return this.#next;
+  }
+
+  /** Stops after the session at hand. The next start looks at every session anyway. */
+  async close(): Promise<void> {
+    this.#project = undefined;
+    await this.settled();
+  }
+
+  async #deliver(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    for (const sessionId of [...this.#changed]) {
+      this.#changed.delete(sessionId);
+      await this.#project?.(sessionId).catch((error: unknown) => {
+        this.telemetry.error("projection failed", { sessionId, ...errorFields(error) });
+      });
+    }
+  }
+}

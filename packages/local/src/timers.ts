@@ -1,0 +1,35 @@
+import type { Config } from "../../core/src/config/config.ts";
+import { type ScheduledJob, scheduleOf } from "../../core/src/jobs/job.ts";
+import { minuteMs } from "../../core/src/limits.ts";
+
+export interface Timers {
+  /** Waits for a job that is running. */
+  stop(): Promise<void>;
+}
+
+/**
+ * Runs the scheduled jobs one at a time. Each is first due a minute after the start, since a laptop's
+ * server may never live as long as its interval. A job that throws has raised its own alarm.
+ */
+export function startTimers(config: Config, run: (job: ScheduledJob) => Promise<void>): Timers {
+  const schedule = scheduleOf(config).map((entry) => ({ ...entry, dueAt: 0 }));
+  let running: Promise<void> | undefined;
+  async function runDue(): Promise<void> {
+    for (const entry of schedule) {
+      if (Date.now() < entry.dueAt) continue;
+      entry.dueAt = Date.now() + entry.everyMs - minuteMs / 2;
+      await run(entry.job).catch(() => undefined);
+    }
+  }
+  const timer = setInterval(() => {
+    running ??= runDue().finally(() => {
+      running = undefined;
+    });
+  }, minuteMs);
+  return {
+    async stop() {
+      clearInterval(timer);
+      await running;
+    },
+  };
+}
