@@ -67,8 +67,8 @@ export class DSHClient {
   }
 
   /** The requests that wait for a decision, in the sessions that the caller may read. */
-  listApprovals({ project, ...paging }: { project?: string } & Paging = {}): AsyncGenerator<ListedApproval> {
-    return this.list("/v1/approvals", "approvals", { query: { project }, ...paging });
+  listApprovals(paging: Paging = {}): AsyncGenerator<ListedApproval> {
+    return this.list("/v1/approvals", "approvals", paging);
   }
 
   /** Who the server takes the caller to be. */

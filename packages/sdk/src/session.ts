@@ -115,7 +115,7 @@ export class SessionHandle {
 
   /** Goes on from `toEvent`. The events after it are kept, and marked `restoredAway`. */
   async restore({ toEvent }: { toEvent: string }): Promise<AppendResult> {
-    return this.#post("/restore", { body: { toEvent } });
+    return this.#post("/restore", { body: { toEvent, id: newEventId() }, idempotent: true });
   }
 
   /** Appends a `user.message` and returns it; with `wait`, returns the next `agent.message` instead. */

@@ -85,7 +85,8 @@ export interface SessionState {
   pendingApprovals: PendingApproval[];
   openCalls: { seq: number; id: string; tool: string | null; timestamp: number }[];
   counters: Record<string, number>;
-  omitted: unknown;
+  /** How many older items each list leaves out. */
+  omitted: { pendingApprovals: number; openCalls: number };
 }
 
 export type ContextFormat = "openai" | "anthropic";

@@ -29,10 +29,10 @@ const columns: Column<KeyInfo>[] = [
 
 /** A duration from now, a day (from its start in UTC) or a time with a zone. */
 function parseExpiry(text: string): number {
-  if (!/^\s*\d{4}-/.test(text)) return Date.now() + parseDuration(text);
+  if (/^[\d. ]+[a-z]$/i.test(text.trim())) return Date.now() + parseDuration(text);
   const parsed = parseTimestamp(text.trim().replace(/^\d{4}-\d\d-\d\d$/, "$&T00:00Z"));
-  if ("problem" in parsed) throw new InvalidArgumentError(`${parsed.problem}.`);
-  return parsed.ms;
+  if ("ms" in parsed) return parsed.ms;
+  throw new InvalidArgumentError("Write it like 90d, 2030-01-31 or 2030-01-31T12:00Z, before the year 2101.");
 }
 
 interface CreateOptions {

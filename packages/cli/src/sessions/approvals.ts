@@ -26,10 +26,9 @@ export function addApprovalCommands(approval: Command): void {
   approval
     .command("list")
     .description("list the requests that wait for a decision")
-    .option("--project <project>", "only this project's")
-    .action((options: { project?: string }, command: Command) => {
+    .action((_options: unknown, command: Command) => {
       const session: Column<ListedApproval> = { title: "SESSION", value: ({ sessionId }) => sessionId };
-      const pending = connect(command).listApprovals(options);
+      const pending = connect(command).listApprovals();
       return printList(command, pending, [session, ...approvalColumns], { none: "Nothing is waiting." });
     });
   for (const { name, decision, done } of decisions) {
