@@ -23,7 +23,7 @@ export interface Rights {
   makesKeys?: true;
   buckets: Partial<Record<BucketName, ObjectRights>>;
   sendsTo?: QueueName[];
-  key?: ("GetPublicKey" | "Sign")[];
+  signs?: true;
 }
 
 const read: TableAction[] = ["GetItem", "Query"];
@@ -43,11 +43,9 @@ export const permissions: Record<FunctionName, Rights> = {
     makesKeys: true,
     buckets: {
       data: { read: true, write: [largeCommits] },
-      exports: { read: true, write: ["sessions/*", "jobs/*"] },
-      checkpoints: { read: true },
+      exports: { read: true, write: ["sessions/*"] },
     },
     sendsTo: ["seal", "lifecycle", "worker"],
-    key: ["GetPublicKey"],
   },
   project: {
     tables: { log: ["Query"], catalog: write, control: ["GetItem"] },
@@ -57,10 +55,15 @@ export const permissions: Record<FunctionName, Rights> = {
     tables: { log: ["Query"], catalog: write, control: write, ledger: write },
     buckets: { data: { read: true }, checkpoints: { read: true, write: "all" } },
     sendsTo: ["seal"],
-    key: ["GetPublicKey", "Sign"],
+    signs: true,
   },
   lifecycle: {
-    tables: { log: [...append, "DeleteItem"], catalog: write, control: write, ledger: read },
+    tables: {
+      log: [...append, "DeleteItem"],
+      catalog: [...write, "DeleteItem"],
+      control: write,
+      ledger: read,
+    },
     buckets: {
       data: { read: true, write: "all", delete: "all", erase: true },
       exports: { read: true, write: "all", delete: "all", erase: true },
@@ -71,11 +74,9 @@ export const permissions: Record<FunctionName, Rights> = {
     tables: { log: append, catalog: write, control: write, ledger: read },
     buckets: {
       data: { read: true, write: [largeCommits] },
-      exports: { read: true, write: "all" },
-      checkpoints: { read: true },
+      exports: { read: true, write: "all", delete: "all", erase: true },
     },
     sendsTo: ["seal", "worker"],
-    key: ["GetPublicKey", "Sign"],
   },
   "admin-key": {
     tables: { log: append, catalog: ["GetItem", "PutItem"], control: ["GetItem", "PutItem"] },

@@ -29,7 +29,7 @@ export function statementsFor(rights: Rights, resources: Resources, config: Conf
       return bucketStatements(rights.buckets[name] ?? {}, resources.buckets.byName[name], base);
     }),
     ...allow("sqs", ["SendMessage"], queueArns),
-    ...allow("kms", rights.key ?? [], [resources.signingKey.keyArn]),
+    ...allow("kms", rights.signs ? ["GetPublicKey", "Sign"] : [], [resources.signingKey.keyArn]),
   ];
 }
 

@@ -15,8 +15,8 @@ describe.runIf(url)("tasks in SQS", () => {
   async function open() {
     const client = new SQSClient(loopback(url));
     const { QueueUrl } = await client.send(new CreateQueueCommand({ QueueName: randomUUID() }));
-    const urls = { worker: QueueUrl, seal: `${QueueUrl}-absent`, lifecycle: `${QueueUrl}-absent` };
-    return { client, QueueUrl, queue: createTaskQueue(urls, loopback(url)) };
+    const urlOf = (name) => (name === "worker" ? QueueUrl : `${QueueUrl}-absent`);
+    return { client, QueueUrl, queue: createTaskQueue(urlOf, loopback(url)) };
   }
 
   it("all arrive, however many batches they take", async () => {
@@ -43,6 +43,16 @@ describe.runIf(url)("tasks in SQS", () => {
       ApproximateNumberOfMessages: "0",
       ApproximateNumberOfMessagesDelayed: "1",
     });
+  });
+
+  it("come back early when asked to", async () => {
+    const { client, QueueUrl, queue } = await open();
+    const receive = async () => (await client.send(new ReceiveMessageCommand({ QueueUrl }))).Messages ?? [];
+    await queue.send("worker", [{ kind: "job" }]);
+    const [{ ReceiptHandle }] = await receive();
+    expect(await receive()).toEqual([]);
+    await queue.deliverAgain("worker", ReceiptHandle, 0);
+    await expect.poll(receive).toHaveLength(1);
   });
 
   it("are refused as a storage fault when the queue is gone", async () => {

@@ -19,3 +19,13 @@ export const variables = {
 
 /** The stack puts the resolved config beside each bundle, because a function's environment holds only 4 KB. */
 export const configFileName = "config.json";
+
+/** The `kind` of the task that a schedule sends. Its `job` names what is due. */
+export const scheduleTaskKind = "schedule";
+
+export function setting(variable: string): string {
+  const value = process.env[variable];
+  if (!value)
+    throw new TypeError(`${variable} is not set. Deploy this function with Trajectory's construct.`);
+  return value;
+}

@@ -4,14 +4,9 @@ import type { LogFields, Telemetry } from "../../core/src/ports/effects.ts";
 export const alarmField = "alarm";
 
 /** Writes one JSON object a line. `write` is given each line with its newline. */
-export function createJsonTelemetry(
-  write: (line: string) => void,
-  shared: () => LogFields = () => ({}),
-): Telemetry {
+export function createJsonTelemetry(write: (line: string) => void): Telemetry {
   const log = (level: string, message: string, fields?: LogFields) =>
-    write(
-      `${JSON.stringify({ timestamp: new Date().toISOString(), ...shared(), ...fields, level, message })}\n`,
-    );
+    write(`${JSON.stringify({ timestamp: new Date().toISOString(), ...fields, level, message })}\n`);
   return {
     info: (message, fields) => log("INFO", message, fields),
     error: (message, fields) => log("ERROR", message, fields),

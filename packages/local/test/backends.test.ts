@@ -12,7 +12,7 @@ import { systemClock } from "../../core/src/ports/effects.ts";
 import { fromFileName, toFileName } from "../src/backends/file-names.ts";
 import { guardAgainstJumps } from "../src/backends/jump-guard.ts";
 import { openBackends } from "../src/backends/open.ts";
-import { temporaryFolder } from "./temporary-folder.ts";
+import { dataFolder } from "./data-folder.ts";
 
 async function open(data: string, options = {}) {
   const local = await openBackends({ data, ...options });
@@ -22,7 +22,7 @@ async function open(data: string, options = {}) {
 
 describe("a data folder", () => {
   it("hides itself from git, and keeps its signing key to its owner and across restarts", async () => {
-    const data = join(await temporaryFolder(), "new");
+    const data = join(await dataFolder(), "new");
     const first = await openBackends({ data });
     const x = Buffer.from(await first.backends.signer.publicKey()).toString("base64url");
     await first.close();
@@ -34,14 +34,14 @@ describe("a data folder", () => {
   });
 
   it("refuses a damaged signing key and does not replace it", async () => {
-    const data = await temporaryFolder();
+    const data = await dataFolder();
     await writeFile(join(data, "signing.key"), "half a key");
     await expect(openBackends({ data })).rejects.toThrow(/signing\.key is not an Ed25519 private key/);
     expect(await readFile(join(data, "signing.key"), "utf8")).toBe("half a key");
   });
 
   it("is shared only by a server that uses the first one's tables", async () => {
-    const data = await temporaryFolder();
+    const data = await dataFolder();
     const first = await open(data);
     await expect(openBackends({ data })).rejects.toThrow(/is in use by another Trajectory server/);
     const second = await open(data, { dynamodbUrl: first.dynamodbUrl });
@@ -50,7 +50,7 @@ describe("a data folder", () => {
   });
 
   it("is locked while its server lives, and has all that was acknowledged after kill -9", async () => {
-    const data = await temporaryFolder();
+    const data = await dataFolder();
     const script = fileURLToPath(new URL("busy-writer.ts", import.meta.url));
     const child = spawn(process.execPath, ["--import", "tsx", script, data, "s"], {
       stdio: ["ignore", "pipe", "inherit"],
@@ -75,7 +75,7 @@ describe("a data folder", () => {
   });
 
   it("mends a table left half made and an index left half written", async () => {
-    const data = await temporaryFolder();
+    const data = await dataFolder();
     const row = {
       partition: "a",
       sort: "b",
@@ -106,7 +106,7 @@ describe("a data folder", () => {
 
 it("honours a download link only as it was signed, and until it expires", async () => {
   let now = Date.now();
-  const { backends, downloads } = await open(await temporaryFolder(), {
+  const { backends, downloads } = await open(await dataFolder(), {
     clock: { ...systemClock, now: () => now },
   });
   const tokenFor = async (key) => {

@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import { systemClock } from "../../core/src/ports/effects.ts";
 import { openQueue } from "../src/backends/queue.ts";
-import { temporaryFolder } from "./temporary-folder.ts";
+import { dataFolder } from "./data-folder.ts";
 
 const everywhere = (handler) => ({ seal: handler, lifecycle: handler, worker: handler });
 
@@ -17,7 +17,7 @@ async function open(data: string, clock = systemClock) {
 }
 
 it("delivers each task to its own queue's handler, a few at a time", async () => {
-  const { queue } = await open(await temporaryFolder());
+  const { queue } = await open(await dataFolder());
   const done = { seal: [], worker: [] };
   let [running, most] = [0, 0];
   await queue.send(
@@ -43,7 +43,7 @@ it("delivers each task to its own queue's handler, a few at a time", async () =>
 });
 
 it("resumes after a restart with what was not done, delays included", async () => {
-  const data = await temporaryFolder();
+  const data = await dataFolder();
   const done = [];
   const handlers = everywhere(async (task) => void done.push(task.kind));
   const { queue: first } = await open(data);
@@ -64,7 +64,7 @@ it("resumes after a restart with what was not done, delays included", async () =
 });
 
 it("tries a failing task five times, then sets it aside and raises the alarm", async () => {
-  const data = await temporaryFolder();
+  const data = await dataFolder();
   const { queue, alarms } = await open(data);
   const attempts = [];
   queue.start(

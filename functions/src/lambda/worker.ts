@@ -1,0 +1,3 @@
+import { createQueueHandler } from "./queue-handler.ts";
+
+export const handler = createQueueHandler("worker");

@@ -1,0 +1,1 @@
+export { Trajectory, type TrajectoryProps } from "./trajectory.ts";

@@ -1,0 +1,109 @@
+import { randomBytes } from "node:crypto";
+import { gzipSync } from "node:zlib";
+import { parse } from "csv-parse/sync";
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { type Deployment, deploy } from "./cloud/deployment.ts";
+import { gateway } from "./cloud/gateway.ts";
+
+let cloud: Deployment;
+let admin: ReturnType<typeof gateway>;
+let key: string;
+
+beforeAll(async () => {
+  cloud = await deploy();
+  ({ key } = await cloud.functions["admin-key"].invoke({}));
+  admin = gateway(cloud, key);
+});
+afterAll(() => cloud.close());
+
+const message = (content: string) => ({ type: "user.message", data: { content } });
+const contentsOf = async (target: string) =>
+  (await admin.json("GET", target)).events.map(({ data }) => data.content);
+
+it("answers without a credential only for health, the OpenAPI document and the viewer", async () => {
+  const statusOf = async (path) => (await gateway(cloud).send("GET", path)).status;
+  expect(await Promise.all(["/health", "/openapi.json", "/v1/sessions", "/v1/me"].map(statusOf))).toEqual([
+    200, 200, 401, 401,
+  ]);
+  expect(await admin.json("GET", "/v1/me")).toMatchObject({ actor: "key:admin", role: "admin" });
+});
+
+it("takes a gzip body as base64, and refuses one that is cut short or inflates past the limit", async () => {
+  const post = (body) =>
+    admin.send("POST", "/v1/sessions/gzip/events", { body, headers: { "content-encoding": "gzip" } });
+  const body = gzipSync(JSON.stringify(message("ação")));
+  expect((await post(body)).status).toBe(200);
+  expect((await post(body.subarray(0, -9))).status).toBe(400);
+  expect((await post(gzipSync(Buffer.alloc(17 * 1024 * 1024, " ")))).status).toBe(413);
+  expect(await contentsOf("/v1/sessions/gzip/events?type=user.message")).toEqual(["ação"]);
+});
+
+it("gives CSV with one byte-order mark, and a row for a message of several lines", async () => {
+  const content = 'こんにちは, "ação"\nsecond line';
+  await admin.json("POST", "/v1/sessions/csv/events", message(content));
+  const bytes = Buffer.from(
+    await (await admin.follow("GET", "/v1/sessions/csv/export?format=csv")).arrayBuffer(),
+  );
+  expect([bytes.indexOf("\ufeff"), bytes.lastIndexOf("\ufeff")]).toEqual([0, 0]);
+  const [, , row, ...more] = parse(bytes, { bom: true });
+  expect([row.includes(content), more]).toEqual([true, []]);
+});
+
+it("fits full pages in Lambda's response, even of text that escaping would double", async () => {
+  const contents = [1_990_000, ...Array(5).fill(540_000)].map((count) => '"'.repeat(count));
+  for (const content of contents)
+    await admin.json("POST", "/v1/sessions/quotes/events", Buffer.from(JSON.stringify(message(content))));
+  const pages = [];
+  for (let cursor = ""; cursor !== null; ) {
+    const page = await admin.json("GET", `/v1/sessions/quotes/events?type=user.message&cursor=${cursor}`);
+    pages.push(page.events.map(({ data }) => data.content));
+    cursor = page.nextCursor;
+  }
+  expect(pages.map((page) => page.length)).toEqual([1, 4, 1]);
+  expect(pages.flat().every((content, n) => content === contents[n])).toBe(true);
+});
+
+it("sends an export that is too large for Lambda through S3, in parts", async () => {
+  const contents = [1, 2, 3].map(() => randomBytes(1_600_000).toString("hex"));
+  for (const content of contents) await admin.json("POST", "/v1/sessions/large/events", message(content));
+  expect((await admin.send("GET", "/v1/sessions/large/export?format=json")).status).toBe(303);
+  const events = await admin.json("GET", "/v1/sessions/large/export?format=json");
+  expect(events.slice(1).map(({ data }, n) => data.content === contents[n])).toEqual([true, true, true]);
+});
+
+it.each(["ci/run#7", "a b", "..", "a?b", "100%"])("stores nothing under the session id %j", async (id) => {
+  await cloud.settle();
+  const before = cloud.calls.length;
+  const response = await admin.send("POST", `/v1/sessions/${encodeURIComponent(id)}/events`, {
+    body: message("x"),
+  });
+  expect([400, 404]).toContain(response.status);
+  expect(cloud.calls.slice(before).filter(({ action }) => action.includes("Put"))).toEqual([]);
+});
+
+it("passes a search on exactly, and bears with odd headers and a GET with a body", async () => {
+  await admin.json("POST", "/v1/sessions/odd/events", [message("a&b=c+d%"), message("a&b=c d%")]);
+  expect(await contentsOf(`/v1/sessions/odd/events?q=${encodeURIComponent("a&b=c+d%")}`)).toEqual([
+    "a&b=c+d%",
+  ]);
+  expect((await admin.send("GET", "/v1/me", { headers: { "x-city": "Łódź" }, body: "{}" })).status).toBe(200);
+  expect((await admin.send("GET", "/v1/me", { headers: { authorization: "Bearer Łódź" } })).status).toBe(401);
+});
+
+it("answers 503 when storage refuses it, and logs why", async () => {
+  const outage = ({ caller, leadingKey }) => caller === "api" && leadingKey === "refused";
+  cloud.outages.add(outage);
+  const response = await admin.send("POST", "/v1/sessions/refused/events", { body: message("x") });
+  cloud.outages.delete(outage);
+  expect([response.status, response.headers.has("retry-after")]).toEqual([503, true]);
+  await expect.poll(() => cloud.logs.join("\n")).toContain("storage_access_denied");
+});
+
+it("logs lines of JSON that hold no content, search or key", async () => {
+  await admin.json("POST", "/v1/sessions/private/events", message("a private matter"));
+  await admin.json("GET", "/v1/sessions/private/events?q=matter");
+  await expect
+    .poll(() => cloud.logs.map((line) => JSON.parse(line)).filter(({ id }) => id === "private"))
+    .toHaveLength(2);
+  expect(cloud.logs.filter((line) => line.includes("matter") || line.includes(key))).toEqual([]);
+});

@@ -1,0 +1,49 @@
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { type Deployment, deploy, sqsEvent, streamRecord } from "./cloud/deployment.ts";
+import { gateway } from "./cloud/gateway.ts";
+
+let cloud: Deployment;
+
+beforeAll(async () => {
+  cloud = await deploy();
+  const admin = gateway(cloud, (await cloud.functions["admin-key"].invoke({})).key);
+  for (const id of ["a", "b"]) await admin.json("POST", "/v1/sessions", { id });
+  await cloud.settle();
+});
+afterAll(() => cloud.close());
+
+const keys = (sessionId: string) => ({ p: { S: sessionId }, n: { N: "1" } });
+const alarms = () => cloud.logs.map((line) => JSON.parse(line)).filter(({ alarm }) => alarm);
+
+it("raises the alarm for a commit that was modified, and for nothing else in the stream", async () => {
+  const Records = [
+    streamRecord("INSERT", keys("a")),
+    streamRecord("REMOVE", keys("a")),
+    streamRecord("MODIFY", keys("b")),
+  ];
+  expect(await cloud.functions.project.invoke({ Records })).toEqual({ batchItemFailures: [] });
+  await expect.poll(alarms).toMatchObject([{ alarm: "log_modified", sessionId: "b", seq: 1 }]);
+});
+
+it("has the stream go back only to the first record of a session that failed", async () => {
+  cloud.outages.add(({ caller, leadingKey }) => caller === "project" && leadingKey === "b");
+  const Records = ["a", "b", "a", "b"].map((id, n) => streamRecord("INSERT", keys(id), `${n}`));
+  expect(await cloud.functions.project.invoke({ Records })).toEqual({
+    batchItemFailures: [{ itemIdentifier: "1" }],
+  });
+});
+
+it.each(['{"kind":"unheard of"}', "not JSON"])(
+  "hands the task %s back to its queue, to come again soon",
+  async (body) => {
+    const event = sqsEvent(body);
+    expect(await cloud.functions.worker.invoke(event)).toEqual({
+      batchItemFailures: [{ itemIdentifier: event.Records[0].messageId }],
+    });
+    expect(cloud.calls.at(-1)).toMatchObject({
+      caller: "worker",
+      action: "sqs:ChangeMessageVisibility",
+      allowed: true,
+    });
+  },
+);

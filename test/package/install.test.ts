@@ -1,0 +1,151 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { removeFolder, temporaryFolder } from "../support/server.ts";
+
+const checkout = join(import.meta.dirname, "../..");
+const lock = JSON.parse(await readFile(join(checkout, "package-lock.json"), "utf8"));
+const locked = (name: string) => `${name}@${lock.packages[`node_modules/${name}`].version}`;
+
+const inherited = Object.entries(process.env).filter(([name]) => !/^(TRAJECTORY|AWS)_/.test(name));
+const env = { ...Object.fromEntries(inherited), AWS_EC2_METADATA_DISABLED: "true" };
+
+async function run(cwd: string, command: string, ...args: string[]): Promise<string> {
+  const running = promisify(execFile)(command, args, { cwd, env, maxBuffer: 2 ** 26 });
+  return (await running.catch((error) => Promise.reject(new Error(`${error.message}\n${error.stdout}`))))
+    .stdout;
+}
+
+const sources = {
+  async "npm pack"(folder: string) {
+    const printed = await run(checkout, "npm", "pack", "--pack-destination", folder);
+    return join(folder, printed.trim().split("\n").at(-1));
+  },
+  "a git URL": async () => `git+${pathToFileURL(checkout)}`,
+};
+
+const sdkUser = `
+import { DSHClient } from "dsh-trajectory";
+
+const client = new DSHClient({ baseUrl: process.argv[2] });
+const session = await client.createSession({ title: "installed" });
+await session.send("hello");
+const events = await session.getTrajectory();
+// @ts-expect-error: were the types missing or loose, this would pass.
+const _wrong: string = events[0].seq;
+console.log(events.map((event) => event.type).join());
+`;
+
+const cdkUser = `
+import { App, Stack } from "aws-cdk-lib";
+import { Trajectory } from "dsh-trajectory/cdk";
+
+const app = new App({ outdir: "out" });
+const stack = new Stack(app, "Theirs");
+for (const id of ["One", "Two"]) {
+  const service = new Trajectory(stack, id, { config: { ledger: { seal_interval_minutes: 10 } } });
+  // @ts-expect-error: were the types missing or loose, this would pass.
+  const _wrong: number = service.url;
+}
+app.synth();
+`;
+
+describe.each(Object.entries(sources))("installed from %s", (_, source) => {
+  let folder: string;
+  let project: string;
+  let url: string;
+  let stopServer: () => Promise<unknown>;
+  let cdkCameAlong: boolean;
+
+  const install = (...names: string[]) =>
+    run(project, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", ...names);
+
+  /** Compiles a user's TypeScript strictly, the package's declarations included, and runs it. */
+  async function compileAndRun(file: string, code: string, ...args: string[]): Promise<string> {
+    await writeFile(join(project, file), code);
+    await run(
+      project,
+      "npx",
+      "tsc",
+      "--strict",
+      "--module",
+      "nodenext",
+      "--target",
+      "es2022",
+      "--types",
+      "node",
+      file,
+    );
+    return run(project, process.execPath, file.replace(/ts$/, "js"), ...args);
+  }
+
+  beforeAll(async () => {
+    folder = await temporaryFolder();
+    project = join(folder, "project");
+    await mkdir(project);
+    await writeFile(join(project, "package.json"), '{ "private": true }');
+    await install(await source(folder), locked("typescript"), locked("@types/node"));
+    cdkCameAlong = ["aws-cdk-lib", "aws-cdk", "constructs"].some((name) =>
+      existsSync(join(project, "node_modules", name)),
+    );
+
+    const command = join(project, "node_modules/.bin/trajectory");
+    const server = spawn(command, ["serve", "--port", "0"], {
+      cwd: project,
+      env,
+      stdio: ["ignore", "pipe", "inherit"],
+    });
+    const exited = once(server, "exit");
+    stopServer = () => (server.kill() ? exited : Promise.resolve());
+    for await (const line of createInterface(server.stdout)) {
+      url = /listening on (\S+)/.exec(line)?.[1];
+      if (url) break;
+    }
+    server.stdout.resume();
+  });
+
+  afterAll(async () => {
+    await stopServer?.();
+    await removeFolder(folder);
+  });
+
+  it("downloads no CDK", () => {
+    expect(cdkCameAlong).toBe(false);
+  });
+
+  it("serves the API", async () => {
+    expect((await fetch(`${url}/v1/sessions`, { method: "POST", body: '{"id":"first"}' })).status).toBe(201);
+    expect(await run(project, "npx", "trajectory", "session", "list", "--url", url)).toContain("first");
+  });
+
+  it("serves the viewer", async () => {
+    const [, script] = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(url)).text());
+    expect((await fetch(new URL(script, url))).headers.get("content-type")).toContain("javascript");
+  });
+
+  it("imports the SDK with its types", async () => {
+    expect(await compileAndRun("agent.mts", sdkUser, url)).toBe("session.created,user.message\n");
+  });
+
+  it.each(["app.mts", "app.cts"])(
+    "synthesizes the construct, twice over, in someone else's %s",
+    async (file) => {
+      await install(locked("aws-cdk-lib"), locked("constructs"));
+      await rm(join(project, "out"), { recursive: true, force: true });
+      await compileAndRun(file, cdkUser);
+      const { Resources } = JSON.parse(await readFile(join(project, "out/Theirs.template.json"), "utf8"));
+      const functions = Object.values(Resources).filter(({ Type }) => Type === "AWS::Lambda::Function");
+      expect(functions).toHaveLength(12);
+      for (const { Properties } of functions)
+        expect(
+          existsSync(join(project, "out", `asset.${Properties.Code.S3Key.replace(".zip", "")}`, "index.js")),
+        ).toBe(true);
+    },
+  );
+});
