@@ -53,7 +53,7 @@ export class Functions extends Construct {
       {
         id: "AwsSolutions-IAM5",
         reason:
-          "Object keys hold session ids, so they are matched by pattern. No action or bucket is a wildcard.",
+          "Object keys hold session ids, so they are matched by pattern, and ListStreams takes no resource.",
       },
       {
         id: "AwsSolutions-L1",

@@ -31,8 +31,12 @@ export class Triggers extends Construct {
     const { functions, tables, queues, config } = this.props;
     const target = functions.byName.project;
     const eventSourceArn = tables.byName.log.tableStreamArn ?? "";
-    const actions = ["DescribeStream", "GetRecords", "GetShardIterator", "ListStreams"];
-    for (const statement of allow("dynamodb", actions, [eventSourceArn])) target.addToRolePolicy(statement);
+    const statements = [
+      ...allow("dynamodb", ["DescribeStream", "GetRecords", "GetShardIterator"], [eventSourceArn]),
+      // Lambda demands it, and IAM cannot narrow it to one table.
+      ...allow("dynamodb", ["ListStreams"], ["*"]),
+    ];
+    for (const statement of statements) target.addToRolePolicy(statement);
     new EventSourceMapping(this, "stream", {
       target,
       eventSourceArn,

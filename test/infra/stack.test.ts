@@ -91,10 +91,11 @@ describe("who may", () => {
     expect(functionNames.filter((name) => isAllowed(stack, name, access))).toEqual(expected);
   });
 
-  it("do anything by a wildcard or a managed policy: nobody", () => {
+  it("do anything by a wildcard action or a managed policy: nobody", () => {
     const statements = propertiesOf("IAM::Policy").flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
     expect(statements.flatMap(({ Action }) => Action).filter((action) => action.includes("*"))).toEqual([]);
-    expect(statements.flatMap(({ Resource }) => Resource)).not.toContain("*");
+    const unbounded = statements.filter(({ Resource }) => [Resource].flat().includes("*"));
+    expect(unbounded.map(({ Action }) => Action)).toEqual(["dynamodb:ListStreams"]);
     expect(propertiesOf("IAM::Role").flatMap((role) => role.ManagedPolicyArns ?? [])).toEqual([]);
   });
 });

@@ -28,7 +28,7 @@ export const awsSchema = z.strictObject({
   throttle: z
     .strictObject({
       requests_per_second: z.int().min(1).default(2000),
-      burst: z.int().min(1).default(4000),
+      burst: z.int().min(1).default(1000),
     })
     .prefault({}),
   api: z
