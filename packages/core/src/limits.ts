@@ -44,6 +44,11 @@ export const limits = {
   // Storage. One S3 PUT costs as much as 8 write units.
   inlineCommitBytesMax: 32 * KiB,
   blockBytes: MiB,
+  /** Whatever the config allows, so that one segment is written well within a job. */
+  segmentBytesMax: 256 * MiB,
+  /** Catalog entries that one run of the lifecycle job compares with the log. */
+  repairSessionsMax: 500,
+  cleanSessionsMax: 200,
 
   // A deleted commit's slot must stay closed: trust + the longest request or job < the trim delay.
   headTrustMs: 5 * minuteMs,

@@ -18,7 +18,7 @@ export const loopbackHosts = ["127.0.0.1", "localhost", "::1"];
 
 const downloadsPath = "/downloads/";
 /** The routes that answer from the catalog. */
-const readsCatalog = /^\/v1\/(sessions|approvals|stats|sessions\/[^/]+(\/snapshots)?)$/;
+const readsCatalog = /^\/v1\/(sessions|approvals|stats|clean|sessions\/[^/]+(\/snapshots)?)$/;
 const settleMsMax = 3 * secondMs;
 
 /** What API Gateway and S3 do around the app in the cloud. */

@@ -1,6 +1,118 @@
+import * as z from "zod";
+import { auditingRoles } from "../../../../packages/core/src/auth/permissions.ts";
+import { sessionIdSchema } from "../../../../packages/core/src/events/event-schema.ts";
+import { planClean } from "../../../../packages/core/src/lifecycle/clean.ts";
+import { liftHold, placeHold } from "../../../../packages/core/src/lifecycle/holds.ts";
+import { limits } from "../../../../packages/core/src/limits.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
-import type { Route } from "../route.ts";
+import { accepted, json, list } from "../respond.ts";
+import { type Route, route } from "../route.ts";
+import { listQuery, pageLimit, sessionParams } from "../schemas/requests.ts";
+import { jobStarted, listOf, sessionSchema } from "../schemas/responses.ts";
 
-export function lifecycleRoutes(_runtime: Runtime): Route[] {
-  return [];
-}
+const holdSchema = z
+  .object({
+    sessionId: z.string(),
+    hold: z.boolean(),
+    placedBy: z.string().optional(),
+    placedAt: z.int().optional(),
+    reason: z.string().nullish(),
+  })
+  .meta({ id: "Hold" });
+
+const holdRoutes = (runtime: Runtime): Route[] => [
+  route({
+    method: "put",
+    path: "/v1/sessions/{id}/hold",
+    operationId: "placeHold",
+    summary: "Place a legal hold",
+    description: "A held session is never purged. It can still be appended to and archived.",
+    roles: auditingRoles,
+    params: sessionParams,
+    body: z.strictObject({
+      reason: z.string().max(limits.reasonCharsMax).nullish().describe("Kept in the trail for good."),
+    }),
+    responses: { 200: { description: "The hold, which may be an earlier one.", schema: holdSchema } },
+    async handle({ params, body, caller }) {
+      const { placedBy, placedAt, reason } = await placeHold(
+        runtime,
+        params.id,
+        caller.actor,
+        body.reason ?? null,
+      );
+      return json({ sessionId: params.id, hold: true, placedBy, placedAt, reason });
+    },
+  }),
+  route({
+    method: "delete",
+    path: "/v1/sessions/{id}/hold",
+    operationId: "liftHold",
+    summary: "Lift a legal hold",
+    roles: auditingRoles,
+    params: sessionParams,
+    responses: { 200: { description: "The session has no hold.", schema: holdSchema } },
+    async handle({ params, caller }) {
+      await runtime.log.open(params.id, caller);
+      await liftHold(runtime, params.id, caller.actor);
+      return json({ sessionId: params.id, hold: false });
+    },
+  }),
+];
+
+const candidateSchema = sessionSchema.extend({
+  spared: z.enum(["hold", "retention"]).nullable(),
+  forks: z.array(z.string()).describe("The forks, at any depth, that hold copies of its records."),
+});
+
+const storageRoutes = (runtime: Runtime): Route[] => [
+  route({
+    method: "post",
+    path: "/v1/archive",
+    operationId: "archiveSessions",
+    summary: "Archive idle sessions",
+    roles: ["admin"],
+    body: z.strictObject({
+      olderThanMs: z.int().min(0).describe("How long ago the last append must have been."),
+    }),
+    responses: { 202: jobStarted },
+    async handle({ body, caller }) {
+      const cutoff = runtime.backends.clock.now() - body.olderThanMs;
+      return accepted(await runtime.jobs.start("lifecycle.archive", { cutoff }, caller.actor));
+    },
+  }),
+  route({
+    method: "get",
+    path: "/v1/clean",
+    operationId: "planClean",
+    summary: "See what a clean would destroy",
+    roles: ["admin"],
+    query: listQuery.extend({ limit: pageLimit(limits.listItemsDefault, limits.cleanSessionsMax) }),
+    responses: {
+      200: { description: "A page of the archived sessions.", schema: listOf("sessions", candidateSchema) },
+    },
+    handle: async ({ query }) => list("sessions", await planClean(runtime, query.limit, query.cursor)),
+  }),
+  route({
+    method: "post",
+    path: "/v1/clean",
+    operationId: "cleanSessions",
+    summary: "Purge archived sessions",
+    description:
+      "This cannot be undone. A session is spared if it is held, within the minimum retention, not archived, or no longer at the seq given.",
+    roles: ["admin"],
+    body: z.strictObject({
+      sessions: z
+        .array(z.strictObject({ id: sessionIdSchema, seq: z.int().min(1) }))
+        .min(1)
+        .max(limits.cleanSessionsMax),
+    }),
+    responses: { 202: jobStarted },
+    handle: async ({ body, caller }) =>
+      accepted(await runtime.jobs.start("lifecycle.clean", body, caller.actor)),
+  }),
+];
+
+export const lifecycleRoutes = (runtime: Runtime): Route[] => [
+  ...holdRoutes(runtime),
+  ...storageRoutes(runtime),
+];

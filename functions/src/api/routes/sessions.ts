@@ -75,6 +75,7 @@ const listAll = (runtime: Runtime): Route =>
       project: z.string().optional(),
       owner: z.string().optional(),
       parent: sessionIdSchema.optional(),
+      hold: z.stringbool("must be true or false").optional(),
       q: searchText.describe("Text in the id, the title or the first user message."),
     }),
     responses: { 200: { description: "A page of sessions.", schema: listOf("sessions", sessionSchema) } },

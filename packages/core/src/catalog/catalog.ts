@@ -138,6 +138,14 @@ export class Catalog {
     return this.#listed([parentId], "parent", order);
   }
 
+  /** The real forks of a session, purged ones included. */
+  async *forks(parentId: string): AsyncGenerator<CatalogEntry> {
+    for await (const row of this.#merged([parentId], "parent", {})) {
+      const entry = JSON.parse(row.body) as CatalogEntry;
+      if (entry.forkOf || entry.listing?.summary.relation === "fork") yield entry;
+    }
+  }
+
   /** The sessions with a pending approval, by time of update. */
   waiting(order: Order = {}): AsyncGenerator<Listed> {
     return this.#listed(shards.map(String), "waiting", order);
@@ -160,7 +168,8 @@ export class Catalog {
 
   async *#listed(partitions: string[], index: IndexQuery["index"], order: Order): AsyncGenerator<Listed> {
     for await (const row of this.#merged(partitions, index, order)) {
-      yield { entry: JSON.parse(row.body) as Listed["entry"], place: placeIn(row, index) };
+      const { listing, ...entry } = JSON.parse(row.body) as CatalogEntry;
+      if (listing) yield { entry: { ...entry, listing }, place: placeIn(row, index) };
     }
   }
 

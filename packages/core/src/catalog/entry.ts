@@ -31,9 +31,14 @@ export interface CatalogEntry {
   rolledBytes?: number;
   /** When the lifecycle job should next look at it. */
   dueAt?: number;
+  sweptAt?: number;
   hold?: boolean;
   purgedAt?: number;
   purgeSealed?: boolean;
+  /** Its content has been erased for the second and last time. */
+  erased?: boolean;
+  /** Of a purged fork: its parent, through which its own forks are still found. */
+  forkOf?: string;
 }
 
 export const statuses = ["active", "archived"] as const;
@@ -79,6 +84,7 @@ export function indexesOf(entry: CatalogEntry): NonNullable<Row["indexes"]> {
     ? listing.head.seq > (entry.sealedSeq ?? 0)
     : entry.purgedAt !== undefined && !entry.purgeSealed;
   if (unsealed) indexes.unsealed = at(shard, 0);
+  if (entry.forkOf) indexes.parent = at(entry.forkOf, 0);
   if (!listing || id === trailId) return indexes;
 
   const { summary, updatedAt } = listing;

@@ -39,7 +39,10 @@ export class Projector {
 
   async #unlist({ sessionId, writtenAt }: Commit): Promise<void> {
     const purged = { listing: undefined, snapshots: undefined, purgedAt: writtenAt, dueAt: writtenAt };
-    await this.parts.catalog.update(sessionId, (entry) => (entry.purgedAt ? undefined : purged));
+    await this.parts.catalog.update(sessionId, ({ purgedAt, listing }) => {
+      const forkOf = listing?.summary.relation === "fork" ? listing.summary.parentId : undefined;
+      return purgedAt ? undefined : { ...purged, forkOf };
+    });
   }
 
   async #advance(head: Commit, entry: CatalogEntry | undefined): Promise<CatalogEntry | undefined> {

@@ -24,6 +24,7 @@ export interface SessionQuery {
   project?: string;
   owner?: string;
   parent?: string;
+  hold?: boolean;
   /** Looked for in the id, the title and the first message. */
   q?: string;
   limit: number;
@@ -59,12 +60,13 @@ export function listSessions(
   caller: Caller,
   query: SessionQuery,
 ): Promise<ListPage<SessionInfo>> {
-  const { sort, status, project, owner, parent, limit } = query;
+  const { sort, status, project, owner, parent, hold, limit } = query;
   const needle = foldCase(query.q ?? "");
   const matches = (session: SessionInfo): boolean =>
     (status ?? session.status) === session.status &&
     (project ?? session.project) === session.project &&
     (owner ?? session.owner) === session.owner &&
+    (hold ?? session.hold) === session.hold &&
     [session.id, session.title, session.preview].some((text) => foldCase(text ?? "").includes(needle));
 
   const order = { before: query.cursor, descending: true, pageSize: Math.max(25, Math.ceil(limit / 4)) };

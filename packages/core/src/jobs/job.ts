@@ -24,8 +24,10 @@ export interface Job {
   actor: string;
   status: (typeof jobStatuses)[number];
   createdAt: number;
-  /** How many times it has met a fault that may pass. */
-  faults: number;
+  /** How many runs have ended with work left, or in a fault that may pass. */
+  reruns: number;
+  /** The result of its last run, while that left work undone. */
+  progress?: JsonObject;
   outcome?: JobOutcome;
   failure?: { kind: ErrorKind; code: string; message: string };
 }
@@ -36,11 +38,13 @@ export interface JobContext {
   actor: string;
   /** Unix milliseconds by which it must have stopped. */
   deadline: number;
+  /** The result of the run before, if that stopped with work left. */
+  progress?: JsonObject;
 }
 
 /**
  * It may be killed at any storage call, and run twice at once. One that stops at its deadline with work
- * left says `complete: false` in its result, and is then run again.
+ * left says `complete: false` in its result, and is then run again, a few times.
  */
 export type JobRunner = (input: JsonObject, context: JobContext) => Promise<JobOutcome>;
 

@@ -5,12 +5,13 @@ import type { JsonObject } from "../json/value.ts";
 import { dayMs, hourMs } from "../limits.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { RowKey } from "../ports/rows.ts";
-import { taskAttemptsMax } from "../ports/tasks.ts";
 import { type Job, type JobOutcome, type JobRunner, queueFor } from "./job.ts";
 
 const keptMs = 30 * dayMs;
 /** Longer than a queue goes on delivering: a job that is not done by then died without a word. */
 const abandonedAfterMs = 12 * hourMs;
+/** Each rerun is one more hop from a function through SQS, and Lambda cuts such a chain at about 16. */
+const rerunsMax = 6;
 const pollMsMax = 1000;
 
 const keyOf = (id: string): RowKey => ({ partition: id, sort: "job" });
@@ -37,7 +38,7 @@ export class Jobs {
       actor,
       status: "queued",
       createdAt: clock.now(),
-      faults: 0,
+      reruns: 0,
     };
     await this.#jobs.update(keyOf(job.id), (stored) => (stored ? undefined : job));
     await this.#enqueue(job);
@@ -73,20 +74,26 @@ export class Jobs {
     const job = await this.#change(id, { status: "running" });
     if (!job || isDone(job)) return;
     try {
-      const outcome = await runnerFor(job.kind)(job.input, { jobId: id, actor: job.actor, deadline });
-      if ("result" in outcome && outcome.result.complete === false) await this.#enqueue(job);
-      else await this.#change(id, { status: "succeeded", outcome });
+      const outcome = await runnerFor(job.kind)(job.input, {
+        jobId: id,
+        actor: job.actor,
+        deadline,
+        progress: job.progress,
+      });
+      if ("result" in outcome && outcome.result.complete === false && job.reruns < rerunsMax) {
+        await this.#change(id, { progress: outcome.result, reruns: job.reruns + 1 });
+        await this.#enqueue(job);
+      } else await this.#change(id, { status: "succeeded", outcome, progress: undefined });
     } catch (error) {
       await this.#fail(job, error);
     }
   }
 
   async #fail(job: Job, error: unknown): Promise<void> {
-    const faults = job.faults + 1;
-    if (isKind(error, "unavailable", "overloaded") && faults < taskAttemptsMax) {
+    if (isKind(error, "unavailable", "overloaded") && job.reruns < rerunsMax) {
       // The queue would deliver it again too, but only after a timeout sized for the longest job.
-      await this.#change(job.id, { status: "queued", faults });
-      return this.#enqueue(job, 2 ** job.faults);
+      await this.#change(job.id, { status: "queued", reruns: job.reruns + 1 });
+      return this.#enqueue(job, 2 ** job.reruns);
     }
     const unexpected = {
       kind: "unavailable",

@@ -17,6 +17,8 @@ export interface SummaryData {
   /** When its first own record was received, and that event's own time. */
   createdAt: number;
   startedAt: number;
+  /** The earliest and latest timestamp of its own records, which lets an export of a period pass it by. */
+  timestamps?: [min: number, max: number];
 }
 
 const previewCharsMax = 80;
@@ -52,6 +54,8 @@ export class Summary {
     if (sessionId !== this.sessionId) return;
     data.createdAt ||= receivedAt;
     data.startedAt ||= timestamp;
+    const [min, max] = data.timestamps ?? [timestamp, timestamp];
+    data.timestamps = [Math.min(min, timestamp), Math.max(max, timestamp)];
     countEvent(this.tally, record.event);
     if (type === "session.created" || type === "session.forked") this.#link(record.event);
   }

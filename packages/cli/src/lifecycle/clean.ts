@@ -1,0 +1,89 @@
+import type { Command } from "commander";
+import type { CleanCandidate, Cleaned } from "../../../core/src/lifecycle/clean.ts";
+import type { SpareReason } from "../../../core/src/lifecycle/purge.ts";
+import { limits } from "../../../core/src/limits.ts";
+import { connect } from "../connection.ts";
+import { confirm } from "../terminal/confirm.ts";
+import { print, printResult, wantsJson, warn } from "../terminal/output.ts";
+import { table } from "../terminal/table.ts";
+import { formatBytes, formatTime, plural } from "../terminal/units.ts";
+import { failOnFailures, runJob } from "./jobs.ts";
+
+const reasons: Record<SpareReason, string> = {
+  hold: "it is under a legal hold",
+  retention: "it is within the minimum retention",
+  not_archived: "its archive is not complete",
+  changed: "it was appended to meanwhile",
+  unsealed: "it could not be sealed first",
+  not_found: "it is not in the log",
+};
+
+const describeSpared = (spared: Cleaned["spared"]): string[] =>
+  spared.map(({ id, reason }) => `Keeping ${id}: ${reasons[reason]}.`);
+
+function describePlan(doomed: CleanCandidate[], spared: Cleaned["spared"]): string {
+  if (doomed.length === 0)
+    return [...describeSpared(spared), "No archived session can be destroyed."].join("\n");
+  const going = new Set(doomed.map(({ id }) => id));
+  const copies = doomed.flatMap(({ id, forks }) => {
+    const staying = forks.filter((fork) => !going.has(fork));
+    return staying.length > 0 ? [`Records of ${id} will remain in its forks: ${staying.join(", ")}.`] : [];
+  });
+  const rows = table(doomed, [
+    { title: "ID", value: ({ id }) => id },
+    { title: "TITLE", value: ({ title }) => title, charsMax: 40 },
+    { title: "PROJECT", value: ({ project }) => project },
+    { title: "EVENTS", value: ({ eventCount }) => eventCount, align: "right" },
+    { title: "SIZE", value: ({ sizeBytes }) => formatBytes(sizeBytes), align: "right" },
+    { title: "LAST APPEND", value: ({ updatedAt }) => formatTime(updatedAt) },
+  ]);
+  return [
+    `This destroys ${plural(doomed.length, "archived session")}:`,
+    rows,
+    ...copies,
+    ...describeSpared(spared),
+  ].join("\n");
+}
+
+/** Destroys exactly the sessions that it showed, each only if it is still as it was shown. */
+export async function cleanArchived(
+  { dryRun, yes }: { dryRun?: boolean; yes?: boolean },
+  command: Command,
+): Promise<void> {
+  const client = connect(command);
+  const doomed: CleanCandidate[] = [];
+  const result: Cleaned = { purged: [], spared: [], failed: [], complete: true };
+  for await (const session of client.list<CleanCandidate>("/v1/clean", "sessions")) {
+    if (session.spared) result.spared.push({ id: session.id, reason: session.spared });
+    else doomed.push(session);
+  }
+  const plan = describePlan(doomed, result.spared);
+  if (dryRun) return printResult(command, { wouldPurge: doomed, spared: result.spared }, () => plan);
+  if (doomed.length === 0) return printResult(command, result, () => plan);
+  (wantsJson(command) ? warn : print)(plan);
+  if (!yes && !(await confirm("This cannot be undone. Go on?")))
+    throw new Error("Nothing was destroyed. Answer y, or pass --yes.");
+
+  const sparedBefore = result.spared.length;
+  for (let start = 0; start < doomed.length; start += limits.cleanSessionsMax) {
+    const sessions = doomed
+      .slice(start, start + limits.cleanSessionsMax)
+      .map(({ id, head }) => ({ id, seq: head.seq }));
+    const { purged, spared, failed, complete } = await runJob<Cleaned>(
+      client,
+      `Destroying (${start} of ${doomed.length} done)`,
+      "/v1/clean",
+      { sessions },
+    );
+    result.purged.push(...purged);
+    result.spared.push(...spared);
+    result.failed.push(...failed);
+    result.complete &&= complete;
+  }
+  printResult(command, result, ({ purged, spared }) =>
+    [...describeSpared(spared.slice(sparedBefore)), `Destroyed ${plural(purged.length, "session")}.`].join(
+      "\n",
+    ),
+  );
+  failOnFailures(result);
+}

@@ -1,0 +1,30 @@
+import type { DSHClient } from "../../../sdk/src/index.ts";
+import { withProgress } from "../terminal/progress.ts";
+import { plural } from "../terminal/units.ts";
+
+/** What a job had to leave undone. */
+interface Failures {
+  complete?: boolean;
+  failed?: string[];
+  broken?: string[];
+}
+
+/** Starts a job, and shows that it is running until its result is there. */
+export function runJob<T>(
+  client: DSHClient,
+  label: string,
+  path: string,
+  body: unknown,
+): Promise<T & Failures> {
+  return withProgress(label, () => client.request<T & Failures>("POST", path, { body }));
+}
+
+export function failOnFailures({ failed = [], broken = [], complete }: Failures): void {
+  if (complete === false)
+    throw new Error("The job ran out of time before it had done everything. Run the command again.");
+  const ids = [...failed, ...broken];
+  if (ids.length === 0) return;
+  throw new Error(
+    `The job failed for ${plural(ids.length, "session")}: ${ids.join(", ")}. The server's log says why.`,
+  );
+}

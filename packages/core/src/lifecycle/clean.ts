@@ -1,0 +1,99 @@
+import type { ListPage } from "../catalog/queries.ts";
+import { type SessionInfo, sessionInfo } from "../catalog/session.ts";
+import { trailId } from "../events/event.ts";
+import type { JobContext } from "../jobs/job.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import type { Commit } from "../ports/commits.ts";
+import type { Runtime } from "../runtime.ts";
+import { Budget } from "./budget.ts";
+import { isTombstone } from "./erase.ts";
+import { holdOn } from "./holds.ts";
+import { isRetained, obstacleTo, purge, type SpareReason } from "./purge.ts";
+import { attempt, tend } from "./tend.ts";
+
+export interface CleanCandidate extends SessionInfo {
+  /** Why a clean would leave it, or null if it would purge it. */
+  spared: "hold" | "retention" | null;
+  /** The forks, at any depth, that hold copies of its records. */
+  forks: string[];
+}
+
+/** What a clean would do to each archived session, the longest idle first. */
+export async function planClean(
+  runtime: Runtime,
+  limit: number,
+  cursor?: string,
+): Promise<ListPage<CleanCandidate>> {
+  const items: CleanCandidate[] = [];
+  let next: string | undefined;
+  for await (const { entry, place } of runtime.catalog.sorted("updated", { after: cursor }, ["archived"])) {
+    if (items.length === limit) return { items, next };
+    const [hold, forks] = await Promise.all([holdOn(runtime, entry.id), forksOf(runtime, entry.id)]);
+    const retained = isRetained(runtime, entry.listing.updatedAt) ? "retention" : null;
+    items.push({ ...sessionInfo(entry, entry.listing), spared: hold ? "hold" : retained, forks });
+    next = place;
+  }
+  return { items };
+}
+
+async function forksOf(runtime: Runtime, sessionId: string): Promise<string[]> {
+  const forks: string[] = [];
+  // A fork that was itself purged holds nothing, but its own forks still do.
+  for await (const { id, listing } of runtime.catalog.forks(sessionId))
+    forks.push(...(listing ? [id] : []), ...(await forksOf(runtime, id)));
+  return forks;
+}
+
+/** A session as someone saw it when they agreed to its purge. */
+export type Doomed = { id: string; seq: number };
+
+export type Cleaned = {
+  purged: string[];
+  spared: { id: string; reason: SpareReason }[];
+  failed: string[];
+  complete: boolean;
+};
+
+/** Purges archived sessions: seals what is left of them, puts their tombstones, erases them and seals that. */
+export async function clean(
+  runtime: Runtime,
+  sessions: readonly Doomed[],
+  { actor, deadline }: JobContext,
+): Promise<Cleaned> {
+  const { backends, log, jobs } = runtime;
+  const budget = new Budget(backends.clock, deadline);
+  const ledger = new Ledger(backends.ledger);
+  const isSealed = async ({ sessionId, hash }: Commit): Promise<boolean> =>
+    (await ledger.sealedHead(sessionId))?.hash === hash;
+  const seal = async (ids: string[]): Promise<void> => {
+    if (ids.length > 0) await jobs.run("seal", { sessions: ids }, actor, deadline);
+  };
+  const result: Cleaned = { purged: [], spared: [], failed: [], complete: true };
+
+  const ready: Commit[] = [];
+  const unsealed: string[] = [];
+  for (const { id, seq } of sessions) {
+    const head = await log.head(id);
+    const reason = isTombstone(head) ? undefined : head ? await obstacleTo(runtime, head, seq) : "not_found";
+    if (reason) result.spared.push({ id, reason });
+    else if (head) ready.push(head);
+    if (head && !reason && !(await isSealed(head))) unsealed.push(id);
+  }
+  // Sealing comes before the mark, so that a session which cannot be sealed is left free to be held.
+  await seal(unsealed);
+
+  for (const head of ready) {
+    const id = head.sessionId;
+    if (budget.spent) return { ...result, complete: false };
+    const reason = isTombstone(head)
+      ? undefined
+      : (await isSealed(head))
+        ? await purge(runtime, head, actor)
+        : "unsealed";
+    if (reason) result.spared.push({ id, reason });
+    else result.purged.push(id);
+    if (!reason && !(await attempt(runtime, id, () => tend(runtime, id, budget)))) result.failed.push(id);
+  }
+  await seal(result.purged.length > 0 ? [...result.purged, trailId] : []);
+  return result;
+}

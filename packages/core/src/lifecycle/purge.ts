@@ -1,0 +1,68 @@
+import { dayMs, limits } from "../limits.ts";
+import type { Commit } from "../ports/commits.ts";
+import type { Runtime } from "../runtime.ts";
+import { controlKey, controlsIn } from "./controls.ts";
+import { isTombstone } from "./erase.ts";
+import { holdOn } from "./holds.ts";
+import { inArchive, reachOf } from "./read-back.ts";
+
+/** Why a session is not purged. */
+export const spareReasons = [
+  "hold",
+  "retention",
+  "not_archived",
+  "changed",
+  "unsealed",
+  "not_found",
+] as const;
+
+export type SpareReason = (typeof spareReasons)[number];
+
+export function isRetained({ config, backends }: Runtime, lastAppendAt: number): boolean {
+  return backends.clock.now() - lastAppendAt < config.retention.minimum_days * dayMs;
+}
+
+/** What stands in the way of purging the session as it was at `seq`, going by storage and not by the catalog. */
+export async function obstacleTo(
+  runtime: Runtime,
+  head: Commit,
+  seq: number,
+): Promise<SpareReason | undefined> {
+  if (head.last !== seq) return "changed";
+  if (await holdOn(runtime, head.sessionId)) return "hold";
+  if (isRetained(runtime, head.writtenAt)) return "retention";
+  return reachOf(inArchive(await runtime.segments.list(head.sessionId))) === seq ? undefined : "not_archived";
+}
+
+/** Marks a session whose head is sealed as being purged, unless it is held, and then puts its tombstone. */
+export async function purge(runtime: Runtime, head: Commit, actor: string): Promise<SpareReason | undefined> {
+  const { backends, catalog } = runtime;
+  const { sessionId, last: seq } = head;
+  // Should this run die after the mark, the lifecycle job finishes it.
+  const dueAt = backends.clock.now() + limits.jobMsMax;
+  await catalog.update(sessionId, (entry) => ({ dueAt: Math.min(entry.dueAt ?? dueAt, dueAt) }));
+  const control = await controlsIn(backends).update(controlKey(sessionId), (current) =>
+    current?.hold || (current?.purging?.seq ?? 0) >= seq ? undefined : { purging: { seq, actor } },
+  );
+  if (control?.hold) return "hold";
+  return (await finishPurge(runtime, sessionId)) ? undefined : "changed";
+}
+
+/** Puts the tombstone that a mark calls for. An append that takes its slot first cancels the purge. */
+export async function finishPurge(
+  { backends, log, committer }: Runtime,
+  sessionId: string,
+): Promise<boolean> {
+  const purging = (await controlsIn(backends).get(controlKey(sessionId)))?.purging;
+  if (!purging) return false;
+  const head = await log.head(sessionId);
+  if (isTombstone(head) || head?.last !== purging.seq) return isTombstone(head);
+  await backends.commits.put({
+    ...head,
+    first: head.last + 1,
+    writtenAt: Math.max(backends.clock.now(), head.writtenAt),
+    token: committer.newToken(),
+    body: { kind: "tombstone", actor: purging.actor },
+  });
+  return isTombstone(await log.head(sessionId));
+}

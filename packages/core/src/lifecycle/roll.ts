@@ -1,0 +1,74 @@
+import { rotationBytes } from "../catalog/projector.ts";
+import type { Head } from "../events/event.ts";
+import { limits } from "../limits.ts";
+import { encodePack } from "../log/pack.ts";
+import { segmentAt } from "../log/segments.ts";
+import { headOf } from "../log/writer.ts";
+import type { Commit } from "../ports/commits.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Budget } from "./budget.ts";
+import { inArchive, ReadBack, reachOf } from "./read-back.ts";
+import { type PlannedSegment, planSegments } from "./segment-plan.ts";
+
+const segmentBytesMax = ({ config }: Runtime): number =>
+  Math.min(rotationBytes(config), limits.segmentBytesMax);
+
+export async function pointAt({ log }: Runtime, head: Commit, seq: number): Promise<Head> {
+  return { seq, hash: await log.hashAt(head, seq) };
+}
+
+async function writeSegment(
+  runtime: Runtime,
+  head: Commit,
+  planned: PlannedSegment,
+  archived: boolean,
+): Promise<void> {
+  const { sessionId } = head;
+  await runtime.segments.registerLayout();
+  const pack = encodePack({ ...planned, sessionId, records: runtime.log.records(head, planned), level: 6 });
+  // If the key is taken, another run wrote the same records. Either way they are read back before use.
+  await runtime.backends.data.create(runtime.layout.segment(sessionId, planned, archived), pack);
+}
+
+/** Rolls a session's older records into full segments. Returns false if its time ran out first. */
+export async function rotate(runtime: Runtime, head: Commit, budget: Budget): Promise<boolean> {
+  const { sessionId } = head;
+  const reach = reachOf(await runtime.segments.list(sessionId));
+  let leftBytes = 0;
+  for await (const planned of planSegments(runtime.log.reader, head, reach, segmentBytesMax(runtime))) {
+    const oversize = planned.bytes > segmentBytesMax(runtime);
+    if (planned.last === head.last && !oversize) leftBytes = planned.bytes;
+    else await writeSegment(runtime, head, planned, false);
+    if (budget.spent && planned.last < head.last) return false;
+  }
+  await noteRolled(runtime, head, head.sizeBytes - leftBytes);
+  return true;
+}
+
+/** Copies all of a session into the archive, and reads the copy back. Returns false if its time ran out first. */
+export async function archive(runtime: Runtime, head: Commit, budget: Budget): Promise<boolean> {
+  const { segments, catalog, packs, log, backends } = runtime;
+  const { sessionId } = head;
+  const reach = reachOf(inArchive(await segments.list(sessionId)));
+  for await (const planned of planSegments(log.reader, head, reach, segmentBytesMax(runtime))) {
+    await writeSegment(runtime, head, planned, true);
+    if (budget.spent && planned.last < head.last) return false;
+  }
+  // From the last segment that an earlier run left, which may have been killed before it read that back.
+  const written = inArchive(await segments.list(sessionId));
+  const from = (segmentAt(written, Math.min(reach, head.last))?.first ?? 1) - 1;
+  await new ReadBack(packs, sessionId, written, await pointAt(runtime, head, from)).expect(headOf(head));
+
+  const now = backends.clock.now();
+  await catalog.update(sessionId, (entry) => ({
+    archivedSeq: Math.max(entry.archivedSeq ?? 0, head.last),
+    rolledBytes: Math.max(entry.rolledBytes ?? 0, head.sizeBytes),
+    // Should this run die, the next one trims.
+    dueAt: Math.min(entry.dueAt ?? now, now),
+  }));
+  return true;
+}
+
+async function noteRolled({ catalog }: Runtime, head: Commit, bytes: number): Promise<void> {
+  await catalog.update(head.sessionId, (entry) => ({ rolledBytes: Math.max(entry.rolledBytes ?? 0, bytes) }));
+}

@@ -1,0 +1,82 @@
+import type { CatalogEntry } from "../catalog/entry.ts";
+import { dayMs, limits } from "../limits.ts";
+import { chunksFor } from "../log/id-chunk-format.ts";
+import { leadingSeq } from "../log/layout.ts";
+import type { Commit } from "../ports/commits.ts";
+import type { ObjectInfo } from "../ports/objects.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Budget } from "./budget.ts";
+import { reachOf } from "./read-back.ts";
+
+/** By then every request that could still commit an object has ended. */
+const settledMs = limits.trimDelayMs + limits.jobMsMax;
+
+/** A listing costs as much as a write, so a session is swept once it has gone quiet, and otherwise seldom. */
+export function needsSweep(entry: CatalogEntry, head: Commit, now: number): boolean {
+  const sweptAt = entry.sweptAt ?? entry.listing?.summary.createdAt ?? 0;
+  const quietAt = head.writtenAt + settledMs;
+  if (sweptAt >= quietAt) return now - sweptAt > 30 * dayMs;
+  return now >= quietAt || now - sweptAt > dayMs;
+}
+
+/** Deletes the objects that nothing refers to: what writers who lost a race left, and superseded derived data. */
+export async function sweep(
+  runtime: Runtime,
+  head: Commit,
+  entry: CatalogEntry,
+  budget: Budget,
+): Promise<void> {
+  const { backends, layout, catalog } = runtime;
+  const { sessionId } = head;
+  const startedAt = backends.clock.now();
+  const snapshots = entry.snapshots ?? [];
+  const kept = new Set([
+    ...snapshots.map((seq) => layout.snapshot(sessionId, seq)),
+    ...snapshots.flatMap(chunksFor).map((chunk) => layout.idChunk(sessionId, chunk)),
+  ]);
+  const isIn = (key: string, part: "commits" | "snapshots" | "ids"): boolean =>
+    key.startsWith(layout.folder(sessionId, part));
+  const isOrphan = async (object: ObjectInfo): Promise<boolean> => {
+    if (isIn(object.key, "commits")) return isUnreferenced(runtime, head, object);
+    return (isIn(object.key, "snapshots") || isIn(object.key, "ids")) && !kept.has(object.key);
+  };
+  for await (const object of backends.data.list(layout.folder(sessionId))) {
+    if (budget.spent) return;
+    if (startedAt - object.modifiedAt >= limits.trimDelayMs && (await isOrphan(object)))
+      await backends.data.delete(object.key);
+  }
+  await catalog.update(sessionId, () => ({ sweptAt: startedAt }));
+}
+
+/** If its commit is missing and no segment has its records, the object may be their last copy, and stays. */
+async function isUnreferenced(
+  { backends, segments }: Runtime,
+  { sessionId }: Commit,
+  { key }: ObjectInfo,
+): Promise<boolean> {
+  const slot = leadingSeq(key);
+  if (!(slot >= 1)) return false;
+  const [holder] = (await backends.commits.query({ sessionId, to: slot, descending: true, limit: 1 }))
+    .commits;
+  if (holder && holder.last >= slot) return holder.body.kind !== "object" || holder.body.key !== key;
+  const [later] = (await backends.commits.query({ sessionId, from: slot, limit: 1 })).commits;
+  return later === undefined || reachOf(await segments.list(sessionId)) >= later.first - 1;
+}
+
+/** Removes what a first append left if it never reached the log. */
+export async function sweepUnborn(
+  { backends, layout, catalog, log }: Runtime,
+  sessionId: string,
+): Promise<void> {
+  const now = backends.clock.now();
+  const old: string[] = [];
+  for await (const { key, modifiedAt } of backends.data.list(layout.folder(sessionId, "commits"))) {
+    if (now - modifiedAt >= limits.trimDelayMs) old.push(key);
+  }
+  if (await log.head(sessionId)) return;
+  for (const key of old) await backends.data.delete(key);
+  await catalog.deleteIf(
+    sessionId,
+    ({ listing, purgedAt, dueAt = 0 }) => !listing && !purgedAt && dueAt <= now,
+  );
+}
