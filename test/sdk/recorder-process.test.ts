@@ -1,7 +1,7 @@
-import { appendFileSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
+import { DSHClient, joinOverflow } from "../../packages/sdk/src/index.ts";
 import { spawnServer } from "../support/command.ts";
 import { startTestServer } from "../support/server.ts";
 import { spawnProgram } from "./program.ts";
@@ -50,6 +50,13 @@ test("at process.exit a refused event is passed over, and the loss is told", asy
   expect(stderr).toContain("were not delivered");
 });
 
+test("at process.exit an event past the limit goes too", async () => {
+  const ending = `recorder.record({ type: "tool.result", data: { result: "a ".repeat(3e6) } }); process.exit();`;
+  await spawnProgram(recordThree + ending, { ...input, id: "exit-large" }).finished;
+  const session = new DSHClient({ baseUrl: input.url, apiKey: input.key }).session("exit-large");
+  expect(joinOverflow(await session.getTrajectory()).at(-1).data.result).toHaveLength(6e6);
+});
+
 test("an outage lets a program end, with a warning", async () => {
   const { url } = await scriptedServer(() => ({ status: 503 }));
   const result = await spawnProgram(recordThree, { url, id: "outage", options: { exitWait: 0.3 } }).finished;
@@ -67,13 +74,16 @@ test("a killed program's spool goes out with the next recorder, even of another 
   const [file] = spoolFiles(options.spoolDir);
   expect(statSync(file).mode & 0o777).toBe(0o600);
   appendFileSync(file, '{"id":"half a li');
+  // What a kill just after opening a file, and a power cut, leave in front of it.
+  writeFileSync(file.replace(/-\d+-/, "-0-"), "");
+  writeFileSync(file.replace(/-\d+-/, "-00-"), "\0\0\0\n");
 
   const other = await scriptedServer(() => ({ status: 503 }));
   await new DSHClient({ baseUrl: other.url }).recorder("next", options).close();
   expect(other.requests).toEqual([]);
 
   const { stderr } = await spawnProgram(recordThree, { ...input, id: "next", options }).finished;
-  expect(stderr).toBe("");
+  expect(stderr).toMatch(/^trajectory: A spool file is damaged.*\n$/);
   expect(await numbers("killed")).toEqual([0, 1, 2]);
   expect(spoolFiles(options.spoolDir)).toEqual([]);
 });

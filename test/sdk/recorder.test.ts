@@ -52,6 +52,15 @@ describe("delivery", () => {
       .toMatchObject([{ data: { n: 1, odd: "NaN" } }]);
   });
 
+  test("of what is recorded during a request follows it without a flush", async () => {
+    const { recorder, requests } = await recording("trickle", {}, (_request, number) => {
+      if (number === 1) for (const n of [1, 2]) recorder.record(note(n));
+    });
+    recorder.record(note(0));
+    await expect.poll(() => numbers("trickle"), { timeout: 30_000 }).toEqual([0, 1, 2]);
+    expect(requests).toHaveLength(2);
+  });
+
   test("survives a lost answer, and waits as long as Retry-After says even when flushed", async () => {
     const { recorder, requests, codes } = await recording("faults", {}, async (request, number) => {
       if (number === 1) return { status: 429, headers: { "retry-after": "1" } };

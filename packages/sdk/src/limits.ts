@@ -9,6 +9,8 @@ export const sdkLimits = {
   backoffFirstMs: 100,
   backoffMsMax: 10 * secondMs,
   retryAfterMsMax: 60 * secondMs,
+  /** Even a wait of zero gets the time to look once. */
+  waitMsMin: 500,
   redirectsMax: 5,
   /** Below this, gzip costs more than it saves. */
   gzipBytesMin: 1024,

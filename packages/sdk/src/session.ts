@@ -191,5 +191,10 @@ export class SessionHandle {
 export type Session = SessionHandle & Readonly<SessionInfo>;
 
 export function describedSession(transport: Transport, info: SessionInfo): Session {
-  return Object.assign(new SessionHandle(transport, info.id), info);
+  // A field that a newer server adds must not hide a method.
+  const known = Object.entries(info).filter(([name]) => !(name in SessionHandle.prototype));
+  return Object.assign(
+    new SessionHandle(transport, info.id),
+    Object.fromEntries(known) as unknown as SessionInfo,
+  );
 }

@@ -1,4 +1,5 @@
 import { TrajectoryError } from "../../core/src/errors.ts";
+import { sdkLimits } from "./limits.ts";
 import { type EventFilter, followEvents } from "./reading.ts";
 import type { SessionEvent } from "./shapes.ts";
 import type { Transport } from "./transport.ts";
@@ -17,7 +18,7 @@ export function timerMs(seconds: number): number {
   return Math.min(Math.max(Math.ceil(seconds * 1000), 0), timerMsMax);
 }
 
-export interface Awaited extends Omit<EventFilter, "signal"> {
+export interface WantedEvent extends Omit<EventFilter, "signal"> {
   /** Completes "No … in session". */
   description: string;
   matches?: (event: SessionEvent) => boolean;
@@ -27,11 +28,11 @@ export interface Awaited extends Omit<EventFilter, "signal"> {
 export async function waitForEvent(
   transport: Transport,
   sessionId: string,
-  { description, matches = () => true, ...filter }: Awaited,
+  { description, matches = () => true, ...filter }: WantedEvent,
   { wait = Number.POSITIVE_INFINITY, signal }: WaitOptions,
 ): Promise<SessionEvent> {
-  const waitMs = Math.ceil(wait * 1000);
-  const deadline = waitMs <= timerMsMax ? AbortSignal.timeout(waitMs) : undefined;
+  const waitMs = Math.max(timerMs(wait), sdkLimits.waitMsMin);
+  const deadline = waitMs < timerMsMax ? AbortSignal.timeout(waitMs) : undefined;
   const stop = AbortSignal.any([deadline, signal].filter((given) => given !== undefined));
   for await (const event of followEvents(transport, sessionId, { ...filter, view: "active", signal: stop })) {
     if (matches(event)) return event;

@@ -27,9 +27,13 @@ export function addExportCommand(session: Command): void {
     .action(async (id: string, options: { format?: ExportFormat; output?: string }, command: Command) => {
       const { output = "-" } = options;
       const format = options.format ?? formatOfExtension[extname(output).toLowerCase()] ?? "json";
-      const chunks = connect(command).session(id).export(format);
-      if (output === "-") return toStdout(chunks);
+      const handle = connect(command).session(id);
+      if (output === "-") return toStdout(handle.export(format));
 
+      // Failing, unlike dying, removes the half-written file.
+      const interrupt = new AbortController();
+      process.once("SIGINT", () => interrupt.abort(new Error("Interrupted. Nothing was written.")));
+      const chunks = handle.export(format, { signal: interrupt.signal });
       let bytes = 0;
       async function* counted(progress: Progress): AsyncGenerator<Uint8Array> {
         for await (const chunk of chunks) {

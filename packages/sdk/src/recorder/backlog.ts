@@ -45,6 +45,11 @@ export class Backlog {
     return this.chunks[0];
   }
 
+  /** Whether all that waits is one chunk that still has room. */
+  get isFilling(): boolean {
+    return this.#tail !== undefined && this.chunks.length === 1;
+  }
+
   shift(): void {
     this.chunks.shift();
     this.settled++;

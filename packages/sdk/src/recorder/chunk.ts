@@ -13,7 +13,7 @@ export interface ChunkContent {
 
 /** Recorded events that wait together, in memory or in one spool file. */
 export interface Chunk {
-  /** Nothing, if another process has delivered it meanwhile. */
+  /** Nothing, if it holds no event, or another process has delivered it meanwhile. */
   read(): ChunkContent | undefined;
   /** Called once the server has answered for every line. */
   remove(): void;
@@ -31,7 +31,7 @@ export async function deliver(
   signal: AbortSignal,
 ): Promise<void> {
   const content = chunk.read();
-  if (!content) return;
+  if (!content) return chunk.remove();
   const { sessionId, ...placement } = content.destination;
   const refusals: { line: string; error: TrajectoryError }[] = [];
   await appendLines(transport, sessionId, content.lines, {

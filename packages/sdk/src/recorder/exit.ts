@@ -1,6 +1,7 @@
 /** Delivery when the process ends. Signals are left to the program, since a handler would change how it dies. */
 import { spawnSync } from "node:child_process";
 import { basename } from "node:path";
+import { limits } from "../../../core/src/limits.ts";
 import { sdkLimits } from "../limits.ts";
 import { sessionPath } from "../paths.ts";
 import type { Transport } from "../transport.ts";
@@ -39,15 +40,16 @@ const { headers, requests } = JSON.parse(require("node:fs").readFileSync(0, "utf
 (async () => {
   let whole = true;
   for (const { url, lines } of requests) {
-    for (const left = [lines]; left.length > 0; ) {
+    const fits = Buffer.byteLength(lines.join()) < ${limits.requestWireBytesMax};
+    for (const left = fits ? [lines] : lines.map((line) => [line]); left.length > 0; ) {
       const batch = left.shift();
       if (batch.length === 0) continue;
       const response = await fetch(url, { method: "POST", headers, body: batch.join("\\n"), redirect: "error" });
       const { index } = await response.json();
       if (response.ok) continue;
-      if (response.status === 413 && batch.length > 1) left.unshift(...batch.map((line) => [line]));
-      else if (index in batch) { whole = false; left.unshift(batch.toSpliced(index, 1)); }
-      else return;
+      if (!(index in batch)) return;
+      whole = false;
+      left.unshift(batch.toSpliced(index, 1));
     }
     if (whole) require("node:fs").writeSync(1, ".");
   }
@@ -61,7 +63,7 @@ export function deliverNow(transport: Transport, backlog: Backlog, seconds: numb
   const chunks = backlog.chunks.slice(0, sdkLimits.exitChunksMax);
   const requests = chunks.map((chunk) => {
     const content = chunk.read();
-    if (!content?.lines.length) return { lines: [] };
+    if (!content) return { lines: [] };
     const { sessionId, ...placement } = content.destination;
     return { url: transport.url(sessionPath(sessionId, "/events"), placement), lines: content.lines };
   });

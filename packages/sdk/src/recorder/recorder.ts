@@ -55,10 +55,13 @@ export class Recorder {
     this.#options = options;
     const { project, owner, spoolDir, memoryBytesMax = sdkLimits.memoryBytesDefault } = options;
     const destination = { sessionId, project, owner };
-    const spool = spoolDir ? new Spool(spoolDir, transport.baseUrl, destination) : undefined;
+    const spool = spoolDir ? new Spool(spoolDir, transport.baseUrl, destination, this.#report) : undefined;
     const report = this.#report;
     this.#backlog = new Backlog(destination, spool, memoryBytesMax, report);
-    this.#sender = new Sender(transport, this.#backlog, { report, onDelivered: () => this.#afterDelivery() });
+    this.#sender = new Sender(transport, this.#backlog, options.lingerMs ?? sdkLimits.lingerMsDefault, {
+      report,
+      onDelivered: () => this.#afterDelivery(),
+    });
     if (spool) this.#guard("Cannot read the spool", () => this.#adopt(spool));
   }
 
@@ -113,11 +116,11 @@ export class Recorder {
     // The id comes first, where a report of a refusal finds it.
     const fields = Object.assign({ id }, event, { id, timestamp: event.timestamp ?? Date.now() });
     if (!this.#backlog.push(splitOverflow(encodeEvent(fields), redact), force)) return false;
-    this.#wake(this.#options.lingerMs ?? sdkLimits.lingerMsDefault);
+    this.#wake();
     return true;
   }
 
-  #wake(delayMs: number): void {
+  #wake(delayMs?: number): void {
     watchExit(this.#onExit);
     this.#sender.schedule(delayMs);
   }

@@ -33,6 +33,7 @@ export class Sender {
   constructor(
     private readonly transport: Transport,
     private readonly backlog: Backlog,
+    private readonly lingerMs: number,
     private readonly hooks: SenderHooks,
   ) {}
 
@@ -41,7 +42,7 @@ export class Sender {
   }
 
   /** Starts after `delayMs`, unless it is sending or waiting already. */
-  schedule(delayMs: number): void {
+  schedule(delayMs = this.lingerMs): void {
     if (this.#sending || this.#timer || this.signal.aborted) return;
     this.#timer = setTimeout(() => void this.#send(), delayMs).unref();
   }
@@ -89,8 +90,11 @@ export class Sender {
         this.#reported = undefined;
         this.hooks.onDelivered();
         for (const waiter of this.#waiters) if (waiter.target <= this.backlog.settled) waiter.finish(true);
+        // Sending each trickle at once would cost a request, and a write unit, for every round trip.
+        if (this.backlog.isFilling && this.#waiters.size === 0) break;
       }
       this.#sending = false;
+      if (this.backlog.isFilling) this.schedule();
     } catch (error) {
       this.#sending = false;
       if (!this.signal.aborted) this.#retryAfter(error);

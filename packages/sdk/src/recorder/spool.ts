@@ -6,9 +6,9 @@ import { createHash, randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
-import { unsupportedFormat } from "../../../core/src/errors.ts";
+import { TrajectoryError, unsupportedFormat } from "../../../core/src/errors.ts";
 import { sdkLimits } from "../limits.ts";
-import type { Chunk, ChunkContent, Destination } from "./chunk.ts";
+import type { Chunk, ChunkContent, Destination, Report } from "./chunk.ts";
 
 const formatVersion = 1;
 const namePattern = /^([0-9a-f]{16})-\d+-[0-9a-f]+-\d+-([0-9a-f]{16})-(\d+)\.spool$/;
@@ -45,15 +45,17 @@ export interface Leftover extends Chunk {
 export class Spool {
   readonly #folder: string;
   readonly #destination: Destination;
+  readonly #report: Report;
   readonly #prefix: string;
   readonly sessionTag: string;
   #machine: string | undefined;
   #files = 0;
 
   /** Each server has a folder of its own, so that events never go to another. */
-  constructor(root: string, baseUrl: string, destination: Destination) {
+  constructor(root: string, baseUrl: string, destination: Destination, report: Report) {
     this.#folder = resolve(root, tagOf(baseUrl));
     this.#destination = destination;
+    this.#report = report;
     this.sessionTag = tagOf(String(destination.sessionId));
     // Two recorders that start within a millisecond in one process still sort in order.
     const startedMicros = Math.floor((performance.timeOrigin + performance.now()) * 1000);
@@ -64,8 +66,9 @@ export class Spool {
     this.#machine ??= machineTag();
     const number = String(this.#files++).padStart(9, "0");
     const path = join(this.#folder, `${this.#prefix}-${number}-${this.#machine}-${process.pid}.spool`);
-    // Secrets are masked by the server, so until then only this user may read the events.
-    fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    // Secrets are masked by the server, so until then only this user may read the events, and git may not.
+    const made = fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    if (made) fs.writeFileSync(join(this.#folder, ".gitignore"), "*\n");
     const file = fs.openSync(path, "ax", 0o600);
     let header = `${JSON.stringify({ version: formatVersion, ...this.#destination })}\n`;
     return {
@@ -101,7 +104,7 @@ export class Spool {
   #chunk(path: string): Chunk {
     const refused = join(this.#folder, "refused.jsonl");
     return {
-      read: () => readFile(path),
+      read: () => readFile(path, this.#report),
       remove: () => fs.rmSync(path, { force: true }),
       keepRefused(line) {
         fs.appendFileSync(refused, `${line}\n`, { mode: 0o600 });
@@ -111,17 +114,26 @@ export class Spool {
   }
 }
 
-function readFile(path: string): ChunkContent | undefined {
-  let text: string;
+function readFile(path: string, report: Report): ChunkContent | undefined {
   try {
-    text = fs.readFileSync(path, "utf8");
+    // What follows the last newline was cut off inside `record`, which therefore never returned.
+    const [header, ...lines] = fs.readFileSync(path, "utf8").split("\n").slice(0, -1);
+    if (header === undefined) return undefined;
+    const { version, ...destination } = JSON.parse(header) as Destination & { version: unknown };
+    if (version !== formatVersion) throw unsupportedFormat(`The spool file ${path}`, version);
+    return { destination, lines };
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
-    throw error;
+    if (!(error instanceof SyntaxError)) throw error;
+    // A power cut can do this, and the session's later events must not wait behind it for ever.
+    fs.renameSync(path, `${path}.damaged`);
+    report(
+      new TrajectoryError(
+        "corrupt",
+        "spool_damaged",
+        `A spool file is damaged. It is kept as ${path}.damaged.`,
+      ),
+    );
+    return undefined;
   }
-  // What follows the last newline was cut off inside `record`, which therefore never returned.
-  const [header = JSON.stringify({ version: formatVersion }), ...lines] = text.split("\n").slice(0, -1);
-  const { version, ...destination } = JSON.parse(header) as Destination & { version: unknown };
-  if (version !== formatVersion) throw unsupportedFormat(`The spool file ${path}`, version);
-  return { destination, lines };
 }
