@@ -4,7 +4,7 @@ import { type ListOptions, listItems } from "./reading.ts";
 import { Recorder, type RecorderOptions } from "./recorder/recorder.ts";
 import { describedSession, type Session, SessionHandle } from "./session.ts";
 import type { ClientOptions } from "./settings.ts";
-import type { Identity, KeyInfo, ListedApproval, Role, SessionInfo } from "./shapes.ts";
+import type { Caller, KeyInfo, ListedApproval, Role, SessionInfo } from "./shapes.ts";
 import { type Method, type RequestOptions, Transport } from "./transport.ts";
 
 export interface NewSession extends Placement {
@@ -72,7 +72,7 @@ export class DSHClient {
   }
 
   /** Who the server takes the caller to be. */
-  me(): Promise<Identity> {
+  me(): Promise<Caller> {
     return this.request("GET", "/v1/me");
   }
 

@@ -1,6 +1,9 @@
 /** What the server's answers hold. Times are Unix milliseconds. */
+import type { Role } from "../../core/src/auth/caller.ts";
 import type { Head, NewEvent, ReadEvent } from "../../core/src/events/event.ts";
 import type { JsonObject } from "../../core/src/json/value.ts";
+
+export type { Caller, Role } from "../../core/src/auth/caller.ts";
 
 export type SessionEvent = ReadEvent;
 
@@ -8,14 +11,6 @@ export type SessionEvent = ReadEvent;
 export interface EventInput extends Omit<NewEvent, "data" | "timestamp"> {
   timestamp?: number | string | Date;
   data?: object;
-}
-
-export type Role = "agent" | "member" | "auditor" | "admin";
-
-export interface Identity {
-  actor: string;
-  role: Role;
-  projects: string[];
 }
 
 export interface SessionInfo {
