@@ -1,3 +1,73 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { messageOf } from "../../../core/src/errors.ts";
+import { VerifierKey } from "../../../core/src/proof/note.ts";
+import { connect } from "../connection.ts";
+import { group } from "../group.ts";
+import { describeVerdict } from "../proof/describe.ts";
+import { type Pulled, pullSession } from "../proof/pull.ts";
+import { fetchLedger } from "../proof/remote.ts";
+import { type VerifyOptions, verify } from "../proof/verify.ts";
+import { printResult } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
+import { plural } from "../terminal/units.ts";
 
-export function addProofCommands(_program: Command): void {}
+function parseVerifierKey(text: string): VerifierKey {
+  try {
+    return VerifierKey.parse(text);
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
+function describePull({ folder, head, sealedSeq, snapshots }: Pulled): string {
+  const unsealed = head.seq > sealedSeq ? ` (${head.seq - sealedSeq} not sealed yet)` : "";
+  return `Pulled ${plural(head.seq, "event")}${unsealed} and ${plural(snapshots, "snapshot")} into ${folder}`;
+}
+
+export function addProofCommands(program: Command): void {
+  group(program, "session")
+    .command("pull <id>")
+    .description("download a session with its proof, for verify or import")
+    .option("--output <dir>", "the folder in which DIR/ID is made", ".")
+    .action(async (id: string, { output }: { output: string }, command: Command) => {
+      const pulled = await withProgress("Pulling", (progress) =>
+        pullSession(connect(command), id, output, progress),
+      );
+      printResult(command, pulled, describePull);
+    });
+
+  const ledger = group(program, "ledger");
+  ledger
+    .command("key")
+    .description("print the verifier key; keep it where the service cannot change it")
+    .action(async (_options: unknown, command: Command) => {
+      const { origin, verifierKey } = await fetchLedger(connect(command));
+      printResult(command, { origin, verifierKey }, () => verifierKey);
+    });
+  ledger
+    .command("checkpoint")
+    .description("print the newest signed checkpoint")
+    .action(async (_options: unknown, command: Command) => {
+      printResult(command, await fetchLedger(connect(command)), ({ checkpoint }) => checkpoint.trimEnd());
+    });
+
+  program
+    .command("verify [path]")
+    .description("check a pulled session or an audit export offline; with no path, check the service")
+    .addOption(
+      new Option("--verifier-key <key>", "the only thing that is trusted, as `ledger key` printed it")
+        .env("TRAJECTORY_VERIFIER_KEY")
+        .argParser(parseVerifierKey)
+        .makeOptionMandatory(),
+    )
+    .option("--session <id>", "check only this session; with a path, insist that it holds this one")
+    .option("--online", "check a pulled session against the service's newest seal, not its own")
+    .option("--report <dir>", "write a bundle's approvals.csv and files.csv from its proven records")
+    .option("--state <file>", "where an online check remembers the last checkpoint")
+    .option("--require-sealed", "fail if any event is newer than the last seal")
+    .action(async (path: string | undefined, options: VerifyOptions, command: Command) => {
+      const verdict = await verify(command, path, options);
+      printResult(command, verdict, describeVerdict);
+      if (!verdict.ok) process.exitCode = 1;
+    });
+}

@@ -11,6 +11,9 @@ export const ledgerLimits = {
   rowWritesAtOnce: 16,
   /** A seal starts no further session this close to its deadline, which leaves time to store and sign. */
   sealReserveMs: 20 * secondMs,
+  /** How long a request on a new deployment waits for the empty ledger to be signed. */
+  firstCheckpointMsMax: 20 * secondMs,
+  brokenListedMax: 100,
   pageLeavesMax: 1000,
   /** Node hashes that one reader remembers. */
   nodeCacheEntries: 8192,

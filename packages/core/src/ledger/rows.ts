@@ -17,6 +17,9 @@ export const partitions = {
 /** A copy of the newest checkpoint in the bucket, and the key that signed it. */
 export const checkpointRowKey: RowKey = { partition: "checkpoint", sort: "latest" };
 
+/** Where a seal that ran out of time stopped in the catalog. */
+export const cursorRowKey: RowKey = { partition: "seal", sort: "cursor" };
+
 export const sortKey = (index: number): string => String(index).padStart(16, "0");
 
 /**

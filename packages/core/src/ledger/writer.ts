@@ -3,6 +3,7 @@ import type { Backends } from "../ports/backends.ts";
 import type { PutOutcome } from "../ports/outcome.ts";
 import { checkpointText, originFor } from "../proof/checkpoint.ts";
 import { corruptLedger, encodeLeaf, type SessionLeaf } from "../proof/leaf.ts";
+import { manifestText } from "../proof/manifest.ts";
 import { signNote, VerifierKey } from "../proof/note.ts";
 import { Frontier } from "../proof/tree.ts";
 import { Ledger, type SignedCheckpoint } from "./ledger.ts";
@@ -24,7 +25,8 @@ export type LedgerBackends = Pick<Backends, "ledger" | "checkpoints" | "signer" 
 type Untimed<L> = L extends unknown ? Omit<L, "time"> : never;
 
 /** A leaf before it has its place, and so its time. */
-export type Draft = Untimed<SessionLeaf> | { type: "marker" };
+export type SessionDraft = Untimed<SessionLeaf>;
+export type Draft = SessionDraft | { type: "marker" };
 
 const checkpointPrefix = "checkpoints/";
 
@@ -48,9 +50,8 @@ export class LedgerWriter {
     return writer;
   }
 
-  /** The time of the newest leaf. */
-  get time(): number {
-    return this.#time;
+  get size(): number {
+    return this.#frontier.size;
   }
 
   /**
@@ -92,6 +93,12 @@ export class LedgerWriter {
     const signed = { note, size, root: root.toString("base64"), verifierKey: String(key) };
     this.#signed = await this.#publish({ ...signed, signedAt: clock.now() });
     return this.#signed;
+  }
+
+  /** The note in an export's `manifest.sig`. */
+  async signManifest(sha256: string): Promise<string> {
+    const key = await this.#verifierKey();
+    return signNote(manifestText(key, sha256), key, this.backends.signer);
   }
 
   async #catchUp(): Promise<void> {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { TrajectoryError, unsupportedFormat } from "../errors.ts";
+import type { Head } from "../events/event.ts";
 import { asObject } from "../json/value.ts";
 import { leafHash } from "./tree.ts";
 
@@ -73,6 +74,8 @@ export function entryOf(index: number, text: string): Entry {
 export function leafId(text: string): string {
   return leafHash(text).toString("hex");
 }
+
+export const sameHead = (a: Head, b: Head): boolean => a.seq === b.seq && a.hash === b.hash;
 
 export function corruptLedger(reason: string): TrajectoryError {
   return new TrajectoryError(

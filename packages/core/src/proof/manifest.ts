@@ -1,8 +1,7 @@
 import { createHash, hash } from "node:crypto";
 import * as z from "zod";
-import type { Signer } from "../ports/effects.ts";
 import { countSchema, hexHashSchema, timeSchema } from "./leaf.ts";
-import { type Opened, openNote, signNote, type VerifierKey } from "./note.ts";
+import { type Opened, openNote, type VerifierKey } from "./note.ts";
 
 export const manifestFile = "manifest.json";
 export const manifestSignatureFile = "manifest.sig";
@@ -33,14 +32,11 @@ export const manifestSchema = z.looseObject({
 export type Manifest = z.output<typeof manifestSchema>;
 export type ManifestFile = z.output<typeof fileSchema>;
 
-/** A key's name holds no space, so this first line is never the origin of a checkpoint. */
-function signedText(key: VerifierKey, manifest: Uint8Array): string {
-  return `trajectory export manifest v1\n${key.name}\n${hash("sha256", manifest, "hex")}\n`;
-}
+export const manifestHash = (manifest: Uint8Array): string => hash("sha256", manifest, "hex");
 
-/** The content of `manifest.sig`, for the exact bytes of `manifest.json`. `key` is the signer's. */
-export function signManifest(manifest: Uint8Array, key: VerifierKey, signer: Signer): Promise<string> {
-  return signNote(signedText(key, manifest), key, signer);
+/** What `manifest.sig` signs. A key's name holds no space, so no checkpoint starts with this line. */
+export function manifestText(key: VerifierKey, sha256: string): string {
+  return `trajectory export manifest v1\n${key.name}\n${sha256}\n`;
 }
 
 export function openManifestSignature(
@@ -49,7 +45,7 @@ export function openManifestSignature(
   key: VerifierKey,
 ): Opened<{ text: string }> {
   const opened = openNote(signature, key);
-  if ("problem" in opened || opened.text === signedText(key, manifest)) return opened;
+  if ("problem" in opened || opened.text === manifestText(key, manifestHash(manifest))) return opened;
   return { problem: `is not for this ${manifestFile}, which was changed or replaced` };
 }
 

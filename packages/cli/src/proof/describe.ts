@@ -1,0 +1,46 @@
+import { isoTime, type Purge, type Verdict } from "../../../core/src/proof/verdict.ts";
+import { formatCount } from "../../../core/src/text.ts";
+import { plural } from "../terminal/units.ts";
+
+const shownMax = 50;
+
+/** Each item stays on its line, so that no name in it can pose as a line of the verdict. */
+function section(title: string, items: readonly string[], total = items.length): string[] {
+  if (total === 0) return [];
+  const shown = items.slice(0, shownMax).map((item) => `  - ${item.replace(/[\r\n]+/g, " ")}`);
+  const rest =
+    total > shown.length ? [`  and ${formatCount(total - shown.length)} more (--json lists more)`] : [];
+  return ["", `${title}:`, ...shown, ...rest];
+}
+
+function describePurge({ sessionId, purgedAt, actor, seq, sealedSeq }: Purge): string {
+  const early = sealedSeq < seq ? `; those after event ${sealedSeq} were never sealed` : "";
+  return `Session ${sessionId}, purged by ${actor} at ${isoTime(purgedAt)}, with ${plural(seq, "event")}${early}.`;
+}
+
+function headline({ ok, subject, problemCount, sessions, verifiedEvents, unsealedEvents }: Verdict): string {
+  if (!ok) return `FAILED: ${plural(problemCount, "problem")}.`;
+  if (subject === "export") return "OK: the manifest's signature and the files' hashes are verified.";
+  const unsealed = unsealedEvents > 0 ? `; ${plural(unsealedEvents, "event")} unsealed` : "";
+  return `OK: ${plural(verifiedEvents, "event")} verified in ${plural(sessions, "session")}${unsealed}.`;
+}
+
+export function describeVerdict(verdict: Verdict): string {
+  const { ok, checkpoint, problems, problemCount, purges, purgeCount, proven, notProven } = verdict;
+  return [
+    headline(verdict),
+    ...(checkpoint ? [`Checkpoint: ${checkpoint.origin}, size ${formatCount(checkpoint.size)}.`] : []),
+    ...section(
+      "Problems",
+      problems.map(({ message }) => message),
+      problemCount,
+    ),
+    ...(ok
+      ? [
+          ...section("Proven", proven),
+          ...section("Purged", purges.map(describePurge), purgeCount),
+          ...section("Not proven", notProven),
+        ]
+      : []),
+  ].join("\n");
+}

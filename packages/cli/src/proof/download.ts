@@ -1,0 +1,57 @@
+import { createReadStream } from "node:fs";
+import { readdir, stat } from "node:fs/promises";
+import { basename, dirname, join, relative, sep } from "node:path";
+import { bundleFiles } from "../../../core/src/bundle/layout.ts";
+import { TrajectoryError } from "../../../core/src/errors.ts";
+import type { Folder } from "../../../core/src/proof/folder.ts";
+import { manifestFile, manifestSignatureFile } from "../../../core/src/proof/manifest.ts";
+import { pulledFiles } from "../../../core/src/proof/pulled.ts";
+import type { Progress } from "../terminal/progress.ts";
+
+const marks = {
+  session: [pulledFiles.events, pulledFiles.metadata],
+  export: [manifestFile, manifestSignatureFile, bundleFiles.checkpoint],
+} as const;
+
+const chunkBytes = 1024 * 1024;
+
+function cannotVerify(message: string): TrajectoryError {
+  return new TrajectoryError("invalid", "nothing_to_verify", message);
+}
+
+/** The folder at `path`, or the one whose main file `path` is, and what kind of download it holds. */
+export async function openDownload(
+  path: string,
+  progress: Progress,
+): Promise<{ kind: keyof typeof marks; folder: Folder }> {
+  const found = await stat(path).catch(() => undefined);
+  if (!found)
+    throw cannotVerify(`There is nothing at ${path}. To verify a session on the service, use --session ID.`);
+  const expected = `a pulled session, with ${pulledFiles.metadata}, or an audit export, with ${manifestFile}`;
+  const isMark = Object.values(marks).some((names) => names.some((name) => name === basename(path)));
+  if (!found.isDirectory() && !isMark)
+    throw cannotVerify(`${path} has no proof of its own. Name the folder of ${expected}.`);
+
+  const root = found.isDirectory() ? path : dirname(path);
+  const names = new Set(await readdir(root));
+  const [kind, other] = (["session", "export"] as const).filter((one) =>
+    marks[one].some((name) => names.has(name)),
+  );
+  if (!kind) throw cannotVerify(`${root} is not the folder of ${expected}.`);
+  // Otherwise a sound download dropped into a forged one would pass for both.
+  if (other)
+    throw cannotVerify(`${root} holds both a pulled session and an export. Give each its own folder.`);
+
+  const entries = await readdir(root, { recursive: true, withFileTypes: true });
+  const files = entries.filter((entry) => entry.isFile());
+  const paths = new Set(
+    files.map((file) => relative(root, join(file.parentPath, file.name)).replaceAll(sep, "/")),
+  );
+  async function* read(file: string): AsyncGenerator<Buffer> {
+    for await (const chunk of createReadStream(join(root, file), { highWaterMark: chunkBytes })) {
+      progress.advance(chunk.length);
+      yield chunk;
+    }
+  }
+  return { kind, folder: { paths, read } };
+}

@@ -1,0 +1,68 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { TrajectoryError } from "../../../core/src/errors.ts";
+import { openCheckpoint } from "../../../core/src/proof/checkpoint.ts";
+import type { VerifierKey } from "../../../core/src/proof/note.ts";
+import { provesConsistency, type TreeHead } from "../../../core/src/proof/paths.ts";
+import { fromBase64 } from "../../../core/src/proof/tree.ts";
+import type { Verdict } from "../../../core/src/proof/verdict.ts";
+import type { DSHClient } from "../../../sdk/src/index.ts";
+import { writeFileAtomically } from "../atomic-file.ts";
+
+export function defaultStateFile(key: VerifierKey): string {
+  const state = process.env.XDG_STATE_HOME || join(homedir(), ".local", "state");
+  return join(state, "trajectory", "checkpoints", encodeURIComponent(key.label));
+}
+
+/** The last checkpoint that this machine saw. Every later one must extend it. */
+export class CheckpointMemory {
+  private constructor(
+    private readonly file: string,
+    private readonly key: VerifierKey,
+    private readonly last: TreeHead | undefined,
+  ) {}
+
+  /** Open it before asking the service, so that a verification beside this one cannot seem to be ahead. */
+  static async open(file: string, key: VerifierKey): Promise<CheckpointMemory> {
+    const opened = existsSync(file) ? openCheckpoint(await readFile(file, "utf8"), key) : undefined;
+    if (!opened || !("problem" in opened)) return new CheckpointMemory(file, key, opened);
+    const message = `The checkpoint remembered in ${file} ${opened.problem}. Name another file with --state.`;
+    throw new TrajectoryError("invalid", "bad_state_file", message);
+  }
+
+  /** The tree that the key signed. It is remembered unless it fails to extend the last, which is evidence. */
+  async accept(verdict: Verdict, client: DSHClient, checkpoint: string): Promise<TreeHead | undefined> {
+    const tree = verdict.trust(checkpoint, this.key);
+    if (!tree) return undefined;
+    const { last, file } = this;
+    if (last && !(await extend(client, last, tree))) {
+      const message = `The ledger did not only grow: its ${tree.size} leaves do not extend the ${last.size} of the checkpoint in ${file}. Keep that file as evidence.`;
+      verdict.fail("ledger_rewritten", message);
+      return tree;
+    }
+    if (last)
+      verdict.prove(`The ledger only grew since it was last seen, from ${last.size} leaves to ${tree.size}.`);
+    else
+      verdict.notProven.push(
+        `That the ledger only grew. Its checkpoint is now remembered in ${file}, for next time.`,
+      );
+    await writeFileAtomically(file, checkpoint);
+    return tree;
+  }
+
+  /** A service that shows no checkpoint at all has lost any that was seen. */
+  acceptNone(verdict: Verdict): void {
+    if (this.last)
+      verdict.fail("ledger_rewritten", `The service has no ledger, but it signed the one in ${this.file}.`);
+  }
+}
+
+async function extend(client: DSHClient, older: TreeHead, newer: TreeHead): Promise<boolean> {
+  if (older.size === 0) return true;
+  if (older.size > newer.size) return false;
+  const query = { from: older.size, size: newer.size };
+  const { proof } = await client.request<{ proof: string[] }>("GET", "/v1/ledger/consistency", { query });
+  return provesConsistency(older, newer, fromBase64(proof));
+}

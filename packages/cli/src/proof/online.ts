@@ -1,0 +1,155 @@
+import pMap from "p-map";
+import { isKind } from "../../../core/src/errors.ts";
+import { type Head, trailId } from "../../../core/src/events/event.ts";
+import type { Link } from "../../../core/src/proof/chain-check.ts";
+import { Histories, type History } from "../../../core/src/proof/histories.ts";
+import { leafId } from "../../../core/src/proof/leaf.ts";
+import { proofLimits } from "../../../core/src/proof/limits.ts";
+import type { TreeHead } from "../../../core/src/proof/paths.ts";
+import {
+  checkRecords,
+  concludeSession,
+  linkedLeaves,
+  provenLeaves,
+  type SessionProof,
+} from "../../../core/src/proof/session.ts";
+import { Frontier, leafHash } from "../../../core/src/proof/tree.ts";
+import { Verdict } from "../../../core/src/proof/verdict.ts";
+import type { DSHClient } from "../../../sdk/src/index.ts";
+import type { Progress } from "../terminal/progress.ts";
+import type { CheckpointMemory } from "./memory.ts";
+import {
+  fetchLeaves,
+  fetchLedger,
+  fetchProof,
+  fetchSession,
+  fetchSessionLeaves,
+  isDamage,
+} from "./remote.ts";
+
+/** Checks what a running service serves against what its key has signed. */
+export class OnlineCheck {
+  constructor(
+    private readonly verdict: Verdict,
+    private readonly client: DSHClient,
+    private readonly memory: CheckpointMemory,
+  ) {}
+
+  /** A session's proof, under a checkpoint that has been compared with the remembered one. */
+  async proof(sessionId: string): Promise<{ proof: SessionProof; tree?: TreeHead }> {
+    const { verdict, client, memory } = this;
+    const proof = await fetchProof(client, sessionId);
+    verdict.notProven.push(
+      "That the ledger has no later leaf of this session. Verifying the whole deployment reads every leaf.",
+    );
+    if (proof.checkpoint !== null)
+      return { proof, tree: await memory.accept(verdict, client, proof.checkpoint) };
+    memory.acceptNone(verdict);
+    return { proof };
+  }
+
+  async session(sessionId: string): Promise<void> {
+    const { verdict } = this;
+    verdict.sessions = 1;
+    const { proof, tree } = await this.proof(sessionId);
+    const leaves = tree ? provenLeaves(verdict, sessionId, proof, tree) : [];
+    if (!leaves || (!tree && !verdict.ok)) return;
+    if (leaves.at(-1)?.type === "purge")
+      return verdict.prove(`Session ${sessionId} was purged, and the ledger says so.`);
+    const head = await this.#records(sessionId, leaves);
+    if (head) concludeSession(verdict, sessionId, leaves, head);
+  }
+
+  /** Holds one entry for each session, and one session's leaves for each that is being read. */
+  async deployment(progress: Progress): Promise<void> {
+    const { verdict, client } = this;
+    const tree = await this.memory.accept(verdict, client, (await fetchLedger(client)).checkpoint);
+    const sessions = tree && (await this.#histories(tree));
+    if (!tree || !sessions) return;
+    verdict.sessions = sessions.size;
+    progress.update(0, sessions.size);
+    const check = async ([sessionId, history]: [string, History]): Promise<void> => {
+      if (!history.purged) await this.#records(sessionId, await this.#links(sessionId, history, tree.size));
+      progress.advance(1);
+    };
+    // The trail first, before it has recorded this check's own downloads as unsealed events.
+    const trail = sessions.get(trailId);
+    if (trail) await check([trailId, trail]);
+    const others = [...sessions].filter(([id]) => id !== trailId);
+    await pMap(others, check, { concurrency: proofLimits.sessionsAtOnce });
+    // By creation, since that order holds still while sessions are appended to.
+    for await (const { id, head } of client.listSessions({ sort: "created" })) {
+      if (!sessions.has(id)) verdict.unsealedEvents += head.seq;
+    }
+    verdict.prove(
+      "Every event that the ledger covers is still served, unchanged, unless its session was purged.",
+    );
+    if (verdict.unsealedEvents > 0)
+      verdict.notProven.push("The unsealed events, which are newer than the last seal.");
+  }
+
+  /** Reads the whole ledger, and so depends on none of the service's indexes. */
+  async #histories(tree: TreeHead): Promise<Map<string, History> | undefined> {
+    const { verdict, client } = this;
+    const histories = new Histories(verdict, true);
+    const frontier = new Frontier();
+    for await (const text of fetchLeaves(client, "/v1/ledger/leaves", tree.size)) {
+      const leaf = histories.read(text, `Leaf ${frontier.size}`);
+      frontier.append(leafHash(text));
+      if (leaf && leaf.type !== "marker") histories.add(text, leaf);
+      if (frontier.size > tree.size) break;
+    }
+    if (frontier.size === tree.size && frontier.root.equals(tree.root)) return histories.sessions;
+    return void verdict.fail(
+      "not_in_ledger",
+      "The leaves that the service lists are not those that its checkpoint signs.",
+    );
+  }
+
+  /** The session's own leaves narrow damage down. Without them, the ledger's last word on it still holds. */
+  async #links(sessionId: string, history: History, size: number): Promise<Link[]> {
+    const texts = await fetchSessionLeaves(this.client, sessionId, size).catch((error: unknown) => {
+      if (isKind(error, "not_found") || isDamage(error)) return [];
+      throw error;
+    });
+    const same = leafId(texts.at(-1) ?? "") === history.lastLeafId;
+    const leaves = same ? linkedLeaves(new Verdict("session"), sessionId, texts) : undefined;
+    if (leaves) return leaves;
+    const message = `Session ${sessionId}: the leaves that the service lists for it are not the ledger's.`;
+    this.verdict.fail("leaves_hidden", message, { sessionId });
+    return [history];
+  }
+
+  /** Returns the head that the service claims, if it serves the session at all. */
+  async #records(sessionId: string, sealed: readonly Link[]): Promise<Head | undefined> {
+    const { verdict, client } = this;
+    const range = { first: 1, last: sealed.at(-1)?.to.seq ?? 1 };
+    try {
+      const { head } = await fetchSession(client, sessionId);
+      const content = client.session(sessionId).export("jsonl");
+      await checkRecords(verdict, { sessionId, sealed, head, content, live: true });
+      return head;
+    } catch (error) {
+      if (isDamage(error)) {
+        const { first = range.first, last = range.last } = error.extra;
+        const where = { sessionId, first: Number(first), last: Number(last) };
+        verdict.fail("unreadable", `The service cannot read session ${sessionId}. ${error.message}`, where);
+      } else if (isKind(error, "not_found"))
+        verdict.failEvents(
+          "session_missing",
+          sessionId,
+          range,
+          "the whole session is missing, and was not purged",
+        );
+      else if (isKind(error, "gone"))
+        verdict.failEvents(
+          "purge_unsealed",
+          sessionId,
+          range,
+          "purged, with no purge leaf. If that was just now, verify again",
+        );
+      else throw error;
+      return undefined;
+    }
+  }
+}

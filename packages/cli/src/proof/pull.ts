@@ -1,0 +1,106 @@
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { isKind, TrajectoryError } from "../../../core/src/errors.ts";
+import type { Head } from "../../../core/src/events/event.ts";
+import { padded } from "../../../core/src/ids.ts";
+import { stringifyJson } from "../../../core/src/json/exact.ts";
+import { parseLeaf } from "../../../core/src/proof/leaf.ts";
+import { pulledFiles, pulledVersion } from "../../../core/src/proof/pulled.ts";
+import type { DSHClient } from "../../../sdk/src/index.ts";
+import { sessionPath } from "../../../sdk/src/paths.ts";
+import type { Progress } from "../terminal/progress.ts";
+import { fetchProof, fetchSession } from "./remote.ts";
+
+export interface Pulled {
+  sessionId: string;
+  folder: string;
+  head: Head;
+  sealedSeq: number;
+  snapshots: number;
+}
+
+/** Writes `output/ID`. A pull that fails leaves an earlier one as it was. */
+export async function pullSession(
+  client: DSHClient,
+  sessionId: string,
+  output: string,
+  progress: Progress,
+): Promise<Pulled> {
+  // Proof, head, records: each is then at least as far on as the one before, whatever is appended.
+  const proof = await fetchProof(client, sessionId);
+  const session = await fetchSession(client, sessionId);
+  const { head } = session;
+  const folder = join(output, sessionId);
+  await refuseOtherFiles(folder);
+  await mkdir(output, { recursive: true });
+  const draft = await mkdtemp(join(output, ".trajectory-"));
+  try {
+    progress.update(0, head.seq);
+    const records = firstLines(client.session(sessionId).export("jsonl"), head.seq, progress);
+    await writeFile(join(draft, pulledFiles.events), records, { flush: true });
+    const snapshots = await pullSnapshots(client, sessionId, head, join(draft, pulledFiles.snapshots));
+    const last = parseLeaf(proof.leaves.at(-1) ?? "");
+    const sealedSeq = last?.type === "seal" ? last.to.seq : 0;
+    const metadata = stringifyJson({ version: pulledVersion, ...session, sealedSeq, proof }, 2);
+    await writeFile(join(draft, pulledFiles.metadata), `${metadata}\n`, { flush: true });
+
+    await mkdir(folder, { recursive: true });
+    await rm(join(folder, pulledFiles.snapshots), { recursive: true, force: true });
+    for (const name of Object.values(pulledFiles)) await rename(join(draft, name), join(folder, name));
+    return { sessionId, folder, head, sealedSeq, snapshots };
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
+
+/** A session's id may be the name of any folder, such as `docs`. */
+async function refuseOtherFiles(folder: string): Promise<void> {
+  const names = existsSync(folder) ? await readdir(folder) : [];
+  if (names.length === 0 || (names.includes(pulledFiles.events) && names.includes(pulledFiles.metadata)))
+    return;
+  const message = `${folder} holds other files than an earlier pull. Choose another place with --output.`;
+  throw new TrajectoryError("conflict", "folder_in_use", message);
+}
+
+async function* firstLines(
+  chunks: AsyncIterable<Uint8Array>,
+  count: number,
+  progress: Progress,
+): AsyncGenerator<Uint8Array> {
+  let lines = 0;
+  for await (const chunk of chunks) {
+    for (let end = chunk.indexOf(0x0a); end >= 0; end = chunk.indexOf(0x0a, end + 1)) {
+      if (++lines < count) continue;
+      yield chunk.subarray(0, end + 1);
+      return;
+    }
+    progress.update(lines);
+    yield chunk;
+  }
+  const message = `The service sent ${lines} of the session's ${count} events. Pull it again.`;
+  throw new TrajectoryError("unavailable", "download_cut_short", message);
+}
+
+async function pullSnapshots(
+  client: DSHClient,
+  sessionId: string,
+  head: Head,
+  folder: string,
+): Promise<number> {
+  await mkdir(folder);
+  let count = 0;
+  for (const { seq } of await client.session(sessionId).getSnapshots()) {
+    if (!Number.isSafeInteger(seq) || seq > head.seq) continue;
+    const file = join(folder, `${padded(seq)}.json`);
+    try {
+      await writeFile(file, client.download(sessionPath(sessionId, `/snapshots/${seq}`)));
+      count++;
+    } catch (error) {
+      // A newer snapshot has taken its place since the listing.
+      if (!isKind(error, "not_found")) throw error;
+      await rm(file, { force: true });
+    }
+  }
+  return count;
+}

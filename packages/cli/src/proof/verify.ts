@@ -1,0 +1,107 @@
+import type { Command } from "commander";
+import { verifyBundle } from "../../../core/src/bundle/verify.ts";
+import { readManifest, verifyOrigin } from "../../../core/src/proof/export.ts";
+import type { Folder } from "../../../core/src/proof/folder.ts";
+import type { VerifierKey } from "../../../core/src/proof/note.ts";
+import { verifyPulled } from "../../../core/src/proof/pulled.ts";
+import { Verdict } from "../../../core/src/proof/verdict.ts";
+import { connect } from "../connection.ts";
+import { withProgress } from "../terminal/progress.ts";
+import { formatBytes, plural } from "../terminal/units.ts";
+import { UsageError } from "../usage.ts";
+import { openDownload } from "./download.ts";
+import { CheckpointMemory, defaultStateFile } from "./memory.ts";
+import { OnlineCheck } from "./online.ts";
+import { isDamage } from "./remote.ts";
+
+export interface VerifyOptions {
+  verifierKey: VerifierKey;
+  session?: string;
+  online?: boolean;
+  report?: string;
+  state?: string;
+  requireSealed?: boolean;
+}
+
+export async function verify(
+  command: Command,
+  path: string | undefined,
+  options: VerifyOptions,
+): Promise<Verdict> {
+  const verdict = await (path === undefined
+    ? verifyService(command, options)
+    : verifyDownload(command, path, options));
+  if (options.requireSealed && verdict.unsealedEvents > 0)
+    verdict.fail("unsealed", `${plural(verdict.unsealedEvents, "event")} unsealed, and so not verified.`);
+  return verdict;
+}
+
+async function onlineCheck(
+  verdict: Verdict,
+  command: Command,
+  { verifierKey, state }: VerifyOptions,
+): Promise<OnlineCheck> {
+  const memory = await CheckpointMemory.open(state ?? defaultStateFile(verifierKey), verifierKey);
+  return new OnlineCheck(verdict, connect(command), memory);
+}
+
+const reportNeedsBundle = (): UsageError => new UsageError("--report needs the PATH of a bundle.");
+
+async function verifyService(command: Command, options: VerifyOptions): Promise<Verdict> {
+  if (options.report !== undefined) throw reportNeedsBundle();
+  const { session } = options;
+  const verdict = new Verdict(session === undefined ? "deployment" : "session");
+  const check = await onlineCheck(verdict, command, options);
+  try {
+    await withProgress("Verifying", (progress) =>
+      session === undefined ? check.deployment(progress) : check.session(session),
+    );
+  } catch (error) {
+    if (!isDamage(error)) throw error;
+    verdict.fail("unreadable", error.message);
+  }
+  return verdict;
+}
+
+function verifyDownload(command: Command, path: string, options: VerifyOptions): Promise<Verdict> {
+  return withProgress(
+    "Verifying",
+    async (progress) => {
+      const { kind, folder } = await openDownload(path, progress);
+      return kind === "session"
+        ? verifySessionFolder(command, folder, options)
+        : verifyExport(folder, options);
+    },
+    { format: formatBytes },
+  );
+}
+
+async function verifySessionFolder(
+  command: Command,
+  folder: Folder,
+  options: VerifyOptions,
+): Promise<Verdict> {
+  if (options.report !== undefined) throw reportNeedsBundle();
+  const verdict = new Verdict("session");
+  const check = options.online ? await onlineCheck(verdict, command, options) : undefined;
+  const currentProof = check && (async (sessionId: string) => (await check.proof(sessionId)).proof);
+  await verifyPulled(verdict, folder, options.verifierKey, { sessionId: options.session, currentProof });
+  return verdict;
+}
+
+async function verifyExport(folder: Folder, options: VerifyOptions): Promise<Verdict> {
+  if (options.online || options.session !== undefined)
+    throw new UsageError("--online and --session are for a pulled session, and this is an export.");
+  const { verifierKey: key, report } = options;
+  const verdict = new Verdict("export");
+  const manifest = await readManifest(verdict, folder, key);
+  if (!manifest) return verdict;
+  if (manifest.format !== "bundle") {
+    if (report !== undefined) throw reportNeedsBundle();
+    await verifyOrigin(verdict, folder, manifest, key);
+    return verdict;
+  }
+  verdict.subject = "bundle";
+  await verifyBundle(verdict, folder, manifest, key);
+  return verdict;
+}

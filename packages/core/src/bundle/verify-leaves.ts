@@ -1,0 +1,118 @@
+import { type Folder, hasFile, parseDocument, readWhole } from "../proof/folder.ts";
+import { Histories } from "../proof/histories.ts";
+import { type Leaf, parseLeaf } from "../proof/leaf.ts";
+import { linesOf } from "../proof/lines.ts";
+import { provesInclusion, RangeCheck, type TreeHead } from "../proof/paths.ts";
+import { fromBase64, leafHash } from "../proof/tree.ts";
+import { isoTime, type Verdict } from "../proof/verdict.ts";
+import {
+  type BundleProof,
+  bundleFiles,
+  bundleProofSchema,
+  bundleVersion,
+  laterPurgeSchema,
+} from "./layout.ts";
+import type { BundlePlan } from "./plan.ts";
+
+export type SealedPeriod = BundlePlan["sealed"];
+
+export interface ProvenStretch {
+  /** The index of the first line of the leaves file. */
+  start: number;
+  histories: Histories;
+}
+
+export const isWithin = ({ time }: Leaf, { from, to }: SealedPeriod): boolean => time >= from && time < to;
+
+export async function* textLines(folder: Folder, path: string): AsyncGenerator<string> {
+  for await (const lines of linesOf(folder.read(path))) for (const line of lines) yield line.toString();
+}
+
+/** Checks that the bundle's leaves are the ledger's, and all that it has for the period. */
+export async function verifyLeaves(
+  verdict: Verdict,
+  folder: Folder,
+  period: SealedPeriod,
+  tree: TreeHead,
+): Promise<ProvenStretch | undefined> {
+  const bytes = await readWhole(verdict, folder, bundleFiles.proof);
+  const proof = bytes && parseDocument(verdict, bundleFiles.proof, bytes, bundleProofSchema, bundleVersion);
+  if (!proof || !hasFile(verdict, folder, bundleFiles.leaves)) return undefined;
+
+  const range = new RangeCheck(proof.start, { left: fromBase64(proof.left), right: fromBase64(proof.right) });
+  const histories = new Histories(verdict, proof.start === 0);
+  let [first, last]: (Leaf | undefined)[] = [];
+  let index = proof.start;
+  for await (const text of textLines(folder, bundleFiles.leaves)) {
+    range.add(leafHash(text));
+    const leaf = histories.read(text, `Leaf ${index++}`);
+    if (!leaf) continue;
+    [first, last] = [first ?? leaf, leaf];
+    if (leaf.type !== "marker" && isWithin(leaf, period)) histories.add(text, leaf);
+  }
+  checkEnds(verdict, period, proof, first, last);
+  if (!range.proves(tree)) {
+    const [found, wanted] = [index - proof.start, proof.end - proof.start];
+    const how =
+      found < wanted
+        ? `${wanted - found} of its ${wanted} leaves are missing`
+        : "it or its proof was changed";
+    return void verdict.fail(
+      "not_in_ledger",
+      `${bundleFiles.leaves} is not a stretch of the signed ledger: ${how}.`,
+    );
+  }
+  await addLaterPurges(verdict, folder, histories, tree);
+  return { start: proof.start, histories };
+}
+
+/** Times never decrease, so a leaf from before the period and one from after it enclose all of it. */
+function checkEnds(
+  verdict: Verdict,
+  { from, to }: SealedPeriod,
+  proof: BundleProof,
+  first?: Leaf,
+  last?: Leaf,
+): void {
+  if (first && proof.start > 0 && first.time >= from) {
+    const message = `The start of the period is missing: the bundle's leaves begin at ${isoTime(first.time)}, and nothing shows what was sealed from ${isoTime(from)} until then.`;
+    verdict.fail("period_start_missing", message);
+  }
+  if (!last || last.time < to) {
+    const message = `The end of the period is missing: the bundle's leaves stop at ${isoTime(last?.time ?? from)}, and nothing shows what was sealed from then until ${isoTime(to)}.`;
+    verdict.fail("period_end_missing", message);
+  }
+}
+
+/** A purge excuses a session's records only if the signed ledger holds it. */
+async function addLaterPurges(
+  verdict: Verdict,
+  folder: Folder,
+  histories: Histories,
+  tree: TreeHead,
+): Promise<void> {
+  if (!hasFile(verdict, folder, bundleFiles.purges)) return;
+  for await (const line of textLines(folder, bundleFiles.purges)) {
+    const purge = parseDocument(
+      verdict,
+      bundleFiles.purges,
+      Buffer.from(line),
+      laterPurgeSchema,
+      bundleVersion,
+    );
+    if (!purge) continue;
+    const leaf = parseLeaf(purge.leaf);
+    const proven = provesInclusion(tree, purge.index, leafHash(purge.leaf), fromBase64(purge.proof));
+    if (leaf?.type !== "purge" || !proven) {
+      verdict.fail(
+        "not_in_ledger",
+        `${bundleFiles.purges} claims a purge that the signed ledger does not hold.`,
+      );
+      continue;
+    }
+    const history = histories.sessions.get(leaf.sessionId);
+    if (!history || history.purged) continue;
+    history.purged = true;
+    verdict.purged(leaf);
+  }
+}

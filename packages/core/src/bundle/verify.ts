@@ -1,0 +1,150 @@
+import { messageOf } from "../errors.ts";
+import { ChainCheck, Damage, lengthOf, type Outcome, rangeOf } from "../proof/chain-check.ts";
+import { checkListedFiles } from "../proof/export.ts";
+import { type Folder, readWhole } from "../proof/folder.ts";
+import { parseLeaf, type SealLeaf } from "../proof/leaf.ts";
+import { placeOf } from "../proof/lines.ts";
+import { type Manifest, manifestFile } from "../proof/manifest.ts";
+import type { VerifierKey } from "../proof/note.ts";
+import { isoTime, type Verdict } from "../proof/verdict.ts";
+import { bundleFiles } from "./layout.ts";
+import { type PartFile, partFiles, partLines } from "./records.ts";
+import { isWithin, type ProvenStretch, type SealedPeriod, textLines, verifyLeaves } from "./verify-leaves.ts";
+
+/** Checks that a bundle holds every event that was sealed in its period, and nothing else. */
+export async function verifyBundle(
+  verdict: Verdict,
+  folder: Folder,
+  manifest: Manifest,
+  key: VerifierKey,
+): Promise<void> {
+  const period = manifest.sealed;
+  if (!period) return verdict.fail("unreadable", `${manifestFile} does not say which period was sealed.`);
+  const checkpoint = await readWhole(verdict, folder, bundleFiles.checkpoint);
+  const tree = checkpoint && verdict.trust(checkpoint.toString(), key);
+  const stretch = tree && (await verifyLeaves(verdict, folder, period, tree));
+  if (!stretch) return;
+  verdict.sessions = stretch.histories.sessions.size;
+  await new RecordsCheck(verdict, folder, stretch).run(period);
+
+  // Last, because the ledger says better than a file's hash what is wrong.
+  for (const path of await checkListedFiles(verdict, folder, manifest)) {
+    if (/\.jsonl(\.gz)?$/i.test(path)) verdict.fail("file_added", `${path} is no part of the bundle.`);
+  }
+  const since = period.from > 0 ? `from ${isoTime(period.from)}` : "from the ledger's start";
+  const except = verdict.purgeCount > 0 ? ", but for the purged sessions" : "";
+  verdict.prove(
+    `The bundle holds every event sealed ${since} until ${isoTime(period.to)}, unchanged${except}.`,
+  );
+  verdict.notProven.push(
+    "Anything about events that were sealed at other times, or that never reached the service.",
+  );
+}
+
+/** Holds one part's leaves at a time, and one entry for each session. */
+class RecordsCheck {
+  readonly #damage = new Map<string, Damage>();
+  /** The first and last leaf that should have records, and the first and last that has any. */
+  readonly #wanted: SealLeaf[] = [];
+  readonly #found: SealLeaf[] = [];
+
+  constructor(
+    private readonly verdict: Verdict,
+    private readonly folder: Folder,
+    private readonly stretch: ProvenStretch,
+  ) {}
+
+  async run(period: SealedPeriod): Promise<void> {
+    const parts = partFiles(this.folder).reverse();
+    let leaves: SealLeaf[] = [];
+    let index = this.stretch.start;
+    for await (const text of textLines(this.folder, bundleFiles.leaves)) {
+      const leaf = parseLeaf(text);
+      if (leaf?.type === "seal" && isWithin(leaf, period)) leaves.push(leaf);
+      if (++index < (parts.at(-1)?.end ?? Number.POSITIVE_INFINITY)) continue;
+      await this.#checkPart(leaves, parts.pop());
+      leaves = [];
+    }
+    do await this.#checkPart(leaves.splice(0), parts.pop());
+    while (parts.length > 0);
+    this.#report();
+  }
+
+  async #checkPart(leaves: SealLeaf[], part: PartFile | undefined): Promise<void> {
+    const bySession = new Map<string, SealLeaf[]>();
+    for (const leaf of leaves) {
+      if (!bySession.has(leaf.sessionId)) bySession.set(leaf.sessionId, []);
+      bySession.get(leaf.sessionId)?.push(leaf);
+    }
+    const checks = new Map<string, ChainCheck<SealLeaf>>();
+    const checkOf = (sessionId: string): ChainCheck<SealLeaf> => {
+      let check = checks.get(sessionId);
+      if (!check) {
+        check = new ChainCheck(bySession.get(sessionId) ?? [], this.#damageOf(sessionId));
+        checks.set(sessionId, check);
+      }
+      return check;
+    };
+    if (part) await this.#read(part, checkOf);
+
+    const outcomes = new Map<SealLeaf, Outcome<SealLeaf>>();
+    for (const sessionId of bySession.keys()) {
+      for (const outcome of checkOf(sessionId).finish(this.#purged(sessionId)))
+        outcomes.set(outcome.link, outcome);
+    }
+    for (const leaf of leaves) {
+      const outcome = outcomes.get(leaf);
+      if (outcome?.intact) this.verdict.verifiedEvents += lengthOf(rangeOf(leaf));
+      if (this.#purged(leaf.sessionId)) continue;
+      for (const ends of outcome?.found ? [this.#wanted, this.#found] : [this.#wanted]) {
+        ends[0] ??= leaf;
+        ends[1] = leaf;
+      }
+    }
+  }
+
+  async #read(part: PartFile, checkOf: (sessionId: string) => ChainCheck<SealLeaf>): Promise<void> {
+    let strays = 0;
+    try {
+      for await (const lines of partLines(this.folder, part)) {
+        for (const line of lines) {
+          const place = placeOf(line);
+          if (place) checkOf(place.sessionId).add(line, place.seq);
+          else strays++;
+        }
+      }
+    } catch (error) {
+      this.verdict.fail("unreadable", `${part.path} cannot be read to its end: ${messageOf(error)}.`);
+    }
+    if (strays > 0)
+      this.verdict.fail("unreadable", `${part.path} has lines that are not records: ${strays}.`);
+  }
+
+  #report(): void {
+    const { verdict } = this;
+    const [[firstWanted, lastWanted], [firstFound, lastFound]] = [this.#wanted, this.#found];
+    if (firstWanted && firstFound && firstWanted.time < firstFound.time) {
+      const message = `The start of the period is missing: events were sealed from ${isoTime(firstWanted.time)} on, but the bundle has none before those of ${isoTime(firstFound.time)}.`;
+      verdict.fail("period_start_missing", message);
+    }
+    if (lastWanted && lastFound && lastWanted.time > lastFound.time) {
+      const message = `The end of the period is missing: events were sealed until ${isoTime(lastWanted.time)}, but the bundle has none after those of ${isoTime(lastFound.time)}.`;
+      verdict.fail("period_end_missing", message);
+    }
+    for (const [sessionId, damage] of this.#damage) {
+      const history = this.stretch.histories.sessions.get(sessionId);
+      const extent = history ? rangeOf(history) : { first: 1, last: 0 };
+      damage.report(verdict, sessionId, extent, "added, since no leaf of that file covers them");
+    }
+  }
+
+  #damageOf(sessionId: string): Damage {
+    const damage = this.#damage.get(sessionId) ?? new Damage();
+    this.#damage.set(sessionId, damage);
+    return damage;
+  }
+
+  #purged(sessionId: string): boolean {
+    return this.stretch.histories.sessions.get(sessionId)?.purged === true;
+  }
+}

@@ -1,0 +1,154 @@
+import pMap from "p-map";
+import type { Catalog } from "../catalog/catalog.ts";
+import { Documents } from "../documents.ts";
+import { errorFields, isKind } from "../errors.ts";
+import type { Backends } from "../ports/backends.ts";
+import { sameHead } from "../proof/leaf.ts";
+import { nextStep, type Step } from "./draft.ts";
+import { Ledger } from "./ledger.ts";
+import { ledgerLimits } from "./limits.ts";
+import { cursorRowKey } from "./rows.ts";
+import type { SessionLog } from "./session-log.ts";
+import { LedgerWriter } from "./writer.ts";
+
+export interface SealParts {
+  backends: Backends;
+  log: SessionLog;
+  catalog: Pick<Catalog, "unsealed" | "markSealed">;
+}
+
+export interface SealRequest {
+  /** Sealed from the log's own head, whether or not the catalog lists them yet. */
+  sessions?: readonly string[];
+  /** Ends with a marker, after everything else is sealed. */
+  marker?: boolean;
+}
+
+export type SealResult = {
+  /** The leaves that the checkpoint covers. */
+  size: number;
+  /** Leaves that this run added, by type. */
+  sealed: number;
+  purged: number;
+  /** Sessions that could not be sealed. Each raised an alarm. */
+  broken: string[];
+  /** The index of the marker. */
+  marker?: number;
+  /** False if it stopped at its deadline. */
+  complete: boolean;
+};
+
+/** Adds a leaf for each session that moved, and signs. It may be killed at any call, or run twice at once. */
+export async function seal(parts: SealParts, request: SealRequest, deadline: number): Promise<SealResult> {
+  const writer = await LedgerWriter.open(parts.backends);
+  const run = new SealRun(parts, writer, deadline);
+  const complete = (await run.sealAll(request.sessions ?? [])) && (await sealListed(parts, run));
+  const marker = request.marker && complete && !run.fault ? await appendMarker(writer) : undefined;
+  const { size } = await writer.sign();
+  if (run.fault) throw run.fault;
+  const broken = [...run.broken].slice(0, ledgerLimits.brokenListedMax);
+  return { size, ...run.added, broken, marker, complete };
+}
+
+/** A run that ran out of time leaves its place, or the same busy sessions would always come first. */
+async function sealListed({ backends, catalog }: SealParts, run: SealRun): Promise<boolean> {
+  const cursors = new Documents<{ after?: string }>({ ...backends, store: backends.ledger });
+  const resumeAfter = (await cursors.get(cursorRowKey))?.after;
+  for (const after of resumeAfter ? [resumeAfter, undefined] : [undefined]) {
+    const places = new Map<string, string>();
+    const flush = async (): Promise<boolean> => {
+      const done = await run.sealAll([...places.keys()]);
+      const reached = places.get(run.lastStarted);
+      if (!done && reached) await cursors.update(cursorRowKey, () => ({ after: reached }));
+      places.clear();
+      return done;
+    };
+    for await (const { id, place } of catalog.unsealed(after)) {
+      places.set(id, place);
+      if (places.size === ledgerLimits.batchLeavesMax && !(await flush())) return false;
+    }
+    if (!(await flush())) return false;
+  }
+  if (resumeAfter) await cursors.update(cursorRowKey, () => ({}));
+  return true;
+}
+
+async function appendMarker(writer: LedgerWriter): Promise<number> {
+  while ((await writer.append([{ type: "marker" }])) === "taken");
+  return writer.size - 1;
+}
+
+class SealRun {
+  readonly added = { sealed: 0, purged: 0 };
+  readonly broken = new Set<string>();
+  /** A fault that may pass. It fails the run, but only after the other sessions are sealed. */
+  fault: Error | undefined;
+  lastStarted = "";
+
+  constructor(
+    private readonly parts: SealParts,
+    private readonly writer: LedgerWriter,
+    private readonly deadline: number,
+  ) {}
+
+  /** False if time ran out first. */
+  async sealAll(sessionIds: readonly string[]): Promise<boolean> {
+    // A session twice in one batch would get two leaves from the same start.
+    const waiting = [...new Set(sessionIds)].filter((id) => !this.broken.has(id));
+    while (waiting.length > 0) {
+      if (this.#late()) return false;
+      waiting.push(...(await this.#sealBatch(waiting.splice(0, ledgerLimits.batchLeavesMax))));
+    }
+    return true;
+  }
+
+  /** However little time it was given, a run tries one session, so that running it again always gains. */
+  #late(): boolean {
+    return (
+      this.lastStarted !== "" && this.parts.backends.clock.now() > this.deadline - ledgerLimits.sealReserveMs
+    );
+  }
+
+  /** Returns the sessions that need another turn. */
+  async #sealBatch(sessionIds: string[]): Promise<string[]> {
+    const { backends, catalog } = this.parts;
+    const again: string[] = [];
+    const steps: Step[] = [];
+    const plan = async (sessionId: string): Promise<void> => {
+      if (this.#late()) return void again.push(sessionId);
+      const step = await this.#stepOf(sessionId);
+      if (step) steps.push(step);
+    };
+    await pMap(sessionIds, plan, { concurrency: ledgerLimits.sessionsAtOnce });
+
+    const drafts = steps.flatMap(({ draft }) => draft ?? []);
+    if (drafts.length > 0 && (await this.writer.append(drafts)) === "taken")
+      return [...again, ...steps.map(({ sessionId }) => sessionId)];
+    for (const { type, sessionId, from, to } of drafts) {
+      this.added[type === "seal" ? "sealed" : "purged"]++;
+      if (type === "purge" && !sameHead(from, to))
+        backends.telemetry.alarm("chain_broken", { sessionId, reason: "purged before it was sealed" });
+    }
+    await pMap(steps, ({ sessionId, sealed }) => catalog.markSealed(sessionId, sealed), {
+      concurrency: ledgerLimits.rowWritesAtOnce,
+    });
+    return [...again, ...steps.filter(({ more }) => more).map(({ sessionId }) => sessionId)];
+  }
+
+  async #stepOf(sessionId: string): Promise<Step | undefined> {
+    const { backends, log } = this.parts;
+    this.lastStarted = sessionId;
+    try {
+      return await nextStep(log, sessionId, await new Ledger(backends.ledger).lastLeafOf(sessionId));
+    } catch (error) {
+      // It was purged while being read, so another sealer has sealed it and the purge will seal again.
+      if (isKind(error, "gone")) return undefined;
+      if (isKind(error, "unavailable", "overloaded")) this.fault ??= error;
+      else {
+        this.broken.add(sessionId);
+        backends.telemetry.alarm("chain_broken", { sessionId, ...errorFields(error) });
+      }
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import type * as z from "zod";
+import { messageOf, unsupportedFormat } from "../errors.ts";
+import { asObject } from "../json/value.ts";
+import { proofLimits } from "./limits.ts";
+import type { Verdict } from "./verdict.ts";
+
+/** Files to verify. Nothing about them is trusted. */
+export interface Folder {
+  /** Every file, with `/` between the parts of its path. */
+  paths: ReadonlySet<string>;
+  /** `path` is one of `paths`. */
+  read(path: string): AsyncIterable<Buffer>;
+}
+
+export function hasFile(verdict: Verdict, folder: Folder, path: string): boolean {
+  if (!folder.paths.has(path)) verdict.fail("file_missing", `${path} is missing.`);
+  return folder.paths.has(path);
+}
+
+export async function readWhole(verdict: Verdict, folder: Folder, path: string): Promise<Buffer | undefined> {
+  if (!hasFile(verdict, folder, path)) return undefined;
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of folder.read(path)) {
+    bytes += chunk.length;
+    if (bytes > proofLimits.documentBytesMax) return void verdict.fail("unreadable", `${path} is too large.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** A JSON document of the given shape. Its `version`, if it has one, is at most `version`. */
+export function parseDocument<T>(
+  verdict: Verdict,
+  name: string,
+  bytes: Uint8Array,
+  schema: z.ZodType<T>,
+  version: number,
+): T | undefined {
+  let value: unknown;
+  try {
+    value = JSON.parse(new TextDecoder().decode(bytes));
+  } catch (error) {
+    return void verdict.fail("unreadable", `${name} is not JSON: ${messageOf(error)}`);
+  }
+  const stated = asObject(value).version;
+  if (typeof stated === "number" && stated > version) throw unsupportedFormat(name, stated);
+  const { data, error } = schema.safeParse(value);
+  const issue = error?.issues[0];
+  if (issue)
+    verdict.fail(
+      "unreadable",
+      `${name} is malformed at ${issue.path.join(".") || "its top"}: ${issue.message}.`,
+    );
+  return data;
+}
