@@ -1,5 +1,7 @@
 import type { Caller } from "../../../packages/core/src/auth/caller.ts";
+import { signInOf } from "../../../packages/core/src/config/auth.ts";
 import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import type { VerifyToken } from "./oidc-tokens.ts";
 
 export interface Oidc {
   /** The caller that a bearer token proves. Undefined if the token is no JWT, or no issuer is configured. */
@@ -8,6 +10,17 @@ export interface Oidc {
   challenge: Record<string, unknown>;
 }
 
-export function createOidc(_runtime: Runtime): Oidc {
-  return { authenticate: async () => undefined, challenge: {} };
+export function createOidc({ config: { auth }, backends }: Runtime): Oidc {
+  let verifier: Promise<VerifyToken> | undefined;
+  return {
+    async authenticate(token) {
+      if (auth.oidc.length === 0 || !/^[\w-]+\.[\w-]+\.[\w-]*$/.test(token)) return undefined;
+      // A team that uses only keys never pays for loading the JOSE library.
+      verifier ??= import("./oidc-tokens.ts").then(({ createVerifier }) =>
+        createVerifier(auth.oidc, backends.clock),
+      );
+      return (await verifier)(token);
+    },
+    challenge: { signIn: signInOf(auth) },
+  };
 }

@@ -1,3 +1,66 @@
 import type { Command } from "commander";
+import type { Caller } from "../../../core/src/auth/caller.ts";
+import type { SignIn } from "../../../core/src/config/auth.ts";
+import { isKind, TrajectoryError } from "../../../core/src/errors.ts";
+import { connect, serverUrl } from "../connection.ts";
+import { removeLogin, writeLogin } from "../login/store.ts";
+import { printResult, warn } from "../terminal/output.ts";
 
-export function addLoginCommands(_program: Command): void {}
+const whoAmI = (command: Command, token?: string): Promise<Caller> =>
+  connect(command, { apiKey: () => token }).request<Caller>("GET", "/v1/me");
+
+const describeCaller = ({ actor, role, projects }: Caller): string =>
+  `${actor} (${role}${projects.length > 0 ? ` of ${projects.join(", ")}` : ""})`;
+
+/** A server says how to sign in when it refuses a request. Undefined if it asks for no credential. */
+async function signInOffer(command: Command): Promise<SignIn | undefined> {
+  try {
+    await whoAmI(command);
+    return undefined;
+  } catch (error) {
+    if (!isKind(error, "unauthenticated")) throw error;
+    if (error.extra.signIn) return error.extra.signIn as SignIn;
+    const message =
+      "This server has no identity provider to sign in with. Put a key in TRAJECTORY_KEY, or ask an admin to add an issuer with a client_id under auth.oidc.";
+    throw new TrajectoryError("unauthenticated", "no_sign_in", message);
+  }
+}
+
+async function login(command: Command): Promise<void> {
+  const baseUrl = serverUrl(command);
+  const signIn = await signInOffer(command);
+  if (!signIn) return printResult(command, await whoAmI(command), () => `${baseUrl} needs no sign-in.`);
+  const { signInByDevice } = await import("../login/issuer.ts");
+  const granted = await signInByDevice(signIn, ({ url, code }) =>
+    warn(`To sign in to ${baseUrl}, open ${url} and confirm the code ${code}`),
+  );
+  // Only a token that the server takes is worth keeping.
+  const caller = await whoAmI(command, granted.token);
+  await writeLogin(baseUrl, granted);
+  if (!granted.refreshToken)
+    warn("The issuer gave no refresh token, so this sign-in ends when its token expires.");
+  if (process.env.TRAJECTORY_KEY)
+    warn("TRAJECTORY_KEY is set, and is used in place of this sign-in until you unset it.");
+  printResult(command, caller, () => `Signed in as ${describeCaller(caller)}.`);
+}
+
+export function addLoginCommands(program: Command): void {
+  program
+    .command("login")
+    .description("sign in through the team's identity provider")
+    .action((_options, command: Command) => login(command));
+  program
+    .command("logout")
+    .description("forget this server's sign-in")
+    .action(async (_options, command: Command) => {
+      const url = serverUrl(command);
+      await removeLogin(url);
+      printResult(command, { url }, () => `Signed out of ${url}.`);
+    });
+  program
+    .command("whoami")
+    .description("show your actor, role and projects")
+    .action(async (_options, command: Command) => {
+      printResult(command, await connect(command).request<Caller>("GET", "/v1/me"), describeCaller);
+    });
+}

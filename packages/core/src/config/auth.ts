@@ -1,3 +1,129 @@
 import * as z from "zod";
+import { roles } from "../auth/caller.ts";
+import { isSecureUrl } from "../auth/discovery.ts";
+import { nameSchema } from "../events/event-schema.ts";
 
-export const authSchema = z.strictObject({});
+/** With a symmetric algorithm, whoever could check a token could also make one. */
+const algorithms = [
+  "RS256",
+  "RS384",
+  "RS512",
+  "PS256",
+  "PS384",
+  "PS512",
+  "ES256",
+  "ES384",
+  "ES512",
+  "EdDSA",
+  "Ed25519",
+] as const;
+
+const oneOrMore = <T extends z.ZodType>(item: T) =>
+  z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item).min(1));
+
+const secureUrl = z.string().refine(isSecureUrl, "must be an https URL");
+
+/** YAML reads an unquoted id as a number, and a token may hold it as text. */
+const claimValue = z.union([z.string().min(1), z.int(), z.boolean()]).transform(String);
+
+const ruleSchema = z.strictObject({
+  /** Each claim must have one of its values. A claim left blank by mistake must not let everyone in. */
+  claims: z.record(z.string(), oneOrMore(claimValue)).refine((claims) => Object.keys(claims).length > 0, {
+    error: 'must name a claim; to match everyone whom the issuer knows, write sub: "*"',
+  }),
+  role: z.enum(roles),
+  projects: z.array(nameSchema).default([]),
+  /** A claim whose values are further projects. */
+  projects_claim: z.string().min(1).optional(),
+});
+
+const githubIssuer = /^https:\/\/token\.actions\.githubusercontent\.com\/?$/;
+
+/** What a value must start with to tie a rule to one owner on GitHub. */
+const githubOwnerClaims: Record<string, RegExp> = {
+  repository: /^[^*/]+\//,
+  repository_id: /^\d+$/,
+  repository_owner: /^[^*]+$/,
+  repository_owner_id: /^\d+$/,
+  sub: /^repo:[^*/]+\//,
+};
+
+const namesGithubOwner = ({ claims }: Rule): boolean =>
+  Object.entries(githubOwnerClaims).some(([name, start]) =>
+    claims[name]?.every((value) => start.test(value)),
+  );
+
+const issuerSchema = z
+  .strictObject({
+    /** Exactly as its tokens' `iss` has it. */
+    issuer: secureUrl,
+    audience: oneOrMore(z.string().min(1)),
+    algorithms: z
+      .array(z.enum(algorithms))
+      .min(1)
+      .default([...algorithms]),
+    /** A public client. With one, people can sign in through this issuer. */
+    client_id: z.string().min(1).optional(),
+    scopes: z.array(z.string().min(1)).default(["openid", "profile", "email", "offline_access"]),
+    /** Which of the issuer's tokens a client sends as its credential. */
+    token: z.enum(["id_token", "access_token"]).default("id_token"),
+    /** Where the issuer's token endpoint is, if not at its own origin. The viewer may connect to these. */
+    other_origins: z.array(secureUrl).default([]),
+    rules: z.array(ruleSchema).min(1),
+  })
+  .refine(({ issuer, rules }) => !githubIssuer.test(issuer) || rules.every(namesGithubOwner), {
+    path: ["rules"],
+    error:
+      "any repository on GitHub can get a token from this issuer, so each rule must name yours: give it a repository_owner_id, repository_owner or repository claim",
+  })
+  .refine(
+    ({ client_id, token, audience }) => !client_id || token !== "id_token" || audience.includes(client_id),
+    {
+      path: ["audience"],
+      error: "must include client_id, which is the audience of an ID token",
+    },
+  );
+
+export const authSchema = z.strictObject({
+  oidc: z
+    .array(issuerSchema)
+    .refine((issuers) => new Set(issuers.map(({ issuer }) => issuer)).size === issuers.length, {
+      error: "lists an issuer twice; give one entry several audiences and rules",
+    })
+    .default([]),
+});
+
+export type AuthConfig = z.output<typeof authSchema>;
+export type IssuerConfig = z.output<typeof issuerSchema>;
+export type Rule = z.output<typeof ruleSchema>;
+
+/** What a client needs to start signing in. The endpoints are in the issuer's discovery document. */
+export interface SignIn {
+  issuer: string;
+  clientId: string;
+  scopes: string[];
+  /** To ask for. An ID token's audience is the client, and needs no asking. */
+  audience?: string;
+  token: "id_token" | "access_token";
+}
+
+const forPeople = ({ oidc }: AuthConfig): IssuerConfig | undefined => oidc.find(({ client_id }) => client_id);
+
+export function signInOf(auth: AuthConfig): SignIn | undefined {
+  const found = forPeople(auth);
+  if (!found?.client_id) return undefined;
+  const { issuer, client_id: clientId, scopes, token } = found;
+  return {
+    issuer,
+    clientId,
+    scopes,
+    audience: token === "access_token" ? found.audience[0] : undefined,
+    token,
+  };
+}
+
+/** The origins that a page has to reach in order to sign in. */
+export function signInOrigins(auth: AuthConfig): string[] {
+  const found = forPeople(auth);
+  return found ? [found.issuer, ...found.other_origins].map((url) => new URL(url).origin) : [];
+}

@@ -83,7 +83,7 @@ export const builtInRules: readonly Rule[] = [
   token("pypi_token", "pypi-AgE", raw`[\w-]{49}[\w-]+`),
   token("sendgrid_key", raw`SG\.[\w-]{22}`, raw`\.[\w-]{43}`),
   token("vault_token", raw`hv[sb]\.[\w-]{24}`, raw`[\w-]*`),
-  token("trajectory_key", "trj_", raw`[\w-]{31}[\w-]+`),
+  token("trajectory_key", "traj_", "[0-9a-f]{16}_[0-9a-f]{48}"),
   token("jwt", "eyJ", raw`[\w-]+\.eyJ[\w-]+\.[\w-]{15}[\w-]+`),
   {
     kind: "bearer_token",

@@ -39,7 +39,7 @@ const shapes = [
   ["pypi_token", "", `pypi-${"AgE"}${filler(80)}`, ""],
   ["sendgrid_key", "", `SG.${filler(22)}.${filler(43)}`, ""],
   ["vault_token", "", `hvs.${filler(90)}`, ""],
-  ["trajectory_key", "TRAJECTORY_KEY=", `trj_${filler(16)}_${filler(43)}`, ""],
+  ["trajectory_key", "TRAJECTORY_KEY=", `traj_${"0a".repeat(8)}_${"1b".repeat(24)}`, ""],
   ["jwt", "", `eyJ${filler(20)}.eyJ${filler(40)}.${filler(43)}`, ""],
   ["bearer_token", "-H 'Authorization: Bearer ", filler(32), "'"],
   ["basic_auth", "Authorization: Basic ", btoa("ana:hunter22"), ""],

@@ -1,0 +1,68 @@
+/** Sign-ins on disk: a file for each server, which only its user can read. */
+import { createHash } from "node:crypto";
+import { mkdir, readFile, rm, stat } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { SignIn } from "../../../core/src/config/auth.ts";
+import { messageOf, TrajectoryError } from "../../../core/src/errors.ts";
+import { secondMs } from "../../../core/src/limits.ts";
+import { writeFileAtomically } from "../atomic-file.ts";
+
+export interface Login {
+  signIn: SignIn;
+  tokenEndpoint: string;
+  token: string;
+  refreshToken?: string;
+  /** Unix milliseconds. */
+  refreshAt: number;
+  expiresAt: number;
+}
+
+/** Longer than a refresh can take, so an older lock is that of a process that died. */
+const lockMsMax = 10 * secondMs;
+const lockPollMs = 50;
+
+const folder = (): string =>
+  join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "trajectory", "logins");
+const pathOf = (baseUrl: string): string =>
+  join(folder(), `${createHash("sha256").update(baseUrl).digest("hex").slice(0, 32)}.json`);
+const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
+
+export async function readLogin(baseUrl: string): Promise<Login | undefined> {
+  try {
+    return JSON.parse(await readFile(pathOf(baseUrl), "utf8")) as Login;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    // A parser's message quotes the text, which holds a token.
+    const cause = error instanceof SyntaxError ? "it is not JSON" : messageOf(error);
+    const message = `The sign-in in ${pathOf(baseUrl)} cannot be read (${cause}). Run \`trajectory login\` again.`;
+    throw new TrajectoryError("unauthenticated", "login_unreadable", message);
+  }
+}
+
+export async function writeLogin(baseUrl: string, login: Login): Promise<void> {
+  await mkdir(folder(), { recursive: true, mode: 0o700 });
+  await writeFileAtomically(pathOf(baseUrl), JSON.stringify({ ...login, server: baseUrl }), 0o600);
+}
+
+export function removeLogin(baseUrl: string): Promise<void> {
+  return rm(pathOf(baseUrl), { force: true });
+}
+
+/** Hooks run side by side, and an issuer ends the whole sign-in if it sees one refresh token twice. */
+export async function withLoginLock<T>(baseUrl: string, work: () => Promise<T>): Promise<T> {
+  const lock = `${pathOf(baseUrl)}.lock`;
+  const release = (): Promise<void> => rm(lock, { recursive: true, force: true });
+  for (;;) {
+    try {
+      await mkdir(lock);
+      break;
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+      const held = await stat(lock).catch(() => undefined);
+      await (held && Math.abs(Date.now() - held.mtimeMs) > lockMsMax ? release() : sleep(lockPollMs));
+    }
+  }
+  return work().finally(release);
+}
