@@ -1,0 +1,100 @@
+import { resolve, win32 } from "node:path";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Report } from "../../../core/src/report/schema.ts";
+import { connect } from "../connection.ts";
+import { printResult } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
+import { type Cell, table } from "../terminal/table.ts";
+import { plural } from "../terminal/units.ts";
+import { collect, parseCount, UsageError } from "../usage.ts";
+import { type Check, limitRule, measures, pathRule, type Rule } from "./gate.ts";
+
+interface GateOptions {
+  denyPath?: string[];
+  allowPath?: string[];
+  root: string;
+  [limit: string]: unknown;
+}
+
+interface Outcome {
+  passed: boolean;
+  sessions: { sessionId: string; passed: boolean; checks: Check[] }[];
+}
+
+export function addGateCommand(program: Command): void {
+  const gate = program
+    .command("gate")
+    .description("fail a CI job when a session passes a limit")
+    .argument("<id...>", "the sessions, each of which is held to every limit");
+  for (const { flag, description, rate } of measures) {
+    if (rate) gate.option(`${flag} <rate>`, `the largest ${description}, as 0.2 or 20%`, parseRate);
+    else gate.option(`${flag} <count>`, `the most ${description}`, parseCount);
+  }
+  gate
+    .option("--deny-path <glob>", "fail if a file that matches was touched; may be repeated", collectGlob)
+    .option("--allow-path <glob>", "fail if any other file was touched; may be repeated", collectGlob)
+    .option("--root <dir>", "the folder that the agent worked in", ".")
+    .action(async (ids: string[], options: GateOptions, command: Command) => {
+      const rules = await rulesOf(options);
+      const client = connect(command);
+      const sessions: Outcome["sessions"] = [];
+      const judge = async (sessionId: string): Promise<void> => {
+        const report = (await client.session(sessionId).getReport()) as Report;
+        const checks = rules.map((rule) => rule(report));
+        sessions.push({ sessionId, passed: checks.every(({ passed }) => passed), checks });
+      };
+      await withProgress(
+        "Checking sessions",
+        async (progress) => {
+          for (const id of ids) await judge(id).then(() => progress.advance(1));
+        },
+        { total: ids.length },
+      );
+      const passed = sessions.every((session) => session.passed);
+      printResult(command, { passed, sessions }, describe);
+      if (!passed) process.exitCode = 1;
+    });
+}
+
+function parseRate(text: string): number {
+  const [, amount, percent] = /^(\d+(?:\.\d+)?|\.\d+) ?(%)?$/.exec(text.trim()) ?? [];
+  // Moving the point in the text gives the same double as 0.07; dividing by 100 may not.
+  const rate = Number(percent ? `${amount}e-2` : amount);
+  if (rate <= 1) return rate;
+  throw new InvalidArgumentError("Write a share from 0 to 1, such as 0.2, or a percentage, such as 20%.");
+}
+
+function collectGlob(text: string, earlier?: string[]): string[] {
+  if (/^\s*(?:!|$)/.test(text))
+    throw new InvalidArgumentError("Write a path or a glob, without a leading !, such as 'src/**'.");
+  return collect(text, earlier);
+}
+
+async function rulesOf(options: GateOptions): Promise<Rule[]> {
+  const rules = measures.flatMap((measure) => {
+    const limit = options[new Option(measure.flag).attributeName()];
+    return typeof limit === "number" ? [limitRule(measure, limit)] : [];
+  });
+  const { isForbidden, isOutside } = await import("./path-patterns.ts");
+  const { denyPath, allowPath } = options;
+  const root = win32.isAbsolute(options.root) ? options.root : resolve(options.root);
+  if (denyPath) rules.push(pathRule("--deny-path", denyPath, isForbidden(denyPath, root)));
+  if (allowPath) rules.push(pathRule("--allow-path", allowPath, isOutside(allowPath, root)));
+  if (rules.length === 0) throw new UsageError("Name at least one limit, such as --max-errors 0.");
+  return rules;
+}
+
+function describe({ passed, sessions }: Outcome): string {
+  const shown = (value: Check["actual"]): Cell =>
+    Array.isArray(value) ? value.join(", ") : Number(value.toFixed(4));
+  const rows = sessions.flatMap(({ sessionId, checks }) => checks.map((check) => ({ sessionId, ...check })));
+  const failed = rows.filter((row) => !row.passed).length;
+  const list = table(rows, [
+    { title: "SESSION", value: (row) => row.sessionId },
+    { title: "CHECK", value: (row) => row.check },
+    { title: "RESULT", value: (row) => (row.passed ? "ok" : "FAIL") },
+    { title: "LIMIT", value: (row) => shown(row.limit) },
+    { title: "ACTUAL", value: (row) => shown(row.actual), charsMax: 1000 },
+  ]);
+  return `${list}\n${passed ? "Passed" : `Failed ${failed} of`} ${plural(rows.length, "check")}.`;
+}

@@ -1,0 +1,69 @@
+import type { Report } from "../../../core/src/report/schema.ts";
+
+interface Measure {
+  flag: string;
+  description: string;
+  /** A share from 0 to 1, not a count. */
+  rate?: true;
+  of(report: Report): number;
+}
+
+// A claim and a verified decision may both deny one request, and a denial may come without a request.
+const share = (part: number, whole: number): number => (part === 0 ? 0 : part / Math.max(part, whole));
+
+export const measures: readonly Measure[] = [
+  { flag: "--max-errors", description: "error events", of: (report) => report.errors },
+  { flag: "--max-tool-calls", description: "tool calls", of: (report) => report.tool_calls },
+  { flag: "--max-tool-failures", description: "failed tool results", of: (report) => report.tool_failures },
+  {
+    flag: "--max-failure-rate",
+    description: "share of tool results that failed",
+    rate: true,
+    of: (report) => share(report.tool_failures, report.tool_results),
+  },
+  {
+    flag: "--max-denial-rate",
+    description: "share of approval requests that were denied",
+    rate: true,
+    of: (report) => share(report.approvals_denied, report.approvals_requested),
+  },
+  {
+    flag: "--max-despite-denial",
+    description: "calls that succeeded after a denial",
+    of: (report) => report.calls_despite_denial,
+  },
+  {
+    flag: "--max-unapproved",
+    description: "writing calls and commands that nothing allowed",
+    of: (report) => report.unapproved_calls.length + report.omitted.unapproved_calls,
+  },
+  {
+    flag: "--max-tokens",
+    description: "input and output tokens",
+    of: (report) => report.input_tokens + report.output_tokens,
+  },
+  { flag: "--max-files", description: "files modified", of: (report) => report.files_modified.length },
+];
+
+export interface Check {
+  check: string;
+  limit: number | string[];
+  /** The measure, or the paths that break the rule. */
+  actual: number | string[];
+  passed: boolean;
+}
+
+export type Rule = (report: Report) => Check;
+
+export function limitRule({ flag, of }: Measure, limit: number): Rule {
+  return (report) => ({ check: flag, limit, actual: of(report), passed: of(report) <= limit });
+}
+
+/** A write whose outcome is not known may have happened, so its path counts as touched. */
+export function pathRule(flag: string, patterns: string[], breaks: (path: string) => boolean): Rule {
+  return ({ files }) => {
+    const touched = files.filter(({ modified, unknown }) => modified + unknown > 0).map(({ path }) => path);
+    const actual = touched.filter(breaks);
+    return { check: flag, limit: patterns, actual, passed: actual.length === 0 };
+  };
+}

@@ -1,0 +1,180 @@
+import { markdownTable, markdownText } from "../../../core/src/render/markdown.ts";
+import type { ApprovalRow, CallRow } from "../../../core/src/report/rows.ts";
+import type { Report } from "../../../core/src/report/schema.ts";
+import { formatCount } from "../../../core/src/text.ts";
+import { type Cell, fields, table } from "../terminal/table.ts";
+import { formatTime, plural } from "../terminal/units.ts";
+
+const cellCharsMax = 70;
+
+interface Section {
+  title: string;
+  columns: string[];
+  rows: Cell[][];
+  omitted?: number;
+}
+
+/** `800 ms`, `17.0 s`, `1 h 5 min` */
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  const minutes = Math.floor(ms / 60_000);
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(ms / 1000) % 60} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+function totals(report: Report): [string, string][] {
+  const { verified, claimed, pending } = report.decisions;
+  const count = formatCount;
+  return [
+    ["Duration", formatDuration(report.duration)],
+    ["User messages", count(report.user_messages)],
+    [
+      "Tool calls",
+      `${count(report.tool_calls)} (${plural(report.tool_results, "result")}, ${count(report.tool_failures)} failed)`,
+    ],
+    [
+      "Approvals",
+      `${count(report.approvals_requested)} requested, ${count(report.approvals_denied)} denied, ${count(pending)} pending`,
+    ],
+    ["Decisions", `${count(verified)} verified, ${count(claimed)} claimed`],
+    ["Ran despite denial", plural(report.calls_despite_denial, "call")],
+    ["Files modified", count(report.files_modified.length)],
+    ["Errors", count(report.errors)],
+    [
+      "Tokens",
+      `${count(report.input_tokens)} in (${count(report.cache_read_tokens)} from cache), ${count(report.output_tokens)} out`,
+    ],
+  ];
+}
+
+const eventOf = (row: { id: string; restored_away: boolean }): string =>
+  row.restored_away ? `${row.id} (restored away)` : row.id;
+
+function proofOf({ verified, source, actor }: ApprovalRow): string | null {
+  if (source === null) return null;
+  return verified ? "verified" : `${source === "rule" ? "a rule, " : ""}claimed by ${actor}`;
+}
+
+function calls(title: string, rows: CallRow[], omitted = 0): Section {
+  const columns = ["Event", "Tool", "Call", "Result", "Approval"];
+  return {
+    title,
+    columns,
+    omitted,
+    rows: rows.map((row) => [
+      eventOf(row),
+      row.tool,
+      row.summary,
+      row.status.replace("_", " "),
+      row.approval,
+    ]),
+  };
+}
+
+function sections(report: Report): Section[] {
+  const { omitted } = report;
+  const despiteDenial = new Set(report.ran_despite_denial);
+  const time = (ms: number | null): Cell => (ms === null ? null : formatDuration(ms));
+  const all: Section[] = [
+    {
+      title: "Approvals",
+      columns: ["Event", "Time", "Tool", "Request", "Decision", "By", "Proof", "Reason"],
+      rows: report.approvals.map((row) => [
+        eventOf(row),
+        formatTime(row.timestamp),
+        row.tool,
+        row.summary,
+        row.decision,
+        row.decided_by,
+        proofOf(row),
+        row.reason,
+      ]),
+      omitted: omitted.approvals,
+    },
+    {
+      title: "Files",
+      columns: ["Path", "Modified", "Unapproved", "Failed", "Unknown", "Despite denial"],
+      rows: report.files.map((file) => [
+        file.path,
+        file.modified,
+        file.unapproved,
+        file.failed,
+        file.unknown,
+        despiteDenial.has(file.path) ? "yes" : "no",
+      ]),
+    },
+    calls("Calls without approval", report.unapproved_calls, omitted.unapproved_calls),
+    calls("Effect unknown", report.effect_unknown, omitted.effect_unknown),
+    {
+      title: "Failures",
+      columns: ["Event", "Tool", "Call", "Message"],
+      rows: report.failures.map((row) => [eventOf(row), row.tool, row.summary, row.message]),
+      omitted: omitted.failures,
+    },
+    {
+      title: "Errors",
+      columns: ["Event", "Time", "Code", "Message"],
+      rows: report.error_events.map((row) => [
+        eventOf(row),
+        formatTime(row.timestamp),
+        row.code,
+        row.message,
+      ]),
+      omitted: omitted.error_events,
+    },
+    {
+      title: "Tools",
+      columns: ["Tool", "Calls", "Failed", "Total", "Mean", "Longest"],
+      rows: report.tools.map((tool) => [
+        tool.tool,
+        tool.calls,
+        tool.failures,
+        time(tool.timed ? tool.total_ms : null),
+        time(tool.mean_ms),
+        time(tool.max_ms),
+      ]),
+    },
+    {
+      title: "Tokens",
+      columns: ["Model", "Input", "From cache", "Output"],
+      rows: report.models.map((row) => [
+        row.model ?? "not named",
+        row.input_tokens,
+        row.cache_read_tokens,
+        row.output_tokens,
+      ]),
+    },
+  ];
+  return all.filter(({ rows }) => rows.length > 0);
+}
+
+const more = (omitted = 0): string => (omitted > 0 ? `\nAnd ${formatCount(omitted)} more.` : "");
+
+export function reportText(report: Report): string {
+  const prose = new Set(["Request", "Reason", "Call", "Message"]);
+  const parts = sections(report).map(({ title, columns, rows, omitted }) => {
+    const layout = columns.map((name, at) => ({
+      title: name.toUpperCase(),
+      value: (row: Cell[]) => row[at],
+      ...(prose.has(name) && { charsMax: cellCharsMax }),
+      ...(typeof rows[0]?.[at] === "number" && { align: "right" as const }),
+    }));
+    return `${title}\n${table(rows, layout)}${more(omitted)}`;
+  });
+  return [fields([["Session", report.session_id], ...totals(report)]), ...parts].join("\n\n");
+}
+
+export function reportMarkdown(report: Report): string {
+  const parts = sections(report).map(
+    ({ title, columns, rows, omitted }) => `## ${title}\n\n${markdownTable(columns, rows)}${more(omitted)}`,
+  );
+  return [
+    `# Audit report: ${markdownText(report.session_id)}`,
+    markdownTable(["Measure", "Value"], totals(report)),
+    ...parts,
+  ]
+    .map((part) => part.trimEnd())
+    .join("\n\n");
+}

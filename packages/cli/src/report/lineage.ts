@@ -1,0 +1,68 @@
+import { isKind } from "../../../core/src/errors.ts";
+import { chainHash, genesisHash } from "../../../core/src/events/chain.ts";
+import { type LogRecord, splitRecords } from "../../../core/src/events/record.ts";
+import { asString } from "../../../core/src/json/value.ts";
+import type { DSHClient } from "../../../sdk/src/index.ts";
+
+export interface Lineage {
+  sessionId: string;
+  parentSessionId: string;
+  afterEvent: string;
+  parentHash: string | null;
+  /**
+   * `proven`: the fork's copied records and the parent's own both hash to `parentHash`.
+   * `parent_unreadable`: the fork's do, and the parent is purged or not the caller's to read.
+   * `claimed`: a client posted the `session.forked`, so there is nothing to check.
+   */
+  status: "proven" | "mismatch" | "parent_unreadable" | "claimed";
+}
+
+/** A session's exact records from the first to `last`, a block at a time. */
+export async function* recordsOf(client: DSHClient, id: string, last: number): AsyncGenerator<LogRecord[]> {
+  let next = 1;
+  let unfinished: Uint8Array[] = [];
+  for await (const chunk of client.session(id).export("jsonl")) {
+    const end = chunk.lastIndexOf(0x0a) + 1;
+    if (end > 0) {
+      const records = splitRecords(Buffer.concat([...unfinished, chunk.subarray(0, end)]), next);
+      unfinished = [];
+      next += records.length;
+      yield records.filter(({ seq }) => seq <= last);
+      if (next > last) return;
+    }
+    unfinished.push(chunk.subarray(end));
+  }
+}
+
+async function hashAt(client: DSHClient, id: string, seq: number): Promise<string> {
+  let hash = genesisHash;
+  for await (const block of recordsOf(client, id, seq)) {
+    for (const { bytes } of block) hash = chainHash(hash, bytes);
+  }
+  return hash;
+}
+
+/** Nothing for a session that is no fork. The hashes are worked out here, not taken from the server. */
+export async function lineageOf(client: DSHClient, sessionId: string): Promise<Lineage | undefined> {
+  const own = (await client.session(sessionId).getTrajectory({ eventType: "session.forked" })).filter(
+    ({ inherited }) => !inherited,
+  );
+  const [fork] = own;
+  if (!fork) return undefined;
+  const stated = {
+    sessionId,
+    parentSessionId: asString(fork.data.parentSessionId) ?? "",
+    afterEvent: asString(fork.data.afterEvent) ?? "",
+    parentHash: asString(fork.data.parentHash) ?? null,
+  };
+  if (!fork.verified) return { ...stated, status: "claimed" };
+  const holds = async (id: string): Promise<boolean> =>
+    (await hashAt(client, id, fork.seq - 1)) === stated.parentHash;
+  if (!(await holds(sessionId))) return { ...stated, status: "mismatch" };
+  try {
+    return { ...stated, status: (await holds(stated.parentSessionId)) ? "proven" : "mismatch" };
+  } catch (error) {
+    if (!isKind(error, "not_found", "gone")) throw error;
+    return { ...stated, status: "parent_unreadable" };
+  }
+}
