@@ -1,0 +1,26 @@
+"""Client and recorder for Trajectory, the flight recorder for AI agents."""
+
+from .client import DSHClient
+from .encoding import ExactNumber, dumps, loads
+from .errors import ApiError, ConnectionFailed, DSHError, RecorderError, WaitTimeout
+from .events import Event, Verdict
+from .recording.overflow import join_overflow
+from .recording.recorder import Recorder
+from .session import Session
+
+__all__ = [
+    "ApiError",
+    "ConnectionFailed",
+    "DSHClient",
+    "DSHError",
+    "Event",
+    "ExactNumber",
+    "Recorder",
+    "RecorderError",
+    "Session",
+    "Verdict",
+    "WaitTimeout",
+    "dumps",
+    "join_overflow",
+    "loads",
+]

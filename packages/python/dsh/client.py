@@ -1,0 +1,118 @@
+"""The way in: one server, and one caller."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal
+
+from . import limits
+from .encoding import dumps
+from .errors import RecorderError
+from .recording.backlog import Backlog
+from .recording.chunks import Destination
+from .recording.recorder import Recorder
+from .recording.spool import Spool
+from .session import Session
+from .settings import Credential
+from .transport import Call, Transport, json_body
+
+
+class DSHClient:
+    """A Trajectory server. Threads may share a client."""
+
+    def __init__(
+        self,
+        base_url: str | None = None,
+        api_key: Credential = None,
+        *,
+        retries: int = limits.RETRIES_DEFAULT,
+        timeout: float = limits.REQUEST_SECONDS_DEFAULT,
+    ) -> None:
+        """`base_url` defaults to `TRAJECTORY_URL`, then the local server; `api_key` to `TRAJECTORY_KEY`."""
+        self._transport = Transport(base_url, api_key, retries, timeout)
+
+    @property
+    def base_url(self) -> str:
+        return self._transport.base_url
+
+    def session(self, session_id: str) -> Session:
+        """A session's calls, without asking the server whether it exists."""
+        return Session(self._transport, session_id)
+
+    def get_session(self, session_id: str) -> Session:
+        return self.session(session_id).refresh()
+
+    def create_session(
+        self,
+        id: str | None = None,
+        *,
+        title: str | None = None,
+        project: str | None = None,
+        owner: str | None = None,
+        config: Mapping[str, object] | None = None,
+    ) -> Session:
+        body = json_body(id=id, title=title, project=project, owner=owner, config=config)
+        info = self._transport.json(Call("POST", "/v1/sessions", body=body))
+        return Session(self._transport, info["id"], info)
+
+    def list_sessions(
+        self,
+        *,
+        sort: Literal["updated", "created", "size"] | None = None,
+        status: Literal["active", "archived"] | None = None,
+        project: str | None = None,
+        owner: str | None = None,
+        parent: str | None = None,
+        q: str | None = None,
+        limit: int | None = None,
+    ) -> Iterator[Session]:
+        """The sessions that the caller may read, fetched a page at a time as you go."""
+        query = {"sort": sort, "status": status, "project": project, "owner": owner, "parent": parent, "q": q}
+        for info in self._transport.items("/v1/sessions", "sessions", query, limit):
+            yield Session(self._transport, info["id"], info)
+
+    def list_approvals(
+        self, *, project: str | None = None, limit: int | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """The requests that wait for a decision."""
+        return self._transport.items("/v1/approvals", "approvals", {"project": project}, limit)
+
+    def me(self) -> dict[str, Any]:
+        """Who the server takes the caller to be: `actor`, `role` and `projects`."""
+        identity: dict[str, Any] = self.request("GET", "/v1/me")
+        return identity
+
+    def request(
+        self, method: str, path: str, *, query: Mapping[str, object] | None = None, body: object = None
+    ) -> Any:
+        """Calls any route and returns its JSON, after waiting for slow work and following a link."""
+        encoded = None if body is None else dumps(body).encode()
+        return self._transport.json(Call(method.upper(), "/" + path.lstrip("/"), query or {}, encoded))
+
+    def recorder(
+        self,
+        session_id: str,
+        *,
+        project: str | None = None,
+        owner: str | None = None,
+        spool_dir: str | os.PathLike[str] | None = None,
+        on_error: Callable[[RecorderError], object] | None = None,
+        linger: float = limits.LINGER_SECONDS_DEFAULT,
+        memory_bytes_max: int = limits.MEMORY_BYTES_DEFAULT,
+        exit_wait: float = limits.EXIT_SECONDS_DEFAULT,
+    ) -> Recorder:
+        """A recorder for use inside an agent.
+
+        With `spool_dir`, events wait on disk, and the next recorder there sends what a crash left.
+        `on_error` hears of every refusal, outage and loss; by default the `dsh` logger warns of them.
+        `linger` is the seconds for which events are gathered, and `exit_wait` those for which a process
+        that is ending goes on trying to deliver.
+        """
+        destination = Destination(self.session(session_id).id, project, owner)
+
+        def backlog() -> Backlog:
+            spool = None if spool_dir is None else Spool(spool_dir, self.base_url, destination)
+            return Backlog(destination, spool, memory_bytes_max)
+
+        return Recorder(self._transport, session_id, backlog, on_error, linger, exit_wait)

@@ -1,0 +1,210 @@
+"""The calls on one session."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from .encoding import dumps
+from .errors import DSHError, WaitTimeout
+from .events import Event, Verdict, approval_data, encode_event, new_event_id
+from .following import follow_events
+from .transport import Call, Transport, json_body, segment
+
+View = Literal["all", "active"]
+ExportFormat = Literal["json", "jsonl", "markdown", "csv"]
+
+
+class Session:
+    """A session. It need not exist yet: the first append creates it."""
+
+    def __init__(self, transport: Transport, id: str, info: dict[str, Any] | None = None) -> None:
+        self.id = id
+        self._transport = transport
+        self._path = f"/v1/sessions/{segment(id)}"
+        self._info = info
+
+    def __repr__(self) -> str:
+        return f"Session({self.id!r})"
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """All its fields (`owner`, `status`, `eventCount`, `head`, …) as they were when last fetched."""
+        return self._info or self.refresh().info
+
+    @property
+    def parent_id(self) -> str | None:
+        parent: str | None = self.info["parentId"]
+        return parent
+
+    @property
+    def title(self) -> str | None:
+        title: str | None = self.info["title"]
+        return title
+
+    def refresh(self) -> Session:
+        self._info = self._get("")
+        return self
+
+    def append(
+        self,
+        events: Mapping[str, object] | Iterable[Mapping[str, object]],
+        *,
+        expected_seq: int | None = None,
+        project: str | None = None,
+        owner: str | None = None,
+    ) -> dict[str, Any]:
+        """Stores an event or a batch, all or none, and returns `{"events": receipts, "head": head}`."""
+        lines = map(encode_event, [events] if isinstance(events, Mapping) else events)
+        expected = "" if expected_seq is None else f',"expectedSeq":{dumps(expected_seq)}'
+        body = f'{{"events":[{",".join(lines)}]{expected}}}'.encode()
+        query = {"project": project, "owner": owner}
+        return self._call(Call("POST", f"{self._path}/events", query, body, idempotent=True))
+
+    def events(
+        self,
+        event_type: str | Iterable[str] | None = None,
+        view: View = "all",
+        *,
+        q: str | None = None,
+        after: int | None = None,
+        before: int | None = None,
+        order: Literal["asc", "desc"] = "asc",
+        limit: int | None = None,
+    ) -> Iterator[Event]:
+        """The events, fetched a page at a time as you go. `after` and `before` are seqs."""
+        query = {**_filter(event_type, view, q), "after": after, "before": before, "order": order}
+        return map(Event.from_dict, self._transport.items(f"{self._path}/events", "events", query, limit))
+
+    def get_trajectory(
+        self, event_type: str | Iterable[str] | None = None, view: View = "all", *, q: str | None = None
+    ) -> list[Event]:
+        """The events as one list. `view="active"` leaves out what a restore abandoned."""
+        return list(self.events(event_type, view, q=q))
+
+    def get_event(self, event_id: str) -> Event:
+        return Event.from_dict(self._get(f"/events/{segment(event_id)}"))
+
+    def follow(
+        self,
+        event_type: str | Iterable[str] | None = None,
+        view: View = "all",
+        *,
+        q: str | None = None,
+        after: int = 0,
+        wait: float | None = None,
+    ) -> Iterator[Event]:
+        """The events past `after`, then each new one as it arrives, for `wait` seconds or without end."""
+        return follow_events(
+            self._transport, f"{self._path}/events", _filter(event_type, view, q), after, wait
+        )
+
+    def fork(self, after_event: str, *, id: str | None = None) -> Session:
+        """A new session with this one's events up to and including `after_event`."""
+        info = self._post("/fork", afterEvent=after_event, id=id)
+        return Session(self._transport, info["id"], info)
+
+    def restore(self, to_event: str) -> dict[str, Any]:
+        """Goes on from `to_event`. The events after it are kept, and marked `restored_away`."""
+        return self._post("/restore", toEvent=to_event)
+
+    def send(self, text: str, wait: float | None = None) -> Event:
+        """Appends a `user.message` and returns it; with `wait` (seconds), the next `agent.message`."""
+        message = self._append_one("user.message", {"content": text})
+        if wait is None:
+            return message
+        for answer in self.follow("agent.message", "active", after=message.seq, wait=wait):
+            return answer
+        raise WaitTimeout(f"No agent answered in session {self.id} within {wait:g} s.", message.id)
+
+    def request_approval(
+        self,
+        tool: str,
+        params: object = None,
+        *,
+        risk_level: str | None = None,
+        tool_call_id: str | None = None,
+        wait: float | None = None,
+    ) -> Verdict:
+        """Asks, then waits until someone else decides through the server, or for `wait` seconds."""
+        data = approval_data(tool, params, risk_level, tool_call_id)
+        return self._verdict(self._append_one("tool.approval.requested", data), wait)
+
+    def wait_for_decision(self, approval_id: str, wait: float | None = None) -> Verdict:
+        """Waits for the decision on a request made earlier, after a timeout or a restart."""
+        request = self.get_event(approval_id)
+        if request.type != "tool.approval.requested":
+            raise DSHError(
+                "invalid_request", f"{approval_id} is a {request.type}, not a request for approval."
+            )
+        return self._verdict(request, wait)
+
+    def decide(
+        self, approval_id: str, decision: Literal["allowed", "denied"], reason: str | None = None
+    ) -> dict[str, Any]:
+        return self._post(f"/approvals/{segment(approval_id)}", decision=decision, reason=reason)
+
+    def get_state(self, at: str | None = None) -> dict[str, Any]:
+        """Config, pending approvals, calls with no result and counters, at an event or at the head."""
+        return self._get("/state", at=at)
+
+    def get_context(
+        self, format: Literal["openai", "anthropic"] = "openai", at: str | None = None
+    ) -> dict[str, Any]:
+        """The active line under `"messages"`, as that model API takes them."""
+        return self._get("/context", format=format, at=at)
+
+    def get_snapshots(self) -> list[dict[str, Any]]:
+        snapshots: list[dict[str, Any]] = self._get("/snapshots")["snapshots"]
+        return snapshots
+
+    def get_report(self) -> dict[str, Any]:
+        return self._get("/report")
+
+    def export(self, format: ExportFormat = "json", *, store: bool = False) -> Iterator[bytes]:
+        """The exported file, a piece at a time."""
+        query = {"format": format, "store": store or None}
+        return self._transport.stream(Call("GET", f"{self._path}/export", query))
+
+    def export_to(self, path: str | os.PathLike[str], format: ExportFormat = "json") -> None:
+        """Writes the exported file whole or not at all."""
+        target = Path(path).resolve()
+        draft = target.with_name(f".trajectory-{secrets.token_hex(8)}.tmp")
+        try:
+            with draft.open("xb") as file:
+                file.writelines(self.export(format))
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _verdict(self, request: Event, wait: float | None) -> Verdict:
+        for event in self.follow("tool.approval.resolved", "active", after=request.seq, wait=wait):
+            # Anyone who may append can claim a decision, and a parent's decision covers no call of a fork.
+            if event.verified and not event.inherited and event.data.get("approvalId") == request.id:
+                return Verdict(
+                    event.data.get("decision") == "allowed", event.actor, event.data.get("reason"), event
+                )
+        raise WaitTimeout(f"Nobody decided on {request.id} in session {self.id} in time.", request.id)
+
+    def _append_one(self, type: str, data: Mapping[str, object]) -> Event:
+        event_id = new_event_id()
+        self.append({"id": event_id, "type": type, "data": data})
+        return self.get_event(event_id)
+
+    def _get(self, rest: str, **query: object) -> dict[str, Any]:
+        return self._call(Call("GET", self._path + rest, query))
+
+    def _post(self, rest: str, **members: object) -> dict[str, Any]:
+        return self._call(Call("POST", self._path + rest, body=json_body(**members)))
+
+    def _call(self, call: Call) -> dict[str, Any]:
+        answer: dict[str, Any] = self._transport.json(call)
+        return answer
+
+
+def _filter(event_type: str | Iterable[str] | None, view: View, q: str | None) -> dict[str, object]:
+    types = event_type if isinstance(event_type, str) else ",".join(event_type or ())
+    return {"type": types or None, "view": view, "q": q or None}

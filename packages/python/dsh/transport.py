@@ -1,0 +1,218 @@
+"""HTTP as the server speaks it: credentials, problems, retries, slow work and links to files."""
+
+from __future__ import annotations
+
+import gzip
+import itertools
+import os
+import re
+import socket
+import time
+import urllib.request
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from http.client import HTTPException, HTTPResponse, IncompleteRead
+from typing import Any, TypeVar
+from urllib.parse import quote, urlencode, urljoin
+
+from . import limits
+from .backoff import backoff_seconds, retry_after
+from .encoding import dumps, loads
+from .errors import ApiError, ConnectionFailed, DSHError
+from .settings import Credential, authorization, is_loopback, origin_of, resolve_base_url
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: str
+    query: Mapping[str, object] = field(default_factory=dict)
+    body: bytes | None = None
+    content_type: str = "application/json"
+    idempotent: bool = False
+    """Says that a POST does no harm when it arrives twice, so that it is repeated after a lost answer."""
+    retries: int | None = None
+    timeout: float | None = None
+
+
+def json_body(**members: object) -> bytes:
+    return dumps({name: value for name, value in members.items() if value is not None}).encode()
+
+
+def segment(name: str) -> str:
+    """An id as one segment of a path."""
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w.:-]{0,127}", name, re.ASCII):
+        raise DSHError(
+            "invalid_id", f"{name!r} is not an id: up to 128 letters, digits and . _ - characters."
+        )
+    return quote(name, safe="")
+
+
+class _AnswersAsTheyAre(urllib.request.HTTPErrorProcessor):
+    """urllib would follow a redirect with the Authorization header, to whatever host."""
+
+    def http_response(self, request: urllib.request.Request, response: HTTPResponse) -> HTTPResponse:
+        return response
+
+    https_response = http_response
+
+
+class Transport:
+    def __init__(self, base_url: str | None, credential: Credential, retries: int, timeout: float) -> None:
+        self.base_url = resolve_base_url(base_url)
+        self._origin = origin_of(self.base_url)
+        self._credential = os.environ.get("TRAJECTORY_KEY") if credential is None else credential
+        self._retries = retries
+        self._timeout = timeout
+
+    def json(self, call: Call) -> Any:
+        body = self._follow(call, _read_all)
+        try:
+            return loads(body or "null")
+        except ValueError as error:
+            message = f"{self.base_url} did not answer with JSON. Check that it is a Trajectory server."
+            raise DSHError("unexpected_answer", message) from error
+
+    def stream(self, call: Call) -> Iterator[bytes]:
+        with self._follow(call, lambda answer: answer) as response, _connection(response.url):
+            while piece := response.read(limits.DOWNLOAD_PIECE_BYTES):
+                yield piece
+            # A read of part of a body does not notice that the body stopped short.
+            if response.length:
+                raise IncompleteRead(b"", response.length)
+
+    def items(
+        self, path: str, member: str, query: Mapping[str, object], limit: int | None = None
+    ) -> Iterator[Any]:
+        """The items of a paged list. A page is fetched only when the one before it is used up."""
+
+        def pages() -> Iterator[Any]:
+            size = min(limit or limits.PAGE_ITEMS_MAX, limits.PAGE_ITEMS_MAX)
+            cursor = None
+            while True:
+                page = self.json(Call("GET", path, {**query, "limit": size, "cursor": cursor}))
+                yield from page[member]
+                if (cursor := page.get("nextCursor")) is None:
+                    return
+
+        return itertools.islice(pages(), limit)
+
+    def _follow(self, call: Call, read: Callable[[HTTPResponse], T]) -> T:
+        given = {name: value for name, value in call.query.items() if value is not None}
+        query = urlencode(
+            {name: dumps(value) if isinstance(value, bool) else value for name, value in given.items()},
+            quote_via=quote,
+            errors="replace",
+        )
+        url = self.base_url + call.path + (f"?{query}" if query else "")
+        redirects = 0
+        while redirects <= limits.REDIRECTS_MAX:
+            outcome = self._with_retries(call, url, read)
+            if not isinstance(outcome, _Elsewhere):
+                return outcome
+            if outcome.wait is None:
+                redirects += 1
+            else:
+                time.sleep(outcome.wait)
+            url = self._resolve(outcome.location, url)
+            call = replace(call, method="GET", body=None)
+        raise DSHError("redirect_loop", f"{self.base_url} redirects without end.")
+
+    def _resolve(self, link: str, base: str) -> str:
+        # The server does not know the path under which a proxy mounts it, so its own links lack that too.
+        own = re.match("/(?!/)", link) and origin_of(base) == self._origin
+        url = self.base_url + link if own else urljoin(base, link)
+        # urllib also opens file: and ftp: links.
+        if origin_of(url)[0] not in ("http", "https"):
+            raise DSHError("unexpected_answer", f"{self.base_url} answered with a link that is not HTTP.")
+        return url
+
+    def _with_retries(self, call: Call, url: str, read: Callable[[HTTPResponse], T]) -> T | _Elsewhere:
+        retries = self._retries if call.retries is None else call.retries
+        failures = 0
+        while True:
+            try:
+                return self._exchange(call, url, read)
+            except DSHError as error:
+                failures += 1
+                had_no_effect = error.code == "unreachable" or getattr(error, "status", None) == 429
+                repeatable = call.method != "POST" or call.idempotent or had_no_effect
+                if not (error.transient and repeatable) or failures > retries:
+                    raise
+                time.sleep(backoff_seconds(failures, error))
+
+    def _exchange(self, call: Call, url: str, read: Callable[[HTTPResponse], T]) -> T | _Elsewhere:
+        origin = origin_of(url)
+        headers = authorization(self._credential) if origin == self._origin else {}
+        body = call.body
+        if body is not None:
+            headers["Content-Type"] = call.content_type
+            if len(body) >= limits.GZIP_BYTES_MIN:
+                body, headers["Content-Encoding"] = gzip.compress(body, compresslevel=6), "gzip"
+        opener = self._direct if is_loopback(origin[1]) else self._proxied
+        request = urllib.request.Request(url, body, headers, method=call.method)
+        with _connection(url):
+            response: HTTPResponse = opener.open(request, timeout=call.timeout or self._timeout)
+            location = response.headers.get("Location")
+            asked = retry_after(response.headers.get("Retry-After"))
+            if location and response.status in (202, 303):
+                response.close()
+                wait = max(limits.POLL_SECONDS, 1.0 if asked is None else asked)
+                return _Elsewhere(location, wait if response.status == 202 else None)
+            if response.status >= 300:
+                raise ApiError(response.status, _problem(url, response), asked)
+            return read(response)
+
+    @cached_property
+    def _direct(self) -> urllib.request.OpenerDirector:
+        return urllib.request.build_opener(_AnswersAsTheyAre, urllib.request.ProxyHandler({}))
+
+    @cached_property
+    def _proxied(self) -> urllib.request.OpenerDirector:
+        return urllib.request.build_opener(_AnswersAsTheyAre)
+
+
+@dataclass(frozen=True)
+class _Elsewhere:
+    location: str
+    wait: float | None
+    """Set when the work is still running, as opposed to done and stored elsewhere."""
+
+
+def _read_all(response: HTTPResponse) -> bytes:
+    with response:
+        return response.read()
+
+
+def _server(url: str) -> str:
+    # Without the query, which in a link to a file is a credential.
+    return "{}://{}:{}".format(*origin_of(url))
+
+
+def _problem(url: str, response: HTTPResponse) -> dict[str, Any]:
+    """Gateways, proxies and S3 refuse in their own words, without a problem document."""
+    text = _read_all(response).decode(errors="replace")
+    try:
+        problem = loads(text)
+    except ValueError:
+        problem = None
+    detail = f"{_server(url)} answered {response.status}: {' '.join(text[:200].split())}"
+    return {"detail": detail, **(problem if isinstance(problem, dict) else {})}
+
+
+@contextmanager
+def _connection(url: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, HTTPException) as error:
+        cause = getattr(error, "reason", error)
+        if isinstance(cause, (ConnectionRefusedError, socket.gaierror)):
+            advice = "Check the URL, or start a local server with `trajectory serve`."
+            raise ConnectionFailed(
+                "unreachable", f"Cannot reach {_server(url)} ({cause}). {advice}"
+            ) from error
+        raise ConnectionFailed("connection_lost", f"The request to {_server(url)} failed: {cause}") from error

@@ -1,0 +1,157 @@
+import gzip
+import json
+import os
+import tempfile
+import threading
+import time
+import unittest
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest import mock
+
+import dsh
+
+DROP = None
+
+
+class ScriptedTest(unittest.TestCase):
+    def serve(self, *answers):
+        """A server on loopback that gives these (status, headers, body) in turn, and then the last again."""
+        seen = []
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                self.at = time.monotonic()
+                seen.append(self)
+                answer = answers[min(len(seen), len(answers)) - 1]
+                if answer is DROP:
+                    return
+                status, headers, body = answer
+                content = json.dumps(body).encode()
+                self.send_response(status)
+                for name, value in {"Content-Length": len(content), **headers}.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(content)
+
+            do_POST = do_GET
+
+            def log_message(self, *_):
+                pass
+
+        server = HTTPServer(("127.0.0.1", 0), Handler)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        self.addCleanup(server.server_close)
+        self.addCleanup(server.shutdown)
+        return f"http://127.0.0.1:{server.server_port}", seen
+
+
+class TransportTest(ScriptedTest):
+    def test_follows_slow_work_to_its_file_and_keeps_the_key_at_home(self):
+        store, at_store = self.serve((200, {}, {"done": True}))
+        running = (202, {"Location": "/v1/jobs/j/result", "Retry-After": "0"}, {})
+        url, seen = self.serve(running, running, (303, {"Location": f"{store}/f?sig=1"}, {}))
+        self.assertEqual(dsh.DSHClient(f"{url}/base/", "k").session("s").get_report(), {"done": True})
+        self.assertEqual(
+            [(each.path, each.headers["Authorization"]) for each in seen[1:]],
+            [("/base/v1/jobs/j/result", "Bearer k")] * 2,
+        )
+        self.assertEqual((at_store[0].path, at_store[0].headers["Authorization"]), ("/f?sig=1", None))
+
+    def test_loopback_goes_past_a_proxy(self):
+        proxy, at_proxy = self.serve((500, {}, {}))
+        url, _ = self.serve((200, {}, {"actor": "local"}))
+        with mock.patch.dict(os.environ, http_proxy=proxy, no_proxy="", TRAJECTORY_URL=url):
+            self.assertEqual((dsh.DSHClient().me(), at_proxy), ({"actor": "local"}, []))
+
+    def test_an_append_is_repeated_with_the_same_ids_and_a_fork_is_not(self):
+        url, seen = self.serve(DROP, (200, {}, {}), DROP)
+        session = dsh.DSHClient(url).session("s")
+        session.append({"type": "custom"})
+        self.assertIn(b'"id":"evt_', seen[0].body)
+        self.assertEqual(seen[0].body, seen[1].body)
+        self.assertRaises(dsh.ConnectionFailed, session.fork, after_event="e")
+        self.assertEqual(len(seen), 3)
+
+    def test_a_download_that_stops_short_leaves_no_file(self):
+        url, _ = self.serve((200, {"Content-Length": 999}, []))
+        with tempfile.TemporaryDirectory() as folder:
+            self.assertRaises(dsh.ConnectionFailed, dsh.DSHClient(url).session("s").export_to, f"{folder}/a")
+            self.assertEqual(os.listdir(folder), [])
+
+    def test_pages_are_fetched_as_they_are_needed(self):
+        url, seen = self.serve((200, {}, {"approvals": [1, 2], "nextCursor": "c"}))
+        self.assertEqual(list(dsh.DSHClient(url).list_approvals(limit=3)), [1, 2, 1])
+        self.assertEqual(
+            [each.path for each in seen], ["/v1/approvals?limit=3", "/v1/approvals?limit=3&cursor=c"]
+        )
+
+    def test_wrong_settings_are_named_without_the_secret(self):
+        url, seen = self.serve((200, {}, {}))
+        for code, attempt in [
+            ("invalid_url", lambda: dsh.DSHClient("127.0.0.1:3080")),
+            ("invalid_url", lambda: dsh.DSHClient("http://me:secret@127.0.0.1")),
+            ("invalid_key", lambda: dsh.DSHClient(url, "secret\nŁódź").me()),
+            ("invalid_id", lambda: dsh.DSHClient(url).get_session("..")),
+            ("invalid_id", lambda: dsh.DSHClient(url).get_session("ci/run#7")),
+        ]:
+            with self.assertRaises(dsh.DSHError) as raised:
+                attempt()
+            self.assertEqual(raised.exception.code, code)
+            self.assertNotIn("secret", str(raised.exception))
+        self.assertEqual(seen, [])
+
+
+class RecorderFaultTest(ScriptedTest):
+    def recorder(self, url, **options):
+        self.errors = []
+        recorder = dsh.DSHClient(url).recorder("s", on_error=self.errors.append, linger=60, **options)
+        self.addCleanup(recorder.close, 0)
+        return recorder
+
+    def test_batches_compresses_and_obeys_retry_after(self):
+        url, seen = self.serve((429, {"Retry-After": "1"}, {}), (200, {}, {}))
+        recorder = self.recorder(url)
+        ids = [recorder.record("custom") for _ in range(50)]
+        self.assertTrue(recorder.flush())
+        self.assertEqual([json.loads(line)["id"] for line in gzip.decompress(seen[1].body).splitlines()], ids)
+        self.assertGreaterEqual(seen[1].at - seen[0].at, 1)
+
+    def test_a_refused_key_keeps_the_events_and_does_not_hold_the_agent(self):
+        url, _ = self.serve((401, {}, {"code": "unauthenticated"}), (200, {}, {}))
+        recorder = self.recorder(url)
+        recorder.record("custom")
+        self.assertEqual([recorder.flush(None), recorder.flush(None)], [False, True])
+        self.assertEqual([error.code for error in self.errors], ["unauthenticated"])
+
+    def test_full_memory_leaves_one_note_of_the_gap(self):
+        url, seen = self.serve((200, {}, {}))
+        recorder = self.recorder(url, memory_bytes_max=200)
+        for _ in range(5):
+            recorder.record("custom")
+        recorder.flush()
+        events = [json.loads(line) for each in seen for line in each.body.splitlines()]
+        self.assertEqual([event.get("data", {}).get("count") for event in events], [None, None, 3])
+        self.assertEqual([error.code for error in self.errors], ["events_dropped"])
+
+    def test_a_spool_that_cannot_be_written_falls_back_to_memory(self):
+        url, seen = self.serve((200, {}, {}))
+        recorder = self.recorder(url, spool_dir=f"{__file__}/spool")
+        event_id = recorder.record("custom")
+        self.assertTrue(recorder.flush())
+        self.assertIn(event_id.encode(), seen[0].body)
+        self.assertIn("spool_failed", [error.code for error in self.errors])
+
+    def test_nothing_raises_into_the_agent(self):
+        url, _ = self.serve(DROP)
+        heard = []
+
+        def handler(error):
+            heard.append(error.code)
+            raise error
+
+        recorder = dsh.DSHClient(url).recorder("s", on_error=handler, linger=60)
+        recorder.record(object(), 7, timestamp=object())
+        self.assertFalse(recorder.close(0))
+        recorder.record("custom")
+        self.assertLessEqual({"undelivered", "recorder_closed"}, set(heard))
