@@ -116,6 +116,11 @@ describe("csv", () => {
     expect(JSON.parse(row.data).content).toBe(text);
   });
 
+  test("every character that a page would spell out is spelled out here too", () => {
+    const texts = Array.from({ length: 0xfeff }, (_, code) => `a${String.fromCharCode(code)}`);
+    expect(parse(csvRows(texts.map((text) => [text]))).join("")).toBe(texts.map(visible).join(""));
+  });
+
   test("numbers stay numbers, and a semicolon starts no cell", () => {
     expect(csvRows([[-5, true, null, "a;=1"]])).toBe('-5,true,,"a;=1"\r\n');
   });
