@@ -9,14 +9,12 @@ import {
   StorageClass,
 } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
+import { expiringExports } from "../../packages/aws/src/expiring-exports.ts";
 import type { Config } from "../../packages/core/src/config/config.ts";
 import type { BucketName } from "../../packages/core/src/ports/backends.ts";
 
 /** As long as point-in-time recovery reaches, so that a restored commit still finds its object. */
 const oldVersionDays = 35;
-
-/** Files made for download. What lies under `scheduled/` is kept. */
-const expiringExports = ["sessions/", "jobs/", "athena/"];
 
 /** The three buckets. They outlive the stack, and renaming this construct or one of them would replace them. */
 export class Buckets extends Construct {

@@ -9,6 +9,7 @@ import dynaliteDb from "dynalite/db/index.js";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { systemClock } from "../../core/src/ports/effects.ts";
+import { expireExports } from "../src/backends/expiry.ts";
 import { fromFileName, toFileName } from "../src/backends/file-names.ts";
 import { guardAgainstJumps } from "../src/backends/jump-guard.ts";
 import { openBackends } from "../src/backends/open.ts";
@@ -124,6 +125,19 @@ it("honours a download link only as it was signed, and until it expires", async 
   expect(await (await downloads.open(mine)).body.toArray()).toEqual([Buffer.from("mine")]);
   now += 60_000;
   expect(await downloads.open(mine)).toBeUndefined();
+});
+
+it("expires old downloads, and keeps scheduled exports", async () => {
+  let now = Date.now();
+  const { backends } = await open(await dataFolder(), { clock: { ...systemClock, now: () => now } });
+  for (const key of ["jobs/1/a", "scheduled/a", "sessions/s/a"])
+    await backends.exports.create(key, Buffer.from("x"));
+  now += 7 * 86_400_000;
+  await backends.exports.create("sessions/s/b", Buffer.from("x"));
+  await expireExports(backends, 7);
+  const left = [];
+  for await (const { key } of backends.exports.list("")) left.push(key);
+  expect(left).toEqual(["scheduled/a", "sessions/s/b"]);
 });
 
 it("gives different keys file names that differ even without case or a final dot", () => {

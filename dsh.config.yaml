@@ -1,0 +1,68 @@
+# Read by `trajectory serve` and by the CDK stack. Every value here is the default, so any may be left out.
+# docs/configuration.md explains each key.
+
+storage:
+  base_path: .dsh/sessions # key prefix of sessions' objects
+  snapshots:
+    enabled: true
+    interval: 10 # events
+    max_snapshots: 5
+  rotation:
+    max_size_mb: 100 # past this much in DynamoDB, older records move to S3
+    # max_files: 1000 # past this many active sessions, the longest idle are archived
+  archive:
+    enabled: true
+    path: .dsh/archive/
+    after_days: 30
+
+retention:
+  minimum_days: 0 # `session clean` spares a session this long after its last append
+
+auth:
+  # API keys need no configuration.
+  # oidc:
+  #   - issuer: https://token.actions.githubusercontent.com
+  #     audience: trajectory
+  #     rules:
+  #       - { claims: { repository: example/web }, role: agent, projects: [web] }
+
+redaction:
+  enabled: true
+  patterns: [] # such as { name: ticket, pattern: "TICKET-[0-9]{8}" }
+  skip: [] # built-in kinds to leave unmasked
+
+report:
+  writing_tools: [] # such as { tool: save_page, path_params: [path] }
+  shell_tools: []
+
+ledger:
+  seal_interval_minutes: 5
+  lock:
+    mode: governance # or compliance, which nobody can shorten
+    days: 365
+
+exports:
+  keep_days: 7 # for files made for download
+  scheduled:
+    enabled: true
+    interval_hours: 24
+  athena:
+    enabled: false # Athena answers to IAM, not to Trajectory's roles
+    scan_cap_gb: 10
+
+aws:
+  stack_name: Trajectory
+  alarm_emails: []
+  log_retention_days: 30
+  throttle:
+    requests_per_second: 2000
+    burst: 1000
+  api:
+    memory_mb: 1024
+    # reserved_concurrency: 100
+  worker_concurrency: 20
+  catalog_delay_seconds: 2
+  # domain:
+  #   name: trajectory.example.com
+  #   certificate_arn: arn:aws:acm:...
+  #   hosted_zone_id: Z...

@@ -1,0 +1,15 @@
+import { expiringExports } from "../../../aws/src/expiring-exports.ts";
+import { dayMs } from "../../../core/src/limits.ts";
+import type { Backends } from "../../../core/src/ports/backends.ts";
+
+/** What the bucket's lifecycle rules do in the cloud. */
+export async function expireExports(
+  { exports, clock }: Pick<Backends, "exports" | "clock">,
+  keepDays: number,
+): Promise<void> {
+  const cutoff = clock.now() - keepDays * dayMs;
+  for (const folder of expiringExports) {
+    for await (const { key, modifiedAt } of exports.list(folder))
+      if (modifiedAt <= cutoff) await exports.delete(key);
+  }
+}

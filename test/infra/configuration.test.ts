@@ -1,0 +1,19 @@
+import { readFileSync } from "node:fs";
+import { expect, it } from "vitest";
+import * as z from "zod";
+import { configSchema, resolveConfig } from "../../packages/core/src/config/config.ts";
+import { readConfigFile } from "../../packages/core/src/config/file.ts";
+
+function keysOf({ properties }, path = []): string[] {
+  if (!properties) return [path.join(".")];
+  return Object.entries(properties).flatMap(([name, schema]) => keysOf(schema, [...path, name]));
+}
+
+it("ships a dsh.config.yaml that says the defaults", () => {
+  expect(readConfigFile("dsh.config.yaml")).toEqual(resolveConfig({}));
+});
+
+it("documents every key, and no other", () => {
+  const documented = readFileSync("docs/configuration.md", "utf8").match(/(?<=^\| `)\w+\.[\w.]+(?=` \|)/gm);
+  expect(documented.sort()).toEqual(keysOf(z.toJSONSchema(configSchema, { io: "input" })).sort());
+});
