@@ -105,6 +105,12 @@ describe("a data folder", () => {
   });
 });
 
+it("keeps its tables from web pages", async () => {
+  const { dynamodbUrl } = await open(await dataFolder());
+  const statusFor = async (headers) => (await fetch(dynamodbUrl, { headers })).status;
+  expect([await statusFor({}), await statusFor({ origin: "https://page.example" })]).toEqual([200, 403]);
+});
+
 it("honours a download link only as it was signed, and until it expires", async () => {
   let now = Date.now();
   const { backends, downloads } = await open(await dataFolder(), {

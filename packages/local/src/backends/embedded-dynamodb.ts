@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
+import type { RequestListener, Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -31,6 +32,7 @@ export async function startDynalite(data: string): Promise<EmbeddedDynamoDb> {
   const server = dynalite({ path, createTableMs: 0 });
   // Closing idle connections would race with the client's reuse of them.
   server.keepAliveTimeout = 0;
+  refuseBrowsers(server);
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
@@ -42,6 +44,15 @@ export async function startDynalite(data: string): Promise<EmbeddedDynamoDb> {
       await unlock();
     },
   };
+}
+
+/** dynalite allows every origin, so any page open in the user's browser could otherwise read the tables. */
+function refuseBrowsers(server: Server): void {
+  const [serve] = server.listeners("request") as RequestListener[];
+  server.removeAllListeners("request").on("request", (request, response) => {
+    if (request.headers.origin === undefined) serve?.(request, response);
+    else response.writeHead(403).end();
+  });
 }
 
 /** Node has no file locks, but an open LevelDB holds one, and the system lifts it however the process ends. */
