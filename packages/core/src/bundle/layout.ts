@@ -29,6 +29,8 @@ export const bundleProofSchema = z.object({
   version: z.literal(bundleVersion),
   start: countSchema,
   end: countSchema,
+  /** The time of leaf `start`. It proves nothing, but tells which end a failing file has lost. */
+  startTime: countSchema,
   left: hashesSchema,
   right: hashesSchema,
 });

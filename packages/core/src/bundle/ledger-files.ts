@@ -40,6 +40,7 @@ async function* proofContent(ledger: Ledger, span: Span, size: number): AsyncGen
   const proof: BundleProof = {
     version: bundleVersion,
     ...span,
+    startTime: (await ledger.leaf(span.start)).leaf.time,
     left: toBase64(left),
     right: toBase64(right),
   };

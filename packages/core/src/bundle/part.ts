@@ -1,10 +1,10 @@
-import { pipeline, Readable } from "node:stream";
-import { createGzip } from "node:zlib";
+import { gzipSync } from "node:zlib";
 import { pMapIterable } from "p-map";
 import { isKind, TrajectoryError } from "../errors.ts";
 import { joinRecords, type LogRecord } from "../events/record.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { SessionLog } from "../ledger/session-log.ts";
+import { limits } from "../limits.ts";
 import type { Telemetry } from "../ports/effects.ts";
 import type { Entry, SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
@@ -24,11 +24,24 @@ export interface PartCounts {
   missing: number;
 }
 
-/** The bytes of the file at `partPath(part)`. `counts` grows as they are read. */
-export function partContent(sources: PartSources, part: Span, counts: PartCounts): AsyncIterable<Buffer> {
-  const lines = Readable.from(partLines(sources, part, counts), { objectMode: false });
-  // A failure destroys the last stream, and so reaches whoever reads it.
-  return pipeline(lines, createGzip({ level: 4, chunkSize: 256 * 1024 }), () => undefined);
+/** The bytes of the file at `partPath(part)`, a gzip member at a time. `counts` grows as they are read. */
+export async function* partContent(
+  sources: PartSources,
+  part: Span,
+  counts: PartCounts,
+): AsyncGenerator<Buffer> {
+  const block: Buffer[] = [];
+  const member = (): Buffer => gzipSync(Buffer.concat(block.splice(0)), { level: 4 });
+  let bytes = 0;
+  for await (const lines of partLines(sources, part, counts)) {
+    block.push(lines);
+    bytes += lines.length;
+    if (bytes < limits.blockBytes) continue;
+    yield member();
+    bytes = 0;
+  }
+  // Even if it is empty, since a file of no bytes is not gzip.
+  yield member();
 }
 
 async function* partLines(sources: PartSources, part: Span, counts: PartCounts): AsyncGenerator<Buffer> {

@@ -40,7 +40,7 @@ export async function verifyLeaves(
   if (!proof || !hasFile(verdict, folder, bundleFiles.leaves)) return undefined;
 
   const range = new RangeCheck(proof.start, { left: fromBase64(proof.left), right: fromBase64(proof.right) });
-  const histories = new Histories(verdict, proof.start === 0);
+  const histories = new Histories(verdict, false);
   let [first, last]: (Leaf | undefined)[] = [];
   let index = proof.start;
   for await (const text of textLines(folder, bundleFiles.leaves)) {
@@ -74,7 +74,7 @@ function checkEnds(
   first?: Leaf,
   last?: Leaf,
 ): void {
-  if (first && proof.start > 0 && first.time >= from) {
+  if (first && first.time >= from && (proof.start > 0 || first.time > proof.startTime)) {
     const message = `The start of the period is missing: the bundle's leaves begin at ${isoTime(first.time)}, and nothing shows what was sealed from ${isoTime(from)} until then.`;
     verdict.fail("period_start_missing", message);
   }

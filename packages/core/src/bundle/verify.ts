@@ -2,6 +2,7 @@ import { messageOf } from "../errors.ts";
 import { ChainCheck, Damage, lengthOf, type Outcome, rangeOf } from "../proof/chain-check.ts";
 import { checkListedFiles } from "../proof/export.ts";
 import { type Folder, readWhole } from "../proof/folder.ts";
+import type { History } from "../proof/histories.ts";
 import { parseLeaf, type SealLeaf } from "../proof/leaf.ts";
 import { placeOf } from "../proof/lines.ts";
 import { type Manifest, manifestFile } from "../proof/manifest.ts";
@@ -11,19 +12,20 @@ import { bundleFiles } from "./layout.ts";
 import { type PartFile, partFiles, partLines } from "./records.ts";
 import { isWithin, type ProvenStretch, type SealedPeriod, textLines, verifyLeaves } from "./verify-leaves.ts";
 
-/** Checks that a bundle holds every event that was sealed in its period, and nothing else. */
+/** Checks that a bundle holds every event that was sealed in its period, and nothing else. If so, returns its sessions. */
 export async function verifyBundle(
   verdict: Verdict,
   folder: Folder,
   manifest: Manifest,
   key: VerifierKey,
-): Promise<void> {
+): Promise<ReadonlyMap<string, History> | undefined> {
   const period = manifest.sealed;
-  if (!period) return verdict.fail("unreadable", `${manifestFile} does not say which period was sealed.`);
+  if (!period)
+    return void verdict.fail("unreadable", `${manifestFile} does not say which period was sealed.`);
   const checkpoint = await readWhole(verdict, folder, bundleFiles.checkpoint);
   const tree = checkpoint && verdict.trust(checkpoint.toString(), key);
   const stretch = tree && (await verifyLeaves(verdict, folder, period, tree));
-  if (!stretch) return;
+  if (!stretch) return undefined;
   verdict.sessions = stretch.histories.sessions.size;
   await new RecordsCheck(verdict, folder, stretch).run(period);
 
@@ -39,6 +41,7 @@ export async function verifyBundle(
   verdict.notProven.push(
     "Anything about events that were sealed at other times, or that never reached the service.",
   );
+  return verdict.ok ? stretch.histories.sessions : undefined;
 }
 
 /** Holds one part's leaves at a time, and one entry for each session. */

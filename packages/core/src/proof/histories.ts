@@ -1,9 +1,10 @@
-import type { Head } from "../events/event.ts";
+import type { Access, Head } from "../events/event.ts";
 import { type Leaf, leafId, parseLeaf, type SessionLeaf, sameHead } from "./leaf.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** What a run of leaves says of one session. */
 export interface History {
+  access: Access;
   from: Head;
   /** The head of its last seal. */
   to: Head;
@@ -43,7 +44,14 @@ export class Histories {
     }
     const purged = leaf.type === "purge";
     if (purged) this.verdict.purged(leaf);
+    const access = { owner: leaf.owner, project: leaf.project };
     const to = purged ? from : leaf.to;
-    this.sessions.set(sessionId, { from: before?.from ?? from, to, lastLeafId: leafId(text), purged });
+    this.sessions.set(sessionId, {
+      access,
+      from: before?.from ?? from,
+      to,
+      lastLeafId: leafId(text),
+      purged,
+    });
   }
 }

@@ -1,0 +1,56 @@
+import { spawnSync } from "node:child_process";
+import { cp, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { VerifierKey } from "../../packages/core/src/proof/note.ts";
+import { type Deployment, newSigner, startDeployment } from "../proof/deployment.ts";
+import { runCommand } from "../support/command.ts";
+
+const script = join(import.meta.dirname, "../../examples/verify.py");
+let d: Deployment;
+let key: VerifierKey;
+
+function verify(folder: string, verifierKey = key) {
+  const args = [script, join(d.data, "pulled", folder), String(verifierKey)];
+  const { status, stdout, stderr } = spawnSync(process.env.PYTHON ?? "python3", args, { encoding: "utf8" });
+  return { status, said: stdout + stderr };
+}
+
+const ids = ["a", "b", "c", "d", "e"];
+
+beforeAll(async () => {
+  d = await startDeployment();
+  for (const id of ["a", ...ids]) {
+    await d.write(id, 2);
+    await d.seal();
+  }
+  await d.api.append("a", [{ type: "user.message", data: { content: "漢字\u2028\u0000" } }]);
+  await d.seal();
+  await d.write("a", 1);
+  key = await d.key();
+  for (const id of ids)
+    await runCommand(["session", "pull", id, "--url", d.url, "--output", join(d.data, "pulled")]);
+});
+afterAll(() => d.close());
+
+it("accepts pulled sessions, wherever their leaves are in the tree", () => {
+  expect(verify("a")).toEqual({ status: 0, said: "OK: session a, 6 events verified, 1 unsealed\n" });
+  expect(ids.map((id) => verify(id).status)).toEqual([0, 0, 0, 0, 0]);
+});
+
+it.each([
+  ["events.log", /a-m2/, "a-m9", /events 1 to 6 are not those/],
+  ["events.log", /([^\n]*\n){2}$/, "", /events 1 to 6 are not those/],
+  ["metadata.json", /\\"owner\\":\\"local/g, '\\"owner\\":\\"other', /not in the ledger/],
+  ["metadata.json", /\\n7\\n/, "\\n8\\n", /not signed with this key/],
+])("refuses %s with %s replaced", async (file, pattern, replacement, message) => {
+  const copy = join(d.data, "pulled", "copy");
+  await cp(join(d.data, "pulled", "a"), copy, { recursive: true });
+  await writeFile(join(copy, file), (await readFile(join(copy, file), "utf8")).replace(pattern, replacement));
+  expect(verify("copy")).toEqual({ status: 1, said: expect.stringMatching(message) });
+});
+
+it("trusts only the key that it is given", async () => {
+  const other = new VerifierKey(key.name, await newSigner().publicKey());
+  expect(verify("a", other)).toEqual({ status: 1, said: expect.stringMatching(/not signed with this key/) });
+});
