@@ -4,7 +4,6 @@ import {
   Bucket,
   BucketEncryption,
   type BucketProps,
-  HttpMethods,
   ObjectLockRetention,
   StorageClass,
 } from "aws-cdk-lib/aws-s3";
@@ -42,14 +41,6 @@ export class Buckets extends Construct {
         ],
       }),
       exports: this.#bucket("exports", {
-        // The viewer follows redirects to presigned links. The link is the credential, so no origin gains by this.
-        cors: [
-          {
-            allowedMethods: [HttpMethods.GET],
-            allowedOrigins: ["*"],
-            exposedHeaders: ["Content-Disposition"],
-          },
-        ],
         lifecycleRules: expiringExports.map((prefix) => ({
           id: `expire-${prefix.slice(0, -1)}`,
           prefix,
