@@ -4,7 +4,7 @@ import { builtInRules } from "../redaction/rules.ts";
 
 const patternSchema = z.strictObject({
   /** The kind that its masks name. */
-  name: z.string().regex(/^[\w-]{1,40}$/, "must be up to 40 letters, digits, dashes and underscores"),
+  name: z.string().regex(/^[\w-]{1,40}$/, "must be up to 40 ASCII letters, digits, dashes and underscores"),
   pattern: z
     .string()
     .max(1000)
