@@ -6,11 +6,8 @@ export type Cell = string | number | boolean | null | undefined;
 // Spreadsheets skip leading white space before they look for a formula, and take full-width signs too.
 const formulaStart = /^(?:\t|\s*[=+\-@＝＋－＠])/;
 
-// Most cells have nothing to spell out, and this finds so several times faster than `visible` does.
-const unusual = /[^\t\n -~\u00a0-\u2029\u2070-\ud7ff\uff00-\uffef]/;
-
 function inert(text: string): string {
-  const shown = unusual.test(text) ? visible(text).replaceAll("\ufeff", "\\ufeff") : text;
+  const shown = visible(text).replaceAll("\ufeff", "\\ufeff");
   return formulaStart.test(shown) ? `'${shown}` : shown;
 }
 
