@@ -1,0 +1,75 @@
+/** The Python SDK masks, splits and joins as the TypeScript code does. */
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { joinOverflow, splitOverflow } from "../../packages/core/src/events/overflow.ts";
+import { parseJson, stringifyJson } from "../../packages/core/src/json/exact.ts";
+import { limits } from "../../packages/core/src/limits.ts";
+import { createRedactor } from "../../packages/core/src/redaction/redactor.ts";
+import { builtInRules } from "../../packages/core/src/redaction/rules.ts";
+import { python } from "./interpreter.ts";
+
+const header = `-----BEGIN ${"PRIVATE"} KEY-----`;
+const run = (length) => "7Q".repeat(length).slice(0, length);
+const openings = `${header}\n|LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0t|AGE-SECRET-KEY-1|AKIA|SecretAccessKey=|SESSION_TOKEN: |AccountKey=|AIza|ya29.|ghp_|glpat-|xoxb-|hooks.slack.com/services/|sk_live_|sk-ant-api03-|sk-proj-|sk-|hf_|npm_|pypi-AgE|SG.${run(22)}.|hvs.|traj_${"a".repeat(16)}_${"b".repeat(48)}|eyJa.eyJb.|Bearer |Authorization: Basic |://me:|iVBORw0KGgo+|${run(200)}/|`;
+const edges = fc.constantFrom(
+  " ",
+  " ",
+  "",
+  "\n",
+  "\\n",
+  '\\"',
+  "@",
+  "/",
+  "-",
+  "😀",
+  "é",
+  "[REDACTED:jwt]",
+  "\u001b[0m",
+);
+const piece = fc.tuple(
+  fc.constantFrom(...openings.split("|")),
+  fc.constantFrom(16, 35, 40, 60, 110).map(run),
+  edges,
+);
+const text = fc.array(piece, { maxLength: 4 }).map((pieces) => pieces.flat().join(""));
+
+test("masks the same characters", async () => {
+  const lines = fc.array(fc.oneof(text, fc.constantFrom(header, run(64), "", 1)));
+  const value = fc.oneof(
+    text,
+    text.map((each) => JSON.stringify({ each })),
+    lines,
+    fc.dictionary(fc.constantFrom("SecretAccessKey", "a", `hf_${run(34)}`), text),
+  );
+  const json = JSON.stringify(fc.sample(value, { seed: 6, numRuns: 4000 }));
+  const expected = createRedactor()(json);
+  expect(expected.kinds).toEqual([...new Set(builtInRules.map(({ kind }) => kind))].sort());
+  const script =
+    "import dsh; from dsh.recording.redaction import redact; print(dsh.dumps(redact(dsh.loads(input()))))";
+  expect(JSON.parse((await python(["-c", script], {}, json)).stdout)).toEqual(JSON.parse(expected.json));
+});
+
+test.each([
+  ["one long string", JSON.stringify('😀"\ud83d '.repeat(400_000))],
+  ["many small values", `[${Array(500_000).fill("12345678").join(",")}]`],
+])("each joins what the other split: %s", async (_, bulk) => {
+  const data = `{"n":18446744073709551617,"bulk":${bulk}}`;
+  const line = `{"id":"${"e".repeat(128)}","type":"tool.result","data":${data}}`;
+  const split =
+    "import sys; from dsh.recording.overflow import split_overflow as s; sys.stdout.buffer.write(b'\\n'.join(s(input().encode())))";
+  const theirs = (await python(["-c", split], {}, line)).stdout.split("\n");
+  expect(Math.max(...theirs.map((each) => Buffer.byteLength(each)))).toBeLessThanOrEqual(
+    limits.eventBytesMax,
+  );
+  expect(joinOverflow(theirs.map(parseJson)).map((event) => stringifyJson(event.data) === data)).toEqual([
+    true,
+  ]);
+
+  const join = `import dsh
+stored = dict(seq=1, timestamp=0, sessionId="s", actor="a", receivedAt=0)
+[event] = dsh.join_overflow(dsh.Event.from_dict({**stored, **each}) for each in dsh.loads(input()))
+print(dsh.dumps(event.data), end="")`;
+  const ours = splitOverflow(line, createRedactor());
+  expect(JSON.parse(ours[1]).id).toBe(JSON.parse(theirs[1]).id);
+  expect((await python(["-c", join], {}, `[${ours.join(",")}]`)).stdout === data).toBe(true);
+});
