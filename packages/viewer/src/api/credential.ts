@@ -1,0 +1,45 @@
+import type { SignIn } from "../../../core/src/config/auth.ts";
+import { Store } from "../store.ts";
+
+export interface Provider extends Pick<SignIn, "clientId" | "token"> {
+  tokenEndpoint: string;
+}
+
+export interface Credential {
+  bearer: string;
+  /** Kept after the tab closes. */
+  remembered: boolean;
+  /** For a token from an identity provider. */
+  renewal?: { provider: Provider; refreshToken: string; expiresAt: number };
+}
+
+const storageKey = "trajectory.credential";
+
+function stored(): Credential | undefined {
+  const text = sessionStorage.getItem(storageKey) ?? localStorage.getItem(storageKey);
+  return text ? (JSON.parse(text) as Credential) : undefined;
+}
+
+export const credential = new Store(stored());
+
+/** Counts sign-ins, sign-outs and refusals: each is a reason to ask the server again who the caller is. */
+export const identityChanges = new Store(0);
+
+export function keepCredential(next: Credential | undefined): void {
+  sessionStorage.removeItem(storageKey);
+  localStorage.removeItem(storageKey);
+  if (next) (next.remembered ? localStorage : sessionStorage).setItem(storageKey, JSON.stringify(next));
+  credential.set(next);
+}
+
+export function changeIdentity(next: Credential | undefined): void {
+  keepCredential(next);
+  identityChanges.set(identityChanges.value + 1);
+}
+
+// Signing out in one tab signs out the others.
+addEventListener("storage", ({ key, newValue }) => {
+  if (key !== storageKey || !credential.value?.remembered) return;
+  credential.set(stored());
+  if (newValue === null) identityChanges.set(identityChanges.value + 1);
+});

@@ -1,0 +1,31 @@
+/** What the server would allow, so that nothing else is offered. The server still decides. */
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { localCaller } from "../../../core/src/auth/caller.ts";
+import { auditingRoles, inProject, writingRoles } from "../../../core/src/auth/permissions.ts";
+import { trailId } from "../../../core/src/events/event.ts";
+import type { Caller, SessionInfo } from "./shapes.ts";
+
+export const CallerContext = createContext<Caller>(localCaller);
+
+export function useCaller(): Caller {
+  return useContext(CallerContext);
+}
+
+export function mayAudit({ role }: Caller): boolean {
+  return auditingRoles.includes(role);
+}
+
+export function mayFork({ role }: Caller, session: SessionInfo): boolean {
+  return writingRoles.includes(role) && session.id !== trailId;
+}
+
+export function mayRestore(caller: Caller, session: SessionInfo, parentOwner: string | undefined): boolean {
+  const owns = [session.owner, parentOwner].includes(caller.actor);
+  return mayFork(caller, session) && (caller.role === "admin" || owns);
+}
+
+export function mayDecide(caller: Caller, project: string, requester: string): boolean {
+  if (caller.actor === requester && caller.actor !== localCaller.actor) return false;
+  return caller.role === "admin" || (caller.role === "member" && inProject(caller, project));
+}

@@ -1,0 +1,18 @@
+/** Commands that the page offers for pasting into a terminal. */
+
+/** The page's own address: the server's URL, and where an identity provider sends people back to. */
+export function pageUrl(): string {
+  return new URL(".", location.href).href;
+}
+
+export function serverUrl(): string {
+  return pageUrl().replace(/\/$/, "");
+}
+
+export function shellWord(text: string): string {
+  return /^[\w.:/@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+export function trajectoryCommand(words: string): string {
+  return `trajectory ${words} --url ${shellWord(serverUrl())}`;
+}

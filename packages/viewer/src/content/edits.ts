@@ -1,0 +1,49 @@
+import { diffArrays } from "diff";
+import { asArray, asObject, asString, type JsonObject } from "../../../core/src/json/value.ts";
+import { viewerLimits } from "../limits.ts";
+
+const oldNames = ["old_string", "old_str", "oldString", "old_text", "oldText", "old"];
+const newNames = ["new_string", "new_str", "newString", "new_text", "newText", "new"];
+const wholeNames = ["content", "file_text", "new_source"];
+const patchStart = /^(?:\*\*\* Begin Patch|diff --git |--- .*\n\+\+\+ |@@ )/m;
+
+function firstText(params: JsonObject, names: string[]): string | undefined {
+  return names.map((name) => asString(params[name])).find((text) => text !== undefined);
+}
+
+function linesOf(text: string): string[] {
+  return text === "" ? [] : text.replace(/\n$/, "").split("\n");
+}
+
+/** Lines marked `-`, `+` or with a space. Texts too large or too different to compare are shown whole. */
+function compare(before: string, after: string): string {
+  const [removed, added] = [linesOf(before), linesOf(after)];
+  const small = before.length + after.length <= viewerLimits.diffCharsMax;
+  const changes = (small && diffArrays(removed, added, { maxEditLength: viewerLimits.diffEditsMax })) || [
+    { value: removed, removed: true, added: false },
+    { value: added, removed: false, added: true },
+  ];
+  return changes
+    .filter(({ value }) => value.length > 0)
+    .map((change) => {
+      const sign = change.added ? "+" : change.removed ? "-" : " ";
+      return sign + change.value.join(`\n${sign}`);
+    })
+    .join("\n");
+}
+
+/** What a writing call's params would change, as the lines of a diff. Undefined if they do not say. */
+export function diffOf(params: JsonObject): string | undefined {
+  const replacements = [params, ...asArray(params.edits).map(asObject)].flatMap((edit) => {
+    const after = firstText(edit, newNames);
+    return after === undefined ? [] : [compare(firstText(edit, oldNames) ?? "", after)];
+  });
+  if (replacements.length > 0) return replacements.join("\n@@\n");
+  const whole = firstText(params, wholeNames);
+  if (whole !== undefined) return compare("", whole);
+  return Object.values(params)
+    .flat()
+    .map(asString)
+    .find((text) => text && patchStart.test(text))
+    ?.trimEnd();
+}

@@ -1,0 +1,84 @@
+import MarkdownIt, { type Token } from "markdown-it";
+import { type ComponentChild, h, type VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { isImageUrl } from "./images.ts";
+import { Text } from "./text.tsx";
+
+const parser = new MarkdownIt({ html: false, linkify: false });
+// No address becomes a link, so none needs refusing or rewriting: each is shown as it was written.
+parser.validateLink = () => true;
+parser.normalizeLink = (url) => url;
+parser.normalizeLinkText = (url) => url;
+
+/** An element for an opening token. Only its tag is used, and that is the parser's, never the author's. */
+function container(token: Token, children: ComponentChild[]): ComponentChild {
+  if (token.hidden) return children;
+  if (token.tag === "a") {
+    const url = token.markup === "autolink" ? undefined : String(token.attrGet("href"));
+    return [children, url && <Address key="address" url={url} />];
+  }
+  // An agent's headings are not the page's.
+  if (token.type === "heading_open") return <p class={`heading ${token.tag}`}>{children}</p>;
+  if (token.tag === "ol") return <ol start={Number(token.attrGet("start") ?? 1)}>{children}</ol>;
+  return h(token.tag, null, children);
+}
+
+function Address({ url }: { url: string }): VNode {
+  return (
+    <span class="muted">
+      {" "}
+      (<Text>{url}</Text>)
+    </span>
+  );
+}
+
+function leaf(token: Token): ComponentChild {
+  const text = <Text>{token.content.replace(/\n$/, "")}</Text>;
+  switch (token.type) {
+    case "inline":
+      return elementsOf(token.children ?? []);
+    case "code_inline":
+      return <code>{text}</code>;
+    case "fence":
+    case "code_block":
+      return <pre class="output">{text}</pre>;
+    case "softbreak":
+    case "hardbreak":
+      return <br />;
+    case "hr":
+      return <hr />;
+    case "image": {
+      const url = String(token.attrGet("src"));
+      if (isImageUrl(url)) return <img src={url} alt={token.content} />;
+      return ["[image] ", text, <Address key="address" url={url} />];
+    }
+    default:
+      return text;
+  }
+}
+
+function elementsOf(tokens: Token[]): ComponentChild[] {
+  const open: { token: Token; siblings: ComponentChild[] }[] = [];
+  let children: ComponentChild[] = [];
+  for (const token of tokens) {
+    if (token.nesting === 1) {
+      open.push({ token, siblings: children });
+      children = [];
+      continue;
+    }
+    const parent = token.nesting === -1 ? open.pop() : undefined;
+    if (parent) {
+      parent.siblings.push(container(parent.token, children));
+      children = parent.siblings;
+    } else children.push(leaf(token));
+  }
+  return children;
+}
+
+export function Markdown({ text }: { text: string }): VNode {
+  return useMemo(() => {
+    // The parser would put U+FFFD in a NUL's place, and hide which character it was.
+    const tokens = parser.parse(text.replaceAll("\0", "\\u0000"), {});
+    return <div class="markdown">{elementsOf(tokens)}</div>;
+  }, [text]);
+}

@@ -1,0 +1,47 @@
+import { dayMs, hourMs, minuteMs, secondMs } from "../../core/src/limits.ts";
+import { formatCount } from "../../core/src/text.ts";
+
+// The page's words are English, so its dates are too. Times are in the reader's own zone.
+const dates = (options: Intl.DateTimeFormatOptions): ((ms: number) => string) => {
+  let format: Intl.DateTimeFormat | undefined;
+  return (ms) => {
+    format ??= new Intl.DateTimeFormat("en-GB", options);
+    return format.format(ms);
+  };
+};
+
+export const clockTime = dates({ timeStyle: "medium" });
+export const dayAndTime = dates({ day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+export const fullTime = dates({ dateStyle: "medium", timeStyle: "long" });
+export const fullDay = dates({ dateStyle: "medium" });
+export const utcDay = dates({ day: "numeric", month: "short", timeZone: "UTC" });
+
+export function ago(ms: number): string {
+  const age = Date.now() - ms;
+  if (age < minuteMs) return "just now";
+  if (age < hourMs) return `${Math.floor(age / minuteMs)} min ago`;
+  if (age < dayMs) return `${Math.floor(age / hourMs)} h ago`;
+  return age < 14 * dayMs ? `${Math.floor(age / dayMs)} d ago` : fullDay(ms);
+}
+
+export function duration(ms: number): string {
+  if (ms < secondMs) return `${Math.round(ms)} ms`;
+  if (ms < minuteMs) return `${(ms / secondMs).toFixed(1)} s`;
+  if (ms < hourMs) return `${Math.floor(ms / minuteMs)} min ${Math.floor((ms % minuteMs) / secondMs)} s`;
+  return `${formatCount(Math.floor(ms / hourMs))} h ${Math.floor((ms % hourMs) / minuteMs)} min`;
+}
+
+const compactFormat = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export function compact(count: number): string {
+  return count < 10_000 ? formatCount(count) : compactFormat.format(count);
+}
+
+export function size(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
+  return `${(bytes / 1000 ** power).toFixed(power ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,44 @@
+import { parseJson } from "../../../core/src/json/exact.ts";
+import { asObject, asString, type Json, type JsonObject } from "../../../core/src/json/value.ts";
+import { type Effect, effectReader } from "../../../core/src/report/effects.ts";
+import { preview } from "../../../core/src/text.ts";
+import type { ReadEvent } from "../api/shapes.ts";
+import { diffOf } from "../content/edits.ts";
+import { viewerLimits } from "../limits.ts";
+
+/** What a call, or a request to make one, sets out to do. */
+export interface Intent extends Effect {
+  tool: string;
+  summary: string;
+  diff: string | undefined;
+}
+
+const effectOf = effectReader({ writing_tools: [], shell_tools: [] });
+const tellingParams = ["pattern", "query", "url", "description", "prompt", "skill", "question"];
+// A row is drawn many times, and its params may be megabytes.
+const known = new WeakMap<ReadEvent, Intent>();
+
+/** Models write their arguments as JSON text, and some agents record them so. */
+function namedParams(params: Json | undefined): JsonObject {
+  if (typeof params !== "string") return asObject(params);
+  try {
+    return asObject(parseJson(params));
+  } catch {
+    return { input: params };
+  }
+}
+
+export function intentOf(event: ReadEvent): Intent {
+  let intent = known.get(event);
+  if (!intent) {
+    const tool = preview(asString(event.data.tool) ?? "", viewerLimits.summaryChars) || "Tool";
+    const effect = effectOf(tool, event.data.params);
+    const params = namedParams(event.data.params);
+    const telling =
+      effect.kind === "other" && tellingParams.map((name) => asString(params[name])).find(Boolean);
+    const summary = preview(telling || effect.subject, viewerLimits.summaryChars).replace(/^\{\}$/, "");
+    intent = { ...effect, tool, summary, diff: effect.kind === "write" ? diffOf(params) : undefined };
+    known.set(event, intent);
+  }
+  return intent;
+}

@@ -1,0 +1,23 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { ReadEvent, SessionInfo } from "../api/shapes.ts";
+
+/** What a row needs to know of the session around it, and what it may do there. */
+export interface SessionScope {
+  session: SessionInfo;
+  /** Ids of the requests that wait for a decision. */
+  pending: ReadonlySet<string>;
+  /** Ids of the calls that have no result. */
+  unanswered: ReadonlySet<string>;
+  /** Absent when the caller may not. */
+  fork?(event: ReadEvent): void;
+  restore?(event: ReadEvent): void;
+}
+
+export const SessionContext = createContext<SessionScope | undefined>(undefined);
+
+export function useSessionScope(): SessionScope {
+  const scope = useContext(SessionContext);
+  if (!scope) throw new Error("A session's rows need a SessionContext around them.");
+  return scope;
+}

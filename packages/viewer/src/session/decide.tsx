@@ -1,0 +1,59 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { ask, sessionPath } from "../api/http.ts";
+import { mayDecide, useCaller } from "../api/permissions.ts";
+import { Store } from "../store.ts";
+import { Button } from "../ui/controls.tsx";
+import { Field, FormDialog } from "../ui/dialog.tsx";
+import { attempt, toast } from "../ui/toasts.tsx";
+
+/** Counts the decisions made on this page, so that lists of waiting requests know to reload. */
+export const decisionsMade = new Store(0);
+
+interface DecideProps {
+  sessionId: string;
+  project: string;
+  request: { id: string; actor: string };
+}
+
+export function Decide({ sessionId, project, request }: DecideProps): VNode | null {
+  const [denying, setDenying] = useState(false);
+  const [busy, setBusy] = useState(false);
+  if (!mayDecide(useCaller(), project, request.actor)) return null;
+  const decide = async (decision: "allowed" | "denied", reason?: string): Promise<void> => {
+    const path = sessionPath(sessionId, `/approvals/${encodeURIComponent(request.id)}`);
+    setBusy(true);
+    try {
+      await ask(path, { method: "POST", body: { decision, reason } });
+    } finally {
+      setBusy(false);
+    }
+    toast(decision === "allowed" ? "Allowed" : "Denied");
+    decisionsMade.set(decisionsMade.value + 1);
+  };
+  return (
+    <div class="buttons">
+      <Button look="primary" icon="check" disabled={busy} onClick={() => attempt(() => decide("allowed"))}>
+        Allow
+      </Button>
+      <Button icon="close" disabled={busy} onClick={() => setDenying(true)}>
+        Deny
+      </Button>
+      {denying && (
+        <FormDialog
+          title="Deny this request"
+          action="Deny"
+          danger
+          onClose={() => setDenying(false)}
+          submit={(field) => decide("denied", field("reason"))}
+        >
+          <Field
+            label="Reason"
+            name="reason"
+            hint="Optional. It is recorded with the decision, under your name."
+          />
+        </FormDialog>
+      )}
+    </div>
+  );
+}

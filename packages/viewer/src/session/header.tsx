@@ -1,0 +1,122 @@
+import type { VNode } from "preact";
+import { trailId } from "../../../core/src/events/event.ts";
+import { sessionLink } from "../address.ts";
+import { ask, saveLink, sessionPath } from "../api/http.ts";
+import { mayAudit, useCaller } from "../api/permissions.ts";
+import type { SessionInfo, State } from "../api/shapes.ts";
+import { Text } from "../content/text.tsx";
+import { compact, counted, dayAndTime, fullTime, size } from "../format.ts";
+import { nameOf, relationNames, SessionBadges } from "../sessions/session-name.tsx";
+import { HoldButton } from "../team/hold.tsx";
+import { Icon, type IconName } from "../ui/icon.tsx";
+import { Menu } from "../ui/menu.tsx";
+import { attempt, toast } from "../ui/toasts.tsx";
+import { SealButton } from "./seal.tsx";
+
+const formats = {
+  markdown: ["Markdown", "To read"],
+  json: ["JSON", "Events with their marks"],
+  jsonl: ["JSON Lines", "The exact records"],
+  csv: ["CSV", "For a spreadsheet"],
+};
+
+function ExportMenu({ id }: { id: string }): VNode {
+  const download = async (format: string): Promise<void> => {
+    toast("Preparing the export…");
+    const query = { format, store: true };
+    saveLink((await ask<{ location: string }>(sessionPath(id, "/export"), { query })).location);
+  };
+  return (
+    <Menu icon="download" label="Export">
+      {Object.entries(formats).map(([format, [name, purpose]]) => (
+        <button
+          key={format}
+          type="button"
+          class="item"
+          onClick={() => attempt(() => download(format), "Exported")}
+        >
+          {name} <span class="muted">{purpose}</span>
+        </button>
+      ))}
+    </Menu>
+  );
+}
+
+interface HeaderProps {
+  session: SessionInfo;
+  state: State | undefined;
+  tab: string | undefined;
+  onChange(): Promise<unknown>;
+}
+
+function Tabs({ session: { id }, state, tab }: Omit<HeaderProps, "onChange">): VNode {
+  const link = (name: "report" | "compare" | undefined, icon: IconName, label: string): VNode => (
+    <a href={sessionLink(id, {}, name)} aria-current={tab === name ? "page" : undefined}>
+      <Icon name={icon} />
+      {label}
+    </a>
+  );
+  const shortcut = (
+    items: { id: string }[] | undefined,
+    label: (count: number) => string,
+  ): VNode | undefined =>
+    items?.[0] && (
+      <a class="attention" href={sessionLink(id, { event: items[0].id })}>
+        {label(items.length)}
+      </a>
+    );
+  const asking = new Set(state?.pendingApprovals.map(({ toolCallId }) => toolCallId));
+  return (
+    <nav class="tabs" aria-label="Session">
+      {link(undefined, "list", "Trajectory")}
+      {link("report", "report", "Report")}
+      {link("compare", "columns", "Forks")}
+      <span class="gap" />
+      {shortcut(state?.pendingApprovals, (count) => `${count} awaiting approval`)}
+      {shortcut(
+        state?.openCalls.filter((call) => !asking.has(call.id)),
+        (count) => `${counted(count, "call")} with no result`,
+      )}
+    </nav>
+  );
+}
+
+export function SessionHeader({ session, state, tab, onChange }: HeaderProps): VNode {
+  const { id, project, owner, startedAt, eventCount, sizeBytes, parentId, relation, counters } = session;
+  const tokens = counters.input_tokens + counters.output_tokens;
+  const holds = mayAudit(useCaller()) && id !== trailId;
+  return (
+    <header class="session-header">
+      <div class="title">
+        <h1>
+          <Text>{nameOf(session)}</Text>
+        </h1>
+        <SessionBadges session={{ ...session, pendingApprovals: 0 }} />
+      </div>
+      <div class="buttons">
+        <SealButton session={session} onChange={onChange} />
+        {holds && <HoldButton session={session} onChange={onChange} />}
+        <ExportMenu id={id} />
+      </div>
+      <p class="meta">
+        <code>{id}</code>
+        <span title="Project">
+          <Text>{project}</Text>
+        </span>
+        <span title="Owner">
+          <Text>{owner}</Text>
+        </span>
+        <span title={fullTime(startedAt)}>{dayAndTime(startedAt)}</span>
+        <span>{counted(eventCount, "event")}</span>
+        <span>{size(sizeBytes)}</span>
+        {tokens > 0 && <span>{compact(tokens)} tokens</span>}
+        {parentId && relation && (
+          <span>
+            {relationNames[relation]} of <a href={sessionLink(parentId)}>{parentId}</a>
+          </span>
+        )}
+      </p>
+      <Tabs session={session} state={state} tab={tab} />
+    </header>
+  );
+}

@@ -1,0 +1,76 @@
+import { asObject, asString, type Json } from "../../../core/src/json/value.ts";
+import { contentText, valueText } from "../../../core/src/render/content.ts";
+import { preview } from "../../../core/src/text.ts";
+import type { ReadEvent } from "../api/shapes.ts";
+import { withoutImages } from "../content/images.ts";
+import { viewerLimits } from "../limits.ts";
+import type { IconName } from "../ui/icon.tsx";
+import { intentOf } from "./call.ts";
+import type { Step } from "./steps.ts";
+
+/** A row's first line. */
+export interface Headline {
+  icon: IconName;
+  kind: string;
+  summary: string;
+  /** The summary is a path or a command. */
+  code?: boolean;
+}
+
+export function brief(value: Json | undefined): string {
+  return preview(contentText(withoutImages(value)), viewerLimits.summaryChars);
+}
+
+function settings(config: Json | undefined): string {
+  const pairs = Object.entries(asObject(config)).map(([name, value]) => `${name}: ${valueText(value)}`);
+  return brief(pairs.join(" · "));
+}
+
+function customHeadline({ data }: ReadEvent): Headline {
+  const { name, ...rest } = data;
+  const summary =
+    name === "overflow"
+      ? brief(`Part ${valueText(data.part)} of ${valueText(data.parts)} of ${valueText(data.eventId)}`)
+      : brief(rest.content ?? rest.text ?? rest.message) || settings(rest);
+  return { icon: "dot", kind: brief(asString(name)) || "Custom", summary };
+}
+
+export function eventHeadline(event: ReadEvent): Headline {
+  const { type, data } = event;
+  switch (type) {
+    case "user.message":
+      return { icon: "user", kind: "User", summary: brief(data.content) };
+    case "agent.message":
+      return { icon: "agent", kind: "Agent", summary: brief(data.content) };
+    case "agent.thinking":
+      return { icon: "thinking", kind: "Thinking", summary: brief(data.content) };
+    case "tool.call":
+    case "tool.approval.requested": {
+      const { kind, tool, summary, paths } = intentOf(event);
+      const icon = kind === "write" ? "edit" : kind === "shell" ? "terminal" : paths[0] ? "file" : "tool";
+      return { icon: type === "tool.call" ? icon : "shield", kind: tool, summary, code: true };
+    }
+    case "tool.result":
+      return { icon: "result", kind: "Result", summary: brief(data.result), code: true };
+    case "tool.approval.resolved":
+      return { icon: "shield", kind: "Decision", summary: brief(data.reason ?? data.tool) };
+    case "error.occurred":
+      return { icon: "alert", kind: "Error", summary: brief(data.message ?? data.code) };
+    case "session.created":
+      return { icon: "flag", kind: "Session started", summary: settings(data.config) || brief(data.title) };
+    case "session.config_changed":
+      return { icon: "settings", kind: "Settings changed", summary: settings(data.config) };
+    case "session.forked": {
+      const summary = `from ${brief(data.parentSessionId)} after ${brief(data.afterEvent)}`;
+      return { icon: "fork", kind: event.verified ? "Forked" : "Claims a fork", summary };
+    }
+    case "session.restored":
+      return { icon: "restore", kind: "Restored", summary: `to #${event.toSeq} (${brief(data.toEvent)})` };
+    default:
+      return customHeadline(event);
+  }
+}
+
+export function headlineOf({ call, request, lead }: Step): Headline {
+  return eventHeadline(call ?? request ?? lead);
+}

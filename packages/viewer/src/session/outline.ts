@@ -1,0 +1,80 @@
+import type { SeqRange } from "../../../core/src/events/timeline.ts";
+import type { ReadEvent } from "../api/shapes.ts";
+import { viewerLimits } from "../limits.ts";
+import { Store } from "../store.ts";
+import type { ReadPage } from "./reading.ts";
+
+export type Hue = "user" | "agent" | "tool" | "approval" | "bad" | "plain";
+
+export function hueOf({ type, data }: ReadEvent): Hue {
+  const failed = type === "tool.result" && data.status === "error";
+  const denied = type === "tool.approval.resolved" && data.decision === "denied";
+  if (failed || denied || type === "error.occurred") return "bad";
+  if (type.startsWith("tool.approval")) return "approval";
+  const [family] = type.split(".");
+  return family === "user" || family === "agent" || family === "tool" ? family : "plain";
+}
+
+/** The little that the timeline keeps of an event. */
+export interface Tick {
+  seq: number;
+  timestamp: number;
+  hue: Hue;
+  /** Inherited or restored away. */
+  faint: boolean;
+}
+
+/** What the timeline knows of a session. Its value counts the changes. */
+export class Outline extends Store<number> {
+  readonly #ticks = new Map<number, Tick>();
+
+  constructor(private readonly readPage: ReadPage) {
+    super(0);
+  }
+
+  static readsWhole(count: number, eventBytes: number): boolean {
+    return count <= viewerLimits.outlineEventsMax && count * eventBytes <= viewerLimits.outlineBytesMax;
+  }
+
+  within({ first, last }: SeqRange): Tick[] {
+    return [...this.#ticks.values()]
+      .filter(({ seq }) => seq >= first && seq <= last)
+      .sort((a, b) => a.seq - b.seq);
+  }
+
+  add(events: readonly ReadEvent[]): void {
+    if (this.#ticks.size > viewerLimits.outlineKeptEventsMax) this.#ticks.clear();
+    for (const event of events) {
+      const { seq, timestamp, inherited, restoredAway } = event;
+      this.#ticks.set(seq, { seq, timestamp, hue: hueOf(event), faint: Boolean(inherited || restoredAway) });
+    }
+    this.set(this.value + 1);
+  }
+
+  /** Reads all of a small stretch, and evenly spread samples of a large one. */
+  async fill({ first, last }: SeqRange, eventBytes: number, signal: AbortSignal): Promise<void> {
+    const { outlineBytesMax, outlineSamples, outlineSampleEvents } = viewerLimits;
+    const count = last - first + 1;
+    const affordable = Math.ceil(outlineBytesMax / eventBytes);
+    if (Outline.readsWhole(count, eventBytes)) {
+      for (let seq = first; seq <= last; seq++) {
+        if (!this.#ticks.has(seq)) await this.#read(seq, last - seq + 1, signal);
+      }
+      return;
+    }
+    const samples = Math.min(outlineSamples, affordable, count);
+    const length = Math.min(outlineSampleEvents, Math.ceil(affordable / samples));
+    for (let sample = 0; sample < samples; sample++) {
+      const start = first + Math.floor((sample * count) / samples);
+      const end = first + Math.floor(((sample + 1) * count) / samples) - 1;
+      // Any events of its share will do, so a session that grows is not sampled all over again.
+      if (this.within({ first: start, last: end }).length < length) {
+        await this.#read(Math.max(start, Math.floor((start + end - length) / 2) + 1), length, signal);
+      }
+    }
+  }
+
+  async #read(first: number, limit: number, signal: AbortSignal): Promise<void> {
+    this.add((await this.readPage({ after: first - 1, limit }, signal)).events);
+  }
+}

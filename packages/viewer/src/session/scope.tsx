@@ -1,0 +1,47 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { mayFork, mayRestore, useCaller } from "../api/permissions.ts";
+import type { ReadEvent, SessionInfo } from "../api/shapes.ts";
+import { useStore } from "../store.ts";
+import { SessionContext, type SessionScope } from "./context.ts";
+import { ForkDialog, RestoreDialog } from "./history-dialogs.tsx";
+import { LiveSession, type LiveState } from "./live.ts";
+
+export function useLiveSession(id: string): LiveSession {
+  const live = useMemo(() => new LiveSession(id), [id]);
+  useLayoutEffect(() => () => live.close(), [live]);
+  useStore(live);
+  return live;
+}
+
+interface ScopeProps {
+  session: SessionInfo;
+  live: LiveState;
+  children: ComponentChildren;
+}
+
+/** Gives the rows under it their session, and holds the dialogs that they open. */
+export function Scope({ session, live: { state, forked }, children }: ScopeProps): VNode {
+  const caller = useCaller();
+  const [forking, setForking] = useState<ReadEvent>();
+  const [restoring, setRestoring] = useState<ReadEvent>();
+  const scope = useMemo(
+    (): SessionScope => ({
+      session,
+      pending: new Set(state?.pendingApprovals.map(({ id }) => id)),
+      unanswered: new Set(state?.openCalls.map(({ id }) => id)),
+      fork: mayFork(caller, session) ? setForking : undefined,
+      restore: mayRestore(caller, session, forked?.access?.parentOwner) ? setRestoring : undefined,
+    }),
+    [session, state, forked, caller],
+  );
+  return (
+    <SessionContext.Provider value={scope}>
+      {children}
+      {forking && <ForkDialog session={session} event={forking} onClose={() => setForking(undefined)} />}
+      {restoring && (
+        <RestoreDialog session={session} event={restoring} onClose={() => setRestoring(undefined)} />
+      )}
+    </SessionContext.Provider>
+  );
+}

@@ -1,0 +1,100 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { asArray, asObject } from "../../../core/src/json/value.ts";
+import { sessionLink } from "../address.ts";
+import type { ReadEvent } from "../api/shapes.ts";
+import { Text } from "../content/text.tsx";
+import { Diff, Value } from "../content/value.tsx";
+import { clockTime } from "../format.ts";
+import { Icon } from "../ui/icon.tsx";
+import { intentOf } from "./call.ts";
+import { useSessionScope } from "./context.ts";
+import { Decide } from "./decide.tsx";
+import { brief } from "./headline.ts";
+import type { Step } from "./steps.ts";
+
+/** What a call or a request would do. Its other params are a click away, since they may change what it means. */
+export function IntentBody({ event }: { event: ReadEvent }): VNode {
+  const [whole, setWhole] = useState(false);
+  const { diff, kind, subject } = intentOf(event);
+  const { params } = event.data;
+  const gist = diff ? <Diff text={diff} /> : kind === "shell" && subject && <Value value={subject} />;
+  if (!gist) return <Value value={params} />;
+  return (
+    <div class="fold">
+      {whole ? <Value value={params} /> : gist}
+      {Object.keys(asObject(params)).length > 1 && (
+        <button type="button" class="more" onClick={() => setWhole(!whole)}>
+          {whole ? `Show the ${diff ? "diff" : "command"}` : "Show all params"}
+        </button>
+      )}
+    </div>
+  );
+}
+
+function Decision({ event }: { event: ReadEvent }): VNode {
+  const { data, verified, actor, timestamp } = event;
+  const by = verified ? actor : brief(data.decidedBy ?? data.source) || "someone";
+  return (
+    <p class="remark">
+      <Icon name={verified ? "sealed" : "shield"} />
+      <span>
+        <b>
+          <Text>{brief(data.decision) || "Decided"}</Text>
+        </b>
+        <Text>{` by ${by} at ${clockTime(timestamp)}, ${verified ? "verified" : `as claimed by ${actor}`}`}</Text>
+        {data.reason && <Text>{`: ${brief(data.reason)}`}</Text>}
+      </span>
+    </p>
+  );
+}
+
+function CallBody({ step: { call, request, decisions, result } }: { step: Step }): VNode {
+  const { session, pending } = useSessionScope();
+  const waiting = request && pending.has(request.id);
+  // A person decides on what the request says, whatever the call says.
+  const intent = waiting && request.data.params !== undefined ? request : (call ?? request);
+  return (
+    <>
+      {intent && <IntentBody event={intent} />}
+      {request?.data.reason && (
+        <p class="remark">
+          <Icon name="shield" />
+          <span>
+            <Text>{brief(request.data.reason)}</Text>
+          </span>
+        </p>
+      )}
+      {decisions.map((event) => (
+        <Decision key={event.seq} event={event} />
+      ))}
+      {waiting && <Decide sessionId={session.id} project={session.project} request={request} />}
+      {result && (
+        <div class={result.data.status === "error" ? "result failed" : "result"}>
+          <Value value={result.data.result ?? result.data.error ?? result.data.message} />
+        </div>
+      )}
+    </>
+  );
+}
+
+export function StepBody({ step }: { step: Step }): VNode {
+  const { session } = useSessionScope();
+  const { type, data } = step.lead;
+  if (type.startsWith("tool.")) return <CallBody step={step} />;
+  if (type === "user.message" || type.startsWith("agent.")) {
+    const attached = asArray(data.attachments).length + Object.keys(asObject(data.attachments)).length > 0;
+    return (
+      <>
+        <Value value={data.content} prose />
+        {attached && <Value value={data.attachments} />}
+      </>
+    );
+  }
+  if (type === "session.restored") {
+    return (
+      <a href={sessionLink(session.id, { event: brief(data.toEvent) })}>Go to the event that it restored</a>
+    );
+  }
+  return <Value value={data} />;
+}

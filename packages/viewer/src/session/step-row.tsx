@@ -1,0 +1,148 @@
+import type { VNode } from "preact";
+import { useContext, useEffect, useMemo, useState } from "preact/hooks";
+import { stringifyJson } from "../../../core/src/json/exact.ts";
+import { contentText } from "../../../core/src/render/content.ts";
+import { imagesIn } from "../content/images.ts";
+import { aroundMatch } from "../content/matches.ts";
+import { SearchContext, Text } from "../content/text.tsx";
+import { clockTime, duration, fullTime } from "../format.ts";
+import { Badge, Button } from "../ui/controls.tsx";
+import { Icon } from "../ui/icon.tsx";
+import { intentOf } from "./call.ts";
+import { useSessionScope } from "./context.ts";
+import { brief, headlineOf } from "./headline.ts";
+import { hueOf } from "./outline.ts";
+import { StepBody } from "./step-body.tsx";
+import { decisionOf, durationOf, lastOf, type Step } from "./steps.ts";
+
+export interface RowProps {
+  step: Step;
+  selected: boolean;
+  /** Every row opens, or goes back to its own choice, when this changes. */
+  unfolded: boolean;
+  onSelect(step: Step): void;
+}
+
+function Marks({ step }: { step: Step }): VNode {
+  const { pending, unanswered } = useSessionScope();
+  const { call, request, result, lead, events } = step;
+  const waiting = request && pending.has(request.id);
+  const decision = decisionOf(step);
+  const outcome = brief(decision?.data.decision) || "decided";
+  const took = durationOf(step);
+  return (
+    <span class="marks">
+      {waiting && request.data.riskLevel && (
+        <Badge>
+          <Text>{`${brief(request.data.riskLevel)} risk`}</Text>
+        </Badge>
+      )}
+      {waiting && (
+        <Badge tone="warn" icon="clock">
+          Awaiting approval
+        </Badge>
+      )}
+      {decision && !waiting && (
+        <Badge
+          tone={outcome === "denied" ? "bad" : outcome === "allowed" ? "good" : "plain"}
+          icon={decision.verified ? "sealed" : undefined}
+          title={decision.verified ? "Verified by the server" : "As the agent recorded it"}
+        >
+          <Text>{outcome.replace(/^./, (letter) => letter.toUpperCase())}</Text>
+        </Badge>
+      )}
+      {result?.data.status === "error" && <Badge tone="bad">Failed</Badge>}
+      {call && !waiting && unanswered.has(call.id) && (
+        <Badge tone="warn" icon="alert">
+          No result
+        </Badge>
+      )}
+      {events.some(({ redacted }) => redacted) && <Badge icon="lock">Masked</Badge>}
+      {lead.inherited && <Badge icon="fork">Inherited</Badge>}
+      {lead.restoredAway && <Badge icon="restore">Restored away</Badge>}
+      {took !== undefined && <span class="took">{duration(took)}</span>}
+    </span>
+  );
+}
+
+/** Edits, failures and images are what a reader came for, so they need no click. */
+function opensItself({ call, request, result }: Step): boolean {
+  const intent = call ?? request;
+  if (intent && intentOf(intent).diff) return true;
+  return result?.data.status === "error" || imagesIn(result?.data.result).length > 0;
+}
+
+/** Where a search matched, for a row whose first line does not show it. */
+function extractOf({ events }: Step, pattern: RegExp): string | undefined {
+  const texts = events.flatMap(({ id, data }) => [
+    contentText(data.content ?? data.result),
+    stringifyJson(data),
+    id,
+  ]);
+  return texts.map((text) => aroundMatch(text, pattern)).find(Boolean);
+}
+
+export function StepRow({ step, selected, unfolded, onSelect }: RowProps): VNode {
+  const { pending, unanswered, fork, restore } = useSessionScope();
+  const pattern = useContext(SearchContext);
+  const { lead, events, call, request, result } = step;
+  const inputs = [lead, events.length];
+  const { icon, kind, summary, code } = useMemo(() => headlineOf(step), inputs);
+  const notable = useMemo(() => opensItself(step), inputs);
+  const extract = useMemo(
+    () => pattern && !pattern.test(summary) && extractOf(step, pattern),
+    [...inputs, pattern],
+  );
+  const [chosen, choose] = useState<boolean>();
+  useEffect(() => choose(undefined), [unfolded]);
+
+  const message = lead.type === "user.message" || lead.type === "agent.message";
+  const waiting = request !== undefined && pending.has(request.id);
+  const open = message || (chosen ?? (unfolded || waiting || notable));
+  const stalled = waiting || (call && unanswered.has(call.id));
+  const hue = hueOf(result?.data.status === "error" ? result : (call ?? lead));
+  const classes = ["step", hue, selected && "selected", stalled && "stalled", lead.restoredAway && "away"];
+  return (
+    <li
+      class={classes.filter(Boolean).join(" ")}
+      data-seq={lead.seq}
+      data-seqs={events.map(({ seq }) => seq).join(" ")}
+    >
+      <button
+        type="button"
+        class="head"
+        aria-expanded={message ? undefined : open}
+        aria-current={selected}
+        onClick={() => {
+          // The first click on an open row is to inspect it, not to lose sight of it.
+          choose(selected ? !open : true);
+          onSelect(step);
+        }}
+      >
+        <time title={fullTime(lead.timestamp)}>{clockTime(lead.timestamp)}</time>
+        <span class="glyph">
+          <Icon name={icon} />
+        </span>
+        <span class="kind">
+          <Text>{kind}</Text>
+        </span>
+        <span class={code ? "summary code" : "summary"}>{!message && <Text>{summary}</Text>}</span>
+        <Marks step={step} />
+      </button>
+      <span class="actions">
+        {fork && <Button icon="fork" label="Fork from here" onClick={() => fork(lastOf(step))} />}
+        {restore && <Button icon="restore" label="Restore to here" onClick={() => restore(lastOf(step))} />}
+      </span>
+      {(open || extract) && (
+        <div class="body">
+          {open && <StepBody step={step} />}
+          {extract && !message && (
+            <p class="extract">
+              …<Text>{extract}</Text>…
+            </p>
+          )}
+        </div>
+      )}
+    </li>
+  );
+}

@@ -1,0 +1,190 @@
+import type { TargetedEvent, VNode } from "preact";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import type { SeqRange } from "../../../core/src/events/timeline.ts";
+import { dayMs } from "../../../core/src/limits.ts";
+import { formatCount } from "../../../core/src/text.ts";
+import { clockTime, dayAndTime } from "../format.ts";
+import { viewerLimits } from "../limits.ts";
+import { type Store, useStore } from "../store.ts";
+import { Button } from "../ui/controls.tsx";
+import { useSessionScope } from "./context.ts";
+import { Lanes, laneNames } from "./lanes.tsx";
+import { Outline, type Tick } from "./outline.ts";
+import { fitted, lengthOf, seqAt, zoomed } from "./zoom.ts";
+
+interface TimelineProps {
+  outline: Outline;
+  onScreen: Store<SeqRange | undefined>;
+  /** Until the first rows are there, nothing else is fetched. */
+  ready: boolean;
+  onGo(seq: number): void;
+}
+
+interface TrackProps extends Pick<TimelineProps, "onScreen" | "onGo"> {
+  range: SeqRange;
+  head: number;
+  children: VNode;
+  onZoom(range: SeqRange | undefined): void;
+}
+
+const dragShareMin = 0.008;
+const clamp = (share: number): number => Math.min(1, Math.max(0, share));
+const band = (from: number, to: number) => ({
+  left: `${100 * clamp(Math.min(from, to))}%`,
+  width: `${100 * Math.abs(clamp(to) - clamp(from))}%`,
+});
+
+function shareOf(event: TargetedEvent<HTMLElement, MouseEvent>): number {
+  const { left, width } = event.currentTarget.getBoundingClientRect();
+  return clamp((event.clientX - left) / width);
+}
+
+/** A click goes there, a drag zooms to what it covered, and the wheel zooms about the pointer. */
+function Track({ range, head, onScreen, onGo, onZoom, children }: TrackProps): VNode {
+  const shown = useStore(onScreen);
+  const [drag, setDrag] = useState<[from: number, to: number]>();
+  const length = lengthOf(range);
+  const at = shown?.first ?? range.first;
+  const stride = Math.max(Math.ceil(length / 20), shown ? lengthOf(shown) : 1);
+  const keys: Record<string, () => void> = {
+    ArrowLeft: () => onGo(Math.max(1, at - stride)),
+    ArrowRight: () => onGo(Math.min(head, at + stride)),
+    Home: () => onGo(range.first),
+    End: () => onGo(range.last),
+    "+": () => onZoom(zoomed(range, 0.5, clamp((at - range.first) / length), head)),
+    "-": () => onZoom(zoomed(range, 2, 0.5, head)),
+  };
+  return (
+    <div
+      class="track"
+      role="slider"
+      tabIndex={0}
+      aria-label="Timeline"
+      aria-valuemin={1}
+      aria-valuemax={head}
+      aria-valuenow={at}
+      onKeyDown={(event) => {
+        if (!Object.hasOwn(keys, event.key) || event.ctrlKey || event.metaKey) return;
+        event.preventDefault();
+        keys[event.key]?.();
+      }}
+      onWheel={(event) => {
+        event.preventDefault();
+        const sideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
+        if (sideways)
+          onZoom(
+            fitted(range.first + (event.deltaX / event.currentTarget.clientWidth) * length, length, head),
+          );
+        else onZoom(zoomed(range, 1.25 ** Math.sign(event.deltaY), shareOf(event), head));
+      }}
+      onPointerDown={(event) => {
+        event.currentTarget.setPointerCapture(event.pointerId);
+        if (event.button === 0) setDrag([shareOf(event), shareOf(event)]);
+      }}
+      onPointerMove={(event) => drag && setDrag([drag[0], shareOf(event)])}
+      onPointerCancel={() => setDrag(undefined)}
+      onPointerUp={(event) => {
+        if (!drag) return;
+        const [from, to] = [Math.min(drag[0], shareOf(event)), Math.max(drag[0], shareOf(event))];
+        if (to - from > dragShareMin) onZoom(fitted(seqAt(range, from), (to - from) * length, head));
+        onGo(seqAt(range, from));
+        setDrag(undefined);
+      }}
+    >
+      {children}
+      {shown && shown.last >= range.first && shown.first <= range.last && (
+        <span
+          class="window"
+          style={band((shown.first - range.first) / length, (shown.last + 1 - range.first) / length)}
+        />
+      )}
+      {drag && <span class="window" style={band(...drag)} />}
+    </div>
+  );
+}
+
+/** Steps are evenly spaced, since agents idle for hours and then work for seconds; the axis gives their times. */
+function Axis({ range, ticks }: { range: SeqRange; ticks: Tick[] }): VNode {
+  const days = Math.abs((ticks.at(-1)?.timestamp ?? 0) - (ticks[0]?.timestamp ?? 0)) >= dayMs;
+  const labels = [0, 0.25, 0.5, 0.75, 1].map((share) => {
+    const seq = seqAt(range, share);
+    const tick = ticks.find((known) => known.seq >= seq) ?? ticks.at(-1);
+    const near = tick && Math.abs(tick.seq - seq) <= lengthOf(range) / 20;
+    return (
+      <span key={share}>
+        <b>#{formatCount(seq)}</b> {near && (days ? dayAndTime : clockTime)(tick.timestamp)}
+      </span>
+    );
+  });
+  return <div class="axis">{labels}</div>;
+}
+
+export function Timeline({ outline, onScreen, ready, onGo }: TimelineProps): VNode {
+  const { eventCount: head, sizeBytes } = useSessionScope().session;
+  const [zoom, setZoom] = useState<SeqRange>();
+  const range = zoom ?? { first: 1, last: head };
+  const length = lengthOf(range);
+  const changes = useStore(outline);
+  const ticks = useMemo(() => outline.within(range), [outline, changes, range.first, range.last]);
+  const sampled = !Outline.readsWhole(length, sizeBytes / head);
+  useEffect(() => {
+    if (!ready) return;
+    const controller = new AbortController();
+    // The list reports a failure to read; the timeline is just left as it is.
+    const fill = (): unknown =>
+      outline.fill(range, sizeBytes / head, controller.signal).catch(() => undefined);
+    const timer = setTimeout(fill, viewerLimits.typingMs);
+    return () => {
+      clearTimeout(timer);
+      controller.abort();
+    };
+  }, [outline, ready, range.first, range.last]);
+  const scale = (factor: number): void => {
+    const share = clamp(((onScreen.value?.first ?? range.first) - range.first) / length);
+    setZoom(zoomed(range, factor, share, head));
+  };
+  return (
+    <div class="timeline">
+      <div class="lane-names" aria-hidden="true">
+        {laneNames.map((name) => (
+          <span key={name}>{name}</span>
+        ))}
+      </div>
+      <Track range={range} head={head} onScreen={onScreen} onGo={onGo} onZoom={setZoom}>
+        <Lanes
+          range={range}
+          ticks={ticks}
+          sampledColumns={sampled ? viewerLimits.outlineSamples : undefined}
+        />
+      </Track>
+      <div class="zoom">
+        <Button
+          icon="plus"
+          label="Zoom in"
+          disabled={length <= viewerLimits.zoomEventsMin}
+          onClick={() => scale(0.25)}
+        />
+        <Button icon="minus" label="Zoom out" disabled={!zoom} onClick={() => scale(4)} />
+        <Button
+          icon="fit"
+          label="Show the whole session"
+          disabled={!zoom}
+          onClick={() => setZoom(undefined)}
+        />
+        {sampled && <small title="Zoom in to see every event">Sampled</small>}
+      </div>
+      <Axis range={range} ticks={ticks} />
+      {zoom && (
+        <input
+          type="range"
+          aria-label="Move the timeline"
+          min={1}
+          max={head - length + 1}
+          value={zoom.first}
+          style={{ "--thumb": `${Math.max(4, (100 * length) / head)}%` }}
+          onInput={(event) => setZoom(fitted(event.currentTarget.valueAsNumber, length, head))}
+        />
+      )}
+    </div>
+  );
+}

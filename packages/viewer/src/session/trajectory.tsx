@@ -1,0 +1,163 @@
+import type { VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { eventTypes } from "../../../core/src/events/event.ts";
+import type { SeqRange } from "../../../core/src/events/timeline.ts";
+import { changeQuery } from "../address.ts";
+import { patternFor } from "../content/matches.ts";
+import { SearchContext } from "../content/text.tsx";
+import { counted } from "../format.ts";
+import { Store } from "../store.ts";
+import { Button } from "../ui/controls.tsx";
+import { useShortcuts } from "../ui/shortcuts.ts";
+import { Empty } from "../ui/states.tsx";
+import { useSessionScope } from "./context.ts";
+import type { Feed, FeedFilter, Place } from "./feed.ts";
+import { type Filters, filtersOf } from "./filters.ts";
+import { Inspector } from "./inspector.tsx";
+import type { LiveState } from "./live.ts";
+import { Outline } from "./outline.ts";
+import { pageReader } from "./reading.ts";
+import { moveSelection, select, stepWith, useInspected } from "./selection.ts";
+import { StepList, useSteps } from "./step-list.tsx";
+import { Timeline } from "./timeline.tsx";
+import { Toolbar } from "./toolbar.tsx";
+import { useFeed } from "./use-feed.ts";
+
+function feedFilterOf(
+  { search, hiddenTypes, hideRestored, hideInherited }: Filters,
+  live: LiveState,
+): FeedFilter {
+  return {
+    search,
+    types: hiddenTypes.length > 0 ? eventTypes.filter((type) => !hiddenTypes.includes(type)) : undefined,
+    activeOnly: hideRestored,
+    floor: hideInherited && live.forked ? live.forked.seq - 1 : 0,
+  };
+}
+
+/** Following the session's end: on while the URL says so, and paused from the head at which the reader left. */
+function useFollow(feed: Feed, following: boolean) {
+  const [pausedAt, setPausedAt] = useState<number>();
+  const resume = (): void => {
+    setPausedAt(undefined);
+    if (feed.has("later")) feed.open("end");
+  };
+  const pause = (): void => {
+    if (following) setPausedAt((head) => head ?? feed.value.head);
+  };
+  const toggle = (): void => {
+    changeQuery({ follow: !following && 1 });
+    if (!following) resume();
+  };
+  const missed = following && pausedAt !== undefined ? feed.value.head - pausedAt : undefined;
+  return { pinned: following && pausedAt === undefined, missed, pause, resume, toggle };
+}
+
+interface Landmarks {
+  pinned: boolean;
+  /** The selected event's seq, or "unknown" until it has been fetched. */
+  selected: number | "unknown" | undefined;
+  onScreen: Store<SeqRange | undefined>;
+}
+
+/** Opens each new feed where the reader would expect, and goes to a selected event that the list lacks. */
+function useOpening(feed: Feed, { pinned, selected, onScreen }: Landmarks, listed: boolean): void {
+  const previous = useRef<Feed | undefined>(undefined);
+  useLayoutEffect(() => {
+    if (selected === "unknown") return;
+    const before = previous.current;
+    previous.current = feed;
+    if (before === feed) {
+      if (selected && !listed) feed.open(selected);
+      return;
+    }
+    const { search } = feed.filter;
+    // A new search starts from the top. After any other change, the reader stays where they were.
+    const sameSearch = before !== undefined && before.filter.search === search;
+    const kept = sameSearch ? onScreen.value?.first : before && search ? 1 : selected;
+    feed.open(pinned ? "end" : (kept ?? 1));
+  }, [feed, selected]);
+}
+
+export function Trajectory({ live, query }: { live: LiveState; query: URLSearchParams }): VNode {
+  const { session, fork, restore } = useSessionScope();
+  const filters = filtersOf(query);
+  const selectedId = query.get("event") ?? undefined;
+  const feed = useFeed(session.id, feedFilterOf(filters, live), session.eventCount, live.restores);
+  const { steps, partners } = useSteps(session.id, feed);
+  const inspected = useInspected(session.id, selectedId, live.restores);
+  const event = inspected.value?.event;
+  const step = stepWith(steps, selectedId);
+  const follow = useFollow(feed, query.has("follow"));
+  const [unfolded, setUnfolded] = useState(false);
+  const onScreen = useMemo(() => new Store<SeqRange | undefined>(undefined), []);
+  const outline = useMemo(() => new Outline(pageReader(session.id)), [live.restores]);
+  const pattern = useMemo(() => patternFor(filters.search), [filters.search]);
+
+  const selected = selectedId && !inspected.problem ? (event?.seq ?? "unknown") : undefined;
+  useOpening(feed, { pinned: follow.pinned, selected, onScreen }, step !== undefined);
+  useLayoutEffect(() => outline.add(feed.value.events), [outline, feed.value.events]);
+  const go = (place: Place): void => {
+    follow.pause();
+    feed.open(place);
+  };
+  const move = (by: 1 | -1): void => {
+    follow.pause();
+    moveSelection(steps, step, by, onScreen.value?.first);
+  };
+  useShortcuts({
+    j: () => move(1),
+    k: () => move(-1),
+    g: () => go(1),
+    G: () => feed.open("end"),
+    e: () => setUnfolded(!unfolded),
+    l: follow.toggle,
+    f: () => event && fork?.(event),
+    r: () => event && restore?.(event),
+    Escape: () => changeQuery({ event: undefined }),
+  });
+
+  return (
+    <SearchContext.Provider value={pattern}>
+      <Toolbar
+        {...{ filters, feed, unfolded }}
+        following={query.has("follow")}
+        onFollow={follow.toggle}
+        onUnfold={() => setUnfolded(!unfolded)}
+      />
+      <Timeline outline={outline} onScreen={onScreen} ready={feed.value.opened !== undefined} onGo={go} />
+      <div class="panes">
+        <StepList
+          {...{ feed, steps, partners, selectedId, unfolded }}
+          label="Steps"
+          empty={<NothingShown />}
+          pinned={follow.pinned}
+          onSelect={(chosen) => {
+            follow.pause();
+            select(chosen);
+          }}
+          onShow={(range) => range && onScreen.set(range)}
+          onMove={(to) => (to === "up" ? follow.pause() : follow.missed !== undefined && follow.resume())}
+        >
+          {follow.missed !== undefined && (
+            <Button look="primary" icon="down" onClick={follow.resume}>
+              {follow.missed > 0 ? `${counted(follow.missed, "new event")}: resume` : "Paused: resume"}
+            </Button>
+          )}
+        </StepList>
+        {selectedId && <Inspector eventId={selectedId} answer={inspected} step={step} />}
+      </div>
+    </SearchContext.Provider>
+  );
+}
+
+function NothingShown(): VNode {
+  return (
+    <Empty icon="search" title="No events match">
+      <p>The whole session was searched.</p>
+      <Button onClick={() => changeQuery({ q: undefined, hide: undefined })}>
+        Clear the search and filters
+      </Button>
+    </Empty>
+  );
+}

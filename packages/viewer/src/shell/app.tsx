@@ -1,0 +1,85 @@
+import type { VNode } from "preact";
+import { useEffect, useErrorBoundary } from "preact/hooks";
+import { type Address, address } from "../address.ts";
+import { type List, useAnswer, useList, useRefresh } from "../api/answer.ts";
+import { identityChanges } from "../api/credential.ts";
+import { ask, mePath } from "../api/http.ts";
+import { CallerContext, useCaller } from "../api/permissions.ts";
+import { type Problem, problemOf } from "../api/problem.ts";
+import type { Caller, WaitingApproval } from "../api/shapes.ts";
+import { viewerLimits } from "../limits.ts";
+import { decisionsMade } from "../session/decide.tsx";
+import { SessionPage } from "../session/session-page.tsx";
+import { ApprovalsPage } from "../sessions/approvals-page.tsx";
+import { SessionsPage } from "../sessions/sessions-page.tsx";
+import { useStore } from "../store.ts";
+import { ExportsPage } from "../team/exports-page.tsx";
+import { HoldsPage } from "../team/holds-page.tsx";
+import { KeysPage } from "../team/keys-page.tsx";
+import { Empty, Failure, Loaded } from "../ui/states.tsx";
+import { Toasts } from "../ui/toasts.tsx";
+import { SignInPage } from "./sign-in.tsx";
+import { sectionsOf, TopBar } from "./top-bar.tsx";
+
+function CurrentPage({ path, query, approvals }: Address & { approvals: List<WaitingApproval> }): VNode {
+  const [section = "sessions", id, tab] = path;
+  const offered = Object.hasOwn(sectionsOf(useCaller()), section);
+  const [error, reset] = useErrorBoundary();
+  if (error) return <Failure problem={problemOf(error)} retry={reset} />;
+  if (!offered) {
+    return (
+      <Empty icon="alert" title="There is no such page for your role">
+        <a href="#/sessions">All sessions</a>
+      </Empty>
+    );
+  }
+  if (section === "approvals") return <ApprovalsPage approvals={approvals} />;
+  if (section === "exports") return <ExportsPage />;
+  if (section === "holds") return <HoldsPage />;
+  if (section === "keys") return <KeysPage />;
+  return id ? (
+    <SessionPage id={id} tab={tab} query={query} />
+  ) : (
+    <SessionsPage query={query} waiting={approvals.value?.length ?? 0} />
+  );
+}
+
+function Workspace(): VNode {
+  const { path, query } = useStore(address);
+  const [section = "sessions", id] = path;
+  const approvals = useList<WaitingApproval>("/v1/approvals", "approvals");
+  useRefresh(
+    approvals.reload,
+    section === "approvals" ? viewerLimits.approvalsPollMs : viewerLimits.listPollMs,
+  );
+  useEffect(() => decisionsMade.subscribe(approvals.reload), []);
+  useEffect(() => {
+    if (approvals.value && !id) approvals.reload();
+  }, [section, id]);
+  const count = approvals.value?.length;
+  return (
+    <>
+      <TopBar section={section} waiting={count ? `${count}${approvals.more ? "+" : ""}` : undefined} />
+      <main key={`${section} ${id}`}>
+        <CurrentPage path={path} query={query} approvals={approvals} />
+      </main>
+      <Toasts />
+    </>
+  );
+}
+
+export function App({ setback }: { setback: Problem | undefined }): VNode {
+  const changes = useStore(identityChanges);
+  const me = useAnswer((signal) => ask<Caller>(mePath, { signal }), [changes]);
+  if (me.problem?.status === 401)
+    return <SignInPage refusal={me.problem} setback={changes === 0 ? setback : undefined} />;
+  return (
+    <Loaded answer={me}>
+      {(caller) => (
+        <CallerContext.Provider value={caller}>
+          <Workspace />
+        </CallerContext.Provider>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,70 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { SignIn } from "../../../core/src/config/auth.ts";
+import { changeIdentity, credential } from "../api/credential.ts";
+import { ask, mePath } from "../api/http.ts";
+import { leaveToSignIn } from "../api/oidc.ts";
+import { type Problem, problemOf } from "../api/problem.ts";
+import { Button, Checkbox } from "../ui/controls.tsx";
+import { Field } from "../ui/dialog.tsx";
+import { Icon } from "../ui/icon.tsx";
+import { useTitle } from "../ui/page.tsx";
+import { Failure } from "../ui/states.tsx";
+
+interface SignInProps {
+  /** The server's 401, which names the identity provider if there is one. */
+  refusal: Problem;
+  /** Why the visit to the provider came to nothing. */
+  setback: Problem | undefined;
+}
+
+export function SignInPage({ refusal, setback }: SignInProps): VNode {
+  useTitle("Sign in");
+  const signIn = refusal.members.signIn as SignIn | undefined;
+  const [remembered, setRemembered] = useState(false);
+  const [problem, setProblem] = useState(setback ?? (credential.value && refusal));
+  const report = (error: unknown): void => setProblem(problemOf(error));
+  const tryKey = async (bearer: string): Promise<void> => {
+    if (!/^[\x21-\x7e]+$/.test(bearer)) throw new Error("A key has no spaces or accents. Paste it again.");
+    await ask(mePath, { bearer });
+    changeIdentity({ bearer, remembered });
+  };
+  return (
+    <main class="sign-in">
+      <form
+        class="card stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          tryKey(String(new FormData(event.currentTarget).get("key")).trim()).catch(report);
+        }}
+      >
+        <span class="logo">
+          <Icon name="logo" />
+        </span>
+        <h1>Sign in to Trajectory</h1>
+        {problem && <Failure problem={problem} />}
+        {signIn && (
+          <>
+            <Button look="primary" onClick={() => leaveToSignIn(signIn, remembered).catch(report)}>
+              Continue with {new URL(signIn.issuer).host}
+            </Button>
+            <p class="or muted">or</p>
+          </>
+        )}
+        <Field
+          label="Key"
+          name="key"
+          type="password"
+          required
+          hint="It starts with traj_. An admin can create one."
+        />
+        <Button type="submit" look={signIn ? undefined : "primary"}>
+          Sign in
+        </Button>
+        <Checkbox checked={remembered} onChange={setRemembered}>
+          Stay signed in on this device
+        </Checkbox>
+      </form>
+    </main>
+  );
+}

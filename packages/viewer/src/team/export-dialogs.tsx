@@ -1,0 +1,75 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { useList, useRefresh } from "../api/answer.ts";
+import { saveLink, start } from "../api/http.ts";
+import type { ExportFile } from "../api/shapes.ts";
+import { size } from "../format.ts";
+import { viewerLimits } from "../limits.ts";
+import { Button } from "../ui/controls.tsx";
+import { Dialog, Field, FormDialog } from "../ui/dialog.tsx";
+import { Empty, LoadedList } from "../ui/states.tsx";
+
+const formats = {
+  csv: "CSV: tables for a spreadsheet",
+  markdown: "Markdown: a report to read",
+  json: "JSON: the events",
+  bundle: "Bundle: the records, with proof that none is missing",
+};
+const clocks = { event: "The events' own time", received: "The time they were received" };
+const members = ["format", "from", "to", "by", "project", "actor", "type", "q"];
+
+export function NewExportDialog({ onStarted, onClose }: { onStarted(): void; onClose(): void }): VNode {
+  const [format, setFormat] = useState("csv");
+  const submit = async (field: (name: string) => string | undefined): Promise<void> => {
+    await start("/v1/exports", Object.fromEntries(members.map((name) => [name, field(name)])));
+    onStarted();
+  };
+  return (
+    <FormDialog title="New export" action="Start export" submit={submit} onClose={onClose}>
+      <Field label="Format" name="format" options={formats} onInput={setFormat} />
+      <div class="pair">
+        <Field label="From" name="from" type="date" hint="In UTC, this day included." />
+        <Field label="Until" name="to" type="date" hint="This day not included." />
+      </div>
+      <Field label="Measured by" name="by" options={clocks} />
+      {format === "bundle" ? (
+        <p class="muted">A bundle holds everything in its period, so it takes no other filter.</p>
+      ) : (
+        <div class="pair">
+          <Field label="Project" name="project" />
+          <Field label="Actor" name="actor" />
+          <Field label="Event types" name="type" hint="Separated by commas." />
+          <Field label="Containing" name="q" />
+        </div>
+      )}
+    </FormDialog>
+  );
+}
+
+export function ExportFilesDialog({ id, onClose }: { id: string; onClose(): void }): VNode {
+  const files = useList<ExportFile>(`/v1/exports/${id}`, "files");
+  useRefresh(files.reload, viewerLimits.linkRefreshMs);
+  return (
+    <Dialog title="The export's files" onClose={onClose}>
+      <div class="stack">
+        <LoadedList list={files} empty={<Empty icon="download" title="Its files are no longer kept" />}>
+          {(items) => (
+            <ul class="event-lines">
+              {items.map(({ path, bytes, url }) => (
+                <li key={path}>
+                  <code class="clipped">{path}</code>
+                  <span class="muted">{size(bytes)}</span>
+                  <Button icon="download" label={`Download ${path}`} onClick={() => saveLink(url)} />
+                </li>
+              ))}
+            </ul>
+          )}
+        </LoadedList>
+        <p class="muted">
+          Saved in one folder under these paths, they can be checked offline with{" "}
+          <code>trajectory verify</code>.
+        </p>
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,92 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { trailId } from "../../../core/src/events/event.ts";
+import { sessionLink } from "../address.ts";
+import { useList, useRefresh } from "../api/answer.ts";
+import type { ExportInfo } from "../api/shapes.ts";
+import { Text } from "../content/text.tsx";
+import { ago, counted, fullTime } from "../format.ts";
+import { viewerLimits } from "../limits.ts";
+import { Badge, Button } from "../ui/controls.tsx";
+import { Page } from "../ui/page.tsx";
+import { Empty, LoadedList } from "../ui/states.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { ExportFilesDialog, NewExportDialog } from "./export-dialogs.tsx";
+
+const utc = (ms: number): string => new Date(ms).toISOString().replace(/T00:00:00\.000Z|\.000/, "");
+
+function scopeOf({ filter: { from, to, by, ...others } }: ExportInfo): string {
+  const period = [from ? `From ${utc(from)}` : "From the start", to && `until ${utc(to)}`]
+    .filter(Boolean)
+    .join(" ");
+  const narrowing = Object.entries(others).flatMap(([name, value]) => (value ? [`${name}: ${value}`] : []));
+  return [period, by === "received" && "by time received", ...narrowing].filter(Boolean).join(" · ");
+}
+
+function Status({ status, progress, problem, counts }: ExportInfo): VNode {
+  if (status === "succeeded")
+    return <Badge tone="good">Ready{counts && `: ${counted(counts.events ?? 0, "event")}`}</Badge>;
+  if (status === "failed") {
+    return (
+      <>
+        <Badge tone="bad">Failed</Badge> <Text>{problem?.detail}</Text>
+      </>
+    );
+  }
+  return (
+    <progress aria-label={`Progress: ${progress.stage}`} max={progress.total || 1} value={progress.done} />
+  );
+}
+
+export function ExportsPage(): VNode {
+  const list = useList<ExportInfo>("/v1/exports", "exports");
+  const running = list.value?.some(({ status }) => status === "queued" || status === "running");
+  useRefresh(list.reload, running ? viewerLimits.jobPollMs : undefined);
+  const [starting, setStarting] = useState(false);
+  const [opened, setOpened] = useState<ExportInfo>();
+  const columns: Column<ExportInfo>[] = [
+    { name: "Format", cell: ({ format }) => <b>{format}</b> },
+    { name: "Covers", kind: "main", cell: (row) => <Text>{scopeOf(row)}</Text> },
+    { name: "By", kind: "wide", cell: ({ actor }) => <Text>{actor}</Text> },
+    { name: "Started", cell: ({ createdAt }) => <span title={fullTime(createdAt)}>{ago(createdAt)}</span> },
+    { name: "Status", cell: (row) => <Status {...row} /> },
+    {
+      name: "Actions",
+      kind: "actions",
+      cell: (row) =>
+        row.status === "succeeded" && (
+          <Button icon="download" onClick={() => setOpened(row)}>
+            Files
+          </Button>
+        ),
+    },
+  ];
+  const actions = (
+    <div class="buttons">
+      <a class="button" href={sessionLink(trailId)}>
+        Service trail
+      </a>
+      <Button look="primary" icon="plus" onClick={() => setStarting(true)}>
+        New export
+      </Button>
+    </div>
+  );
+  const none = (
+    <Empty icon="download" title="No exports yet">
+      <p>An export answers who approved what and which files changed, across every session of a period.</p>
+    </Empty>
+  );
+  return (
+    <Page
+      title="Exports"
+      lead="Audit exports of the whole team, each with a signed manifest."
+      actions={actions}
+    >
+      <LoadedList list={list} empty={none}>
+        {(rows) => <Table label="Exports" rows={rows} columns={columns} keyOf={({ id }) => id} />}
+      </LoadedList>
+      {starting && <NewExportDialog onStarted={list.reload} onClose={() => setStarting(false)} />}
+      {opened && <ExportFilesDialog id={opened.id} onClose={() => setOpened(undefined)} />}
+    </Page>
+  );
+}
