@@ -1,4 +1,3 @@
-import { buffer } from "node:stream/consumers";
 import { genesisHash } from "../events/chain.ts";
 import type { Access } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
@@ -12,6 +11,12 @@ import { encodePack, type PackContent } from "./pack.ts";
 /** Past this, records seldom compress into an inline commit, so it is not tried. */
 const inlineAttemptBytesMax = limits.inlineCommitBytesMax * 8;
 const bufferedPackBytesMax = limits.requestInflatedBytesMax * 2;
+
+async function collect(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+  const all: Buffer[] = [];
+  for await (const chunk of chunks) all.push(chunk);
+  return Buffer.concat(all);
+}
 
 /** Turns records into a commit, and puts commits into the log. */
 export class Committer {
@@ -64,7 +69,7 @@ export class Committer {
         yield bytes;
       }
     }
-    const body = sizeBytesMax <= bufferedPackBytesMax ? await buffer(counted()) : counted();
+    const body = sizeBytesMax <= bufferedPackBytesMax ? await collect(counted()) : counted();
     // The key holds the chain hash, so an object that is already there holds these very records.
     if ((await this.backends.data.create(key, body)) === "taken") {
       for await (const existing of this.backends.data.list(key)) size = existing.size;

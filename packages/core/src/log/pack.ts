@@ -49,6 +49,7 @@ export interface PackContent extends SeqRange {
 }
 
 const gzipAside = promisify(gzip);
+const asideBytesMin = 512 * 1024;
 const blocksInFlightMax = 2;
 
 export async function* encodePack(content: PackContent): AsyncGenerator<Buffer> {
@@ -69,9 +70,9 @@ export async function* encodePack(content: PackContent): AsyncGenerator<Buffer> 
     hash = extendChain(hash, records);
     last += records.length;
     const lines = joinRecords(records);
-    // Full blocks compress on other threads while this one reads and hashes the next.
+    // Large blocks compress on other threads while this one reads and hashes the next.
     const member =
-      lines.length < limits.blockBytes
+      lines.length < asideBytesMin
         ? gzipSync(lines, { level })
         : gzipAside(lines, { level, chunkSize: limits.blockBytes / 2 });
     inFlight.push({ last, hash, member });

@@ -1,0 +1,218 @@
+import { isDeepStrictEqual } from "node:util";
+import { localCaller } from "../../packages/core/src/auth/caller.ts";
+import { stateAt } from "../../packages/core/src/catalog/queries.ts";
+import { parseBatch } from "../../packages/core/src/events/batch.ts";
+import { decideApproval } from "../../packages/core/src/log/approvals.ts";
+import { readPage } from "../../packages/core/src/log/page.ts";
+import type { Runtime } from "../../packages/core/src/runtime.ts";
+import type { TrueSession } from "./truth.ts";
+import type { World } from "./world.ts";
+
+const apiInstances = 3;
+
+/** The state at an event, worked out the plain way. */
+function expectedState(session: TrueSession, seq: number) {
+  const line = session.lineTo(seq);
+  const of = (type: string) => line.filter((event) => event.type === type);
+  const decided = new Set(of("tool.approval.resolved").map(({ data }) => data.approvalId));
+  const pending = of("tool.approval.requested").filter(({ id }) => !decided.has(id));
+  return {
+    pending: pending.map(({ id }) => id),
+    calls: of("tool.call").map(({ id }) => id),
+    messages: of("user.message").length,
+  };
+}
+
+/** Does what agents and people do, and checks each answer against the truth. */
+export class Client {
+  readonly #sent: { sessionId: string; events: object[] }[] = [];
+  #made = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly name: string,
+    /** Shared by all clients. Forks join it. */
+    private readonly sessionIds: string[],
+  ) {}
+
+  step() {
+    const { dice, truth } = this.world;
+    const sessionId = dice.chance(0.5) ? this.sessionIds[0] : dice.pick(this.sessionIds);
+    const { events } = truth.of(sessionId);
+    const some = dice.pick(events);
+    const request = dice.pick(events.filter(({ type }) => type === "tool.approval.requested"));
+    const earlier = dice.pick(this.#sent);
+    const action = dice.pick([
+      "new",
+      "new",
+      "new",
+      "new",
+      "again",
+      "conflict",
+      "restore",
+      "fork",
+      "read",
+      "state",
+      "decide",
+    ]);
+    if (action === "again" && earlier)
+      return this.append(earlier.sessionId, [...earlier.events, ...this.#events(dice.below(2))]);
+    if (action === "conflict" && some)
+      return this.append(sessionId, [{ id: some.id, type: "custom", data: { other: true } }]);
+    if (action === "restore" && some)
+      return this.append(sessionId, [
+        { id: this.#id(), type: "session.restored", data: { toEvent: some.id } },
+      ]);
+    if (action === "fork" && some && this.sessionIds.length < 4) return this.#fork(sessionId, some.id);
+    if (action === "read" && some) return this.read(sessionId);
+    if (action === "state" && some) return this.state(sessionId, dice.pick([some.seq, events.length]));
+    if (action === "decide" && request) return this.#decide(sessionId, request.id);
+    // Now and then enough at once to fill an id chunk.
+    const batch = this.#events(dice.chance(0.02) ? 130 : 1 + dice.below(3));
+    this.#sent.push({ sessionId, events: batch });
+    return this.append(sessionId, batch, dice.chance(0.1) ? events.length : undefined);
+  }
+
+  #id = () => `${this.name}-${++this.#made}`;
+
+  #events(count: number) {
+    const { dice } = this.world;
+    return Array.from({ length: count }, () => ({
+      id: this.#id(),
+      type: dice.pick(["user.message", "user.message", "tool.call", "tool.approval.requested"]),
+      data: { content: dice.bytes(count < 100 && dice.chance(0.15) ? 400 : 4).toString("hex") },
+    }));
+  }
+
+  /** Tries again after a fault, as the SDKs do. Undefined if there was no answer but `allowed` refusals. */
+  async #request<T>(
+    sessionId: string,
+    work: (runtime: Runtime) => Promise<T>,
+    allowed: Record<string, () => boolean> = {},
+  ) {
+    const { world } = this;
+    for (let attempt = 0; attempt < 3; attempt++) {
+      const outcome = await world.invoke(world.instanceOf("api", apiInstances), ({ runtime }) =>
+        work(runtime),
+      );
+      if ("value" in outcome) return outcome.value;
+      if ("killed" in outcome || ["unavailable", "overloaded"].includes(outcome.error.kind)) continue;
+      const { code } = outcome.error;
+      const justified = code === "session_purged" ? world.truth.of(sessionId).purged : allowed[code]?.();
+      world.truth.require(justified, `${sessionId}: refused with ${code}, which was not true`);
+      break;
+    }
+    return undefined;
+  }
+
+  async append(sessionId: string, events, expectedSeq?: number) {
+    const { truth } = this.world;
+    const session = truth.of(sessionId);
+    const before = { length: session.lines.length, purged: session.purged };
+    const same = ({ id, type, data }) =>
+      session.byId.get(id)?.type === type && isDeepStrictEqual(session.byId.get(id).data, data);
+    const batch = parseBatch(JSON.stringify({ events, expectedSeq }), sessionId);
+    const result = await this.#request(
+      sessionId,
+      ({ log }) => log.append({ ...batch, sessionId, caller: localCaller }),
+      {
+        event_id_conflict: () => events.some((event) => session.byId.has(event.id) && !same(event)),
+        unexpected_seq: () => session.lines.length !== expectedSeq,
+      },
+    );
+    if (!result) return;
+    truth.require(!before.purged, `${sessionId}: an append succeeded after the purge`);
+    truth.require(
+      result.head.seq >= before.length && session.hashes[result.head.seq] === result.head.hash,
+      `${sessionId}: a stale or false head`,
+    );
+    for (const [index, { id, seq, duplicate }] of result.events.entries()) {
+      truth.require(
+        same(events[index]) && session.byId.get(id).seq === seq,
+        `${sessionId}: ${id} was acknowledged at ${seq}, and is not there`,
+      );
+      truth.require(duplicate || seq > before.length, `${sessionId}: ${id} was called new, and was not`);
+    }
+    if (expectedSeq)
+      truth.require(result.events[0].seq === expectedSeq + 1, `${sessionId}: expectedSeq was passed over`);
+  }
+
+  async read(sessionId: string) {
+    const { dice, truth, time } = this.world;
+    const session = truth.of(sessionId);
+    const lengthBefore = session.lines.length;
+    const query = {
+      after: dice.pick([0, dice.below(lengthBefore)]),
+      descending: dice.chance(0.3),
+      limit: 1000,
+      activeOnly: dice.chance(0.3),
+    };
+    const page = await this.#request(sessionId, async ({ log }) =>
+      readPage(log, time, await log.open(sessionId), query),
+    );
+    if (!page) return;
+    const active = new Set(session.lineTo(page.head.last));
+    const expected = session.events
+      .slice(query.after, page.head.last)
+      .filter((event) => !query.activeOnly || active.has(event))
+      .map(
+        (event) =>
+          `${session.lines[event.seq - 1].slice(0, -1)}${event.sessionId === sessionId ? "" : ',"inherited":true'}${active.has(event) ? "" : ',"restoredAway":true'}}`,
+      );
+    if (query.descending) expected.reverse();
+    const wanted = page.stoppedAt === undefined ? expected : expected.slice(0, page.events.length);
+    truth.require(
+      page.head.last >= lengthBefore && wanted.join("\n") === page.events.join("\n"),
+      `${sessionId}: a read differs from the log`,
+    );
+  }
+
+  async state(sessionId: string, seq: number) {
+    const { truth } = this.world;
+    const state = await this.#request(sessionId, async (runtime) =>
+      stateAt(runtime, await runtime.log.open(sessionId), seq),
+    );
+    if (!state) return;
+    const found = {
+      pending: state.pendingApprovals.map(({ id }) => id),
+      calls: state.openCalls.map(({ id }) => id),
+      messages: state.counters.user_messages,
+    };
+    truth.require(
+      isDeepStrictEqual(found, expectedState(truth.of(sessionId), seq)),
+      `${sessionId}: the state at ${seq} differs from a replay`,
+    );
+  }
+
+  async #fork(parentId: string, afterEvent: string) {
+    const { truth } = this.world;
+    const ids = { sessionId: `fork-${this.#id()}`, eventId: this.#id(), actor: "local" };
+    const made = await this.#request(
+      parentId,
+      async ({ log }) => {
+        const parent = await log.open(parentId);
+        return log.fork({ ...ids, parent, after: await log.indexes.require(parent, afterEvent) });
+      },
+      { session_id_taken: () => truth.of(ids.sessionId).purged },
+    );
+    if (!made) return;
+    const { seq } = truth.of(parentId).byId.get(afterEvent);
+    truth.require(
+      truth.of(ids.sessionId).hashes[seq] === truth.of(parentId).hashes[seq],
+      `${ids.sessionId} is not a copy of its parent`,
+    );
+    this.sessionIds.push(ids.sessionId);
+  }
+
+  #decide(sessionId: string, approvalId: string) {
+    const { events } = this.world.truth.of(sessionId);
+    return this.#request(
+      sessionId,
+      ({ log }) => decideApproval(log, { sessionId, approvalId, caller: localCaller, decision: "allowed" }),
+      {
+        already_decided: () => events.some(({ data }) => data.approvalId === approvalId),
+        approval_restored_away: () => events.some(({ type }) => type === "session.restored"),
+      },
+    );
+  }
+}

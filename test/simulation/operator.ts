@@ -1,0 +1,53 @@
+import { liftHold, placeHold } from "../../packages/core/src/lifecycle/holds.ts";
+import type { World } from "./world.ts";
+
+export const runScheduled = (world: World, job: "seal" | "lifecycle" | "export") =>
+  world.invoke(world.instanceOf(job === "export" ? "worker" : job), ({ worker }, deadline) =>
+    worker.runScheduled(job, deadline),
+  );
+
+/** Does one of the things that schedules, admins and auditors do, sometimes twice at once. */
+export async function operate(world: World, sessionIds: string[]) {
+  const { dice, truth, time } = world;
+  const sessionId = dice.pick(sessionIds);
+  const session = truth.of(sessionId);
+  const api = (work) => world.invoke(world.instanceOf("api", 3), ({ runtime }) => work(runtime));
+  const archive = () => api(({ jobs }) => jobs.start("lifecycle.archive", { cutoff: time.now() }, "local"));
+
+  async function hold() {
+    const { lifts } = session;
+    const outcome = await api((runtime) => placeHold(runtime, sessionId, "local", null));
+    if (!("value" in outcome) || lifts > 0 || session.lifts > 0) return;
+    truth.require(!session.purged, `${sessionId} was held after its purge`);
+    session.held = true;
+  }
+  function lift() {
+    session.held = false;
+    session.lifts++;
+    return api((runtime) => liftHold(runtime, sessionId, "local"));
+  }
+  async function clean() {
+    await archive();
+    await time.sleep(dice.below(3000));
+    await api(({ jobs }) =>
+      jobs.start("lifecycle.clean", { sessions: [{ id: sessionId, seq: session.lines.length }] }, "local"),
+    );
+    await time.sleep(dice.below(600));
+    if (dice.chance(0.4)) await hold();
+  }
+
+  const lifecycle = () => runScheduled(world, "lifecycle");
+  const action = dice.pick([
+    lifecycle,
+    lifecycle,
+    lifecycle,
+    archive,
+    archive,
+    () => runScheduled(world, "seal"),
+    () => runScheduled(world, "export"),
+    hold,
+    lift,
+    clean,
+  ]);
+  await Promise.all([action(), dice.chance(0.2) && action()]);
+}

@@ -1,0 +1,86 @@
+import { resolveConfig } from "../../packages/core/src/config/config.ts";
+import { hourMs, limits, minuteMs } from "../../packages/core/src/limits.ts";
+import { Client } from "./client.ts";
+import { Dice } from "./dice.ts";
+import { checkEnd, settle } from "./final-checks.ts";
+import { operate } from "./operator.ts";
+import { World, type WorldOptions } from "./world.ts";
+
+/** Safeguards that can be taken out, to show that the simulation notices. */
+export const sabotages: Record<string, Partial<WorldOptions> & { limits?: object }> = {
+  "the put's condition": { unconditionalPuts: true },
+  "the id check": {
+    prepare({ log }) {
+      const append = log.append.bind(log);
+      const find = log.indexes.find.bind(log.indexes);
+      const sentIds = new Set();
+      log.append = (request) => {
+        for (const { id } of request.events) sentIds.add(id);
+        return append(request).finally(() => sentIds.clear());
+      };
+      log.indexes.find = (head, ids) =>
+        find(
+          head,
+          ids.filter((id) => !sentIds.has(id)),
+        );
+    },
+  },
+  "the expiry of remembered heads": { limits: { headTrustMs: Number.POSITIVE_INFINITY } },
+  "the trim delay": { limits: { trimDelayMs: 0 } },
+};
+
+/** Small enough for a few short events to make large commits and packs of several blocks. */
+const scaledLimits = { inlineCommitBytesMax: 500, blockBytes: 3000 };
+
+/** One run. Returns what it found wrong, and a summary that is the same whenever the seed is. */
+export async function simulate(seed: number, sabotage: (typeof sabotages)[string] = {}) {
+  const dice = new Dice(seed);
+  const config = resolveConfig({
+    storage: {
+      snapshots: {
+        enabled: dice.chance(0.9),
+        interval: dice.pick([1, 4, 10]),
+        max_snapshots: dice.pick([1, 3]),
+      },
+      rotation: {
+        max_size_mb: dice.pick([0.002, 0.02, 100]),
+        max_files: dice.pick([undefined, undefined, 1]),
+      },
+      archive: { after_days: dice.pick([0, 0.03, 30]) },
+    },
+  });
+  const world = new World({ dice, config, faultRate: dice.pick([0.002, 0.01, 0.04]), ...sabotage });
+  const real = { ...limits };
+  Object.assign(limits, scaledLimits, sabotage.limits);
+  try {
+    await world.time.run(scenario(world));
+  } catch (error) {
+    world.truth.violations.push(error.stack);
+  } finally {
+    Object.assign(limits, real);
+  }
+  const sessions = [...world.truth.sessions.values()];
+  return {
+    violations: world.truth.violations,
+    calls: world.calls,
+    purged: sessions.filter(({ purged }) => purged).length,
+    hashes: sessions.map(({ hashes }) => hashes.at(-1)),
+  };
+}
+
+/** Bursts in which everyone acts at once, with pauses between them that straddle the engine's time limits. */
+async function scenario(world: World) {
+  const { dice, time, truth } = world;
+  const sessionIds = ["a", "b"];
+  const clients = ["x", "y", "z"].map((name) => new Client(world, name, sessionIds));
+  const shortly = (act: () => Promise<unknown>) =>
+    time.sleep(dice.pick([0, 30, 500, 4000]) * dice.fraction()).then(act);
+  for (let burst = 0; burst < 6; burst++) {
+    const acts = [...clients.map((client) => () => client.step()), () => operate(world, sessionIds)];
+    await Promise.all(acts.map(shortly));
+    if (truth.violations.length > 0) return;
+    await time.sleep(dice.pick([0, 0, 5000, 2 * minuteMs, 6 * minuteMs, 1.1 * hourMs, 1.1 * hourMs]));
+  }
+  await settle(world);
+  await checkEnd(world);
+}

@@ -1,0 +1,86 @@
+import { hash } from "node:crypto";
+import { gunzipSync, inflateSync } from "node:zlib";
+import type { Commit } from "../../packages/core/src/ports/commits.ts";
+
+const sha256 = (bytes: Buffer | string) => hash("sha256", bytes, "buffer");
+
+/** A session as it really is: every record that was ever committed, whatever was deleted since. */
+export class TrueSession {
+  readonly lines: string[] = [];
+  readonly events = [];
+  readonly hashes = ["0".repeat(64)];
+  readonly byId = new Map();
+  purged = false;
+  /** A hold was acknowledged, and no one has asked to lift it since. */
+  held = false;
+  lifts = 0;
+
+  /** The events on the line that ends at `seq`, by the plain rule: each follows the one before, a restore its target. */
+  lineTo(seq: number) {
+    const line = [];
+    for (let event = this.events[seq - 1]; event; ) {
+      line.push(event);
+      event =
+        event.type === "session.restored" ? this.byId.get(event.data.toEvent) : this.events[event.seq - 2];
+    }
+    return line.reverse();
+  }
+}
+
+/** Watches the log table from outside every process, and knows what no process can. */
+export class Truth {
+  readonly sessions = new Map<string, TrueSession>();
+  readonly violations: string[] = [];
+
+  constructor(private readonly objectAt: (key: string) => Buffer) {}
+
+  of(sessionId: string) {
+    if (!this.sessions.has(sessionId)) this.sessions.set(sessionId, new TrueSession());
+    return this.sessions.get(sessionId);
+  }
+
+  require(condition: unknown, violation: string) {
+    if (!condition) this.violations.push(violation);
+  }
+
+  committed({ sessionId, first, hash: claimed, body }: Commit) {
+    const session = this.of(sessionId);
+    this.require(!session.purged, `${sessionId} was written to after its purge`);
+    this.require(
+      first === session.lines.length + 1,
+      `${sessionId}: a commit went into slot ${first}, which was not the next`,
+    );
+    if (body.kind === "tombstone") {
+      this.require(!session.held, `${sessionId} was purged under a hold`);
+      session.purged = true;
+      return;
+    }
+    const text = body.kind === "inline" ? inflateSync(body.bytes) : gunzipSync(this.objectAt(body.key));
+    for (const line of text.toString().split("\n").slice(0, -1)) this.#recorded(sessionId, session, line);
+    this.require(
+      claimed === session.hashes.at(-1),
+      `${sessionId}: the commit at ${first} does not extend the chain`,
+    );
+  }
+
+  #recorded(sessionId: string, session: TrueSession, line: string) {
+    const event = JSON.parse(line);
+    this.require(!session.byId.has(event.id), `${sessionId}: the id ${event.id} was stored twice`);
+    if (event.type === "tool.approval.resolved" && event.verified) {
+      const before = session.lineTo(session.events.length);
+      const rival = before.some(
+        ({ verified, data }) => verified && data.approvalId === event.data.approvalId,
+      );
+      this.require(
+        !rival && before.some(({ id }) => id === event.data.approvalId),
+        `${sessionId}: ${event.data.approvalId} was not open to a decision`,
+      );
+    }
+    session.lines.push(line);
+    session.events.push(event);
+    session.byId.set(event.id, event);
+    session.hashes.push(
+      sha256(Buffer.concat([Buffer.from(session.hashes.at(-1), "hex"), sha256(line)])).toString("hex"),
+    );
+  }
+}
