@@ -119,7 +119,7 @@ export function memoryObjects(now: () => number = Date.now) {
     async stream(key) {
       const object = objects.get(key);
       async function* whole() {
-        yield object.bytes;
+        for (let at = 0; at < object.bytes.length; at += 65_536) yield object.bytes.subarray(at, at + 65_536);
       }
       return object && whole();
     },

@@ -1,6 +1,5 @@
 import { createWorker, type Worker } from "../../../functions/src/tasks/worker.ts";
 import type { Config } from "../../core/src/config/config.ts";
-import { errorFields } from "../../core/src/errors.ts";
 import type { Backends } from "../../core/src/ports/backends.ts";
 import type { TaskHandler } from "../../core/src/ports/tasks.ts";
 import { createRuntime, type Runtime } from "../../core/src/runtime.ts";
@@ -30,28 +29,17 @@ export async function openService(options: ServiceOptions): Promise<LocalService
   const backends = { ...opened.backends, queue, commits: stream.watch(opened.backends.commits) };
   const runtime = createRuntime(options.wrapBackends?.(backends) ?? backends, options.config);
   const worker = createWorker(runtime);
-  stream.start((sessionId) => runtime.projector.project(sessionId));
-
-  // A process that was killed took its unprojected changes with it.
-  let closing = false;
-  const recovered = (async () => {
-    for await (const { entry } of runtime.catalog.walk()) {
-      if (closing) return;
-      stream.note(entry.id);
-    }
-  })().catch((error: unknown) => telemetry.error("recovery failed", errorFields(error)));
+  stream.start((sessionId) => runtime.projector.project(sessionId), runtime.catalog.walk());
 
   // Jobs find their work in the catalog, and one that is started after an append should cover it.
   const handle: TaskHandler = async (task, delivery) => {
-    if (task.kind === "job") await recovered.then(() => stream.settled());
+    if (task.kind === "job") await stream.settled();
     await worker.handleTask(task, delivery);
   };
   queue.start({ seal: handle, lifecycle: handle, worker: handle });
 
   async function close(): Promise<void> {
-    closing = true;
     await queue.close();
-    await recovered;
     await stream.close();
     await opened.close();
   }

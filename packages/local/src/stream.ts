@@ -1,3 +1,4 @@
+import type { Placed } from "../../core/src/catalog/catalog.ts";
 import { errorFields } from "../../core/src/errors.ts";
 import type { CommitStore } from "../../core/src/ports/commits.ts";
 import type { Telemetry } from "../../core/src/ports/effects.ts";
@@ -24,8 +25,18 @@ export class LocalStream {
     };
   }
 
-  start(project: (sessionId: string) => Promise<void>): void {
+  /** Every known session is looked at once, since a process that ended took its pending changes with it. */
+  start(project: (sessionId: string) => Promise<void>, known: AsyncIterable<Placed>): void {
     this.#project = project;
+    const recover = async (): Promise<void> => {
+      for await (const { entry } of known) {
+        if (!this.#project) return;
+        this.note(entry.id);
+      }
+    };
+    this.#running = recover().catch((error: unknown) =>
+      this.telemetry.error("recovery failed", errorFields(error)),
+    );
   }
 
   note(sessionId: string): void {
