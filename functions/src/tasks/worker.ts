@@ -1,5 +1,5 @@
 import { errorFields } from "../../../packages/core/src/errors.ts";
-import type { ScheduledJob } from "../../../packages/core/src/jobs/job.ts";
+import { isIncomplete, type ScheduledJob } from "../../../packages/core/src/jobs/job.ts";
 import type { TaskHandler } from "../../../packages/core/src/ports/tasks.ts";
 import type { Runtime } from "../../../packages/core/src/runtime.ts";
 import { serviceActor } from "../../../packages/core/src/trail.ts";
@@ -36,10 +36,10 @@ export function createWorker(runtime: Runtime): Worker {
     async runScheduled(kind, deadline) {
       try {
         const outcome = await lookUp(runners, kind)({}, { actor: serviceActor, deadline });
-        telemetry.info("job finished", {
-          job: kind,
-          complete: !("result" in outcome && outcome.result.complete === false),
-        });
+        const complete = !isIncomplete(outcome);
+        telemetry.info("job finished", { job: kind, complete });
+        // The schedule's next turn may be a day away.
+        if (!complete) await runtime.jobs.start(kind, {}, serviceActor);
       } catch (error) {
         telemetry.alarm("job_failed", { job: kind, ...errorFields(error) });
         throw error;

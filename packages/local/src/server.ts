@@ -7,6 +7,7 @@ import type { AppOptions } from "../../../functions/src/api/options.ts";
 import { messageOf, TrajectoryError } from "../../core/src/errors.ts";
 import { limits, secondMs } from "../../core/src/limits.ts";
 import { ensureAdminKey } from "./admin-key.ts";
+import { expireExports } from "./backends/expiry.ts";
 import { hasCode } from "./backends/files.ts";
 import { recordDemo } from "./demo.ts";
 import { createFront, loopbackHosts } from "./front.ts";
@@ -68,6 +69,7 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
       ? undefined
       : startTimers(runtime.config, async (job) => {
           await stream.settled();
+          if (job === "lifecycle") await expireExports(runtime.backends, runtime.config.exports.keep_days);
           await worker.runScheduled(job, runtime.backends.clock.now() + limits.jobMsMax);
         });
 

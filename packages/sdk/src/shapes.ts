@@ -1,5 +1,4 @@
 /** What the server's answers hold. Times are Unix milliseconds. */
-import type { Role } from "../../core/src/auth/caller.ts";
 import type { Head, NewEvent, ReadEvent } from "../../core/src/events/event.ts";
 import type { JsonObject } from "../../core/src/json/value.ts";
 
@@ -120,13 +119,4 @@ export interface SessionReport {
   [detail: string]: unknown;
 }
 
-export interface KeyInfo {
-  id: string;
-  name: string;
-  role: Role;
-  projects: string[];
-  createdAt: number;
-  createdBy: string;
-  expiresAt: number | null;
-  revokedAt: number | null;
-}
+export type { KeyInfo } from "../../core/src/auth/caller.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { roles } from "../../../../packages/core/src/auth/caller.ts";
-import { type KeyInfo, keyIdPattern } from "../../../../packages/core/src/auth/keys.ts";
+import { type KeyInfo, roles } from "../../../../packages/core/src/auth/caller.ts";
+import { keyIdPattern } from "../../../../packages/core/src/auth/keys.ts";
 import { nameSchema } from "../../../../packages/core/src/events/event-schema.ts";
 import { parseTimestamp } from "../../../../packages/core/src/events/timestamp.ts";
 import { limits } from "../../../../packages/core/src/limits.ts";

@@ -14,3 +14,15 @@ export interface Caller {
 export const localCaller: Caller = { actor: "local", role: "admin", projects: [] };
 
 export const defaultProject = "default";
+
+/** All that is known of an API key but the key itself. Times are Unix milliseconds. */
+export interface KeyInfo {
+  id: string;
+  name: string;
+  role: Role;
+  projects: string[];
+  createdAt: number;
+  createdBy: string;
+  expiresAt: number | null;
+  revokedAt: number | null;
+}

@@ -5,18 +5,7 @@ import { TrajectoryError } from "../errors.ts";
 import { limits } from "../limits.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Trail } from "../trail.ts";
-import type { Caller, Role } from "./caller.ts";
-
-export interface KeyInfo {
-  id: string;
-  name: string;
-  role: Role;
-  projects: string[];
-  createdAt: number;
-  createdBy: string;
-  expiresAt: number | null;
-  revokedAt: number | null;
-}
+import type { Caller, KeyInfo, Role } from "./caller.ts";
 
 export interface NewKey {
   name: string;

@@ -17,11 +17,7 @@ export function readConfigFile(path?: string): Config {
     if (path === undefined && (error as NodeJS.ErrnoException).code === "ENOENT") return resolveConfig({});
     // The parser's message goes on to quote the file.
     const reason = messageOf(error).replace(/[:.]?(\n[\s\S]*)?$/, "");
-    throw new TrajectoryError(
-      "invalid",
-      "invalid_config",
-      `${file} cannot be read as UTF-8 YAML: ${reason}.`,
-    );
+    throw new TrajectoryError("invalid", "invalid_config", `${file} cannot be read: ${reason}.`);
   }
   return resolveConfig(parsed, file);
 }

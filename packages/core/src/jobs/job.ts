@@ -16,6 +16,10 @@ export interface StoredFile {
 /** What a job leaves: a small JSON object, a file to download, or a new session. */
 export type JobOutcome = { result: JsonObject } | { file: StoredFile } | { sessionId: string };
 
+export function isIncomplete(outcome: JobOutcome): outcome is { result: JsonObject & { complete: false } } {
+  return "result" in outcome && outcome.result.complete === false;
+}
+
 /** Work that someone asked for and can follow. */
 export interface Job {
   id: string;

@@ -5,7 +5,7 @@ import type { JsonObject } from "../json/value.ts";
 import { dayMs, hourMs } from "../limits.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { RowKey } from "../ports/rows.ts";
-import { type Job, type JobOutcome, type JobRunner, queueFor } from "./job.ts";
+import { isIncomplete, type Job, type JobOutcome, type JobRunner, queueFor } from "./job.ts";
 
 const keptMs = 30 * dayMs;
 /** Longer than a queue goes on delivering: a job that is not done by then died without a word. */
@@ -80,7 +80,7 @@ export class Jobs {
         deadline,
         progress: job.progress,
       });
-      if ("result" in outcome && outcome.result.complete === false && job.reruns < rerunsMax) {
+      if (isIncomplete(outcome) && job.reruns < rerunsMax) {
         await this.#change(id, { progress: outcome.result, reruns: job.reruns + 1 });
         await this.#enqueue(job);
       } else await this.#change(id, { status: "succeeded", outcome, progress: undefined });
