@@ -1,8 +1,24 @@
 import { existsSync } from "node:fs";
 import { cp, rm, writeFile } from "node:fs/promises";
-import { build } from "esbuild";
+import { type BuildOptions, build } from "esbuild";
 import { type FunctionName, functionNames } from "../../functions/src/lambda/environment.ts";
 import { requireShim } from "./require-shim.ts";
+
+export const functionBundling = {
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  // Lambda runs a later Node, but the tests load these very files.
+  target: "node20",
+  // Only the AWS SDK's ES modules let the commands that are never sent be left out.
+  mainFields: ["module", "main"],
+  // Names stay, so that a stack trace in the log can be read.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  banner: { js: requireShim },
+  logLevel: "warning",
+} satisfies BuildOptions;
 
 /** One folder for each function, complete but for the config that the stack adds. */
 export async function buildFunctions(): Promise<void> {
@@ -17,19 +33,7 @@ async function buildFunction(name: FunctionName): Promise<void> {
   await build({
     entryPoints: { index: `functions/src/lambda/${name}.ts` },
     outdir,
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    // Lambda runs a later Node, but the tests load these very files.
-    target: "node20",
-    // Only the AWS SDK's ES modules let the commands that are never sent be left out.
-    mainFields: ["module", "main"],
-    // Names stay, so that a stack trace in the log can be read.
-    minifyWhitespace: true,
-    minifySyntax: true,
-    banner: { js: requireShim },
-    logLevel: "warning",
+    ...functionBundling,
   });
   await writeFile(`${outdir}/package.json`, '{ "type": "module" }\n');
 }

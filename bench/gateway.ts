@@ -1,0 +1,39 @@
+import type { APIGatewayProxyEventV2 } from "aws-lambda";
+import type { Hono } from "hono";
+import { toRequest, toResult } from "../functions/src/lambda/gateway.ts";
+
+/** Calls the API as API Gateway calls its Lambda function. Each call returns the body, or throws. */
+export interface Gateway {
+  call(method: string, path: string, body?: string): Promise<Buffer>;
+  append(sessionId: string, body: string): Promise<Buffer>;
+  /** Reads a session from its start, a full page at a time. */
+  pages(sessionId: string): AsyncGenerator<Buffer>;
+}
+
+export function gatewayTo(app: Hono, key: string): Gateway {
+  const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
+  async function call(method: string, path: string, body?: string): Promise<Buffer> {
+    const [rawPath = "", rawQueryString = ""] = path.split("?");
+    const requestContext = { domainName: "bench.invalid", http: { method } };
+    const event = {
+      rawPath,
+      rawQueryString,
+      headers,
+      body,
+      isBase64Encoded: false,
+      requestContext,
+    } as unknown as APIGatewayProxyEventV2;
+    const result = await toResult(await app.fetch(toRequest(event)));
+    const bytes = Buffer.from(result.body ?? "", "base64");
+    if ((result.statusCode ?? 0) >= 300) throw new Error(`${method} ${path}: ${result.statusCode} ${bytes}`);
+    return bytes;
+  }
+  async function* pages(sessionId: string): AsyncGenerator<Buffer> {
+    for (let cursor: string | undefined = ""; cursor !== undefined; ) {
+      const page = await call("GET", `/v1/sessions/${sessionId}/events?limit=1000&cursor=${cursor}`);
+      yield page;
+      cursor = /"nextCursor":"([\w-]+)","head"/.exec(page.subarray(-200).toString())?.[1];
+    }
+  }
+  return { call, append: (sessionId, body) => call("POST", `/v1/sessions/${sessionId}/events`, body), pages };
+}

@@ -1,0 +1,54 @@
+import { cpus } from "node:os";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { errandFlag, serveErrand } from "./apart.ts";
+import { generatedCorpus, readCorpus } from "./corpus.ts";
+import { describe, isMissed, type Section } from "./figures.ts";
+import { archiveSize, hundredThousand, longSessionErrands, million } from "./sections/long-sessions.ts";
+import { teamErrands, teamSections } from "./sections/team.ts";
+
+// What only the main process needs is imported late, so that it is no part of an errand's memory.
+const sections: Record<string, Section> = {
+  append: async (settings) => (await import("./sections/peer.ts")).append(settings),
+  read: async (settings) => (await import("./sections/peer.ts")).read(settings),
+  units: async (settings) => (await import("./sections/peer.ts")).units(settings),
+  "cold-start": async (settings) => (await import("./sections/cold-start.ts")).coldStart(settings),
+  bill: async (settings) => (await import("./sections/bill.ts")).bill(settings),
+  "archive-size": archiveSize,
+  "hundred-thousand": hundredThousand,
+  million,
+  ...teamSections,
+};
+
+function parseScale(text: string): number {
+  if (Number(text) >= 0.01 && Number(text) <= 1) return Number(text);
+  throw new InvalidArgumentError("Write a number from 0.01 to 1.");
+}
+
+async function run(options: { corpus?: string; only?: string[]; scale: number }): Promise<void> {
+  const corpus = options.corpus ? readCorpus(options.corpus) : generatedCorpus();
+  console.log(
+    `${corpus.name}; Node ${process.version}; ${cpus().length} × ${cpus()[0]?.model}; scale ${options.scale}\n`,
+  );
+  let missed = 0;
+  for (const [name, section] of Object.entries(sections)) {
+    if (options.only && !options.only.includes(name)) continue;
+    for (const figure of await section({ corpus, scale: options.scale })) {
+      console.log(describe(figure));
+      if (isMissed(figure)) missed++;
+    }
+  }
+  console.log(
+    `\nMarks missed: ${missed}. All ran on emulators, and bills are computed from counted calls, not billed.`,
+  );
+}
+
+if (process.argv[2] === errandFlag)
+  await serveErrand({ ...longSessionErrands, ...teamErrands }, process.argv[3] ?? "");
+else {
+  await new Command("npm run bench --")
+    .option("--corpus <file>", "JSON Lines of events to use instead of generated ones")
+    .addOption(new Option("--only <sections...>", "run only these").choices(Object.keys(sections)))
+    .option("--scale <fraction>", "shrink the data, to see that the benchmark works", parseScale, 1)
+    .action(run)
+    .parseAsync();
+}

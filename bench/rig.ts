@@ -1,0 +1,130 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createApp } from "../functions/src/api/app.ts";
+import { createWorker, type Worker } from "../functions/src/tasks/worker.ts";
+import { createJsonTelemetry } from "../packages/aws/src/json-telemetry.ts";
+import { type ConfigInput, resolveConfig } from "../packages/core/src/config/config.ts";
+import type { ScheduledJob } from "../packages/core/src/jobs/job.ts";
+import { limits } from "../packages/core/src/limits.ts";
+import type { Backends } from "../packages/core/src/ports/backends.ts";
+import { systemClock, type Telemetry } from "../packages/core/src/ports/effects.ts";
+import type { QueueName, Task } from "../packages/core/src/ports/tasks.ts";
+import { createRuntime, type Runtime } from "../packages/core/src/runtime.ts";
+import { type LocalBackends, openBackends } from "../packages/local/src/backends/open.ts";
+import type { Corpus } from "./corpus.ts";
+import { type Gateway, gatewayTo } from "./gateway.ts";
+
+/** What another process needs to work on the same storage. */
+export interface RigAddress {
+  data: string;
+  dynamodbUrl: string;
+  key: string;
+  aheadMs: number;
+}
+
+export interface FunctionOptions {
+  config?: ConfigInput;
+  wrap?: (backends: Backends) => Backends;
+}
+
+/** One function instance: its own caches, the whole API with auth and redaction on, and the background work. */
+export interface BenchFunction {
+  runtime: Runtime;
+  api: Gateway;
+  worker: Worker;
+}
+
+/** Dynalite and a folder, with no stream or timers: a measurement runs the functions that it is about. */
+export class Rig {
+  /** Tasks that were sent, and that no one has run yet. */
+  readonly queued: { queue: QueueName; task: Task }[] = [];
+  readonly backends: Backends;
+
+  private constructor(
+    opened: LocalBackends,
+    readonly address: RigAddress,
+  ) {
+    const send = async (queue: QueueName, tasks: readonly Task[]): Promise<void> =>
+      void this.queued.push(...tasks.map((task) => ({ queue, task })));
+    this.backends = { ...opened.backends, queue: { send } };
+  }
+
+  /** Runs `work` on new storage, or on that at `shared`. */
+  static async use<T>(work: (rig: Rig) => Promise<T>, shared?: RigAddress): Promise<T> {
+    const address = shared ?? {
+      data: await mkdtemp(join(tmpdir(), "trajectory-bench-")),
+      dynamodbUrl: "",
+      key: "",
+      aheadMs: 0,
+    };
+    const clock = { ...systemClock, now: (): number => Date.now() + address.aheadMs };
+    const opened = await openBackends({
+      data: address.data,
+      dynamodbUrl: shared?.dynamodbUrl,
+      clock,
+      telemetry: strictTelemetry(),
+    });
+    try {
+      const rig = new Rig(opened, address);
+      address.dynamodbUrl = opened.dynamodbUrl;
+      address.key ||= (
+        await rig.coldFunction().runtime.keys.create({ name: "bench", role: "admin" }, "local")
+      ).key;
+      return await work(rig);
+    } finally {
+      await opened.close();
+      if (!shared) await rm(address.data, { recursive: true, force: true });
+    }
+  }
+
+  coldFunction({ config, wrap }: FunctionOptions = {}): BenchFunction {
+    const runtime = createRuntime(wrap?.(this.backends) ?? this.backends, resolveConfig(config));
+    return {
+      runtime,
+      api: gatewayTo(createApp(runtime, { auth: true }), this.address.key),
+      worker: createWorker(runtime),
+    };
+  }
+
+  advanceClock(ms: number): void {
+    this.address.aheadMs += ms;
+  }
+
+  deadline(): number {
+    return this.backends.clock.now() + limits.jobMsMax;
+  }
+
+  /** Runs a scheduled job, and all the tasks that follow from it. */
+  async runJob(job: ScheduledJob, { worker } = this.coldFunction()): Promise<void> {
+    await worker.runScheduled(job, this.deadline());
+    await this.runTasks(worker);
+  }
+
+  async runTasks(worker: Worker): Promise<void> {
+    for (let next = this.queued.shift(); next; next = this.queued.shift()) {
+      await worker.handleTask(next.task, { attempt: 1, deadline: this.deadline() });
+    }
+  }
+
+  /** Appends the corpus's events from `from` up to `to` to a session, and projects it. */
+  async fill(
+    corpus: Corpus,
+    sessionId: string,
+    { from = 0, to, perRequest }: { from?: number; to: number; perRequest: number },
+  ): Promise<void> {
+    const { api, runtime } = this.coldFunction();
+    for (const body of corpus.bodies(from, to - from, perRequest)) await api.append(sessionId, body);
+    await runtime.projector.project(sessionId);
+  }
+}
+
+/** Log lines are made, as on Lambda, and dropped. A figure from a run that raised an alarm would mean nothing. */
+function strictTelemetry(): Telemetry {
+  return {
+    ...createJsonTelemetry(() => undefined),
+    alarm(name, fields) {
+      throw new Error(`The alarm ${name} was raised: ${JSON.stringify(fields)}`);
+    },
+  };
+}

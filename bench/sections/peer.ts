@@ -1,0 +1,130 @@
+import { dayMs } from "../../packages/core/src/limits.ts";
+import { type Castore, openCastore } from "../castore.ts";
+import { Meter } from "../cost/meter.ts";
+import { type Figure, median, race, rounded, type Section, type Settings, timeMs } from "../figures.ts";
+import { Rig } from "../rig.ts";
+
+const rounds = 7;
+const batchSizes = [1, 20, 100] as const;
+const appendMarks = { 1: 0.85, 20: 10, 100: 20 };
+const perSecond = (events: number, ms: number): string => `${rounded((events * 1000) / ms)} events/s`;
+
+/** Each round appends the corpus to a session that has just been created. */
+async function appends(rig: Rig, castore: Castore, { corpus, scale }: Settings): Promise<Figure[]> {
+  const count = Math.ceil(500 * scale);
+  const { api } = rig.coldFunction();
+  let sessions = 0;
+  const ours = (perRequest: number) => async (): Promise<number> => {
+    const id = `sess_${sessions++}`;
+    await api.call("POST", "/v1/sessions", JSON.stringify({ id }));
+    // Serialising is inside the time, as it is for Castore.
+    return timeMs(async () => {
+      for (const body of corpus.bodies(0, count, perRequest)) await api.append(id, body);
+    });
+  };
+  const ms = await race(rounds, {
+    castore: () => castore.append(`sess_${sessions++}`, corpus.slice(0, count)),
+    1: ours(1),
+    20: ours(20),
+    100: ours(100),
+  });
+  return batchSizes.map((size) => ({
+    measure: `Append, ${size} a request, against Castore`,
+    value: ms.castore / ms[size],
+    unit: "×",
+    mark: { atLeast: appendMarks[size] },
+    detail: `${perSecond(count, ms[size])}; Castore ${perSecond(count, ms.castore)}`,
+  }));
+}
+
+async function writes(rig: Rig, castore: Castore, { corpus }: Settings): Promise<Figure[]> {
+  const figures: Figure[] = [];
+  const peerUnits = castore.writeUnits("sess_units", corpus.slice(0, corpus.length)) / corpus.length;
+  for (const [perRequest, atMost] of [
+    [1, 1.3],
+    [20, 0.35],
+  ] as const) {
+    const meter = new Meter();
+    const { api } = rig.coldFunction({ wrap: meter.wrap });
+    const id = `sess_${String(perRequest).padStart(24, "0")}`;
+    const calls: number[] = [];
+    let units = 0;
+    let objects = 0;
+    for (const body of corpus.bodies(0, corpus.length, perRequest)) {
+      await api.append(id, body);
+      const usage = meter.take();
+      units += usage.logWriteUnits;
+      objects += usage.s3Puts;
+      calls.push(usage.dynamodbCalls);
+    }
+    const detail = `Castore ${rounded(peerUnits)}; ${objects} commits went to S3`;
+    figures.push({
+      measure: `Log-table write units an event, ${perRequest} a request`,
+      value: units / corpus.length,
+      unit: "",
+      mark: { atMost },
+      detail,
+    });
+    if (perRequest === 20)
+      figures.push({
+        measure: "DynamoDB calls in a warm append",
+        value: median(calls),
+        unit: "",
+        mark: { atMost: 1 },
+      });
+  }
+  return figures;
+}
+
+async function reads(rig: Rig, castore: Castore, { corpus, scale }: Settings): Promise<Figure[]> {
+  const count = Math.ceil(10_000 * scale);
+  await rig.fill(corpus, "archived", { to: count, perRequest: 20 });
+  rig.advanceClock(31 * dayMs);
+  await rig.runJob("lifecycle");
+  await rig.fill(corpus, "active", { to: count, perRequest: 20 });
+  await castore.append("read", corpus.slice(0, count));
+
+  const { api } = rig.coldFunction();
+  const handled = (id: string) => async (): Promise<void> => {
+    for await (const _ of api.pages(id));
+  };
+  const parsed = (id: string) => async (): Promise<void> => {
+    let events = 0;
+    for await (const page of api.pages(id))
+      events += (JSON.parse(page.toString()) as { events: unknown[] }).events.length;
+    if (events !== count + 1) throw new Error(`${id} gave ${events} events.`);
+  };
+  const ms = await race(rounds, {
+    async castore() {
+      if ((await castore.read("read")) !== count) throw new Error("Castore gave too few events.");
+    },
+    active: handled("active"),
+    archived: handled("archived"),
+    "active parsed": parsed("active"),
+    "archived parsed": parsed("archived"),
+  });
+  return (
+    [
+      ["active", 3],
+      ["archived", 8],
+    ] as const
+  ).map(([id, atLeast]) => ({
+    measure: `Read ${rounded(count)} events, ${id}, against Castore`,
+    value: ms.castore / ms[id],
+    unit: "×",
+    mark: { atLeast },
+    detail: `${rounded(ms[id])} ms; Castore ${rounded(ms.castore)} ms; ${rounded(ms.castore / ms[`${id} parsed`])}× with the client's JSON.parse`,
+  }));
+}
+
+const besideCastore =
+  (measure: typeof appends): Section =>
+  (settings) =>
+    Rig.use(async (rig) => {
+      const castore = await openCastore(rig.address.dynamodbUrl);
+      return measure(rig, castore, settings).finally(castore.close);
+    });
+
+export const append = besideCastore(appends);
+export const units = besideCastore(writes);
+export const read = besideCastore(reads);
