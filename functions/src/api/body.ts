@@ -6,6 +6,7 @@ import { measureValue } from "../../../packages/core/src/json/scan.ts";
 import type { Json } from "../../../packages/core/src/json/value.ts";
 import { limits } from "../../../packages/core/src/limits.ts";
 import { formatCount, truncate } from "../../../packages/core/src/text.ts";
+import { BufferedRequest } from "./buffered.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -49,7 +50,8 @@ async function readWire(request: Request): Promise<Buffer> {
   const declared = request.headers.get("content-length");
   if (declared !== null) {
     check(Number(declared));
-    const body = Buffer.from(await request.arrayBuffer());
+    const body =
+      request instanceof BufferedRequest ? request.buffer : Buffer.from(await request.arrayBuffer());
     check(body.length);
     return body;
   }

@@ -2,12 +2,16 @@ import type { Job, StoredFile } from "../../../packages/core/src/jobs/job.ts";
 import { stringifyJson } from "../../../packages/core/src/json/exact.ts";
 import { limits } from "../../../packages/core/src/limits.ts";
 import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import { BufferedResponse } from "./buffered.ts";
 
 /** Bodies hold what agents wrote, so a browser must neither keep them nor take them for a page. */
 const guarded = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
 
 export function respond(body: string | Buffer, status: number, headers: Record<string, string>): Response {
-  return new Response(body as BodyInit, { status, headers: { ...guarded, ...headers } });
+  return new BufferedResponse(typeof body === "string" ? Buffer.from(body) : body, {
+    status,
+    headers: { ...guarded, ...headers },
+  });
 }
 
 export function json(value: unknown, status = 200, headers: Record<string, string> = {}): Response {

@@ -1,4 +1,5 @@
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from "aws-lambda";
+import { BufferedRequest, BufferedResponse } from "../api/buffered.ts";
 
 /** An HTTP API event as the request that the local server would have made of the same bytes. */
 export function toRequest(event: APIGatewayProxyEventV2): Request {
@@ -17,7 +18,7 @@ export function toRequest(event: APIGatewayProxyEventV2): Request {
     return new Request(url, { method: http.method, headers });
   const body = Buffer.from(event.body ?? "", event.isBase64Encoded ? "base64" : "utf8");
   headers.set("content-length", String(body.length));
-  return new Request(url, { method: http.method, headers, body });
+  return new BufferedRequest(url, { method: http.method, headers }, body);
 }
 
 /**
@@ -25,10 +26,12 @@ export function toRequest(event: APIGatewayProxyEventV2): Request {
  * it and take a full page past Lambda's 6 MiB.
  */
 export async function toResult(response: Response): Promise<APIGatewayProxyStructuredResultV2> {
+  const body =
+    response instanceof BufferedResponse ? response.buffer : Buffer.from(await response.arrayBuffer());
   return {
     statusCode: response.status,
     headers: Object.fromEntries(response.headers),
-    body: Buffer.from(await response.arrayBuffer()).toString("base64"),
+    body: body.toString("base64"),
     isBase64Encoded: true,
   };
 }

@@ -16,6 +16,8 @@ export function clientSettings(connection: Connection, requestMsMax: number = aw
     defaultsMode: "standard" as const,
     maxAttempts: awsLimits.attemptsMax,
     cacheMiddleware: true,
+    // The SDK's own first runs a regular expression over the text, which takes longer than decoding it.
+    base64Decoder: (text: string): Uint8Array => Buffer.from(text, "base64"),
     requestHandler: {
       connectionTimeout: awsLimits.connectMsMax,
       requestTimeout: requestMsMax,

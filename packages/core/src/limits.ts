@@ -43,7 +43,8 @@ export const limits = {
 
   // Storage. One S3 PUT costs as much as 8 write units.
   inlineCommitBytesMax: 32 * KiB,
-  blockBytes: MiB,
+  /** A page is read in whole blocks, so smaller ones waste less. Deflate looks back only 32 KB anyway. */
+  blockBytes: 256 * KiB,
   /** Whatever the config allows, so that one segment is written well within a job. */
   segmentBytesMax: 256 * MiB,
   /** Catalog entries that one run of the lifecycle job compares with the log. */

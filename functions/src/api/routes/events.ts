@@ -11,7 +11,7 @@ import {
 } from "../../../../packages/core/src/events/event-schema.ts";
 import { markedJson } from "../../../../packages/core/src/events/record.ts";
 import { limits, secondMs } from "../../../../packages/core/src/limits.ts";
-import { mark } from "../../../../packages/core/src/log/log.ts";
+import { markerFor } from "../../../../packages/core/src/log/log.ts";
 import { awaitPage, type Page } from "../../../../packages/core/src/log/page.ts";
 import { headOf } from "../../../../packages/core/src/log/writer.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
@@ -87,11 +87,10 @@ const comma = Buffer.from(",");
 /** The records go out as they are stored, never parsed and written again. */
 function pageBody({ events, stoppedAt, head }: Page): Buffer {
   const end = `],"nextCursor":${JSON.stringify(encodeCursor(stoppedAt))},"head":${JSON.stringify(headOf(head))}}`;
-  return Buffer.concat([
-    Buffer.from('{"events":['),
-    ...events.flatMap((event) => [comma, event]).slice(1),
-    Buffer.from(end),
-  ]);
+  const parts: Buffer[] = [Buffer.from('{"events":[')];
+  for (const event of events) parts.push(event, comma);
+  if (events.length > 0) parts.pop();
+  return Buffer.concat([...parts, Buffer.from(end)]);
 }
 
 const read = ({ log, backends }: Runtime): Route =>
@@ -147,7 +146,7 @@ const readOne = ({ log }: Runtime): Route =>
     async handle({ params, caller }) {
       const head = await log.open(params.id, caller);
       const record = await log.indexes.require(head, params.eventId);
-      return respond(markedJson(mark(head, await log.indexes.line(head), record)), 200, jsonType);
+      return respond(markedJson(markerFor(head, await log.indexes.line(head))(record)), 200, jsonType);
     },
   });
 

@@ -3,8 +3,14 @@ import { parseJson } from "../json/exact.ts";
 import { rawMembers } from "../json/scan.ts";
 import type { EventType, RecordedEvent } from "./event.ts";
 
-/** A record before it is written. `origin` and `data` are minified JSON text, as the client wrote them. */
-export interface RecordFields extends Omit<RecordedEvent, "origin" | "data"> {
+/** What the log adds to an event when it finds its place. */
+export type RecordStamp = Pick<
+  RecordedEvent,
+  "seq" | "sessionId" | "receivedAt" | "actor" | "access" | "toSeq"
+>;
+
+/** The rest of a record. `origin` and `data` are minified JSON text, as the client wrote them. */
+export interface RecordContent extends Omit<RecordedEvent, keyof RecordStamp | "origin" | "data"> {
   originJson?: string;
   dataJson: string;
 }
@@ -30,8 +36,10 @@ export class LogRecord {
     readonly bytes: Buffer,
   ) {}
 
-  static encode(fields: RecordFields): LogRecord {
-    const {
+  static encode(content: RecordContent, stamp: RecordStamp): LogRecord {
+    const { id, type, timestamp, parentId, verified, redacted, originJson, dataJson } = content;
+    const { seq, sessionId, receivedAt, actor, access, toSeq } = stamp;
+    const envelope = {
       seq,
       id,
       type,
@@ -44,15 +52,13 @@ export class LogRecord {
       access,
       toSeq,
       redacted,
-    } = fields;
-    const header = { seq, id, type, timestamp, sessionId, receivedAt };
-    const envelope = JSON.stringify({ ...header, actor, parentId, verified, access, toSeq, redacted }).slice(
-      0,
-      -1,
+    };
+    const origin = originJson === undefined ? "" : `,"origin":${originJson}`;
+    const record = new LogRecord(
+      seq,
+      Buffer.from(`${JSON.stringify(envelope).slice(0, -1)}${origin},"data":${dataJson}}`),
     );
-    const origin = fields.originJson === undefined ? "" : `,"origin":${fields.originJson}`;
-    const record = new LogRecord(seq, Buffer.from(`${envelope}${origin},"data":${fields.dataJson}}`));
-    record.#header = header;
+    record.#header = envelope;
     return record;
   }
 
@@ -106,7 +112,9 @@ const newline = Buffer.from("\n");
 
 /** Records as JSON Lines. */
 export function joinRecords(records: readonly LogRecord[]): Buffer {
-  return Buffer.concat(records.flatMap((record) => [record.bytes, newline]));
+  const parts: Buffer[] = [];
+  for (const { bytes } of records) parts.push(bytes, newline);
+  return Buffer.concat(parts);
 }
 
 /** The records in whole JSON Lines, numbered from `first`. They share the memory of `lines`. */

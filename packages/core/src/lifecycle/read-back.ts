@@ -2,6 +2,7 @@ import { TrajectoryError } from "../errors.ts";
 import { chainHash } from "../events/chain.ts";
 import type { Head } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
+import type { Block } from "../log/block.ts";
 import { corruptLog } from "../log/errors.ts";
 import type { PackReader } from "../log/pack-reader.ts";
 import { type Segment, segmentAt } from "../log/segments.ts";
@@ -31,7 +32,9 @@ export class SegmentMoved extends TrajectoryError {
  */
 export class ReadBack {
   #at: Head;
+  /** What is left of the block at hand, the next record last. */
   #ahead: LogRecord[] = [];
+  #blocks: AsyncIterator<Block> | undefined;
 
   constructor(
     private readonly packs: PackReader,
@@ -58,14 +61,16 @@ export class ReadBack {
     return this.#at.hash;
   }
 
-  /** The next record last. */
   async #blockFrom(seq: number): Promise<LogRecord[]> {
-    const range = { first: seq, last: seq };
-    const segment = segmentAt(this.segments, seq);
-    if (!segment) throw corruptLog(this.sessionId, range, "no segment holds them");
-    const pack = await this.packs.open(segment);
-    for await (const { first, records } of pack ? this.packs.blocks(pack, range, false) : [])
-      return records.slice(seq - first).reverse();
-    throw new SegmentMoved(segment.key);
+    let next = await this.#blocks?.next();
+    if (!next || next.done) {
+      const segment = segmentAt(this.segments, seq);
+      if (!segment) throw corruptLog(this.sessionId, { first: seq, last: seq }, "no segment holds them");
+      const pack = await this.packs.open(segment);
+      this.#blocks = pack && this.packs.blocks(pack, { first: seq, last: segment.last }, false);
+      next = await this.#blocks?.next();
+      if (!next || next.done) throw new SegmentMoved(segment.key);
+    }
+    return next.value.records.slice(seq - next.value.first).reverse();
   }
 }

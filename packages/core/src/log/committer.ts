@@ -6,17 +6,10 @@ import type { Backends } from "../ports/backends.ts";
 import type { Commit, CommitBody } from "../ports/commits.ts";
 import { encodeInline, extendChain, sizeOf } from "./block.ts";
 import type { Layout } from "./layout.ts";
-import { encodePack, type PackContent } from "./pack.ts";
+import { encodePack, encodeSmallPack } from "./pack.ts";
 
 /** Past this, records seldom compress into an inline commit, so it is not tried. */
-const inlineAttemptBytesMax = limits.inlineCommitBytesMax * 8;
-const bufferedPackBytesMax = limits.requestInflatedBytesMax * 2;
-
-async function collect(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
-  const all: Buffer[] = [];
-  for await (const chunk of chunks) all.push(chunk);
-  return Buffer.concat(all);
-}
+const inlineAttemptBytesMax = limits.inlineCommitBytesMax * 3;
 
 /** Turns records into a commit, and puts commits into the log. */
 export class Committer {
@@ -37,13 +30,15 @@ export class Committer {
     const hash = extendChain(previousHash, records);
     const bytes = sizeOf(records);
     const inline = bytes <= inlineAttemptBytesMax ? encodeInline(records) : undefined;
+    const content = { sessionId, first, last, previousHash, hash, level: 1 };
+    const pack = (): Buffer | AsyncIterable<Buffer> =>
+      bytes <= limits.blockBytes * 2
+        ? encodeSmallPack(content, records)
+        : encodePack({ ...content, records: [records] });
     const body: CommitBody =
       inline && inline.length <= limits.inlineCommitBytesMax
         ? { kind: "inline", bytes: inline }
-        : await this.storePack(
-            { sessionId, first, last, previousHash, hash, records: [records], level: 1 },
-            bytes,
-          );
+        : await this.storePack(content, pack());
     return {
       sessionId,
       first,
@@ -59,17 +54,20 @@ export class Committer {
     };
   }
 
-  /** Stores a commit's records as an object. `sizeBytesMax` is no less than their size. */
-  async storePack(content: PackContent, sizeBytesMax: number): Promise<CommitBody> {
-    const key = this.layout.commit(content.sessionId, content.first, content.hash);
-    let size = 0;
-    async function* counted(): AsyncGenerator<Buffer> {
-      for await (const bytes of encodePack(content)) {
+  /** Stores the pack that holds a commit's records. */
+  async storePack(
+    { sessionId, first, hash }: Pick<Commit, "sessionId" | "first" | "hash">,
+    pack: Buffer | AsyncIterable<Buffer>,
+  ): Promise<CommitBody> {
+    const key = this.layout.commit(sessionId, first, hash);
+    let size = Buffer.isBuffer(pack) ? pack.length : 0;
+    async function* counted(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+      for await (const bytes of chunks) {
         size += bytes.length;
         yield bytes;
       }
     }
-    const body = sizeBytesMax <= bufferedPackBytesMax ? await collect(counted()) : counted();
+    const body = Buffer.isBuffer(pack) ? pack : counted(pack);
     // The key holds the chain hash, so an object that is already there holds these very records.
     if ((await this.backends.data.create(key, body)) === "taken") {
       for await (const existing of this.backends.data.list(key)) size = existing.size;

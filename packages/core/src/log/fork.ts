@@ -6,6 +6,7 @@ import { LogRecord } from "../events/record.ts";
 import type { Commit } from "../ports/commits.ts";
 import { Summary } from "../state/summary.ts";
 import { sizeOf } from "./block.ts";
+import { encodePack } from "./pack.ts";
 import { checkRoom } from "./plan.ts";
 import type { WriterParts } from "./writer.ts";
 
@@ -42,19 +43,11 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
   const now = backends.clock.now();
   const afterEvent = after.header.id;
   const parentHash = await reader.hashAt(parent, after.seq);
-  const forked = LogRecord.encode({
-    seq: last,
-    id: eventId,
-    type: "session.forked",
-    timestamp: now,
-    sessionId,
-    receivedAt: now,
-    actor,
-    parentId: afterEvent,
-    verified: true,
-    access,
-    dataJson: JSON.stringify({ parentSessionId: parent.sessionId, afterEvent, parentHash }),
-  });
+  const dataJson = JSON.stringify({ parentSessionId: parent.sessionId, afterEvent, parentHash });
+  const forked = LogRecord.encode(
+    { id: eventId, type: "session.forked", timestamp: now, parentId: afterEvent, verified: true, dataJson },
+    { seq: last, sessionId, receivedAt: now, actor, access },
+  );
   const hash = chainHash(parentHash, forked.bytes);
 
   const summary = new Summary(sessionId);
@@ -84,7 +77,7 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
     records: records(),
     level: 1,
   };
-  const body = await committer.storePack(content, parent.sizeBytes);
+  const body = await committer.storePack(content, encodePack(content));
   const commit: Commit = {
     sessionId,
     first: 1,

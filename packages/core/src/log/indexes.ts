@@ -75,9 +75,9 @@ export class SessionIndexes {
     if (ids.length === 0) return found;
     const index = await this.at(head);
     const hashes = ids.map(idHash);
-    const seqs = hashes.flatMap((hash) =>
-      index.recent.positionsOf(hash).map((position) => index.chunked + position + 1),
-    );
+    const seqs: number[] = [];
+    for (const hash of hashes)
+      for (const position of index.recent.positionsOf(hash)) seqs.push(index.chunked + position + 1);
     // The index may be ahead of `head`, and a lost chunk must be rebuilt whole.
     const reach = index.chunked > head.last ? ((await this.reader.head(head.sessionId)) ?? head) : head;
     if (index.chunked > 0) seqs.push(...(await this.chunks.find(reach, index.chunked, hashes)));

@@ -9,11 +9,13 @@ import type { SessionIndexes } from "./indexes.ts";
 import type { LogReader } from "./reader.ts";
 import { type AppendRequest, type AppendResult, LogWriter, type WriterParts } from "./writer.ts";
 
-export function mark(head: Commit, line: Line, record: LogRecord): MarkedRecord {
-  return {
-    record,
-    inherited: record.header.sessionId !== head.sessionId,
-    restoredAway: !line.has(record.seq),
+/** Marks records as reads of the session at `head` show them. */
+export function markerFor({ sessionId }: Commit, line: Line): (record: LogRecord) => MarkedRecord {
+  // Inherited records come first, so none after a session's own need be looked into.
+  let ownFrom = Number.POSITIVE_INFINITY;
+  return (record) => {
+    if (record.seq < ownFrom && record.header.sessionId === sessionId) ownFrom = record.seq;
+    return { record, inherited: record.seq < ownFrom, restoredAway: !line.has(record.seq) };
   };
 }
 
@@ -52,9 +54,8 @@ export class Log {
 
   /** As `records`, with each one's marks. */
   async *marked(head: Commit, range?: SeqRange): AsyncGenerator<MarkedRecord[]> {
-    const line = await this.indexes.line(head);
-    for await (const records of this.records(head, range))
-      yield records.map((record) => mark(head, line, record));
+    const mark = markerFor(head, await this.indexes.line(head));
+    for await (const records of this.records(head, range)) yield records.map(mark);
   }
 
   /** The records of the line that ends at `seq`. */

@@ -27,12 +27,17 @@ export interface OpenPack {
   bytes?: Buffer;
 }
 
-/** A pack up to this size is fetched whole. Of a larger one, this much of its end: an index of 1 GB fits. */
+/** A pack up to this size is fetched whole. Of a larger one, this much of its end: the index of 350 MB fits. */
 const tailBytes = 128 * 1024;
+/** Neighbouring blocks are fetched together, up to this much of their compressed bytes. */
+const fetchBytesMax = 512 * 1024;
 const placeBytes = 200;
 
-const inflate = (bytes: Uint8Array): Buffer =>
-  gunzipSync(bytes, { chunkSize: Math.min(64 + bytes.length * 8, limits.blockBytes * 1.25) });
+/** A gzip member ends with its inflated size, so one buffer of the right size does. */
+function inflate(member: Uint8Array): Buffer {
+  const size = Buffer.from(member.subarray(-4)).readUInt32LE();
+  return gunzipSync(member, { chunkSize: Math.min(size, limits.recordBytesMax) + 64 });
+}
 
 export class PackReader {
   readonly #places = new LRUCache<string, BlockPlace[]>({
@@ -69,18 +74,39 @@ export class PackReader {
     descending: boolean,
   ): AsyncGenerator<Block> {
     const wanted = places.filter(({ first, last }) => last >= range.first && first <= range.last);
-    for (const place of descending ? wanted.reverse() : wanted) {
-      const { offset, length } = place;
-      const member =
+    for (const run of inRuns(descending ? wanted.reverse() : wanted)) {
+      const offset = Math.min(...run.map((place) => place.offset));
+      const length = run.reduce((sum, place) => sum + place.length, 0);
+      const members =
         bytes?.subarray(offset, offset + length) ?? (await this.objects.get(ref.key, { offset, length }));
-      if (!member) return;
-      yield decodeBlock(ref.sessionId, place, member, inflate);
+      if (!members) return;
+      for (const place of run)
+        yield decodeBlock(
+          ref.sessionId,
+          place,
+          members.subarray(place.offset - offset).subarray(0, place.length),
+          inflate,
+        );
     }
   }
 
   #tail({ key, size }: PackRef, length: number): Promise<Buffer | undefined> {
     return this.objects.get(key, size > length ? { offset: size - length, length } : undefined);
   }
+}
+
+function* inRuns(places: readonly BlockPlace[]): Generator<BlockPlace[]> {
+  let run: BlockPlace[] = [];
+  let bytes = 0;
+  for (const place of places) {
+    run.push(place);
+    bytes += place.length;
+    if (bytes < fetchBytesMax) continue;
+    yield run;
+    run = [];
+    bytes = 0;
+  }
+  if (run.length > 0) yield run;
 }
 
 function placesOf(ref: PackRef, indexJson: string): BlockPlace[] {

@@ -1,5 +1,5 @@
 /**
- * A pack is how records are kept in S3, as a large commit or as a segment: gzip members of about 1 MB of
+ * A pack is how records are kept in S3, as a large commit or as a segment: gzip members of about 256 KB of
  * JSON Lines each, then an empty member whose comment is their index. `zcat` prints just the records,
  * and a reader with the index fetches just the block that it needs.
  */
@@ -49,8 +49,8 @@ export interface PackContent extends SeqRange {
 }
 
 const gzipAside = promisify(gzip);
-const asideBytesMin = 512 * 1024;
-const blocksInFlightMax = 2;
+const asideBytesMin = 192 * 1024;
+const blocksInFlightMax = 4;
 
 export async function* encodePack(content: PackContent): AsyncGenerator<Buffer> {
   const { sessionId, first, previousHash, level } = content;
@@ -82,8 +82,30 @@ export async function* encodePack(content: PackContent): AsyncGenerator<Buffer> 
     throw corruptLog(sessionId, content, "the records do not lead to their stored hash");
   }
   yield* drain(0);
+  yield indexMember(index);
+}
+
+/** A pack of one block, from records whose hash the caller has just worked out. */
+export function encodeSmallPack(
+  { sessionId, first, last, previousHash, hash, level }: Omit<PackContent, "records">,
+  records: readonly LogRecord[],
+): Buffer {
+  const member = gzipSync(joinRecords(records), { level });
+  return Buffer.concat([
+    member,
+    indexMember({
+      format: packFormat,
+      sessionId,
+      first,
+      previousHash,
+      blocks: [[last, member.length, hash]],
+    }),
+  ]);
+}
+
+function indexMember(index: PackIndex): Buffer {
   const comment = JSON.stringify(index);
-  yield Buffer.concat([
+  return Buffer.concat([
     commentHeader,
     Buffer.from(comment + padded(comment.length, lengthDigits)),
     emptyMemberEnd,

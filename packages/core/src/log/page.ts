@@ -5,7 +5,7 @@ import type { SeqRange } from "../events/timeline.ts";
 import { limits } from "../limits.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Clock } from "../ports/effects.ts";
-import { type Log, mark } from "./log.ts";
+import { type Log, markerFor } from "./log.ts";
 import { clip } from "./ranges.ts";
 
 export interface PageQuery {
@@ -38,6 +38,7 @@ export async function readPage(log: Log, clock: Clock, head: Commit, query: Page
   };
   const ranges = clip(query.activeOnly ? line.ranges : [bounds], bounds);
   const end = descending ? ranges[0]?.first : ranges.at(-1)?.last;
+  const mark = markerFor(head, line);
   const matchesSearch = search ? searchFor(search) : undefined;
 
   const events: Buffer[] = [];
@@ -48,7 +49,7 @@ export async function readPage(log: Log, clock: Clock, head: Commit, query: Page
   for await (const records of log.reader.select(head, toRead, descending)) {
     for (const record of records) {
       if ((!types || types.includes(record.header.type)) && (!matchesSearch || matchesSearch(record))) {
-        const json = markedJson(mark(head, line, record));
+        const json = markedJson(mark(record));
         bytes += json.length + 1;
         if (bytes > limits.recordBytesMax && events.length > 0) return stop();
         // A sparse match would otherwise hold on to its whole block.

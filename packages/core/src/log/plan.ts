@@ -55,7 +55,7 @@ export function planAppend({
   const write = (event: SettledEvent, toSeq?: number): number => {
     const seq = headSeq + records.length + 1;
     const access = seq === 1 ? opening?.access : undefined;
-    const record = LogRecord.encode({ ...event, seq, sessionId, receivedAt, actor, access, toSeq });
+    const record = LogRecord.encode(event, { seq, sessionId, receivedAt, actor, access, toSeq });
     records.push(record);
     known.set(event.id, record);
     return seq;

@@ -97,7 +97,11 @@ export class LogWriter {
         throw eventTooLarge(index, "is too large once its secrets are masked");
       }
       return {
-        ...event,
+        type: event.type,
+        parentId: event.parentId,
+        toEvent: event.toEvent,
+        project: event.project,
+        verified: event.verified,
         id: event.id ?? newId("evt", backends.random),
         timestamp: event.timestamp ?? now,
         dataJson: data.json,
@@ -105,9 +109,8 @@ export class LogWriter {
         redacted: kinds.length > 0 ? kinds : undefined,
       };
     });
-    const lookups = request.events.flatMap(({ id, toEvent }) =>
-      [id, toEvent].filter((name) => name !== undefined),
-    );
+    const named = [...request.events.map(({ id }) => id), ...request.events.map(({ toEvent }) => toEvent)];
+    const lookups = named.filter((id) => id !== undefined);
     return { ...request, events, lookups };
   }
 

@@ -31,7 +31,7 @@ export function marked(steps) {
   );
   const line = new Line(restores, steps.length);
   return steps.map(({ data, ...fields }, at) => ({
-    record: LogRecord.encode({
+    record: encode({
       seq: at + 1,
       timestamp: start + at * 1000,
       sessionId: "s",
@@ -47,4 +47,8 @@ export function marked(steps) {
 
 export async function* blocksOf(items, size = 2) {
   for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
+}
+
+function encode(fields) {
+  return LogRecord.encode(fields, fields);
 }

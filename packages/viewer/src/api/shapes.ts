@@ -1,8 +1,7 @@
 /** The server's own types. Only types: none of its code comes into the page. */
 import type { Head, ReadEvent } from "../../../core/src/events/event.ts";
 
-export type { Caller } from "../../../core/src/auth/caller.ts";
-export type { KeyInfo } from "../../../core/src/auth/keys.ts";
+export type { Caller, KeyInfo } from "../../../core/src/auth/caller.ts";
 export type { WaitingApproval } from "../../../core/src/catalog/queries.ts";
 export type { SessionInfo } from "../../../core/src/catalog/session.ts";
 export type { ReadEvent } from "../../../core/src/events/event.ts";
