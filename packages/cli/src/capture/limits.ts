@@ -1,0 +1,20 @@
+import { limits, minuteMs, secondMs } from "../../../core/src/limits.ts";
+
+export const captureLimits = {
+  /** What waits in memory before it is sent. */
+  queuedEventsMax: limits.requestEventsMax,
+  queuedCharsMax: 1_500_000,
+  /** Problems listed for one file. All are counted. */
+  problemsListedMax: 100,
+  /** How much of what was sent is compared, to notice that a file was rewritten. */
+  fingerprintBytes: 512,
+  /** How much of a long backlog an outage can cause to be sent twice. */
+  cursorStepBytes: 8 * 1024 * 1024,
+  /** Growing files that a watcher goes on with where it stopped. Others are read again, but not sent again. */
+  openReadersMax: 32,
+  scanPauseMsMin: secondMs,
+  scanPauseMsMax: 5 * secondMs,
+  hookWaitMsDefault: 2 * secondMs,
+  hookWorkMsMax: 15 * minuteMs,
+  hookLogBytesMax: 1024 * 1024,
+} as const;

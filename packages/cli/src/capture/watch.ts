@@ -1,0 +1,75 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import type { Command } from "commander";
+import { messageOf } from "../../../core/src/errors.ts";
+import { asObject } from "../../../core/src/json/value.ts";
+import { findLogs } from "../../../importers/src/files/folder.ts";
+import { backoffMs } from "../../../sdk/src/backoff.ts";
+import { print, printJson, wantsJson, warn } from "../terminal/output.ts";
+import { UsageError } from "../usage.ts";
+import { stopsEverything } from "./delivery.ts";
+import { Follower } from "./follower.ts";
+import { type FollowFlags, followerOptions } from "./following.ts";
+import { captureLimits } from "./limits.ts";
+
+function agentFolders(): string[] {
+  const home = (variable: string, name: string): string => process.env[variable] || join(homedir(), name);
+  return [
+    join(home("DSH_HOME", ".dsh"), "sessions"),
+    join(home("CLAUDE_CONFIG_DIR", ".claude"), "projects"),
+    join(home("CODEX_HOME", ".codex"), "sessions"),
+    join(home("CODEX_HOME", ".codex"), "archived_sessions"),
+  ];
+}
+
+/** Polls, because change notifications are lost on network drives, in containers and past the system's limits. */
+export async function runWatch(flags: FollowFlags & { once?: boolean }, command: Command): Promise<void> {
+  const options = followerOptions(flags, command);
+  const missing = options.include?.find((folder) => !existsSync(folder));
+  if (missing) throw new UsageError(`--include names ${missing}, which does not exist.`);
+  const follower = new Follower({
+    ...options,
+    onProblem: warn,
+    onSent: (sessionId, added) =>
+      wantsJson(command) ? printJson({ sessionId, added }, 0) : print(`${sessionId}: ${added} added`),
+  });
+  const folders = agentFolders();
+  if (!flags.once) warn(`Watching ${folders.join(", ")} for work under ${options.include?.join(", ")}.`);
+
+  let told = new Set<string>();
+  for (let failedScans = 0; ; ) {
+    const startedAt = performance.now();
+    const faults = await scan(follower, folders);
+    for (const fault of faults)
+      if (!told.has(fault)) warn(flags.once ? `error: ${fault}` : `${fault} Trying again.`);
+    told = faults;
+    if (flags.once) {
+      if (faults.size > 0) process.exitCode = 1;
+      return;
+    }
+    failedScans = faults.size > 0 ? failedScans + 1 : 0;
+    // With very many logs, scanning still takes a small share of the time.
+    const restMs = Math.max((performance.now() - startedAt) * 10, backoffMs(failedScans));
+    await setTimeout(Math.min(Math.max(restMs, captureLimits.scanPauseMsMin), captureLimits.scanPauseMsMax));
+  }
+}
+
+/** Returns what went wrong. */
+async function scan(follower: Follower, folders: string[]): Promise<Set<string>> {
+  const faults = new Set<string>();
+  for (const folder of folders) {
+    for await (const { path, error: listingError } of findLogs(folder)) {
+      try {
+        if (listingError) throw listingError;
+        if (/\.jsonl(?:\.zstd?)?$/.test(path)) await follower.catchUp(path);
+      } catch (error) {
+        if (stopsEverything(error)) return faults.add(messageOf(error));
+        // An agent that is not installed has no folder, and agents remove their old logs.
+        if (asObject(error).code !== "ENOENT") faults.add(`${path}: ${messageOf(error)}`);
+      }
+    }
+  }
+  return faults;
+}

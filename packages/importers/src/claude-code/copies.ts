@@ -1,0 +1,74 @@
+import { createReadStream, type Stats } from "node:fs";
+import { readdir, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { LRUCache } from "lru-cache";
+import type { JsonObject } from "../../../core/src/json/value.ts";
+import { eventIdOf } from "../ids.ts";
+import { importLimits } from "../limits.ts";
+import { RowReader } from "../read/rows.ts";
+import { isConversationRow } from "./rows.ts";
+
+interface Opening {
+  row: string;
+  sessionId: string;
+  /** When the file was made, or last written if that is earlier, as it is for a copy that kept its times. */
+  madeAt: number;
+  bytes: number;
+}
+
+async function* conversationRows(path: string, bytesMax?: number): AsyncGenerator<JsonObject> {
+  const reader = new RowReader();
+  for await (const chunk of createReadStream(path, { end: bytesMax })) {
+    for (const row of reader.push(chunk)) if ("value" in row && isConversationRow(row.value)) yield row.value;
+  }
+  for (const row of reader.end()) if ("value" in row && isConversationRow(row.value)) yield row.value;
+}
+
+async function readOpening(path: string, { birthtimeMs, mtimeMs, size }: Stats): Promise<Opening | false> {
+  for await (const { uuid, sessionId } of conversationRows(path, importLimits.openingBytesMax)) {
+    const madeAt = Math.min(birthtimeMs || mtimeMs, mtimeMs);
+    return { row: eventIdOf("row", uuid), sessionId: String(sessionId), madeAt, bytes: size };
+  }
+  return false;
+}
+
+/**
+ * Some releases of Claude Code fork by copying rows under a new session id, with no other mark. Then two
+ * transcripts in one folder open with the same row, and the older file is the original.
+ */
+export class Copies {
+  readonly #openings = new LRUCache<string, Opening | false>({ max: importLimits.openingsCached });
+
+  /** For `Context.copiedRows`. */
+  async in(path: string): Promise<Map<string, string>> {
+    const copied = new Map<string, string>();
+    const own = await this.#opening(path);
+    if (!own) return copied;
+    const compare = (a: Opening, b: Opening): number => a.madeAt - b.madeAt || a.bytes - b.bytes;
+    const originals: (Opening & { path: string })[] = [];
+    for (const name of await readdir(dirname(path)).catch(() => [])) {
+      const neighbour = join(dirname(path), name);
+      const other = await this.#opening(neighbour);
+      if (other && other.row === own.row && other.sessionId !== own.sessionId && compare(other, own) < 0) {
+        originals.push({ ...other, path: neighbour });
+      }
+    }
+    // The oldest is read last, so a row is credited to the session where it happened.
+    for (const original of originals.sort(compare).reverse()) {
+      for await (const { uuid } of conversationRows(original.path)) {
+        copied.set(eventIdOf("row", uuid), original.sessionId);
+      }
+    }
+    return copied;
+  }
+
+  /** A neighbour that cannot be read is no reason to leave this file out. */
+  async #opening(path: string): Promise<Opening | false> {
+    const stats = path.endsWith(".jsonl") ? await stat(path).catch(() => undefined) : undefined;
+    if (!stats?.isFile()) return false;
+    const key = `${stats.size} ${stats.mtimeMs} ${path}`;
+    const opening = this.#openings.get(key) ?? (await readOpening(path, stats).catch(() => false as const));
+    this.#openings.set(key, opening);
+    return opening;
+  }
+}

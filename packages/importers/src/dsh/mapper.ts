@@ -1,0 +1,100 @@
+import { sessionIdPattern } from "../../../core/src/events/event.ts";
+import { asArray, asObject, asString, type JsonObject } from "../../../core/src/json/value.ts";
+import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
+import { digest, sessionIdOf } from "../ids.ts";
+import { Transcript, timeOf } from "../transcript.ts";
+import { DshEvents } from "./events.ts";
+import { endsSeed, Seed } from "./seed.ts";
+
+export const dsh: Format = {
+  name: "DeepSeek Harness",
+  recognizes: (value) => value.type === "session" && typeof value.version === "number",
+  open: (header, context, sink) => new DshMapper(header, context, sink),
+};
+
+/** A header with neither a usable id nor a time holds placeholders, which other logs share. */
+function agentSessionId(header: JsonObject): string {
+  const id = asString(header.id) ?? "";
+  const distinct = sessionIdPattern.test(id) || (id !== "" && timeOf(header.createdAt) !== undefined);
+  return distinct ? id : `${id} ${digest(header)}`;
+}
+
+/** Checks the numbering of a log's rows, and sets aside those that it inherited. */
+class DshMapper implements Mapper {
+  readonly #transcript: Transcript;
+  readonly #events: DshEvents;
+  readonly #seed: Seed;
+  readonly #undecided: { row: JsonObject; seq: number }[] = [];
+  #nextSeq = 0;
+  #line = 1;
+
+  constructor(
+    private readonly header: Row,
+    private readonly context: Context,
+    sink: Sink,
+  ) {
+    const id = agentSessionId(header.value);
+    this.#transcript = new Transcript(context.session ?? this.#sessionId(id), sink);
+    this.#transcript.cwd = asString(header.value.cwd);
+    this.#seed = new Seed(header.value);
+    this.#events = new DshEvents(this.#transcript, id, header.value.origin === "subagent");
+    this.#start(header.value);
+  }
+
+  read(row: Row): void {
+    if (row === this.header) return;
+    const { line, value } = row;
+    this.#line = line;
+    this.#transcript.at(line, undefined);
+    const seq = this.#number(value);
+    const standing = this.#seed.standing(value, seq);
+    if (standing === "undecided") this.#undecided.push({ row: value, seq });
+    else if (standing === "own") {
+      this.end();
+      this.#own(value, seq);
+    } else {
+      const earlier = endsSeed(value) ? this.#undecided.splice(0).map(({ row }) => row) : [];
+      for (const inherited of [...earlier, value]) this.#events.inherit(inherited);
+    }
+  }
+
+  end(): void {
+    for (const { row, seq } of this.#undecided.splice(0)) this.#own(row, seq);
+  }
+
+  #own(row: JsonObject, seq: number): void {
+    this.#transcript.at(this.#line, row.time ?? row.time0);
+    this.#events.read(row, seq);
+  }
+
+  #sessionId(id: string): string {
+    return sessionIdOf(this.context.rootSession ? `${this.context.rootSession}.${id}` : id);
+  }
+
+  #start({ createdAt, cwd, agentPreset, origin, parentSession, delegationDepth }: JsonObject): void {
+    const parent = asString(parentSession);
+    const parentSessionId =
+      parent && ((delegationDepth === 1 && this.context.rootSession) || this.#sessionId(parent));
+    this.#transcript.at(1, createdAt);
+    this.#transcript.add("created", "session.created", {
+      config: { agent: "deepseek-harness", cwd, agentPreset },
+      parentSessionId: origin === "subagent" ? parentSessionId : undefined,
+    });
+    if (parentSessionId && (this.#seed.exists || origin !== "subagent")) {
+      this.#transcript.add("forked", "session.forked", { parentSessionId });
+    }
+  }
+
+  /** Two writers on one log number their rows alike, and both versions are evidence. */
+  #number(row: JsonObject): number {
+    const given = row.seq ?? row.seq0;
+    const seq = typeof given === "number" ? given : this.#nextSeq;
+    if (seq < this.#nextSeq) {
+      this.#transcript.damage(`repeats seq ${seq} after seq ${this.#nextSeq - 1}; both versions are kept`);
+    }
+    const data = asObject(row.data);
+    const packed = row.seq0 === undefined ? 1 : asArray(data.texts ?? data.args).length;
+    this.#nextSeq = seq + packed;
+    return seq;
+  }
+}

@@ -1,0 +1,58 @@
+import { stringifyJson } from "../../core/src/json/exact.ts";
+import type { JsonObject } from "../../core/src/json/value.ts";
+import type { Damage, SessionEvent } from "./imported.ts";
+
+/** One JSON object of a file: a line, an element of an array, or a whole document. */
+export interface Row {
+  line: number;
+  text: string;
+  value: JsonObject;
+}
+
+export interface EventItem {
+  kind: "event";
+  /** The row whose reading produced it. Lines never decrease, so a follower can resume by them. */
+  line: number;
+  sessionId: string;
+  id: string;
+  type: string;
+  /** The event as it is sent. */
+  json: string;
+  /** Where the agent was working, if its log says. */
+  cwd?: string;
+  /** This is the point at which an exported session was forked from the one before it in the file. */
+  forks?: { sessionId: string; afterEvent: string };
+}
+
+export type DamageItem = { kind: "damage" } & Damage;
+export type Item = EventItem | DamageItem;
+
+/** What is known about a file from outside it. */
+export interface Context {
+  fileName: string;
+  /** Record into this session, whatever the file says. */
+  session?: string;
+  /** The file belongs to a subagent of a session that was given this id. */
+  rootSession?: string;
+  /** Rows that an older transcript holds too, by `eventIdOf("row", uuid)`, and that transcript's session. */
+  copiedRows?: ReadonlyMap<string, string>;
+}
+
+export interface Mapper {
+  read(row: Row): void;
+  /** The file ends here. A follower never calls this. */
+  end?(): void;
+}
+
+export type Sink = (item: Item) => void;
+
+export interface Format {
+  name: string;
+  recognizes(value: JsonObject): boolean;
+  /** `opening` is the row that was recognized. The mapper is then given every row, from the first. */
+  open(opening: Row, context: Context, sink: Sink): Mapper;
+}
+
+export function eventItem({ sessionId, event }: SessionEvent, line: number, cwd?: string): EventItem {
+  return { kind: "event", line, sessionId, id: event.id, type: event.type, json: stringifyJson(event), cwd };
+}

@@ -1,0 +1,43 @@
+import { createHash } from "node:crypto";
+import { sessionIdPattern } from "../../core/src/events/event.ts";
+import { stringifyJson } from "../../core/src/json/exact.ts";
+
+/** 80 bits of a hash of a JSON value, whatever its white space and escapes were. */
+export function digest(value: unknown): string {
+  return createHash("sha256").update(stringifyJson(value)).digest().toString("hex", 0, 10);
+}
+
+/** An agent's own session id if the server takes it, or else one that resembles it and is as distinct. */
+export function sessionIdOf(name: string): string {
+  if (sessionIdPattern.test(name)) return name;
+  const words = name.slice(0, 80).match(/[A-Za-z0-9]+/g) ?? [];
+  return [...words, digest(name)].join("-");
+}
+
+const plainKey = /^[\w.-]{1,80}$/;
+
+/** `kind:key`, with a hash in place of a key that is not a short plain word, such as a whole record. */
+export function eventIdOf(kind: string, key: unknown): string {
+  const id = `${kind}:${typeof key === "string" && plainKey.test(key) ? key : digest(key)}`;
+  // Ids outlive their line, and V8 keeps all of a string alive for as long as any slice of it is.
+  return Buffer.from(id, "latin1").toString("latin1");
+}
+
+/** Numbers the repeats of an id, so that a record which a file holds twice is kept twice. */
+export class Occurrences {
+  readonly #counts = new Map<string, number>();
+
+  has(id: string): boolean {
+    return this.#counts.has(id);
+  }
+
+  next(id: string): string {
+    this.#counts.set(id, (this.#counts.get(id) ?? 0) + 1);
+    return this.latest(id);
+  }
+
+  latest(id: string): string {
+    const count = this.#counts.get(id) ?? 1;
+    return count === 1 ? id : `${id}:${count}`;
+  }
+}

@@ -1,0 +1,95 @@
+import { importLimits } from "../limits.ts";
+import { Gatherer, type Piece, type Splitter } from "./pieces.ts";
+
+const [newline, quote, comma, colon, backslash] = [0x0a, 0x22, 0x2c, 0x3a, 0x5c];
+const [openArray, closeArray, openObject, closeObject] = [0x5b, 0x5d, 0x7b, 0x7d];
+const byteOrderMark = [0xef, 0xbb, 0xbf];
+
+/** The objects of a JSON array, or objects that follow one another, however they are spread over lines. */
+export class ObjectSplitter implements Splitter {
+  line = 1;
+  #column = 0;
+  readonly #open = new Gatherer();
+  #start = { line: 1, column: 0 };
+  #depth = 0;
+  readonly #containers = new Uint8Array(importLimits.nestingMax);
+  #previous = 0;
+  #inString = false;
+  #escaped = false;
+  #inArray = false;
+  #strayReported = false;
+
+  push(chunk: Buffer): Piece[] {
+    const pieces: Piece[] = [];
+    let from = 0;
+    for (let at = 0; at < chunk.length; at++) {
+      const byte = chunk[at] as number;
+      this.#column++;
+      if (byte === newline) this.#endLine();
+      else if (this.#inString) {
+        this.#inString = this.#escaped || byte !== quote;
+        this.#escaped = !this.#escaped && byte === backslash;
+      } else if (byte === openObject && (this.#depth === 0 || this.#startsNextObject())) {
+        if (this.#depth > 0) pieces.push(this.#take(chunk.subarray(from, at)));
+        this.#begin();
+        from = at;
+      } else if (byte <= 0x20) continue;
+      else if (this.#depth === 0) this.#between(byte, pieces);
+      else if (this.#within(byte) === 0) pieces.push(this.#take(chunk.subarray(from, at + 1)));
+    }
+    if (this.#depth > 0) this.#open.add(chunk.subarray(from));
+    return pieces;
+  }
+
+  end(): Piece[] {
+    if (this.#depth > 0) return [this.#open.take(this.#start.line, true)];
+    return this.#inArray ? [{ line: this.line, problem: "is cut short: the array has no closing ]" }] : [];
+  }
+
+  #endLine(): void {
+    this.line++;
+    this.#column = 0;
+    // No string holds a line break, so a lost quote spoils one object only.
+    this.#inString = false;
+    this.#escaped = false;
+  }
+
+  /** An object where JSON allows none, indented as the open one was, shows that the open one is broken. */
+  #startsNextObject(): boolean {
+    const allowed =
+      this.#previous === colon ||
+      (this.#containers[this.#depth - 1] === openArray &&
+        (this.#previous === comma || this.#previous === openArray));
+    return !allowed && this.#column === this.#start.column;
+  }
+
+  #begin(): void {
+    this.#start = { line: this.line, column: this.#column };
+    this.#strayReported = false;
+    this.#depth = 0;
+    this.#within(openObject);
+  }
+
+  /** Returns the depth after `byte`. */
+  #within(byte: number): number {
+    if (byte === quote) this.#inString = true;
+    else if (byte === openObject || byte === openArray) this.#containers[this.#depth++] = byte;
+    else if (byte === closeObject || byte === closeArray) this.#depth--;
+    this.#previous = byte;
+    return this.#depth;
+  }
+
+  #between(byte: number, pieces: Piece[]): void {
+    if (byte === openArray || byte === closeArray) this.#inArray = byte === openArray;
+    else if (byte !== comma && !byteOrderMark.includes(byte)) {
+      if (!this.#strayReported) pieces.push({ line: this.line, problem: "is not a JSON object" });
+      this.#strayReported = true;
+      this.#inString = byte === quote;
+    }
+  }
+
+  #take(tail: Buffer): Piece {
+    this.#open.add(tail);
+    return this.#open.take(this.#start.line);
+  }
+}
