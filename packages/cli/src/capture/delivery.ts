@@ -28,6 +28,8 @@ export const stopsEverything = (error: unknown): boolean =>
 /** Sends one file's events in order, a batch at a time. */
 export class Delivery {
   readonly sessions = new Map<string, SessionTotals>();
+  /** Sessions that the file forks, in order. The last is the one that was exported. */
+  readonly forks: string[] = [];
   readonly #queues = new Map<string, EventItem[]>();
   #queuedEvents = 0;
   #queuedChars = 0;
@@ -70,7 +72,9 @@ export class Delivery {
     const { client, project, owner } = this.destination;
     try {
       const lines = items.map(({ json }) => json);
-      const { added, duplicates } = await client.session(sessionId).appendLines(lines, { project, owner, onRefused });
+      const { added, duplicates } = await client
+        .session(sessionId)
+        .appendLines(lines, { project, owner, onRefused });
       totals.added += added;
       totals.duplicates += duplicates;
     } catch (error) {
@@ -82,8 +86,11 @@ export class Delivery {
   /** Makes an exported fork a fork again, so that its parent's work is not counted as its own. */
   async #fork(sessionId: string, parent: { sessionId: string; afterEvent: string }): Promise<boolean> {
     await this.flush();
+    this.forks.push(sessionId);
     try {
-      await this.destination.client.session(parent.sessionId).fork({ afterEvent: parent.afterEvent, id: sessionId });
+      await this.destination.client
+        .session(parent.sessionId)
+        .fork({ afterEvent: parent.afterEvent, id: sessionId });
       this.#totals(sessionId).added++;
       return true;
     } catch (error) {

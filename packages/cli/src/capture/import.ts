@@ -68,8 +68,10 @@ async function* importSource(source: Source, destination: Destination): AsyncGen
     });
   }
 
-  const [first = { file: source.name, ...nothing }, ...others] = Array.from(
-    delivery.sessions,
+  // An exported fork comes before the ancestors that its file opens with.
+  const { sessions, forks } = delivery;
+  const ordered = [...sessions].sort(([a], [b]) => forks.indexOf(b) - forks.indexOf(a));
+  const [first = { file: source.name, ...nothing }, ...others] = ordered.map(
     ([sessionId, { added, duplicates, error }]): Imported => ({
       file: source.name,
       sessionId,

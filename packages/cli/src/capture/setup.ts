@@ -93,7 +93,11 @@ function otel(url: string, { project }: SetupFlags): Setup {
       "export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf",
       'export OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer%20$TRAJECTORY_KEY"',
       "export OTEL_METRICS_EXPORTER=none",
-      ...(project ? [`export OTEL_RESOURCE_ATTRIBUTES=${shellWord(`trajectory.project=${encodeURIComponent(project)}`)}`] : []),
+      ...(project
+        ? [
+            `export OTEL_RESOURCE_ATTRIBUTES=${shellWord(`trajectory.project=${encodeURIComponent(project)}`)}`,
+          ]
+        : []),
     ].join("\n"),
   };
 }

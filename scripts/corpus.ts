@@ -1,0 +1,129 @@
+/**
+ * Checks the built command against a folder of recorded logs: `tsx scripts/corpus.ts FOLDER`.
+ * FOLDER/EXPECTED.tsv names each file and the counts that its report must have, or NA.
+ * FOLDER/events.jsonl, if there is one, holds events in Trajectory's own shape.
+ */
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { parse } from "csv-parse/sync";
+import type { Imported } from "../packages/cli/src/capture/import.ts";
+import { messageOf } from "../packages/core/src/errors.ts";
+import type { Head, ReadEvent } from "../packages/core/src/events/event.ts";
+import { runCommand, spawnServer } from "../test/support/command.ts";
+import { removeFolder, temporaryFolder } from "../test/support/server.ts";
+
+const reportFields = {
+  tool_calls: "tool_calls",
+  tool_results: "tool_results",
+  failed_tool_results: "tool_failures",
+  human_messages: "user_messages",
+  input_tokens_incl_cache: "input_tokens",
+  cache_read_tokens: "cache_read_tokens",
+  output_tokens: "output_tokens",
+};
+
+const [folder] = process.argv.slice(2).map((path) => resolve(path));
+if (!folder || !existsSync(join(folder, "EXPECTED.tsv"))) {
+  console.error("Usage: tsx scripts/corpus.ts FOLDER, where FOLDER holds logs and their EXPECTED.tsv");
+  process.exit(2);
+}
+
+const data = await temporaryFolder();
+let server = await spawnServer({ data });
+
+async function trajectory(...args: string[]): Promise<string> {
+  const { code, stdout, stderr } = await runCommand([...args, "--url", server.url]);
+  assert.equal(code, 0, `trajectory ${args[0]} failed: ${stderr}`);
+  return stdout;
+}
+
+/** Imports a file twice, and returns how many events it added to the session. */
+async function importOnce(path: string, session: string): Promise<number> {
+  const run = async (): Promise<Imported[]> =>
+    JSON.parse(await trajectory("import", path, "--session", session, "--json"));
+  const [first] = await run();
+  assert.ok(first && first.added > 0, "nothing was added");
+  for (const { added } of await run()) assert.equal(added, 0, "a second import added events");
+  return first.added;
+}
+
+async function checkCounts(path: string, session: string, row: Record<string, string>): Promise<void> {
+  await importOnce(path, session);
+  const report: Record<string, unknown> = JSON.parse(
+    await trajectory("session", "report", session, "--json"),
+  );
+  const wrong = Object.entries(reportFields)
+    .filter(([column, field]) => row[column] !== "NA" && report[field] !== Number(row[column]))
+    .map(([column, field]) => `${field} is ${report[field]}, not ${row[column]}`);
+  assert.ok(wrong.length === 0, wrong.join("; "));
+}
+
+async function checkOwnEvents(path: string): Promise<void> {
+  const linesOf = (text: string): string[] => text.split("\n").filter(Boolean);
+  const sent = linesOf(await readFile(path, "utf8")).map((line): ReadEvent => JSON.parse(line));
+  assert.equal(await importOnce(path, "own"), sent.length);
+
+  await server.kill();
+  server = await spawnServer({ data });
+  const exported = (format: string): Promise<string> =>
+    trajectory("session", "export", "own", "--format", format);
+  const stored: ReadEvent[] = JSON.parse(await exported("json"));
+  const content = ({ id, type, timestamp, data }: ReadEvent): unknown => ({ id, type, timestamp, data });
+  assert.deepEqual(stored.slice(-sent.length).map(content), sent.map(content));
+
+  const [again]: Imported[] = JSON.parse(await trajectory("import", path, "--session", "own", "--json"));
+  assert.equal(again?.duplicates, sent.length, "the restarted server did not know every event");
+
+  const sha256 = (bytes: Buffer | string): Buffer => createHash("sha256").update(bytes).digest();
+  const records = linesOf(await exported("jsonl"));
+  const hash = records.reduce(
+    (chain: Buffer, record) => sha256(Buffer.concat([chain, sha256(record)])),
+    Buffer.alloc(32),
+  );
+  const { head } = (await (await fetch(`${server.url}/v1/sessions/own`)).json()) as { head: Head };
+  assert.deepEqual(head, { seq: stored.length, hash: hash.toString("hex") });
+
+  const rows = parse<{ id: string }>(await exported("csv"), { bom: true, columns: true });
+  assert.deepEqual(
+    rows.map(({ id }) => id),
+    stored.map(({ id }) => id),
+  );
+  const markdown = await exported("markdown");
+  assert.ok(markdown.startsWith("# Session: own\n"), "the Markdown has no title");
+  const messages = stored.filter(({ type }) => type === "user.message");
+  assert.equal(markdown.match(/^## \d\d:\d\d - User$/gm)?.length, messages.length);
+}
+
+async function check(name: string, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+    console.log(`ok    ${name}`);
+  } catch (error) {
+    console.log(`FAIL  ${name}: ${messageOf(error)}`);
+    process.exitCode = 1;
+  }
+}
+
+try {
+  const table = await readFile(join(folder, "EXPECTED.tsv"));
+  const options = {
+    delimiter: "\t",
+    quote: false,
+    bom: true,
+    relax_column_count: true,
+    skip_empty_lines: true,
+  };
+  const rows = parse<Record<string, string>>(table, { ...options, columns: true });
+  assert.ok(rows.length > 0, "EXPECTED.tsv names no files");
+  for (const [index, { file = "", ...row }] of rows.entries()) {
+    await check(file, () => checkCounts(join(folder, file), `sample-${index}`, row));
+  }
+  const own = join(folder, "events.jsonl");
+  if (existsSync(own)) await check("events.jsonl", () => checkOwnEvents(own));
+} finally {
+  await server.stop();
+  await removeFolder(data);
+}
