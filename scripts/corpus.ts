@@ -6,14 +6,14 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parse } from "csv-parse/sync";
 import type { Imported } from "../packages/cli/src/capture/import.ts";
 import { messageOf } from "../packages/core/src/errors.ts";
 import type { Head, ReadEvent } from "../packages/core/src/events/event.ts";
 import { runCommand, spawnServer } from "../test/support/command.ts";
-import { removeFolder, temporaryFolder } from "../test/support/server.ts";
 
 const reportFields = {
   tool_calls: "tool_calls",
@@ -31,7 +31,7 @@ if (!folder || !existsSync(join(folder, "EXPECTED.tsv"))) {
   process.exit(2);
 }
 
-const data = await temporaryFolder();
+const data = await mkdtemp(join(tmpdir(), "trajectory-corpus-"));
 let server = await spawnServer({ data });
 
 async function trajectory(...args: string[]): Promise<string> {
@@ -125,5 +125,5 @@ try {
   if (existsSync(own)) await check("events.jsonl", () => checkOwnEvents(own));
 } finally {
   await server.stop();
-  await removeFolder(data);
+  await rm(data, { recursive: true, force: true });
 }

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { TrajectoryError } from "../../packages/core/src/errors.ts";
-import { parseBatch } from "../../packages/core/src/events/incoming.ts";
+import { parseBatch } from "../../packages/core/src/events/batch.ts";
 import { LogReader } from "../../packages/importers/src/log-reader.ts";
 import {
   atifDocument,
