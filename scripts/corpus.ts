@@ -36,7 +36,7 @@ let server = await spawnServer({ data });
 
 async function trajectory(...args: string[]): Promise<string> {
   const { code, stdout, stderr } = await runCommand([...args, "--url", server.url]);
-  assert.equal(code, 0, `trajectory ${args[0]} failed: ${stderr}`);
+  assert.ok(code === 0, `trajectory ${args[0]} failed: ${stderr.trim()}`);
   return stdout;
 }
 

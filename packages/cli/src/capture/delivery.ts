@@ -23,7 +23,9 @@ const redact = createRedactor();
 
 /** Whether the fault is in the connection, the credential or the server, so that no other file would fare better. */
 export const stopsEverything = (error: unknown): boolean =>
-  isKind(error, "unavailable", "overloaded", "unauthenticated", "unsupported");
+  isKind(error, "unavailable", "overloaded", "unauthenticated", "unsupported") &&
+  // A plain 500 may be about this one session.
+  !(error instanceof ApiError && error.status === 500);
 
 /** Sends one file's events in order, a batch at a time. */
 export class Delivery {

@@ -35,6 +35,18 @@ async function fingerprint(file: FileHandle, bytes: number): Promise<string> {
   return digest(buffer.toString("latin1"));
 }
 
+async function* chunksOf(file: FileHandle, start: number): AsyncGenerator<Buffer> {
+  for (let position = start; ; ) {
+    const { buffer, bytesRead } = await file.read({
+      buffer: Buffer.allocUnsafe(importLimits.chunkBytes),
+      position,
+    });
+    if (bytesRead === 0) return;
+    position += bytesRead;
+    yield buffer.subarray(0, bytesRead);
+  }
+}
+
 /** Sends what growing logs have gained. An unfinished line waits for its end. */
 export class Follower {
   readonly #copies = new Copies();
@@ -96,12 +108,7 @@ export class Follower {
     };
 
     this.#place = undefined;
-    const stream = file.createReadStream({
-      start: bytes,
-      highWaterMark: importLimits.chunkBytes,
-      autoClose: false,
-    });
-    for await (const chunk of stream.iterator({ destroyOnReturn: false })) {
+    for await (const chunk of chunksOf(file, bytes)) {
       for (const item of reading.reader.push(chunk)) {
         const wanted = this.#wants(item, reading);
         if (reading.included === false) return;

@@ -36,8 +36,9 @@ class ClaudeMapper implements Mapper {
   read({ line, value: row }: Row): void {
     if (isConversationRow(row) && row.sessionId !== this.#session.id && !this.context.session) {
       // Some releases resume under a new id, in a file that opens with the old session's rows.
-      this.#copiedFrom = this.#session.id;
-      this.#session = this.#sessions.get(asString(row.sessionId) ?? "") ?? this.#start(row, line);
+      const earlier = this.#sessions.get(asString(row.sessionId) ?? "");
+      this.#copiedFrom = earlier ? undefined : this.#session.id;
+      this.#session = earlier ?? this.#start(row, line);
     }
     const { transcript, events } = this.#session;
     const source = this.#sourceOf(row);

@@ -18,7 +18,8 @@ function statusOf(output: Json | undefined): string {
   const text = messageData(output).content;
   const headerEnd = text.search(/^Output:/m);
   const inHeader = Number(exitLine.exec(text.slice(0, Math.max(headerEnd, 0)))?.[1] ?? 0);
-  if ((asObject(decoded.metadata).exit_code ?? inHeader) !== 0 || text.startsWith("Script failed")) return "error";
+  if ((asObject(decoded.metadata).exit_code ?? inHeader) !== 0 || text.startsWith("Script failed"))
+    return "error";
   return notRun.test(text) ? "not_run" : "success";
 }
 
