@@ -9,8 +9,9 @@ import type { Damage } from "./imported.ts";
 import { importLimits } from "./limits.ts";
 import { ownEvents } from "./own-events.ts";
 import { RowReader } from "./read/rows.ts";
+import { savedOtlp } from "./saved-otlp.ts";
 
-const formats: Format[] = [dsh, claudeCode, codex, atif, ownEvents];
+const formats: Format[] = [dsh, claudeCode, codex, atif, savedOtlp, ownEvents];
 
 /** Turns the chunks of one file, in any format that is known, into events and reports of damage. */
 export class LogReader {

@@ -1,6 +1,64 @@
+import * as z from "zod";
+import { writingRoles } from "../../../../packages/core/src/auth/permissions.ts";
+import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
+import {
+  anyObjectSchema,
+  explainIssues,
+  nameSchema,
+} from "../../../../packages/core/src/events/event-schema.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
-import type { Route } from "../route.ts";
+import {
+  exportResponse,
+  protobufType,
+  readRequest,
+  type Signal,
+  statusResponse,
+} from "../../otlp/protocol.ts";
+import type { Receiver } from "../../otlp/receiver.ts";
+import { type Route, route } from "../route.ts";
 
-export function otlpRoutes(_runtime: Runtime): Route[] {
-  return [];
+function headerProject({ headers }: Request): string | undefined {
+  const named = nameSchema.optional().safeParse(headers.get("trajectory-project") || undefined);
+  if (named.success) return named.data;
+  throw new TrajectoryError(
+    "invalid",
+    "invalid_request",
+    `The Trajectory-Project header: ${explainIssues(named.error)}.`,
+  );
+}
+
+export function otlpRoutes(runtime: Runtime): Route[] {
+  let receiver: Promise<Receiver> | undefined;
+  const signalRoute = (signal: Signal, operationId: string): Route =>
+    route({
+      method: "post",
+      path: `/v1/${signal}`,
+      operationId,
+      summary: `Send OpenTelemetry ${signal}`,
+      description:
+        "OTLP/HTTP, in protobuf or JSON, gzip or not. The answer has the request's encoding, and an error is a google.rpc.Status.",
+      roles: writingRoles,
+      query: z.object({
+        project: nameSchema
+          .optional()
+          .describe(
+            "For the sessions that this request creates. The Trajectory-Project header does the same.",
+          ),
+      }),
+      rawBody: { "application/json": anyObjectSchema, [protobufType]: undefined },
+      responses: {
+        200: {
+          description: "All is stored, except what partialSuccess counts.",
+          contentTypes: ["application/json", protobufType],
+        },
+      },
+      reframeProblem: statusResponse,
+      async handle({ query, caller, request }) {
+        const project = query.project ?? headerProject(request);
+        const body = await readRequest(signal, request);
+        receiver ??= import("../../otlp/receiver.ts").then(({ createReceiver }) => createReceiver(runtime));
+        return exportResponse(signal, request, await (await receiver)(signal, body, caller, project));
+      },
+    });
+  return [signalRoute("traces", "exportTraces"), signalRoute("logs", "exportLogs")];
 }

@@ -1,0 +1,118 @@
+import pMap from "p-map";
+import type { Caller } from "../../../packages/core/src/auth/caller.ts";
+import { isKind, TrajectoryError } from "../../../packages/core/src/errors.ts";
+import { parseBatch } from "../../../packages/core/src/events/batch.ts";
+import { splitOverflow } from "../../../packages/core/src/events/overflow.ts";
+import { stringifyJson } from "../../../packages/core/src/json/exact.ts";
+import { limits } from "../../../packages/core/src/limits.ts";
+import type { Log } from "../../../packages/core/src/log/log.ts";
+import type { Redactor } from "../../../packages/core/src/redaction/redactor.ts";
+import { digest } from "../../../packages/importers/src/ids.ts";
+import { otlpLimits } from "../../../packages/importers/src/otlp/limits.ts";
+import { type MappedEvent, projectOf } from "../../../packages/importers/src/otlp/mapped.ts";
+
+export interface Delivery {
+  log: Log;
+  redact: Redactor;
+  caller: Caller;
+  project?: string;
+  /** Throws once the request has had its time. */
+  checkTime(): void;
+}
+
+/** One event as JSON, and the span or log record that it is of. */
+interface Line {
+  json: string;
+  from: MappedEvent;
+}
+
+export const concurrency = 16;
+
+/**
+ * Appends each session's events. A session that refuses them for good costs only its own spans or records:
+ * the reason for each is returned. A passing fault is thrown, and the retry finds the rest to be duplicates.
+ */
+export async function deliver(events: readonly MappedEvent[], delivery: Delivery): Promise<string[]> {
+  const refused = new Map<object, TrajectoryError>();
+  const sessions = linesBySession(events, delivery.redact);
+  await pMap(
+    sessions,
+    async ([sessionId, lines]) => {
+      for (const batch of batchesOf(lines)) {
+        try {
+          await append(sessionId, batch, delivery);
+        } catch (error) {
+          if (!isKind(error, "invalid", "forbidden", "conflict", "gone", "too_large")) throw error;
+          for (const { from } of batch) refused.set(from.source, error);
+        }
+      }
+    },
+    { concurrency },
+  );
+  const errors = [...refused.values()];
+  const allForbidden = events.every(({ source }) => refused.get(source)?.kind === "forbidden");
+  if (errors[0] && allForbidden) throw errors[0];
+  return errors.map(({ code, message }) => `${code}: ${message}`);
+}
+
+function linesBySession(events: readonly MappedEvent[], redact: Redactor): Map<string, Line[]> {
+  const sessions = new Map<string, Line[]>();
+  let chars = 0;
+  for (const from of events) {
+    const lines = sessions.get(from.sessionId) ?? [];
+    sessions.set(from.sessionId, lines);
+    const whole = stringifyJson(from.event);
+    chars += whole.length;
+    if (chars > otlpLimits.requestEventCharsMax) {
+      const message = `A request's events may add up to at most ${otlpLimits.requestEventCharsMax / 2 ** 20} MiB. Lower the exporter's batch size.`;
+      throw new TrajectoryError("too_large", "request_too_large", message);
+    }
+    for (const json of splitOverflow(whole, redact)) lines.push({ json, from });
+  }
+  return sessions;
+}
+
+function* batchesOf(lines: Line[]): Generator<Line[]> {
+  let batch: Line[] = [];
+  let chars = 0;
+  for (const line of lines) {
+    const full =
+      batch.length === limits.requestEventsMax || chars + line.json.length > limits.requestWireBytesMax;
+    if (full && batch.length > 0) {
+      yield batch;
+      [batch, chars] = [[], 0];
+    }
+    batch.push(line);
+    chars += line.json.length;
+  }
+  yield batch;
+}
+
+async function append(sessionId: string, batch: Line[], delivery: Delivery): Promise<void> {
+  const { log, caller, redact } = delivery;
+  const project = delivery.project ?? (batch[0] && projectOf(batch[0].from.source.resource));
+  const { events } = parseBatch(batch.map(({ json }) => json).join("\n"), sessionId);
+  for (const replaced = new Set<unknown>(); ; ) {
+    delivery.checkTime();
+    try {
+      await log.append({ sessionId, caller, project, events });
+      return;
+    } catch (error) {
+      const index =
+        isKind(error, "conflict") && error.code === "event_id_conflict" ? Number(error.extra.index) : -1;
+      const event = events[index];
+      if (!event || replaced.has(index)) throw error;
+      // The id's first content stands and counts. An exporter cannot choose another id, so this is kept beside it.
+      const dataJson = redact(
+        `{"name":"conflict","eventId":"${event.id}","type":"${event.type}","data":${event.dataJson}}`,
+      ).json;
+      events[index] = {
+        id: `otlp:conflict:${digest(dataJson)}`,
+        type: "custom",
+        timestamp: event.timestamp,
+        dataJson,
+      };
+      replaced.add(index);
+    }
+  }
+}

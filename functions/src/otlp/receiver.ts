@@ -1,0 +1,68 @@
+import pMap from "p-map";
+import type { Caller } from "../../../packages/core/src/auth/caller.ts";
+import { TrajectoryError } from "../../../packages/core/src/errors.ts";
+import type { JsonObject } from "../../../packages/core/src/json/value.ts";
+import { limits } from "../../../packages/core/src/limits.ts";
+import { createRedactor } from "../../../packages/core/src/redaction/redactor.ts";
+import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import { formatCount } from "../../../packages/core/src/text.ts";
+import { otlpLimits } from "../../../packages/importers/src/otlp/limits.ts";
+import { logEvents } from "../../../packages/importers/src/otlp/log-events.ts";
+import type { MappedEvent } from "../../../packages/importers/src/otlp/mapped.ts";
+import { type Read, readLogs, readSpans } from "../../../packages/importers/src/otlp/request.ts";
+import { readTraces, spanEvents } from "../../../packages/importers/src/otlp/span-events.ts";
+import { concurrency, type Delivery, deliver } from "./deliver.ts";
+import type { Signal } from "./protocol.ts";
+import { TraceNotes } from "./trace-notes.ts";
+
+/** Stores a request, and returns a reason for each span or log record that it did not. */
+export type Receiver = (
+  signal: Signal,
+  request: JsonObject,
+  caller: Caller,
+  project?: string,
+) => Promise<string[]>;
+
+export function createReceiver({ backends, config, log }: Runtime): Receiver {
+  const notes = new TraceNotes(backends);
+  const redact = createRedactor(config.redaction);
+
+  async function mapSpans(request: JsonObject, { caller, checkTime }: Delivery): Promise<Read<MappedEvent>> {
+    const { items, rejections } = withinLimit(readSpans(request));
+    const traces = await pMap(
+      readTraces(items),
+      async ([id, readings]) => {
+        checkTime();
+        const outlines = readings.map(({ outline }) => outline);
+        return [await notes.admit(caller.actor, id, outlines), readings] as const;
+      },
+      { concurrency },
+    );
+    return { items: spanEvents(traces), rejections };
+  }
+
+  return async (signal, request, caller, project) => {
+    const deadline = backends.clock.now() + limits.appendMsMax;
+    const checkTime = (): void => {
+      if (backends.clock.now() <= deadline) return;
+      const message =
+        "The request reaches more sessions than could be written in time. Send it again, or in smaller batches.";
+      throw new TrajectoryError("unavailable", "request_too_slow", message);
+    };
+    const delivery = { log, redact, caller, project, checkTime };
+    const { items, rejections } = signal === "traces" ? await mapSpans(request, delivery) : mapLogs(request);
+    return rejections.concat(await deliver(items, delivery));
+  };
+}
+
+function mapLogs(request: JsonObject): Read<MappedEvent> {
+  const read = withinLimit(readLogs(request));
+  const { items, rejections } = logEvents(read.items);
+  return { items, rejections: read.rejections.concat(rejections) };
+}
+
+function withinLimit<T>(read: Read<T>): Read<T> {
+  if (read.items.length + read.rejections.length <= otlpLimits.requestItemsMax) return read;
+  const message = `A request may hold at most ${formatCount(otlpLimits.requestItemsMax)} spans or log records. Lower the exporter's batch size.`;
+  throw new TrajectoryError("too_large", "too_many_events", message);
+}

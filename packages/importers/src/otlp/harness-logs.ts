@@ -1,0 +1,87 @@
+/** DeepSeek Harness's telemetry: a record for each row of its log, with the row's data as the body. */
+import { asArray, asObject, type JsonObject } from "../../../core/src/json/value.ts";
+import { eventIdOf } from "../ids.ts";
+import { decodeArguments, messageData, resultOf } from "../transcript.ts";
+import { type LogEvent, usageEvent } from "./agent-logs.ts";
+import { countOf, nameOf } from "./attributes.ts";
+
+const decisions = new Map<unknown, string>([
+  ["allowed-once", "allowed"],
+  ["rejected", "denied"],
+]);
+
+/** Undefined for a row that has no type of ours. Rows arrive apart, so they join by the agent's own ids. */
+export function harnessEvents(type: string, data: JsonObject, id: string): LogEvent[] | undefined {
+  const callId = nameOf(data, "callId");
+  switch (type) {
+    case "assistant/chunk":
+      return [];
+    case "user/message":
+      if (asObject(data.source).kind !== "user") return undefined;
+      return [{ id, type: "user.message", data: messageData(data.content) }];
+    case "assistant/message":
+      return assistantEvents(data, id);
+    case "tool/call": {
+      const call = { tool: data.name, params: decodeArguments(data.arguments), callId };
+      return [{ id: callId ? eventIdOf("log:call", callId) : id, type: "tool.call", data: call }];
+    }
+    case "tool/result":
+      return [resultEvent(data, id)];
+    case "approval/asked": {
+      const request = { tool: data.toolName, callId, reason: data.reason };
+      return [{ id: eventIdOf("log:approval", data.id), type: "tool.approval.requested", data: request }];
+    }
+    case "approval/decided": {
+      const decision = {
+        approvalId: eventIdOf("log:approval", data.id),
+        decision: decisions.get(data.outcome) ?? data.outcome,
+        source: data.outcome === "unavailable" ? "rule" : undefined,
+      };
+      return [{ id, type: "tool.approval.resolved", data: decision }];
+    }
+    default: {
+      const reason = asObject(data.reason);
+      if (type !== "llm/retry" && !(type === "turn/end" && reason.kind === "error")) return undefined;
+      const { message, code } = asObject(data.failure ?? reason.error ?? reason.failure);
+      return [{ id, type: "error.occurred", data: { message: message ?? type, code, body: data } }];
+    }
+  }
+}
+
+function assistantEvents(data: JsonObject, id: string): LogEvent[] {
+  const message = asObject(data.message);
+  const events = asArray(message.content).flatMap((entry, index): LogEvent[] => {
+    const { type, text } = asObject(entry);
+    if (type === "tool-call") return [];
+    const own = `${id}:${index}`;
+    if (type === "text") return [{ id: own, type: "agent.message", data: { content: text } }];
+    if (type === "reasoning") return [{ id: own, type: "agent.thinking", data: { content: text } }];
+    return [{ id: own, type: "custom", data: { name: "assistant/block", body: entry } }];
+  });
+  if (data.usage === undefined) return events;
+  const count = (name: string): number => countOf(asObject(data.usage), `${name}Tokens`);
+  const tokens = [
+    count("input") + count("cacheRead") + count("cacheWrite"),
+    count("cacheRead"),
+    count("output"),
+  ];
+  return [...events, usageEvent(`${id}:usage`, asObject(message.source).model, tokens)];
+}
+
+function resultEvent(data: JsonObject, id: string): LogEvent {
+  const message = asObject(data.message);
+  const blocks = asArray(message.content).map(asObject);
+  const { isError, content } = blocks.find(({ type }) => type === "tool-result") ?? message;
+  const callId = nameOf(asObject(message.source), "callId");
+  return {
+    id,
+    type: "tool.result",
+    data: {
+      toolCallId: callId && eventIdOf("log:call", callId),
+      status: isError || data.error ? "error" : "success",
+      result: resultOf(content),
+      error: data.error,
+      meta: data.meta,
+    },
+  };
+}
