@@ -1,18 +1,45 @@
+import { LogRecord } from "../../packages/core/src/events/record.ts";
 import { dayMs } from "../../packages/core/src/limits.ts";
+import type { Commit } from "../../packages/core/src/ports/commits.ts";
+import type { Runtime } from "../../packages/core/src/runtime.ts";
 import { type Castore, openCastore } from "../castore.ts";
+import type { CorpusEvent } from "../corpus.ts";
 import { Meter } from "../cost/meter.ts";
 import { type Figure, median, race, rounded, type Section, type Settings, timeMs } from "../figures.ts";
 import { Rig } from "../rig.ts";
 
-const rounds = 7;
+const rounds = 11;
 const batchSizes = [1, 20, 100] as const;
 const appendMarks = { 1: 0.85, 20: 10, 100: 20 };
 const perSecond = (events: number, ms: number): string => `${rounded((events * 1000) / ms)} events/s`;
 
+/** The most that these formats allow: encode, hash, compress and store, with no request, key, validation, redaction or id check. */
+async function appendBare(
+  { committer }: Runtime,
+  sessionId: string,
+  events: CorpusEvent[],
+  perRequest: number,
+): Promise<void> {
+  const stamp = { sessionId, receivedAt: Date.now(), actor: "key:bench" };
+  let head: Commit | undefined;
+  for (let done = 0; done < events.length; done += perRequest) {
+    const records = events
+      .slice(done, done + perRequest)
+      .map(({ id, type, timestamp, data }, offset) =>
+        LogRecord.encode(
+          { id, type, timestamp: Number(timestamp), dataJson: JSON.stringify(data) },
+          { seq: done + offset + 1, ...stamp },
+        ),
+      );
+    head = await committer.prepare(head, { owner: stamp.actor, project: "default" }, records);
+    await committer.put(head);
+  }
+}
+
 /** Each round appends the corpus to a session that has just been created. */
 async function appends(rig: Rig, castore: Castore, { corpus, scale }: Settings): Promise<Figure[]> {
   const count = Math.ceil(500 * scale);
-  const { api } = rig.coldFunction();
+  const { api, runtime } = rig.coldFunction();
   let sessions = 0;
   const ours = (perRequest: number) => async (): Promise<number> => {
     const id = `sess_${sessions++}`;
@@ -22,18 +49,23 @@ async function appends(rig: Rig, castore: Castore, { corpus, scale }: Settings):
       for (const body of corpus.bodies(0, count, perRequest)) await api.append(id, body);
     });
   };
+  const bare = (perRequest: number) => (): Promise<void> =>
+    appendBare(runtime, `sess_${sessions++}`, corpus.slice(0, count), perRequest);
   const ms = await race(rounds, {
     castore: () => castore.append(`sess_${sessions++}`, corpus.slice(0, count)),
     1: ours(1),
     20: ours(20),
     100: ours(100),
+    "bare 1": bare(1),
+    "bare 20": bare(20),
+    "bare 100": bare(100),
   });
   return batchSizes.map((size) => ({
     measure: `Append, ${size} a request, against Castore`,
     value: ms.castore / ms[size],
     unit: "×",
     mark: { atLeast: appendMarks[size] },
-    detail: `${perSecond(count, ms[size])}; Castore ${perSecond(count, ms.castore)}`,
+    detail: `${perSecond(count, ms[size])}; Castore ${perSecond(count, ms.castore)}; storage alone ${rounded(ms.castore / ms[`bare ${size}`])}×`,
   }));
 }
 

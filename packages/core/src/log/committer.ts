@@ -19,7 +19,9 @@ export class Committer {
   ) {}
 
   newToken(): string {
-    return this.backends.random.bytes(4).toString("hex");
+    return Math.floor(this.backends.random.fraction() * 2 ** 32)
+      .toString(16)
+      .padStart(8, "0");
   }
 
   /** The commit that adds `records` after `head`. A large one's object is stored by the time it returns. */

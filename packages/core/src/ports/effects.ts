@@ -10,7 +10,7 @@ export interface Clock {
 export interface Random {
   /** Fit for secrets. */
   bytes(count: number): Buffer;
-  /** From 0 up to 1, for jitter. */
+  /** From 0 up to 1, for what need not be secret. */
   fraction(): number;
 }
 
