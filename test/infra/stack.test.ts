@@ -193,7 +193,7 @@ it("follows the config, however long that is", () => {
   });
   expect(propertiesOf("Scheduler::Schedule", custom).map((schedule) => schedule.ScheduleExpression)).toEqual([
     "rate(1 hour)",
-    "rate(15 minutes)",
+    "rate(30 minutes)",
   ]);
   expect(propertiesOf("SNS::Subscription", custom).map(({ Endpoint }) => Endpoint)).toEqual(alarm_emails);
   expect(propertiesOf("ApiGatewayV2::Stage", custom)).toMatchObject([

@@ -55,11 +55,12 @@ export const limits = {
   headTrustMs: 5 * minuteMs,
   jobMsMax: 15 * minuteMs,
   trimDelayMs: hourMs,
-  lifecycleEveryMs: 15 * minuteMs,
+  lifecycleEveryMs: 30 * minuteMs,
 
   // Memory that one process keeps between requests.
   headCacheBytes: 16 * MiB,
   indexCacheBytes: 48 * MiB,
+  replayCacheBytes: 16 * MiB,
   idPageCacheBytes: 32 * MiB,
   packIndexCacheBytes: 8 * MiB,
   /** How long another process may go on accepting a revoked key. */

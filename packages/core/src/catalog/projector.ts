@@ -1,4 +1,6 @@
+import { LRUCache } from "lru-cache";
 import type { Config } from "../config/config.ts";
+import { limits } from "../limits.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Commit } from "../ports/commits.ts";
 import { Replay, type ReplayParts } from "../state/replay.ts";
@@ -25,6 +27,12 @@ export const rotationBytes = (config: Config): number => config.storage.rotation
  * head. It reads only the log, so a stream record is just a hint: late, repeated or lost, it does no harm.
  */
 export class Projector {
+  /** Where each session's last projection ended. Going on from there spares a snapshot's read and a commit's. */
+  readonly #replays = new LRUCache<string, Replay>({
+    maxSize: limits.replayCacheBytes,
+    sizeCalculation: (replay) => replay.memoryBytes,
+  });
+
   constructor(private readonly parts: ProjectorParts) {}
 
   async project(sessionId: string): Promise<void> {
@@ -52,8 +60,7 @@ export class Projector {
       : unlistedSnapshots;
     const projected = entry?.projectedSeq ?? 0;
     const target = Math.min(head.last, projected + Math.max(sliceRecordsMax, interval));
-    const from = await snapshots.newest(head, (seq) => seq <= projected, entry?.snapshots ?? []);
-    const replay = new Replay(this.parts, head, from);
+    const replay = await this.#replayFor(head, entry);
     const tally = openTally(backends, config, head);
 
     // Of the snapshots that are due, only the last is written: they are the largest part of the bill.
@@ -62,7 +69,7 @@ export class Projector {
     for await (const records of reader.records(head, { first: replay.seq + 1, last: target })) {
       for (const record of records) {
         replay.add(record);
-        if (record.seq === due) await replay.save();
+        if (record.seq === due) await replay.save(head);
       }
       await tally.add(records.filter(({ seq }) => seq > projected));
     }
@@ -70,7 +77,7 @@ export class Projector {
     if (target === head.last && replay.hash !== head.hash)
       backends.telemetry.alarm("chain_broken", { sessionId: head.sessionId, seq: target });
 
-    const listing = listingOf(head, replay.summary, (await replay.state()).pendingApprovals.length);
+    const listing = listingOf(head, replay.summary, (await replay.state(head)).pendingApprovals.length);
     const dropped = new Set<number>();
     const updated = await catalog.update(head.sessionId, (current) => {
       if (current.purgedAt) return undefined;
@@ -84,6 +91,17 @@ export class Projector {
       return { ...kept, projectedSeq: target, dueAt, listing: newer ? current.listing : listing };
     });
     await Promise.all([...dropped].map((seq) => snapshots.delete(head.sessionId, seq)));
+    this.#replays.set(head.sessionId, replay);
     return updated;
+  }
+
+  /** A replay that is no further than the catalog, and is this projection's alone. */
+  async #replayFor(head: Commit, entry: CatalogEntry | undefined): Promise<Replay> {
+    const projected = entry?.projectedSeq ?? 0;
+    const kept = this.#replays.get(head.sessionId);
+    this.#replays.delete(head.sessionId);
+    if (kept?.seq === projected) return kept;
+    const from = await this.parts.snapshots.newest(head, (seq) => seq <= projected, entry?.snapshots ?? []);
+    return new Replay(this.parts, head.sessionId, from);
   }
 }

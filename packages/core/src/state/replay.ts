@@ -1,6 +1,7 @@
 import { chainHash, genesisHash } from "../events/chain.ts";
 import type { LogRecord } from "../events/record.ts";
 import { Line } from "../events/timeline.ts";
+import { stringifyJson } from "../json/exact.ts";
 import type { IdChunks } from "../log/id-chunks.ts";
 import type { LogReader } from "../log/reader.ts";
 import { SessionIndex } from "../log/session-index.ts";
@@ -19,17 +20,17 @@ export interface ReplayParts {
 /** Carries a snapshot forward, record by record, to make the next. */
 export class Replay {
   readonly summary: Summary;
-  readonly #index: SessionIndex;
+  #index: SessionIndex;
   #hash: string;
   /** Unknown after a restore, until it is next asked for: many restores then cost one replay. */
   #state: LineState | undefined;
 
   constructor(
     private readonly parts: ReplayParts,
-    private readonly head: Commit,
+    readonly sessionId: string,
     from: Snapshot | undefined,
   ) {
-    this.summary = new Summary(head.sessionId, from);
+    this.summary = new Summary(sessionId, from);
     this.#index = new SessionIndex(from?.index);
     this.#hash = from?.hash ?? genesisHash;
     this.#state = new LineState(from?.state);
@@ -43,6 +44,11 @@ export class Replay {
     return this.#hash;
   }
 
+  /** Roughly. The state is the part that can be large. */
+  get memoryBytes(): number {
+    return 2000 + this.#index.memoryBytes + 2 * stringifyJson(this.#state?.state).length;
+  }
+
   add(record: LogRecord): void {
     this.#index.add(record);
     this.summary.add(record);
@@ -51,21 +57,22 @@ export class Replay {
     this.#state?.add(record.event);
   }
 
-  async state(): Promise<StoredState> {
+  async state(head: Commit): Promise<StoredState> {
     const { reader, snapshots } = this.parts;
-    this.#state ??= await replayLine(reader, snapshots, this.head, new Line(this.#index.restores, this.seq));
+    this.#state ??= await replayLine(reader, snapshots, head, new Line(this.#index.restores, this.seq));
     return this.#state.stored;
   }
 
   /** Stores a snapshot of where it stands, after the id chunks on which that depends. */
-  async save(): Promise<void> {
-    const { head, seq, hash } = this;
+  async save(head: Commit): Promise<void> {
+    const { sessionId, seq, hash } = this;
     const index = this.#index.toStored();
     await this.parts.chunks.extend(head, this.#index.chunked, index.chunked, this.#index.recent.hashes);
-    const state = await this.state();
+    this.#index = new SessionIndex(index);
+    const state = await this.state(head);
     await this.parts.snapshots.put({
       format: snapshotFormat,
-      sessionId: head.sessionId,
+      sessionId,
       seq,
       hash,
       state,
