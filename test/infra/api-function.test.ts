@@ -28,6 +28,13 @@ it("answers without a credential only for health, the OpenAPI document and the v
   expect(await admin.json("GET", "/v1/me")).toMatchObject({ actor: "key:admin", role: "admin" });
 });
 
+it("serves the viewer's page and script from its own bundle", async () => {
+  const page = await (await gateway(cloud).follow("GET", "/")).text();
+  const [, script] = /<script[^>]* src="([^"]+)"/.exec(page);
+  const response = await gateway(cloud).follow("GET", new URL(script, "https://trajectory.example").pathname);
+  expect(response.headers.get("content-type")).toContain("javascript");
+});
+
 it("takes a gzip body as base64, and refuses one that is cut short or inflates past the limit", async () => {
   const post = (body) =>
     admin.send("POST", "/v1/sessions/gzip/events", { body, headers: { "content-encoding": "gzip" } });

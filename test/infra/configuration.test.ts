@@ -14,6 +14,6 @@ it("ships a dsh.config.yaml that says the defaults", () => {
 });
 
 it("documents every key, and no other", () => {
-  const documented = readFileSync("docs/configuration.md", "utf8").match(/(?<=^\| `)\w+\.[\w.]+(?=` \|)/gm);
+  const documented = readFileSync("docs/configuration.md", "utf8").match(/(?<=^\| `)\w+\.[\w.]+(?=` +\|)/gm);
   expect(documented.sort()).toEqual(keysOf(z.toJSONSchema(configSchema, { io: "input" })).sort());
 });

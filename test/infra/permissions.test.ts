@@ -1,0 +1,201 @@
+import { randomBytes } from "node:crypto";
+import { afterAll, afterEach, beforeAll, expect, it } from "vitest";
+import { connectDynamoDb } from "../../packages/aws/src/dynamodb.ts";
+import { createRowStore } from "../../packages/aws/src/row-store.ts";
+import { createTaskQueue } from "../../packages/aws/src/task-queue.ts";
+import { Jobs } from "../../packages/core/src/jobs/jobs.ts";
+import { dayMs, hourMs } from "../../packages/core/src/limits.ts";
+import { systemClock, systemRandom } from "../../packages/core/src/ports/effects.ts";
+import { type Deployment, deploy } from "./cloud/deployment.ts";
+import { gateway } from "./cloud/gateway.ts";
+import { nameOf } from "./synthesize.ts";
+
+// One life of a deployment, told in order, with every call that a function makes checked against its policy.
+// A new feature adds its step here: the last test fails for a route that no step has used.
+
+let cloud: Deployment;
+let admin: ReturnType<typeof gateway>;
+let agent: ReturnType<typeof gateway>;
+
+beforeAll(async () => {
+  cloud = await deploy({ storage: { snapshots: { max_snapshots: 1 }, rotation: { max_size_mb: 0.1 } } });
+  admin = gateway(cloud, (await cloud.functions["admin-key"].invoke({})).key);
+  agent = gateway(cloud, (await admin.json("POST", "/v1/keys", { name: "ci", role: "agent" })).key);
+});
+
+afterEach(async () => {
+  await cloud.settle();
+  expect(cloud.calls.filter(({ allowed }) => !allowed)).toEqual([]);
+  expect(cloud.logs.filter((line) => JSON.parse(line).level !== "INFO")).toEqual([]);
+  expect(cloud.failures).toEqual([]);
+});
+
+afterAll(() => cloud.close());
+
+const get = (path: string) => admin.json("GET", `/v1${path}`);
+const post = (path: string, body: object) => admin.json("POST", `/v1${path}`, body);
+const append = (id: string, events: object) => agent.json("POST", `/v1/sessions/${id}/events`, events);
+const messages = (from: number, count: number) =>
+  Array.from({ length: count }, (_, n) => ({
+    id: `e${from + n}`,
+    type: "user.message",
+    data: { content: "hello" },
+  }));
+const largeEvent = (id: string) => ({
+  id,
+  type: "agent.message",
+  data: { content: randomBytes(99_000).toString("hex") },
+});
+const did = (caller: string, action: string, on = "") =>
+  cloud.calls.some((call) => call.caller === caller && call.action === action && call.resource.includes(on));
+
+it("makes, lists and revokes keys", async () => {
+  const { id } = await post("/keys", { name: "brief", role: "member" });
+  expect(await admin.json("DELETE", `/v1/keys/${id}`)).toMatchObject({ revokedAt: expect.any(Number) });
+  expect((await get("/keys")).keys).toHaveLength(3);
+  expect(await get("/me")).toMatchObject({ role: "admin" });
+});
+
+it("appends small and large commits, and projects them", async () => {
+  await agent.json("POST", "/v1/sessions", { id: "main", title: "Main" });
+  for (const events of [messages(1, 1000), largeEvent("large"), messages(1001, 1000), messages(2001, 20)]) {
+    await append("main", events);
+    await cloud.settle();
+  }
+  expect((await append("main", messages(1, 1))).events).toEqual([{ id: "e1", seq: 2, duplicate: true }]);
+  for (const sort of ["updated", "created", "size"])
+    expect((await get(`/sessions?sort=${sort}`)).sessions).toMatchObject([{ id: "main", eventCount: 2022 }]);
+  expect(await get("/sessions/main/snapshots")).toMatchObject({ snapshots: [{ seq: 2020 }] });
+  expect(await get("/sessions/main/snapshots/2020")).toMatchObject({ seq: 2020 });
+  expect([did("api", "s3:PutObject", "/commits/"), did("project", "s3:PutObject", "/ids/")]).toEqual([
+    true,
+    true,
+  ]);
+});
+
+it("goes on making admin keys once the trail has snapshots", async () => {
+  for (let n = 0; n < 12; n++) await post("/keys", { name: `key-${n}`, role: "agent" });
+  await cloud.settle();
+  const { key } = await cloud.functions["admin-key"].invoke({});
+  expect(await gateway(cloud, key).json("GET", "/v1/me")).toMatchObject({ role: "admin" });
+});
+
+it("reads, reports on and exports a session", async () => {
+  expect(await get("/sessions/main/events/large")).toMatchObject({ seq: 1002 });
+  expect(await get("/sessions/main/report")).toMatchObject({ user_messages: 2020 });
+  expect(await get("/sessions/main/state?at=e5")).toMatchObject({ seq: 6 });
+  expect((await get("/sessions/main/context?format=openai&at=e1")).messages).toHaveLength(1);
+  expect(await get("/sessions/main/export?format=json&store=true")).toHaveLength(2022);
+});
+
+it("forks, restores and decides", async () => {
+  expect(await post("/sessions/main/fork", { afterEvent: "e1001", id: "fork" })).toMatchObject({
+    parentId: "main",
+  });
+  await post("/sessions/fork/restore", { toEvent: "e3" });
+  await append("fork", { id: "ask", type: "tool.approval.requested", data: { tool: "bash" } });
+  await cloud.settle();
+  expect((await get("/sessions?parent=main")).sessions).toMatchObject([{ id: "fork" }]);
+  expect((await get("/approvals")).approvals).toMatchObject([{ id: "ask" }]);
+  await post("/sessions/fork/approvals/ask", { decision: "allowed" });
+});
+
+it("forks and exports in the worker", async () => {
+  // The api function starts these jobs only for a session of hundreds of megabytes, so here they are started as it would.
+  const connection = {
+    endpoint: cloud.endpoint,
+    region: "us-east-1",
+    credentials: { accessKeyId: "api", secretAccessKey: "dummy" },
+  };
+  const named = (path) => nameOf(cloud.stack.named(path).id);
+  const control = createRowStore(connectDynamoDb(connection), named("Tablescontrol"));
+  const queue = createTaskQueue((name) => named(`Queues${name}`), connection);
+  const jobs = new Jobs({ control, queue, clock: systemClock, random: systemRandom });
+
+  const fork = { parentId: "main", afterEvent: "e2000", sessionId: "slow-fork", eventId: "forked" };
+  const forking = await jobs.start("session.fork", fork, "key:admin");
+  const exporting = await jobs.start(
+    "session.file",
+    { sessionId: "main", request: { kind: "report" } },
+    "key:admin",
+  );
+  expect(await get(`/jobs/${forking.id}/result`)).toMatchObject({ id: "slow-fork" });
+  expect(await get(`/jobs/${exporting.id}/result`)).toMatchObject({ session_id: "main" });
+  expect(await get(`/jobs/${exporting.id}`)).toMatchObject({ status: "succeeded" });
+});
+
+it("takes OTLP", async () => {
+  const start = BigInt(Date.now()) * 1_000_000n;
+  const attributes = Object.entries({
+    "session.id": "otlp",
+    "gen_ai.operation.name": "execute_tool",
+    "gen_ai.tool.name": "search",
+  }).map(([key, stringValue]) => ({ key, value: { stringValue } }));
+  const span = {
+    traceId: "1".repeat(32),
+    spanId: "2".repeat(16),
+    name: "search",
+    startTimeUnixNano: `${start}`,
+    endTimeUnixNano: `${start}`,
+    attributes,
+  };
+  await post("/traces", { resourceSpans: [{ scopeSpans: [{ spans: [span] }] }] });
+  await post("/logs", { resourceLogs: [] });
+  expect((await get("/sessions/otlp/events?type=tool.call")).events).toHaveLength(1);
+});
+
+it("seals on its schedule, and proves", async () => {
+  await cloud.runSchedule("seal");
+  expect([did("seal", "kms:Sign"), did("seal", "s3:PutObject", "checkpoints")]).toEqual([true, true]);
+  const { size, checkpoint } = await get("/ledger");
+  expect(await (await admin.follow("GET", "/v1/ledger/checkpoint")).text()).toBe(checkpoint);
+  expect((await get("/ledger/leaves")).leaves).toHaveLength(size);
+  expect(await get("/sessions/main/proof")).toMatchObject({ sealed: { seq: 2022 } });
+  for (const path of ["/ledger/inclusion?index=0", "/ledger/consistency?from=1", "/sessions/main/leaves"])
+    await get(path);
+});
+
+it("rotates and trims on its schedule", async () => {
+  for (let round = 0; round < 2; round++) {
+    await cloud.passTime(2 * hourMs);
+    await cloud.runSchedule("lifecycle");
+  }
+  expect([did("lifecycle", "s3:PutObject", "/segments/"), did("lifecycle", "dynamodb:DeleteItem")]).toEqual([
+    true,
+    true,
+  ]);
+  expect((await get("/sessions/main/events?limit=1")).events).toMatchObject([{ seq: 1 }]);
+});
+
+it("archives, and wakes a session on an append", async () => {
+  await cloud.passTime(31 * dayMs);
+  await cloud.runSchedule("lifecycle");
+  expect(await get("/sessions/fork")).toMatchObject({ status: "archived" });
+  await append("fork", largeEvent("awake"));
+  await cloud.runSchedule("seal");
+  expect(await get("/sessions/fork")).toMatchObject({ status: "active" });
+  expect(await post("/archive", { olderThanMs: 0 })).toMatchObject({ failed: [] });
+});
+
+it("holds, and purges once the hold is lifted", async () => {
+  const sessions = [{ id: "main", seq: 2022 }];
+  await admin.json("PUT", "/v1/sessions/main/hold", {});
+  expect((await get("/clean")).sessions).toContainEqual(
+    expect.objectContaining({ id: "main", spared: "hold" }),
+  );
+  await admin.json("DELETE", "/v1/sessions/main/hold");
+  expect(await post("/clean", { sessions })).toMatchObject({ purged: ["main"], failed: [] });
+  await cloud.passTime(2 * hourMs);
+  await post("/jobs", { kind: "lifecycle" });
+  expect((await admin.send("GET", "/v1/sessions/main")).status).toBe(410);
+  expect(did("lifecycle", "s3:DeleteObjectVersion", "/main/")).toBe(true);
+});
+
+it("has used every route", async () => {
+  const { paths } = await admin.json("GET", "/openapi.json");
+  const operations = Object.entries(paths).flatMap(([path, item]) =>
+    path.startsWith("/v1/") ? Object.values(item) : [],
+  );
+  const used = new Set(cloud.logs.map((line) => JSON.parse(line).route));
+  expect(operations.map(({ operationId }) => operationId).filter((id) => !used.has(id))).toEqual([]);
+});
