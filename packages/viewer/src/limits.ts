@@ -21,11 +21,14 @@ export const viewerLimits = {
 
   // Laying out text is what makes a page freeze, so long text is shown a piece at a time.
   summaryChars: 240,
+  /** A command this short fits in a row's first line, and is not repeated under it. */
+  glanceChars: 24,
   foldedChars: 1500,
   foldedLines: 14,
   unfoldChars: 20_000,
   unfoldLines: 500,
   highlightsMax: 200,
+  markdownDepthMax: 24,
   imagesMax: 12,
   diffCharsMax: 200_000,
   diffEditsMax: 500,

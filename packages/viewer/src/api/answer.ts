@@ -9,26 +9,29 @@ export interface Answer<T> {
   problem?: Problem;
   /** Asks again. The old value stays until the new one comes. */
   reload(): void;
+  /** No answer has come yet to the latest asking. */
+  busy: boolean;
 }
 
 /** Loads a value, and again whenever `inputs` change. An answer to older inputs is never shown. */
 export function useAnswer<T>(load: (signal: AbortSignal) => Promise<T>, inputs: unknown[]): Answer<T> {
   const key = JSON.stringify(inputs);
   const [round, setRound] = useState(0);
-  const [state, setState] = useState<{ key: string; value?: T; problem?: Problem }>();
+  const [state, setState] = useState<{ key: string; round: number; value?: T; problem?: Problem }>();
   // A plain effect would wait for a frame before the request left.
   useLayoutEffect(() => {
     const controller = new AbortController();
     const { signal } = controller;
     load(signal).then(
-      (value) => signal.aborted || setState({ key, value }),
+      (value) => signal.aborted || setState({ key, round, value }),
       (error) =>
         signal.aborted ||
-        setState((old) => ({ ...(old?.key === key && old), key, problem: problemOf(error) })),
+        setState((old) => ({ ...(old?.key === key && old), key, round, problem: problemOf(error) })),
     );
     return () => controller.abort();
   }, [key, round]);
-  return { ...(state?.key === key && state), reload: () => setRound((count) => count + 1) };
+  const current = state?.key === key ? state : undefined;
+  return { ...current, busy: current?.round !== round, reload: () => setRound((count) => count + 1) };
 }
 
 export interface List<T> extends Answer<T[]> {
@@ -60,7 +63,7 @@ export function useList<T>(path: string, member: string, query: Query = {}): Lis
   const key = JSON.stringify([path, query]);
   const [wanted, setWanted] = useState({ key, count: viewerLimits.listItems as number });
   const count = wanted.key === key ? wanted.count : viewerLimits.listItems;
-  const { value, problem, reload } = useAnswer(
+  const { value, problem, busy, reload } = useAnswer(
     (signal) => readOn<T>(path, member, query, count, signal),
     [key],
   );
@@ -68,14 +71,14 @@ export function useList<T>(path: string, member: string, query: Query = {}): Lis
     setWanted({ key, count: count * 2 });
     reload();
   };
-  return { value: value?.items, problem, reload, more: value?.cursor ? more : undefined };
+  return { value: value?.items, problem, busy, reload, more: value?.cursor ? more : undefined };
 }
 
-/** Reloads now and then, unless nobody is looking. */
-export function useRefresh(reload: () => void, everyMs: number | undefined): void {
+/** Reloads a while after each answer, unless nobody is looking. */
+export function useRefresh({ busy, reload }: Answer<unknown>, everyMs: number | undefined): void {
   useEffect(() => {
-    if (everyMs === undefined) return;
+    if (everyMs === undefined || busy) return;
     const timer = setInterval(() => document.hidden || reload(), everyMs);
     return () => clearInterval(timer);
-  }, [everyMs]);
+  }, [everyMs, busy]);
 }

@@ -1,6 +1,7 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import { type ComponentChild, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { viewerLimits } from "../limits.ts";
 import { isImageUrl } from "./images.ts";
 import { Text } from "./text.tsx";
 
@@ -68,7 +69,10 @@ function elementsOf(tokens: Token[]): ComponentChild[] {
     }
     const parent = token.nesting === -1 ? open.pop() : undefined;
     if (parent) {
-      parent.siblings.push(container(parent.token, children));
+      // Thousands of asterisks nest as deeply, which would overflow the stack when they are drawn.
+      if (open.length < viewerLimits.markdownDepthMax)
+        parent.siblings.push(container(parent.token, children));
+      else parent.siblings.push(...children);
       children = parent.siblings;
     } else children.push(leaf(token));
   }

@@ -36,7 +36,11 @@ export function intentOf(event: ReadEvent): Intent {
     const params = namedParams(event.data.params);
     const telling =
       effect.kind === "other" && tellingParams.map((name) => asString(params[name])).find(Boolean);
-    const summary = preview(telling || effect.subject, viewerLimits.summaryChars).replace(/^\{\}$/, "");
+    const action = effect.paths.length > 0 && typeof params.action === "string" ? `${params.action} ` : "";
+    const summary = preview(action + (telling || effect.subject), viewerLimits.summaryChars).replace(
+      /^\{\}$/,
+      "",
+    );
     intent = { ...effect, tool, summary, diff: effect.kind === "write" ? diffOf(params) : undefined };
     known.set(event, intent);
   }

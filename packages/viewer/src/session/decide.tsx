@@ -19,7 +19,12 @@ interface DecideProps {
 export function Decide({ sessionId, project, request }: DecideProps): VNode | null {
   const [denying, setDenying] = useState(false);
   const [busy, setBusy] = useState(false);
-  if (!mayDecide(useCaller(), project, request.actor)) return null;
+  const caller = useCaller();
+  if (!mayDecide(caller, project, request.actor)) {
+    return caller.actor === request.actor ? (
+      <small>You made this request, so someone else must decide it.</small>
+    ) : null;
+  }
   const decide = async (decision: "allowed" | "denied", reason?: string): Promise<void> => {
     const path = sessionPath(sessionId, `/approvals/${encodeURIComponent(request.id)}`);
     setBusy(true);

@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { trailId } from "../../../core/src/events/event.ts";
-import { sessionLink } from "../address.ts";
+import { address, sessionLink } from "../address.ts";
 import { ask, saveLink, sessionPath } from "../api/http.ts";
 import { mayAudit, useCaller } from "../api/permissions.ts";
 import type { SessionInfo, State } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { compact, counted, dayAndTime, fullTime, size } from "../format.ts";
 import { nameOf, relationNames, SessionBadges } from "../sessions/session-name.tsx";
+import { useStore } from "../store.ts";
 import { HoldButton } from "../team/hold.tsx";
 import { Icon, type IconName } from "../ui/icon.tsx";
 import { Menu } from "../ui/menu.tsx";
@@ -56,15 +57,18 @@ function Tabs({ session: { id }, state, tab }: Omit<HeaderProps, "onChange">): V
       {label}
     </a>
   );
-  const shortcut = (
-    items: { id: string }[] | undefined,
-    label: (count: number) => string,
-  ): VNode | undefined =>
-    items?.[0] && (
-      <a class="attention" href={sessionLink(id, { event: items[0].id })}>
-        {label(items.length)}
-      </a>
+  const selectedId = useStore(address).query.get("event");
+  // Each click goes to the next one.
+  const shortcut = (items: { id: string }[] = [], label: (count: number) => string): VNode | undefined => {
+    const next = items[items.findIndex((item) => item.id === selectedId) + 1] ?? items[0];
+    return (
+      next && (
+        <a class="attention" href={sessionLink(id, { event: next.id })}>
+          {label(items.length)}
+        </a>
+      )
     );
+  };
   const asking = new Set(state?.pendingApprovals.map(({ toolCallId }) => toolCallId));
   return (
     <nav class="tabs" aria-label="Session">

@@ -1,8 +1,8 @@
 import { asObject, asString, type Json } from "../../../core/src/json/value.ts";
-import { contentText, valueText } from "../../../core/src/render/content.ts";
+import { valueText } from "../../../core/src/render/content.ts";
 import { preview } from "../../../core/src/text.ts";
 import type { ReadEvent } from "../api/shapes.ts";
-import { withoutImages } from "../content/images.ts";
+import { readable } from "../content/readable.ts";
 import { viewerLimits } from "../limits.ts";
 import type { IconName } from "../ui/icon.tsx";
 import { intentOf } from "./call.ts";
@@ -15,10 +15,12 @@ export interface Headline {
   summary: string;
   /** The summary is a path or a command. */
   code?: boolean;
+  /** The summary is one path, whose end says more than its start. */
+  path?: boolean;
 }
 
 export function brief(value: Json | undefined): string {
-  return preview(contentText(withoutImages(value)), viewerLimits.summaryChars);
+  return preview(readable(value).text, viewerLimits.summaryChars);
 }
 
 function settings(config: Json | undefined): string {
@@ -48,7 +50,13 @@ export function eventHeadline(event: ReadEvent): Headline {
     case "tool.approval.requested": {
       const { kind, tool, summary, paths } = intentOf(event);
       const icon = kind === "write" ? "edit" : kind === "shell" ? "terminal" : paths[0] ? "file" : "tool";
-      return { icon: type === "tool.call" ? icon : "shield", kind: tool, summary, code: true };
+      return {
+        icon: type === "tool.call" ? icon : "shield",
+        kind: tool,
+        summary,
+        code: true,
+        path: summary === paths[0],
+      };
     }
     case "tool.result":
       return { icon: "result", kind: "Result", summary: brief(data.result), code: true };

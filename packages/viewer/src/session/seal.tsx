@@ -56,12 +56,11 @@ function SealDialog({ session, onChange, onClose }: SealProps & { onClose(): voi
                 "Head hash": sealed?.hash !== session.head.hash && <code>{session.head.hash}</code>,
               }}
             />
-            <p>This page only repeats what the server says. To check it yourself, offline:</p>
+            <p>This page only repeats what the server says. To check it against the signature:</p>
             <Snippet
-              text={[
-                trajectoryCommand(`session pull ${session.id} --output proof`),
-                `trajectory verify proof/${session.id} --verifier-key ${shellWord(verifierKey ?? "KEY")}`,
-              ].join("\n")}
+              text={trajectoryCommand(
+                `verify --session ${session.id} --verifier-key ${shellWord(verifierKey ?? "KEY")}`,
+              )}
             />
             <p class="muted">
               Use the verifier key that you saved when the server was set up, if you have it.

@@ -6,6 +6,7 @@ import type { ReadEvent } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { Diff, Value } from "../content/value.tsx";
 import { clockTime } from "../format.ts";
+import { viewerLimits } from "../limits.ts";
 import { Icon } from "../ui/icon.tsx";
 import { intentOf } from "./call.ts";
 import { useSessionScope } from "./context.ts";
@@ -14,18 +15,19 @@ import { brief } from "./headline.ts";
 import type { Step } from "./steps.ts";
 
 /** What a call or a request would do. Its other params are a click away, since they may change what it means. */
-export function IntentBody({ event }: { event: ReadEvent }): VNode {
+export function IntentBody({ event, summarised }: { event: ReadEvent; summarised?: boolean }): VNode {
   const [whole, setWhole] = useState(false);
-  const { diff, kind, subject } = intentOf(event);
+  const { diff, kind, subject, summary } = intentOf(event);
   const { params } = event.data;
   const gist = diff ? <Diff text={diff} /> : kind === "shell" && subject && <Value value={subject} />;
   if (!gist) return <Value value={params} />;
+  const said = summarised && !diff && subject === summary && subject.length <= viewerLimits.glanceChars;
   return (
     <div class="fold">
-      {whole ? <Value value={params} /> : gist}
+      {whole ? <Value value={params} /> : !said && gist}
       {Object.keys(asObject(params)).length > 1 && (
         <button type="button" class="more" onClick={() => setWhole(!whole)}>
-          {whole ? `Show the ${diff ? "diff" : "command"}` : "Show all params"}
+          {whole ? "Hide the params" : "Show all params"}
         </button>
       )}
     </div>
@@ -56,7 +58,7 @@ function CallBody({ step: { call, request, decisions, result } }: { step: Step }
   const intent = waiting && request.data.params !== undefined ? request : (call ?? request);
   return (
     <>
-      {intent && <IntentBody event={intent} />}
+      {intent && <IntentBody event={intent} summarised={!waiting} />}
       {request?.data.reason && (
         <p class="remark">
           <Icon name="shield" />

@@ -1,9 +1,8 @@
 import type { VNode } from "preact";
 import { useContext, useEffect, useMemo, useState } from "preact/hooks";
 import { stringifyJson } from "../../../core/src/json/exact.ts";
-import { contentText } from "../../../core/src/render/content.ts";
-import { imagesIn } from "../content/images.ts";
 import { aroundMatch } from "../content/matches.ts";
+import { readable } from "../content/readable.ts";
 import { SearchContext, Text } from "../content/text.tsx";
 import { clockTime, duration, fullTime } from "../format.ts";
 import { Badge, Button } from "../ui/controls.tsx";
@@ -22,6 +21,8 @@ export interface RowProps {
   unfolded: boolean;
   onSelect(step: Step): void;
 }
+
+const classesOf = (...names: (string | false | undefined)[]): string => names.filter(Boolean).join(" ");
 
 function Marks({ step }: { step: Step }): VNode {
   const { pending, unanswered } = useSessionScope();
@@ -69,13 +70,13 @@ function Marks({ step }: { step: Step }): VNode {
 function opensItself({ call, request, result }: Step): boolean {
   const intent = call ?? request;
   if (intent && intentOf(intent).diff) return true;
-  return result?.data.status === "error" || imagesIn(result?.data.result).length > 0;
+  return result?.data.status === "error" || readable(result?.data.result).images.length > 0;
 }
 
 /** Where a search matched, for a row whose first line does not show it. */
 function extractOf({ events }: Step, pattern: RegExp): string | undefined {
   const texts = events.flatMap(({ id, data }) => [
-    contentText(data.content ?? data.result),
+    readable(data.content ?? data.result).text,
     stringifyJson(data),
     id,
   ]);
@@ -87,7 +88,7 @@ export function StepRow({ step, selected, unfolded, onSelect }: RowProps): VNode
   const pattern = useContext(SearchContext);
   const { lead, events, call, request, result } = step;
   const inputs = [lead, events.length];
-  const { icon, kind, summary, code } = useMemo(() => headlineOf(step), inputs);
+  const { icon, kind, summary, code, path } = useMemo(() => headlineOf(step), inputs);
   const notable = useMemo(() => opensItself(step), inputs);
   const extract = useMemo(
     () => pattern && !pattern.test(summary) && extractOf(step, pattern),
@@ -101,13 +102,15 @@ export function StepRow({ step, selected, unfolded, onSelect }: RowProps): VNode
   const open = message || (chosen ?? (unfolded || waiting || notable));
   const stalled = waiting || (call && unanswered.has(call.id));
   const hue = hueOf(result?.data.status === "error" ? result : (call ?? lead));
-  const classes = ["step", hue, selected && "selected", stalled && "stalled", lead.restoredAway && "away"];
+  const classes = classesOf(
+    "step",
+    hue,
+    selected && "selected",
+    stalled && "stalled",
+    lead.restoredAway && "away",
+  );
   return (
-    <li
-      class={classes.filter(Boolean).join(" ")}
-      data-seq={lead.seq}
-      data-seqs={events.map(({ seq }) => seq).join(" ")}
-    >
+    <li class={classes} data-seq={lead.seq} data-seqs={events.map(({ seq }) => seq).join(" ")}>
       <button
         type="button"
         class="head"
@@ -126,7 +129,9 @@ export function StepRow({ step, selected, unfolded, onSelect }: RowProps): VNode
         <span class="kind">
           <Text>{kind}</Text>
         </span>
-        <span class={code ? "summary code" : "summary"}>{!message && <Text>{summary}</Text>}</span>
+        <span class={classesOf("summary", code && "code", path && "path")}>
+          <bdi>{!message && <Text>{summary}</Text>}</bdi>
+        </span>
         <Marks step={step} />
       </button>
       <span class="actions">

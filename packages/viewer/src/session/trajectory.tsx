@@ -17,8 +17,9 @@ import { Inspector } from "./inspector.tsx";
 import type { LiveState } from "./live.ts";
 import { Outline } from "./outline.ts";
 import { pageReader } from "./reading.ts";
-import { moveSelection, select, stepWith, useInspected } from "./selection.ts";
+import { moveSelection, rowOf, select, stepWith, useInspected } from "./selection.ts";
 import { StepList, useSteps } from "./step-list.tsx";
+import type { Step } from "./steps.ts";
 import { Timeline } from "./timeline.tsx";
 import { Toolbar } from "./toolbar.tsx";
 import { useFeed } from "./use-feed.ts";
@@ -60,15 +61,16 @@ interface Landmarks {
   onScreen: Store<SeqRange | undefined>;
 }
 
-/** Opens each new feed where the reader would expect, and goes to a selected event that the list lacks. */
-function useOpening(feed: Feed, { pinned, selected, onScreen }: Landmarks, listed: boolean): void {
+/** Opens each new feed where the reader would expect, and brings a newly selected event into view. */
+function useOpening(feed: Feed, { pinned, selected, onScreen }: Landmarks, step: Step | undefined): void {
   const previous = useRef<Feed | undefined>(undefined);
   useLayoutEffect(() => {
     if (selected === "unknown") return;
     const before = previous.current;
     previous.current = feed;
     if (before === feed) {
-      if (selected && !listed) feed.open(selected);
+      if (step) rowOf(step)?.scrollIntoView({ block: "nearest" });
+      else if (selected) feed.open(selected);
       return;
     }
     const { search } = feed.filter;
@@ -95,7 +97,7 @@ export function Trajectory({ live, query }: { live: LiveState; query: URLSearchP
   const pattern = useMemo(() => patternFor(filters.search), [filters.search]);
 
   const selected = selectedId && !inspected.problem ? (event?.seq ?? "unknown") : undefined;
-  useOpening(feed, { pinned: follow.pinned, selected, onScreen }, step !== undefined);
+  useOpening(feed, { pinned: follow.pinned, selected, onScreen }, step);
   useLayoutEffect(() => outline.add(feed.value.events), [outline, feed.value.events]);
   const go = (place: Place): void => {
     follow.pause();

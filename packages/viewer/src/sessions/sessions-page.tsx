@@ -107,7 +107,7 @@ export function SessionsPage({ query, waiting }: { query: URLSearchParams; waiti
   const period = Object.hasOwn(periods, given("period")) ? (given("period") as keyof typeof periods) : "30";
   const list = useList<SessionInfo>("/v1/sessions", "sessions", wanted);
   const unused = list.value?.length === 0 && !narrowed;
-  useRefresh(list.reload, unused ? viewerLimits.retryMs : viewerLimits.listPollMs);
+  useRefresh(list, unused ? viewerLimits.retryMs : viewerLimits.listPollMs);
   const pattern = useMemo(() => patternFor(wanted.q), [wanted.q]);
   if (unused)
     return (

@@ -48,10 +48,7 @@ function Workspace(): VNode {
   const { path, query } = useStore(address);
   const [section = "sessions", id] = path;
   const approvals = useList<WaitingApproval>("/v1/approvals", "approvals");
-  useRefresh(
-    approvals.reload,
-    section === "approvals" ? viewerLimits.approvalsPollMs : viewerLimits.listPollMs,
-  );
+  useRefresh(approvals, section === "approvals" ? viewerLimits.approvalsPollMs : viewerLimits.listPollMs);
   useEffect(() => decisionsMade.subscribe(approvals.reload), []);
   useEffect(() => {
     if (approvals.value && !id) approvals.reload();

@@ -48,7 +48,7 @@ export function NewExportDialog({ onStarted, onClose }: { onStarted(): void; onC
 
 export function ExportFilesDialog({ id, onClose }: { id: string; onClose(): void }): VNode {
   const files = useList<ExportFile>(`/v1/exports/${id}`, "files");
-  useRefresh(files.reload, viewerLimits.linkRefreshMs);
+  useRefresh(files, viewerLimits.linkRefreshMs);
   return (
     <Dialog title="The export's files" onClose={onClose}>
       <div class="stack">

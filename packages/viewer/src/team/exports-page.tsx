@@ -41,7 +41,7 @@ function Status({ status, progress, problem, counts }: ExportInfo): VNode {
 export function ExportsPage(): VNode {
   const list = useList<ExportInfo>("/v1/exports", "exports");
   const running = list.value?.some(({ status }) => status === "queued" || status === "running");
-  useRefresh(list.reload, running ? viewerLimits.jobPollMs : undefined);
+  useRefresh(list, running ? viewerLimits.jobPollMs : undefined);
   const [starting, setStarting] = useState(false);
   const [opened, setOpened] = useState<ExportInfo>();
   const columns: Column<ExportInfo>[] = [

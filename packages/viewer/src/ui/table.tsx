@@ -32,7 +32,7 @@ export function Table<T>({ label, columns, rows, keyOf }: TableProps<T>): VNode 
             <tr key={keyOf?.(row) ?? index}>
               {columns.map(({ name, kind, cell }) => (
                 <td key={name} class={kind} data-name={name}>
-                  {cell(row)}
+                  <div class="cell">{cell(row)}</div>
                 </td>
               ))}
             </tr>
