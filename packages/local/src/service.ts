@@ -33,7 +33,7 @@ export async function openService(options: ServiceOptions): Promise<LocalService
 
   // Jobs find their work in the catalog, and one that is started after an append should cover it.
   const handle: TaskHandler = async (task, delivery) => {
-    if (task.kind === "job") await stream.settled();
+    if (task.kind === "job" || task.kind === "export.advance") await stream.settled();
     await worker.handleTask(task, delivery);
   };
   queue.start({ seal: handle, lifecycle: handle, worker: handle });

@@ -4,7 +4,6 @@ import { parseBatch } from "../../../../packages/core/src/events/batch.ts";
 import {
   actorSchema,
   eventIdSchema,
-  eventTypeSchema,
   expectedSeqSchema,
   nameSchema,
   newEventSchema,
@@ -24,6 +23,7 @@ import {
   readableParams,
   searchText,
   sessionParams,
+  typeList,
   wholeNumber,
 } from "../schemas/requests.ts";
 import { appendResultSchema, eventSchema, headSchema, listOf } from "../schemas/responses.ts";
@@ -65,12 +65,7 @@ const pageQuery = z.object({
   before: wholeNumber(0).optional().describe("Only events with a smaller seq."),
   order: z.enum(["asc", "desc"]).default("asc"),
   limit: pageLimit(limits.pageEventsDefault, limits.pageEventsMax),
-  type: z
-    .string()
-    .transform((types) => types.split(",").map((type) => type.trim()))
-    .pipe(z.array(eventTypeSchema))
-    .optional()
-    .describe("A comma-separated list of types."),
+  type: typeList.optional().describe("A comma-separated list of types."),
   q: searchText.describe("Text in the event's id or data, in any case."),
   view: z.enum(["all", "active"]).default("all").describe("active leaves out restored-away events."),
   wait: z.coerce

@@ -1,6 +1,94 @@
+import * as z from "zod";
+import { auditingRoles } from "../../../../packages/core/src/auth/permissions.ts";
+import { anyObjectSchema, eventTypeSchema } from "../../../../packages/core/src/events/event-schema.ts";
+import { parsePeriod } from "../../../../packages/core/src/exports/dates.ts";
+import { auditFormats } from "../../../../packages/core/src/exports/export.ts";
+import { ExportRegistry, exportIdPattern } from "../../../../packages/core/src/exports/registry.ts";
+import { currentExport, filesOf, listExports, scheduledFiles, viewOf } from "../../../../packages/core/src/exports/views.ts";
+import { jobStatuses } from "../../../../packages/core/src/jobs/job.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
-import type { Route } from "../route.ts";
+import { encodeCursor, json, list } from "../respond.ts";
+import { type Route, route } from "../route.ts";
+import { cursor, listQuery, searchText, typeList } from "../schemas/requests.ts";
+import { listOf } from "../schemas/responses.ts";
 
-export function exportRoutes(_runtime: Runtime): Route[] {
-  return [];
+const bound = z.union([z.string().max(100), z.number()]).nullish();
+const name = z.string().min(1).max(512).optional();
+const link = z.string().describe("Works for 5 minutes with no credential. It may be relative.");
+
+const requestSchema = z.strictObject({
+  format: z.enum(auditFormats),
+  from: bound.describe("A date as people write them, in UTC unless it has a zone, or Unix milliseconds."),
+  to: bound.describe("Not included."),
+  by: z.enum(["event", "received"]).default("event"),
+  project: name,
+  actor: name,
+  type: z.union([typeList, z.array(eventTypeSchema).min(1)]).optional(),
+  q: searchText,
+});
+
+const exportSchema = z
+  .object({
+    id: z.string(), format: z.enum(auditFormats), filter: anyObjectSchema, actor: z.string(), status: z.enum(jobStatuses),
+    createdAt: z.int(), expiresAt: z.int(),
+    progress: z.object({ stage: z.string(), done: z.int(), total: z.int() }),
+    counts: z.record(z.string(), z.int()).optional(),
+    problem: z.object({ code: z.string(), detail: z.string() }).optional(),
+  })
+  .meta({ id: "Export" });
+
+const fileSchema = z.object({ path: z.string(), bytes: z.int(), sha256: z.string(), url: link });
+const scheduledSchema = z.object({ path: z.string(), day: z.string(), start: z.int(), end: z.int(), events: z.int(), url: link });
+
+export function exportRoutes(runtime: Runtime): Route[] {
+  const { backends } = runtime;
+  const registry = new ExportRegistry(runtime);
+  const shared = { roles: auditingRoles, method: "get" } as const;
+  return [
+    route({
+      ...shared,
+      method: "post",
+      path: "/v1/exports",
+      operationId: "startExport",
+      summary: "Start a team export",
+      body: requestSchema,
+      responses: { 202: { description: "GET the Location until its status is succeeded or failed.", schema: exportSchema } },
+      async handle({ body: { format, ...filter }, caller }) {
+        const started = await registry.start(format, { ...filter, ...parsePeriod(filter, backends.clock.now()) }, caller.actor);
+        return json(viewOf(started), 202, { location: `/v1/exports/${started.id}`, "retry-after": "1" });
+      },
+    }),
+    route({
+      ...shared,
+      path: "/v1/exports",
+      operationId: "listExports",
+      summary: "List team exports",
+      query: listQuery,
+      responses: { 200: { description: "A page of exports, the newest first.", schema: listOf("exports", exportSchema) } },
+      handle: async ({ query }) => list("exports", await listExports(backends, registry, query.limit, query.cursor)),
+    }),
+    route({
+      ...shared,
+      path: "/v1/exports/scheduled",
+      operationId: "listScheduledExports",
+      summary: "List the scheduled export's files",
+      query: listQuery,
+      responses: { 200: { description: "A page of files, the oldest first.", schema: listOf("files", scheduledSchema) } },
+      handle: async ({ query }) => list("files", await scheduledFiles(backends, query.limit, query.cursor)),
+    }),
+    route({
+      ...shared,
+      path: "/v1/exports/{id}",
+      operationId: "getExport",
+      summary: "Get a team export",
+      params: z.object({ id: z.string().regex(exportIdPattern, "must be an export's id") }),
+      query: listQuery.extend({ cursor: cursor(/^\d{1,9}$/) }),
+      responses: { 200: { description: "Its status and, once it has succeeded, a page of its files.", schema: exportSchema.extend(listOf("files", fileSchema).shape) } },
+      async handle({ params, query }) {
+        const found = await currentExport(backends, registry, params.id);
+        const { items, next } = await filesOf(backends, found, query.limit, Number(query.cursor ?? 0));
+        return json({ ...viewOf(found), files: items, nextCursor: encodeCursor(next) });
+      },
+    }),
+  ];
 }

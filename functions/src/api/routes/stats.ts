@@ -1,6 +1,34 @@
+import * as z from "zod";
+import { parsePeriod } from "../../../../packages/core/src/exports/dates.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
-import type { Route } from "../route.ts";
+import { teamStats } from "../../../../packages/core/src/stats/query.ts";
+import { statNames } from "../../../../packages/core/src/stats/row.ts";
+import { json } from "../respond.ts";
+import { type Route, route } from "../route.ts";
 
-export function statsRoutes(_runtime: Runtime): Route[] {
-  return [];
-}
+const counts = z.object(Object.fromEntries(statNames.map((name) => [name, z.int()])));
+const by = (name: string): z.ZodType => z.array(counts.extend({ [name]: z.string() }));
+const bound = z.string().max(100).optional();
+
+export const statsRoutes = ({ backends }: Runtime): Route[] => [
+  route({
+    method: "get",
+    path: "/v1/stats",
+    operationId: "getStats",
+    summary: "Get the team's statistics",
+    description: "Of the sessions that the caller may read, for each UTC day that the period touches, by the events' own time.",
+    query: z.object({
+      from: bound.describe("A date, or Unix milliseconds."),
+      to: bound.describe("Not included."),
+      project: z.string().optional(),
+      actor: z.string().optional(),
+    }),
+    responses: {
+      200: {
+        description: "Counts by day, project and actor.",
+        schema: z.object({ from: z.int().nullable(), to: z.int().nullable(), totals: counts, days: by("day"), projects: by("project"), actors: by("actor") }).meta({ id: "Stats" }),
+      },
+    },
+    handle: async ({ query, caller }) => json(await teamStats(backends, caller, { ...query, ...parsePeriod(query, backends.clock.now()) })),
+  }),
+];

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { trailId } from "../../../../packages/core/src/events/event.ts";
-import { sessionIdSchema } from "../../../../packages/core/src/events/event-schema.ts";
+import { eventTypeSchema, sessionIdSchema } from "../../../../packages/core/src/events/event-schema.ts";
 import { limits } from "../../../../packages/core/src/limits.ts";
 
 /** For routes that change a session. */
@@ -32,6 +32,11 @@ export function pageLimit(usual: number, max: number): z.ZodType<number> {
 }
 
 export const flag = z.stringbool("must be true or false").default(false);
+
+export const typeList = z
+  .string()
+  .transform((types) => types.split(",").map((type) => type.trim()))
+  .pipe(z.array(eventTypeSchema));
 
 export const searchText = z.string().max(limits.queryCharsMax).optional();
 

@@ -1,3 +1,77 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { messageOf } from "../../../core/src/errors.ts";
+import { parsePeriod } from "../../../core/src/exports/dates.ts";
+import { auditFormats } from "../../../core/src/exports/export.ts";
+import type { ExportView } from "../../../core/src/exports/views.ts";
+import type { TeamStats } from "../../../core/src/stats/query.ts";
+import { describeStats } from "../audit/stats.ts";
+import { connect } from "../connection.ts";
+import { group } from "../group.ts";
+import { printResult } from "../terminal/output.ts";
+import { table } from "../terminal/table.ts";
+import { formatTime, plural } from "../terminal/units.ts";
+import { choiceOption } from "../usage.ts";
 
-export function addAuditCommands(_program: Command): void {}
+/** The server reads the date again. This only makes a wrong one a matter of usage. */
+function checkDate(text: string): string {
+  try {
+    parsePeriod({ from: text }, Date.now());
+    return text;
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error).replace(/^from: /, ""));
+  }
+}
+
+const withFilters = (command: Command): Command =>
+  command
+    .option("--from <date>", "the start of the period, such as 2026-07-01; UTC unless it has a zone", checkDate)
+    .option("--to <date>", "its end, which is not included", checkDate)
+    .option("--project <name>", "only this project's sessions")
+    .option("--actor <actor>", "only events by this actor, such as key:ci");
+
+/** Makes or finds an export with `idOf`, waits for it, and downloads it. */
+async function fetchExport(command: Command, output: string, idOf: () => Promise<string>): Promise<void> {
+  const { awaitExport, downloadExport, requireEmpty } = await import("../audit/download.ts");
+  await requireEmpty(output);
+  const client = connect(command);
+  const view = await awaitExport(client, await idOf());
+  const files = await downloadExport(client, view.id, output);
+  const { events = 0, missing = 0 } = view.counts ?? {};
+  printResult(command, { ...view, output, files }, () => `Exported ${plural(events, "event")} to ${output}, in ${plural(files.length, "file")}.`);
+  if (missing > 0) throw new Error(`The log has lost ${plural(missing, "sealed event")}. \`trajectory verify\` on the bundle names them.`);
+}
+
+export function addAuditCommands(program: Command): void {
+  const audit = group(program, "audit");
+  withFilters(audit.command("export").description("export a period's events across the team, and download them"))
+    .addOption(choiceOption("--by <time>", "which time the period is about (default: event)", ["event", "received"]))
+    .option("--type <types>", "only these types of event, separated by commas")
+    .option("--text <text>", "only events that hold this text")
+    .addOption(choiceOption("--format <format>", "what to make", auditFormats).makeOptionMandatory())
+    .requiredOption("--output <dir>", "a new or empty folder")
+    .action(({ output, text, ...request }: { output: string; text?: string }, command: Command) =>
+      fetchExport(command, output, async () => (await connect(command).request<ExportView>("POST", "/v1/exports", { body: { ...request, q: text } })).id),
+    );
+
+  audit
+    .command("download <id>")
+    .description("download an export that was started earlier")
+    .requiredOption("--output <dir>", "a new or empty folder")
+    .action((id: string, { output }: { output: string }, command: Command) => fetchExport(command, output, async () => encodeURIComponent(id)));
+
+  audit
+    .command("list")
+    .description("list the exports that have not expired")
+    .action(async (_options: unknown, command: Command) => {
+      const views: ExportView[] = [];
+      for await (const view of connect(command).list<ExportView>("/v1/exports", "exports")) views.push(view);
+      const columns = (["id", "format", "status", "actor"] as const).map((name) => ({ title: name.toUpperCase(), value: (view: ExportView) => view[name] }));
+      printResult(command, views, () => table(views, [...columns, { title: "STARTED", value: ({ createdAt }) => formatTime(createdAt) }]));
+    });
+
+  withFilters(program.command("stats").description("count sessions, calls, denials, errors and tokens by day, project and actor")).action(
+    async (query: Record<string, string>, command: Command) => {
+      printResult(command, await connect(command).request<TeamStats>("GET", "/v1/stats", { query }), describeStats);
+    },
+  );
+}

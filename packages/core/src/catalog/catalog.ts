@@ -152,14 +152,14 @@ export class Catalog {
   }
 
   /** Every entry, read consistently from the table itself. `after` is a `place` from an earlier walk. */
-  async *walk(after = "0/"): AsyncGenerator<Placed> {
+  async *walk(after = "0/", pageSize = pageSizeDefault): AsyncGenerator<Placed> {
     const [firstShard, afterId] = after.split("/");
     for (let shard = Number(firstShard); shard < tableShards; shard++) {
       const from = (shard === Number(firstShard) && afterId) || undefined;
       for await (const row of allRows(this.backends.catalog, {
         partition: tablePartition(shard),
         after: from,
-        limit: pageSizeDefault,
+        limit: pageSize,
       })) {
         yield { entry: JSON.parse(row.body) as CatalogEntry, place: `${shard}/${row.sort}` };
       }

@@ -4,7 +4,7 @@ import { limits } from "../limits.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Commit } from "../ports/commits.ts";
 import { Replay, type ReplayParts } from "../state/replay.ts";
-import { openTally } from "../stats/tally.ts";
+import { StatsTally } from "../stats/tally.ts";
 import { type Catalog, listingOf } from "./catalog.ts";
 import type { CatalogEntry } from "./entry.ts";
 
@@ -61,7 +61,7 @@ export class Projector {
     const projected = entry?.projectedSeq ?? 0;
     const target = Math.min(head.last, projected + Math.max(sliceRecordsMax, interval));
     const replay = await this.#replayFor(head, entry);
-    const tally = openTally(backends, config, head);
+    const tally = new StatsTally(backends, head);
 
     // Of the snapshots that are due, only the last is written: they are the largest part of the bill.
     const due = target - (target % interval);
@@ -69,9 +69,9 @@ export class Projector {
     for await (const records of reader.records(head, { first: replay.seq + 1, last: target })) {
       for (const record of records) {
         replay.add(record);
+        if (record.seq > projected) tally.add(record);
         if (record.seq === due) await replay.save(head);
       }
-      await tally.add(records.filter(({ seq }) => seq > projected));
     }
     await tally.flush();
     if (target === head.last && replay.hash !== head.hash)

@@ -37,7 +37,7 @@ export async function erase(
     await backends.data.erase(layout.archiveFolder(sessionId));
   }
   await backends.exports.erase(downloadsFolder(sessionId));
-  await purgeFromExports(runtime, sessionId);
+  await purgeFromExports(runtime, tombstone);
 
   for await (const page of commitPages(backends, sessionId, last)) {
     const ready = page.filter((commit) => deletableAt(commit) <= startedAt);

@@ -1,17 +1,64 @@
-import type { Config } from "../config/config.ts";
+import pMap from "p-map";
+import { Documents } from "../documents.ts";
+import { type RecordedEvent, trailId } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
+import { dayOf } from "../exports/dates.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Commit } from "../ports/commits.ts";
+import { type Channel, channelOf, countEvent, emptyTally } from "../report/tally.ts";
+import { counterNames } from "../state/counters.ts";
+import { type StatsRow, statsKey } from "./row.ts";
 
-/**
- * Adds a stretch of one session's records, inherited ones included, to the team's statistics. After a
- * crash, or from two functions at once, the same records come again.
- */
-export interface Tally {
-  add(records: readonly LogRecord[]): Promise<void>;
-  flush(): Promise<void>;
+interface Counted {
+  seq: number;
+  actor: string;
+  opensSession: boolean;
+  channel: Channel;
+  counters: number[];
 }
 
-export function openTally(_backends: Backends, _config: Config, _head: Commit): Tally {
-  return { add: async () => {}, flush: async () => {} };
+function counted(event: RecordedEvent): Counted {
+  const tally = emptyTally();
+  countEvent(tally, event);
+  const channel = channelOf(event.data);
+  return { seq: event.seq, actor: event.actor, opensSession: event.access !== undefined, channel, counters: counterNames.map((name) => tally[channel][name]) };
+}
+
+/**
+ * Adds a stretch of one session's records to the team's statistics. After a crash, or from two functions
+ * at once, the same records come again, so each row knows how far it has counted.
+ */
+export class StatsTally {
+  readonly #days = new Map<string, Counted[]>();
+
+  constructor(
+    private readonly backends: Backends,
+    private readonly head: Commit,
+  ) {}
+
+  add(record: LogRecord): void {
+    const { sessionId, timestamp } = record.header;
+    if (sessionId !== this.head.sessionId || sessionId === trailId) return;
+    const day = dayOf(timestamp);
+    if (!this.#days.get(day)?.push(counted(record.event))) this.#days.set(day, [counted(record.event)]);
+  }
+
+  async flush(): Promise<void> {
+    const { backends, head } = this;
+    const rows = new Documents<StatsRow>({ ...backends, store: backends.catalog });
+    const save = ([day, events]: [string, Counted[]]): Promise<unknown> =>
+      rows.update(statsKey(head.sessionId, day), (row = { access: head.access, through: 0, actors: [] }) => {
+        for (const event of events) if (event.seq > row.through) addTo(row, event);
+        return row;
+      });
+    await pMap(this.#days, save, { concurrency: 8 });
+  }
+}
+
+function addTo(row: StatsRow, { seq, actor, opensSession, channel, counters }: Counted): void {
+  const counts = row.actors.find((known) => known.actor === actor) ?? { actor, sessions: 0, events: 0 };
+  if (counts.events++ === 0) row.actors.push(counts);
+  if (opensSession) counts.sessions++;
+  counts[channel] = counters.map((count, position) => count + (counts[channel]?.[position] ?? 0));
+  row.through = seq;
 }

@@ -1,0 +1,94 @@
+import type { ApprovalRow, CallRow, FileRow } from "../report/rows.ts";
+import { addStats, type Stats, zeroStats } from "../stats/row.ts";
+import { exportLimits } from "./limits.ts";
+
+/** Counts by name. A name may be several, as the JSON of an array. */
+export type Counted = [name: string, count: number][];
+
+const countNames = ["decisions", "unapproved", "files", "errors"] as const;
+const totalNames = ["approvals", "denials", "unapproved", "file_changes", "ran_despite_denial"] as const;
+
+/** What the Markdown report is made of. Its size is bounded, and those of two parts merge. */
+export interface DigestData {
+  projects: [project: string, stats: Stats][];
+  totals: Record<(typeof totalNames)[number], number>;
+  counts: Record<(typeof countNames)[number], Counted>;
+  /** The earliest. */
+  denials: ApprovalRow[];
+  unapproved: CallRow[];
+  /** Whether names were dropped from a count to keep it small. The totals are exact all the same. */
+  thinned: boolean;
+}
+
+const mostFirst = (counts: Map<string, number>): Counted => [...counts].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1));
+
+function keepEarliest<Row extends { timestamp: number }>(rows: Row[], row: Row): void {
+  const position = rows.findLastIndex(({ timestamp }) => timestamp <= row.timestamp) + 1;
+  rows.splice(position, 0, row);
+  rows.length = Math.min(rows.length, exportLimits.listRowsMax);
+}
+
+export class Digest {
+  readonly #projects = new Map<string, Stats>();
+  readonly #totals = { approvals: 0, denials: 0, unapproved: 0, file_changes: 0, ran_despite_denial: 0 };
+  readonly #counts = { decisions: new Map<string, number>(), unapproved: new Map<string, number>(), files: new Map<string, number>(), errors: new Map<string, number>() };
+  readonly #denials: ApprovalRow[] = [];
+  readonly #unapproved: CallRow[] = [];
+  #thinned = false;
+
+  session(project: string, stats: Stats): void {
+    this.#projects.set(project, addStats(this.#projects.get(project) ?? zeroStats(), stats));
+  }
+
+  approval(row: ApprovalRow): void {
+    if (row.decision === "pending") return;
+    this.#totals.approvals++;
+    this.#count("decisions", JSON.stringify([row.source ?? "person", row.decided_by, row.verified, row.decision]));
+    if (row.decision !== "denied") return;
+    this.#totals.denials++;
+    keepEarliest(this.#denials, row);
+  }
+
+  /** Risky is what writes files or runs commands. A call that was denied and did not run is a denial, and no more. */
+  call(row: CallRow): void {
+    if (row.kind === "other" || row.approval === "allowed" || (row.approval === "denied" && !row.ran_despite_denial)) return;
+    this.#totals.unapproved++;
+    if (row.ran_despite_denial) this.#totals.ran_despite_denial++;
+    this.#count("unapproved", row.tool);
+    keepEarliest(this.#unapproved, row);
+  }
+
+  file(project: string, { effect, path }: FileRow): void {
+    if (effect !== "modified") return;
+    this.#totals.file_changes++;
+    this.#count("files", JSON.stringify([project, path]));
+  }
+
+  error(message: string): void {
+    this.#count("errors", message);
+  }
+
+  merge(other: DigestData): void {
+    for (const [project, stats] of other.projects) this.session(project, stats);
+    for (const name of totalNames) this.#totals[name] += other.totals[name];
+    for (const what of countNames) for (const [name, count] of other.counts[what]) this.#count(what, name, count);
+    for (const row of other.denials) keepEarliest(this.#denials, row);
+    for (const row of other.unapproved) keepEarliest(this.#unapproved, row);
+    this.#thinned ||= other.thinned;
+  }
+
+  get data(): DigestData {
+    const counts = Object.fromEntries(countNames.map((what) => [what, mostFirst(this.#counts[what])])) as DigestData["counts"];
+    return { projects: [...this.#projects], totals: this.#totals, counts, denials: this.#denials, unapproved: this.#unapproved, thinned: this.#thinned };
+  }
+
+  #count(what: (typeof countNames)[number], name: string, count = 1): void {
+    const counts = this.#counts[what];
+    counts.set(name, (counts.get(name) ?? 0) + count);
+    if (counts.size < 2 * exportLimits.countedNamesMax) return;
+    this.#counts[what] = new Map(mostFirst(counts).slice(0, exportLimits.countedNamesMax));
+    this.#thinned = true;
+  }
+}
+
+export const statsOfAll = ({ projects }: DigestData): Stats => projects.reduce((total, [, stats]) => addStats(total, stats), zeroStats());

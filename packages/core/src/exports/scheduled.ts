@@ -1,0 +1,89 @@
+import { Documents } from "../documents.ts";
+import { isKind, TrajectoryError } from "../errors.ts";
+import { trailId } from "../events/event.ts";
+import { padded } from "../ids.ts";
+import type { JobContext } from "../jobs/job.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import { SealClient } from "../ledger/seal-job.ts";
+import { Budget } from "../lifecycle/budget.ts";
+import { limits } from "../limits.ts";
+import type { RowKey } from "../ports/rows.ts";
+import type { SealLeaf } from "../proof/leaf.ts";
+import type { Span } from "../proof/tree.ts";
+import type { Runtime } from "../runtime.ts";
+import { dayOf } from "./dates.ts";
+import { exportLimits } from "./limits.ts";
+import { gzipMember, lineWriter } from "./scheduled-rows.ts";
+import { type Stretch, scheduledKey, stretchAt, stretchPartition } from "./stretches.ts";
+
+async function* teamLeaves(ledger: Ledger, span: Span): AsyncGenerator<{ index: number; leaf: SealLeaf }> {
+  for await (const { index, leaf } of ledger.leaves(span)) if (leaf.type === "seal" && leaf.sessionId !== trailId) yield { index, leaf };
+}
+
+async function nextStretch(ledger: Ledger, { start, end }: Span): Promise<Stretch | undefined> {
+  let stretch: Stretch | undefined;
+  let [leaves, bytes] = [0, 0];
+  for await (const { index, leaf } of teamLeaves(ledger, { start, end })) {
+    const day = dayOf(leaf.time);
+    if (stretch && (day !== stretch.day || leaves >= exportLimits.scheduledLeavesMax || bytes >= exportLimits.scheduledBytesMax)) break;
+    stretch = { start, end: index + 1, day, events: (stretch?.events ?? 0) + leaf.to.seq - leaf.from.seq, written: false };
+    leaves++;
+    bytes += leaf.bytes;
+  }
+  return stretch;
+}
+
+async function* linesOf({ backends, log, config }: Runtime, ledger: Ledger, stretch: Stretch): AsyncGenerator<Buffer> {
+  const lineOf = lineWriter(config.report);
+  let held = "";
+  for await (const { leaf } of teamLeaves(ledger, stretch)) {
+    const head = await log.head(leaf.sessionId);
+    if (head?.body.kind === "tombstone") continue;
+    let left = leaf.to.seq - leaf.from.seq;
+    try {
+      for await (const records of head ? log.records(head, { first: leaf.from.seq + 1, last: leaf.to.seq }) : []) {
+        held += records.map((record) => lineOf(record, leaf)).join("");
+        left -= records.length;
+        if (held.length < limits.blockBytes) continue;
+        yield Buffer.from(held);
+        held = "";
+      }
+    } catch (error) {
+      if (isKind(error, "gone")) throw new TrajectoryError("unavailable", "purge_under_way", `Session ${leaf.sessionId} was purged while it was being read.`);
+      if (!isKind(error, "corrupt")) throw error;
+    }
+    // Waiting for it to be mended would hold up every other session's export.
+    if (left > 0) backends.telemetry.alarm("chain_broken", { job: "export", sessionId: leaf.sessionId, missing: left });
+  }
+  yield Buffer.from(held);
+}
+
+/**
+ * Writes what was sealed since the last run. A stretch is claimed, by a row that only one run can create,
+ * before its file is written, so runs that overlap or die agree on every file's leaves.
+ */
+export async function runScheduledExport(runtime: Runtime, { actor, deadline }: JobContext): Promise<{ files: number; events: number; complete: boolean }> {
+  const { backends, jobs, trail } = runtime;
+  const budget = new Budget(backends.clock, deadline);
+  await new SealClient(jobs, actor, deadline).seal({});
+  const ledger = new Ledger(backends.ledger);
+  const size = (await ledger.checkpoint())?.size ?? 0;
+  const rows = new Documents<Stretch>({ ...backends, store: backends.control });
+  const keyOf = ({ start }: Span): RowKey => ({ partition: stretchPartition, sort: padded(start) });
+
+  const result = { files: 0, events: 0, complete: false };
+  for (let stretch = await stretchAt(backends); !budget.spent; ) {
+    if (stretch && !stretch.written) {
+      const { start, end, events } = stretch;
+      await backends.exports.create(scheduledKey(stretch), gzipMember(linesOf(runtime, ledger, stretch)));
+      await trail.record({ actor, name: "export.scheduled", id: `export.scheduled:${start}`, details: { start, end, events } });
+      await rows.update(keyOf(stretch), (row) => row && { ...row, written: true });
+      result.files++;
+      result.events += events;
+    }
+    const next = await nextStretch(ledger, { start: stretch?.end ?? 0, end: size });
+    if (!next) return { ...result, complete: true };
+    stretch = await rows.update(keyOf(next), (claimed) => (claimed ? undefined : next));
+  }
+  return result;
+}

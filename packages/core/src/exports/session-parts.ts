@@ -1,0 +1,56 @@
+import type { Listing } from "../catalog/entry.ts";
+import { trailId } from "../events/event.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import type { Runtime } from "../runtime.ts";
+import type { ExportFilter } from "./export.ts";
+import { exportLimits } from "./limits.ts";
+
+/** A session for a worker to read, or a piece of a very large one. */
+export interface Assignment {
+  id: string;
+  /** The catalog puts it outside the period. That holds only if its head is still at this seq. */
+  outsideAt?: number;
+  /** A piece: the records after the one seq, up to the other or else the head. */
+  after?: number;
+  through?: number;
+}
+
+function isOutside({ summary, updatedAt }: Listing, { from, to, by }: ExportFilter): boolean {
+  const [earliest, latest] = by === "received" ? [summary.createdAt, updatedAt] : (summary.timestamps ?? [0, Number.POSITIVE_INFINITY]);
+  return latest < (from ?? 0) || earliest >= (to ?? Number.POSITIVE_INFINITY);
+}
+
+/** The ledger's leaves say where in a session its bytes are. */
+async function* piecesOf({ backends }: Runtime, id: string): AsyncGenerator<Assignment> {
+  const ledger = new Ledger(backends.ledger);
+  let after = 0;
+  let bytes = 0;
+  for await (const { leaf } of ledger.leavesOf(id, { start: 0, end: await ledger.size() })) {
+    bytes += leaf.type === "seal" ? leaf.bytes : 0;
+    if (bytes < exportLimits.sessionPieceBytesMax) continue;
+    yield { id, after, through: leaf.to.seq };
+    [after, bytes] = [leaf.to.seq, 0];
+  }
+  yield { id, after };
+}
+
+/** Shares out every session that may be in the export. It walks the catalog itself, since an index could miss one. */
+export async function* planSessionParts(runtime: Runtime, filter: ExportFilter): AsyncGenerator<Assignment[]> {
+  const { partSessionsMax, partEventsMax, partBytesMax, sessionPieceBytesMax } = exportLimits;
+  let part = { sessions: [] as Assignment[], events: 0, bytes: 0 };
+  for await (const { entry } of runtime.catalog.walk(undefined, 1000)) {
+    const { id, listing } = entry;
+    if (id === trailId || entry.purgedAt || (listing && (filter.project ?? listing.access.project) !== listing.access.project)) continue;
+    if (listing && entry.projectedSeq === listing.head.seq && isOutside(listing, filter)) part.sessions.push({ id, outsideAt: listing.head.seq });
+    else if ((listing?.sizeBytes ?? 0) > sessionPieceBytesMax) for await (const piece of piecesOf(runtime, id)) yield [piece];
+    else {
+      part.sessions.push({ id });
+      part.events += listing?.head.seq ?? 0;
+      part.bytes += listing?.sizeBytes ?? 0;
+    }
+    if (part.sessions.length < partSessionsMax && part.events < partEventsMax && part.bytes < partBytesMax) continue;
+    yield part.sessions;
+    part = { sessions: [], events: 0, bytes: 0 };
+  }
+  if (part.sessions.length > 0) yield part.sessions;
+}

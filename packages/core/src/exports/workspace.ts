@@ -1,0 +1,110 @@
+import { createHash } from "node:crypto";
+import { TrajectoryError } from "../errors.ts";
+import { padded } from "../ids.ts";
+import type { Backends } from "../ports/backends.ts";
+import type { ExportFile, Stage } from "./export.ts";
+import { exportLimits } from "./limits.ts";
+
+export const exportFolder = (id: string): string => `jobs/${id}/`;
+
+/** A run of rows of one table, stored by a part. */
+export interface Piece {
+  key: string;
+  bytes: number;
+}
+
+/** What a finished export consists of. */
+export interface ExportIndex {
+  files: ExportFile[];
+  /** The `idHash` of each session with content in it, for a purge. */
+  holds: number[];
+}
+
+/**
+ * One attempt's view of an export's folder. Nothing there is ever overwritten: an attempt writes under a
+ * token of its own, and the first to store a step's result, which names those objects, is the one that counts.
+ */
+export class Workspace {
+  readonly token: string;
+  readonly #folder: string;
+  #objects = 0;
+
+  constructor(
+    private readonly backends: Backends,
+    id: string,
+  ) {
+    this.#folder = exportFolder(id);
+    this.token = backends.random.bytes(8).toString("hex");
+  }
+
+  static stepName = (stage: Pick<Stage, "name" | "token">, step: number, what: "input" | "result"): string => `${stage.name}-${stage.token}/${padded(step, 6)}-${what}`;
+
+  async save(name: string, value: unknown): Promise<void> {
+    await this.backends.exports.create(`${this.#folder}${name}.json`, Buffer.from(JSON.stringify(value)));
+  }
+
+  async find<T>(name: string): Promise<T | undefined> {
+    const bytes = await this.backends.exports.get(`${this.#folder}${name}.json`);
+    return bytes && (JSON.parse(bytes.toString()) as T);
+  }
+
+  async load<T>(name: string): Promise<T> {
+    return (await this.find<T>(name)) ?? lost(name);
+  }
+
+  async storePiece(bytes: Buffer): Promise<Piece> {
+    const key = this.#newKey();
+    await this.backends.exports.create(key, bytes);
+    return { key, bytes: bytes.length };
+  }
+
+  async loadPiece({ key, bytes }: Piece): Promise<Buffer> {
+    const stored = await this.backends.exports.get(key);
+    return stored?.length === bytes ? stored : lost(key);
+  }
+
+  async storeFile(path: string, content: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<ExportFile> {
+    const key = this.#newKey();
+    const digest = createHash("sha256");
+    let bytes = 0;
+    async function* measured(): AsyncGenerator<Buffer> {
+      for await (const chunk of content) {
+        digest.update(chunk);
+        bytes += chunk.length;
+        yield chunk;
+      }
+    }
+    await this.backends.exports.create(key, measured());
+    return { path, bytes, sha256: digest.digest("hex"), key };
+  }
+
+  #newKey(): string {
+    return `${this.#folder}objects/${this.token}-${this.#objects++}`;
+  }
+}
+
+function lost(what: string): never {
+  throw new TrajectoryError("failed", "export_part_lost", `A part of the export (${what}) is no longer there. Start it again.`);
+}
+
+/** Gathers the rows of one table, and stores them a few megabytes at a time. */
+export class Spool {
+  readonly pieces: Piece[] = [];
+  #held: Buffer[] = [];
+  #bytes = 0;
+
+  constructor(private readonly workspace: Workspace) {}
+
+  write(rows: Buffer | string): void {
+    const bytes = typeof rows === "string" ? Buffer.from(rows) : rows;
+    this.#held.push(bytes);
+    this.#bytes += bytes.length;
+  }
+
+  async flush(bytesMin: number = exportLimits.spoolBytes): Promise<void> {
+    if (this.#bytes < bytesMin) return;
+    const bytes = Buffer.concat(this.#held);
+    [this.#held, this.#bytes] = [[], 0];
+    this.pieces.push(await this.workspace.storePiece(bytes));
+  }
+}
