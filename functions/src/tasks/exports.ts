@@ -10,7 +10,8 @@ export function exportWork(runtime: Runtime): Work {
     jobs: { export: async (_input, context) => ({ result: await runScheduledExport(runtime, context) }) },
     tasks: {
       "export.advance": ({ id }, delivery) => stages.advance(String(id), delivery),
-      "export.step": ({ id, stage, step }, delivery) => stages.step(String(id), stage as StageName, Number(step), delivery),
+      "export.step": ({ id, stage, step }, delivery) =>
+        stages.step(String(id), stage as StageName, Number(step), delivery),
     },
   };
 }

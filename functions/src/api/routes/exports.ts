@@ -4,7 +4,13 @@ import { anyObjectSchema, eventTypeSchema } from "../../../../packages/core/src/
 import { parsePeriod } from "../../../../packages/core/src/exports/dates.ts";
 import { auditFormats } from "../../../../packages/core/src/exports/export.ts";
 import { ExportRegistry, exportIdPattern } from "../../../../packages/core/src/exports/registry.ts";
-import { currentExport, filesOf, listExports, scheduledFiles, viewOf } from "../../../../packages/core/src/exports/views.ts";
+import {
+  currentExport,
+  filesOf,
+  listExports,
+  scheduledFiles,
+  viewOf,
+} from "../../../../packages/core/src/exports/views.ts";
 import { jobStatuses } from "../../../../packages/core/src/jobs/job.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { encodeCursor, json, list } from "../respond.ts";
@@ -29,8 +35,13 @@ const requestSchema = z.strictObject({
 
 const exportSchema = z
   .object({
-    id: z.string(), format: z.enum(auditFormats), filter: anyObjectSchema, actor: z.string(), status: z.enum(jobStatuses),
-    createdAt: z.int(), expiresAt: z.int(),
+    id: z.string(),
+    format: z.enum(auditFormats),
+    filter: anyObjectSchema,
+    actor: z.string(),
+    status: z.enum(jobStatuses),
+    createdAt: z.int(),
+    expiresAt: z.int(),
     progress: z.object({ stage: z.string(), done: z.int(), total: z.int() }),
     counts: z.record(z.string(), z.int()).optional(),
     problem: z.object({ code: z.string(), detail: z.string() }).optional(),
@@ -38,7 +49,14 @@ const exportSchema = z
   .meta({ id: "Export" });
 
 const fileSchema = z.object({ path: z.string(), bytes: z.int(), sha256: z.string(), url: link });
-const scheduledSchema = z.object({ path: z.string(), day: z.string(), start: z.int(), end: z.int(), events: z.int(), url: link });
+const scheduledSchema = z.object({
+  path: z.string(),
+  day: z.string(),
+  start: z.int(),
+  end: z.int(),
+  events: z.int(),
+  url: link,
+});
 
 export function exportRoutes(runtime: Runtime): Route[] {
   const { backends } = runtime;
@@ -52,9 +70,18 @@ export function exportRoutes(runtime: Runtime): Route[] {
       operationId: "startExport",
       summary: "Start a team export",
       body: requestSchema,
-      responses: { 202: { description: "GET the Location until its status is succeeded or failed.", schema: exportSchema } },
+      responses: {
+        202: {
+          description: "GET the Location until its status is succeeded or failed.",
+          schema: exportSchema,
+        },
+      },
       async handle({ body: { format, ...filter }, caller }) {
-        const started = await registry.start(format, { ...filter, ...parsePeriod(filter, backends.clock.now()) }, caller.actor);
+        const started = await registry.start(
+          format,
+          { ...filter, ...parsePeriod(filter, backends.clock.now()) },
+          caller.actor,
+        );
         return json(viewOf(started), 202, { location: `/v1/exports/${started.id}`, "retry-after": "1" });
       },
     }),
@@ -64,8 +91,11 @@ export function exportRoutes(runtime: Runtime): Route[] {
       operationId: "listExports",
       summary: "List team exports",
       query: listQuery,
-      responses: { 200: { description: "A page of exports, the newest first.", schema: listOf("exports", exportSchema) } },
-      handle: async ({ query }) => list("exports", await listExports(backends, registry, query.limit, query.cursor)),
+      responses: {
+        200: { description: "A page of exports, the newest first.", schema: listOf("exports", exportSchema) },
+      },
+      handle: async ({ query }) =>
+        list("exports", await listExports(backends, registry, query.limit, query.cursor)),
     }),
     route({
       ...shared,
@@ -73,7 +103,9 @@ export function exportRoutes(runtime: Runtime): Route[] {
       operationId: "listScheduledExports",
       summary: "List the scheduled export's files",
       query: listQuery,
-      responses: { 200: { description: "A page of files, the oldest first.", schema: listOf("files", scheduledSchema) } },
+      responses: {
+        200: { description: "A page of files, the oldest first.", schema: listOf("files", scheduledSchema) },
+      },
       handle: async ({ query }) => list("files", await scheduledFiles(backends, query.limit, query.cursor)),
     }),
     route({
@@ -83,7 +115,12 @@ export function exportRoutes(runtime: Runtime): Route[] {
       summary: "Get a team export",
       params: z.object({ id: z.string().regex(exportIdPattern, "must be an export's id") }),
       query: listQuery.extend({ cursor: cursor(/^\d{1,9}$/) }),
-      responses: { 200: { description: "Its status and, once it has succeeded, a page of its files.", schema: exportSchema.extend(listOf("files", fileSchema).shape) } },
+      responses: {
+        200: {
+          description: "Its status and, once it has succeeded, a page of its files.",
+          schema: exportSchema.extend(listOf("files", fileSchema).shape),
+        },
+      },
       async handle({ params, query }) {
         const found = await currentExport(backends, registry, params.id);
         const { items, next } = await filesOf(backends, found, query.limit, Number(query.cursor ?? 0));

@@ -16,7 +16,8 @@ export const statsRoutes = ({ backends }: Runtime): Route[] => [
     path: "/v1/stats",
     operationId: "getStats",
     summary: "Get the team's statistics",
-    description: "Of the sessions that the caller may read, for each UTC day that the period touches, by the events' own time.",
+    description:
+      "Of the sessions that the caller may read, for each UTC day that the period touches, by the events' own time.",
     query: z.object({
       from: bound.describe("A date, or Unix milliseconds."),
       to: bound.describe("Not included."),
@@ -26,9 +27,19 @@ export const statsRoutes = ({ backends }: Runtime): Route[] => [
     responses: {
       200: {
         description: "Counts by day, project and actor.",
-        schema: z.object({ from: z.int().nullable(), to: z.int().nullable(), totals: counts, days: by("day"), projects: by("project"), actors: by("actor") }).meta({ id: "Stats" }),
+        schema: z
+          .object({
+            from: z.int().nullable(),
+            to: z.int().nullable(),
+            totals: counts,
+            days: by("day"),
+            projects: by("project"),
+            actors: by("actor"),
+          })
+          .meta({ id: "Stats" }),
       },
     },
-    handle: async ({ query, caller }) => json(await teamStats(backends, caller, { ...query, ...parsePeriod(query, backends.clock.now()) })),
+    handle: async ({ query, caller }) =>
+      json(await teamStats(backends, caller, { ...query, ...parsePeriod(query, backends.clock.now()) })),
   }),
 ];

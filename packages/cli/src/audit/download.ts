@@ -14,7 +14,9 @@ const pollMsMax = 2000;
 
 /** Files of an earlier export would be taken for part of this one. */
 export async function requireEmpty(folder: string): Promise<void> {
-  const entries = await readdir(folder).catch((error: NodeJS.ErrnoException) => (error.code === "ENOENT" ? [] : Promise.reject(error)));
+  const entries = await readdir(folder).catch((error: NodeJS.ErrnoException) =>
+    error.code === "ENOENT" ? [] : Promise.reject(error),
+  );
   if (entries.length > 0) throw new UsageError(`${folder} is not empty. Name a new folder with --output.`);
 }
 
@@ -23,7 +25,8 @@ export function awaitExport(client: DSHClient, id: string): Promise<ExportView> 
     for (let pollMs = 50; ; pollMs = Math.min(pollMs * 1.5, pollMsMax)) {
       const view = await client.request<ExportView>("GET", `/v1/exports/${id}`, { query: { limit: 1 } });
       if (view.status === "succeeded") return view;
-      if (view.status === "failed") throw new Error(`The export failed, and nothing was downloaded: ${view.problem?.detail}`);
+      if (view.status === "failed")
+        throw new Error(`The export failed, and nothing was downloaded: ${view.problem?.detail}`);
       bar.update(view.progress.done, view.progress.total || undefined);
       await sleep(pollMs);
     }
@@ -32,7 +35,8 @@ export function awaitExport(client: DSHClient, id: string): Promise<ExportView> 
 
 /** The manifest comes last, so a folder that has one is whole. Returns the files' paths. */
 export async function downloadExport(client: DSHClient, id: string, folder: string): Promise<string[]> {
-  const files = (pageSize: number): AsyncGenerator<DownloadableFile> => client.list(`/v1/exports/${id}`, "files", { pageSize });
+  const files = (pageSize: number): AsyncGenerator<DownloadableFile> =>
+    client.list(`/v1/exports/${id}`, "files", { pageSize });
   const paths: string[] = [];
   let total = 0;
   for await (const { path, bytes } of files(1000)) {
@@ -45,15 +49,21 @@ export async function downloadExport(client: DSHClient, id: string, folder: stri
     async (bar) => {
       let done = 0;
       // One at a time, because a link is short-lived.
-      for await (const file of files(1)) await writeFileAtomically(join(folder, paths[done++] ?? ""), checked(client, file, bar.advance));
-      if (done < paths.length) throw new Error("The export was withdrawn while it was being downloaded. Start it again.");
+      for await (const file of files(1))
+        await writeFileAtomically(join(folder, paths[done++] ?? ""), checked(client, file, bar.advance));
+      if (done < paths.length)
+        throw new Error("The export was withdrawn while it was being downloaded. Start it again.");
     },
     { total, format: formatBytes },
   );
   return paths;
 }
 
-async function* checked(client: DSHClient, { path, url, sha256 }: DownloadableFile, onBytes: (count: number) => void): AsyncGenerator<Uint8Array> {
+async function* checked(
+  client: DSHClient,
+  { path, url, sha256 }: DownloadableFile,
+  onBytes: (count: number) => void,
+): AsyncGenerator<Uint8Array> {
   const digest = createHash("sha256");
   for await (const chunk of client.download(url)) {
     digest.update(chunk);

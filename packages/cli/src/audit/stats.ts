@@ -4,11 +4,18 @@ import { formatCount } from "../../../core/src/text.ts";
 import { type Column, table } from "../terminal/table.ts";
 
 const shown: [title: string, name: keyof Stats][] = [
-  ["SESSIONS", "sessions"], ["EVENTS", "events"], ["CALLS", "tool_calls"], ["DENIALS", "approvals_denied"], ["ERRORS", "errors"],
-  ["TOKENS IN", "input_tokens"], ["TOKENS OUT", "output_tokens"],
+  ["SESSIONS", "sessions"],
+  ["EVENTS", "events"],
+  ["CALLS", "tool_calls"],
+  ["DENIALS", "approvals_denied"],
+  ["ERRORS", "errors"],
+  ["TOKENS IN", "input_tokens"],
+  ["TOKENS OUT", "output_tokens"],
 ];
 
-const countColumns = shown.map(([title, name]): Column<Stats> => ({ title, align: "right", value: (stats) => formatCount(stats[name]) }));
+const countColumns = shown.map(
+  ([title, name]): Column<Stats> => ({ title, align: "right", value: (stats) => formatCount(stats[name]) }),
+);
 
 function tableBy<Row extends Stats>(title: string, rows: Row[], value: (row: Row) => string): string {
   return table(rows, [{ title, value }, ...countColumns]);

@@ -24,7 +24,11 @@ function checkDate(text: string): string {
 
 const withFilters = (command: Command): Command =>
   command
-    .option("--from <date>", "the start of the period, such as 2026-07-01; UTC unless it has a zone", checkDate)
+    .option(
+      "--from <date>",
+      "the start of the period, such as 2026-07-01; UTC unless it has a zone",
+      checkDate,
+    )
     .option("--to <date>", "its end, which is not included", checkDate)
     .option("--project <name>", "only this project's sessions")
     .option("--actor <actor>", "only events by this actor, such as key:ci");
@@ -37,27 +41,49 @@ async function fetchExport(command: Command, output: string, idOf: () => Promise
   const view = await awaitExport(client, await idOf());
   const files = await downloadExport(client, view.id, output);
   const { events = 0, missing = 0 } = view.counts ?? {};
-  printResult(command, { ...view, output, files }, () => `Exported ${plural(events, "event")} to ${output}, in ${plural(files.length, "file")}.`);
-  if (missing > 0) throw new Error(`The log has lost ${plural(missing, "sealed event")}. \`trajectory verify\` on the bundle names them.`);
+  printResult(
+    command,
+    { ...view, output, files },
+    () => `Exported ${plural(events, "event")} to ${output}, in ${plural(files.length, "file")}.`,
+  );
+  if (missing > 0)
+    throw new Error(
+      `The log has lost ${plural(missing, "sealed event")}. \`trajectory verify\` on the bundle names them.`,
+    );
 }
 
 export function addAuditCommands(program: Command): void {
   const audit = group(program, "audit");
-  withFilters(audit.command("export").description("export a period's events across the team, and download them"))
-    .addOption(choiceOption("--by <time>", "which time the period is about (default: event)", ["event", "received"]))
+  withFilters(
+    audit.command("export").description("export a period's events across the team, and download them"),
+  )
+    .addOption(
+      choiceOption("--by <time>", "which time the period is about (default: event)", ["event", "received"]),
+    )
     .option("--type <types>", "only these types of event, separated by commas")
     .option("--text <text>", "only events that hold this text")
     .addOption(choiceOption("--format <format>", "what to make", auditFormats).makeOptionMandatory())
     .requiredOption("--output <dir>", "a new or empty folder")
     .action(({ output, text, ...request }: { output: string; text?: string }, command: Command) =>
-      fetchExport(command, output, async () => (await connect(command).request<ExportView>("POST", "/v1/exports", { body: { ...request, q: text } })).id),
+      fetchExport(
+        command,
+        output,
+        async () =>
+          (
+            await connect(command).request<ExportView>("POST", "/v1/exports", {
+              body: { ...request, q: text },
+            })
+          ).id,
+      ),
     );
 
   audit
     .command("download <id>")
     .description("download an export that was started earlier")
     .requiredOption("--output <dir>", "a new or empty folder")
-    .action((id: string, { output }: { output: string }, command: Command) => fetchExport(command, output, async () => encodeURIComponent(id)));
+    .action((id: string, { output }: { output: string }, command: Command) =>
+      fetchExport(command, output, async () => encodeURIComponent(id)),
+    );
 
   audit
     .command("list")
@@ -65,13 +91,24 @@ export function addAuditCommands(program: Command): void {
     .action(async (_options: unknown, command: Command) => {
       const views: ExportView[] = [];
       for await (const view of connect(command).list<ExportView>("/v1/exports", "exports")) views.push(view);
-      const columns = (["id", "format", "status", "actor"] as const).map((name) => ({ title: name.toUpperCase(), value: (view: ExportView) => view[name] }));
-      printResult(command, views, () => table(views, [...columns, { title: "STARTED", value: ({ createdAt }) => formatTime(createdAt) }]));
+      const columns = (["id", "format", "status", "actor"] as const).map((name) => ({
+        title: name.toUpperCase(),
+        value: (view: ExportView) => view[name],
+      }));
+      printResult(command, views, () =>
+        table(views, [...columns, { title: "STARTED", value: ({ createdAt }) => formatTime(createdAt) }]),
+      );
     });
 
-  withFilters(program.command("stats").description("count sessions, calls, denials, errors and tokens by day, project and actor")).action(
-    async (query: Record<string, string>, command: Command) => {
-      printResult(command, await connect(command).request<TeamStats>("GET", "/v1/stats", { query }), describeStats);
-    },
-  );
+  withFilters(
+    program
+      .command("stats")
+      .description("count sessions, calls, denials, errors and tokens by day, project and actor"),
+  ).action(async (query: Record<string, string>, command: Command) => {
+    printResult(
+      command,
+      await connect(command).request<TeamStats>("GET", "/v1/stats", { query }),
+      describeStats,
+    );
+  });
 }

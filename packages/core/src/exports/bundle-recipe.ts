@@ -4,6 +4,7 @@ import { ledgerFiles } from "../bundle/ledger-files.ts";
 import { type PartCounts, partContent } from "../bundle/part.ts";
 import { type BundlePlan, planBundle, planParts } from "../bundle/plan.ts";
 import { TrajectoryError } from "../errors.ts";
+import { trailId } from "../events/event.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { idHash } from "../log/id-table.ts";
@@ -26,9 +27,20 @@ interface Finish {
 const planName = "bundle";
 
 /** Seals, and fixes the stretch of the ledger. Of two planners, both go on with the first one's. */
-async function sealAndPlan({ runtime, started, workspace, deadline }: Attempt, ledger: Ledger): Promise<BundlePlan> {
-  const { marker } = await new SealClient(runtime.jobs, started.actor, deadline).seal({ marker: true });
-  if (marker === undefined) throw new TrajectoryError("unavailable", "seal_behind", "The seal that a bundle starts with did not finish.");
+async function sealAndPlan(
+  { runtime, started, workspace, deadline }: Attempt,
+  ledger: Ledger,
+): Promise<BundlePlan> {
+  const { marker } = await new SealClient(runtime.jobs, started.actor, deadline).seal({
+    marker: true,
+    sessions: [trailId],
+  });
+  if (marker === undefined)
+    throw new TrajectoryError(
+      "unavailable",
+      "seal_behind",
+      "The seal that a bundle starts with did not finish.",
+    );
   await workspace.save(planName, await planBundle(ledger, started.filter, marker));
   return workspace.load(planName);
 }
@@ -47,8 +59,13 @@ export const bundleRecipe: Recipe<Span, PartResult, Finish> = {
     const sessions = new Set<string>();
     for await (const { leaf } of ledger.leaves(part)) if (leaf.type === "seal") sessions.add(leaf.sessionId);
     const heads = await pMap(sessions, (id) => log.head(id), { concurrency: 8 });
-    const holds = heads.flatMap((head) => (head && head.body.kind !== "tombstone" ? [idHash(head.sessionId)] : []));
-    const file = await workspace.storeFile(partPath(part), partContent({ ledger, log, telemetry: backends.telemetry }, part, counts));
+    const holds = heads.flatMap((head) =>
+      head && head.body.kind !== "tombstone" ? [idHash(head.sessionId)] : [],
+    );
+    const file = await workspace.storeFile(
+      partPath(part),
+      partContent({ ledger, log, telemetry: backends.telemetry }, part, counts),
+    );
     return { file, counts, holds };
   },
 
@@ -68,9 +85,16 @@ export const bundleRecipe: Recipe<Span, PartResult, Finish> = {
     const ledger = new Ledger(backends.ledger);
     const plan = await workspace.load<BundlePlan>(planName);
     const checkpoint = await ledger.checkpoint();
-    if (!checkpoint) throw new TrajectoryError("corrupt", "corrupt_ledger", "The ledger has lost its checkpoint.");
+    if (!checkpoint)
+      throw new TrajectoryError("corrupt", "corrupt_ledger", "The ledger has lost its checkpoint.");
     const proofFiles: ExportFile[] = [];
-    for (const { path, content } of ledgerFiles(ledger, plan, checkpoint)) proofFiles.push(await workspace.storeFile(path, content));
-    return { files: [...proofFiles, ...files], holds, counts: { ...counts }, manifest: { sealed: plan.sealed, report: config.report } };
+    for (const { path, content } of ledgerFiles(ledger, plan, checkpoint))
+      proofFiles.push(await workspace.storeFile(path, content));
+    return {
+      files: [...proofFiles, ...files],
+      holds,
+      counts: { ...counts },
+      manifest: { sealed: plan.sealed, report: config.report },
+    };
   },
 };

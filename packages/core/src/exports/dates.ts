@@ -3,11 +3,14 @@ import { parseTimestamp } from "../events/timestamp.ts";
 import { dayMs } from "../limits.ts";
 import { truncate } from "../text.ts";
 
-const months = "january february march april may june july august september october november december".split(" ");
+const months = "january february march april may june july august september october november december".split(
+  " ",
+);
 
 type Day = [year: string, month: string, day: string];
 
-const timeOfDay = /(?:t|,? |,? at )(\d{1,2}):(\d\d)(:\d\d(?:[.,]\d+)?)? ?(am|pm)? ?(?:utc|gmt)?(z|[+-]\d\d(?::?\d\d)?)?$/;
+const timeOfDay =
+  /(?:t|,? |,? at )(\d{1,2}):(\d\d)(:\d\d(?:[.,]\d+)?)? ?(am|pm)? ?(?:utc|gmt)?(z|[+-]\d\d(?::?\d\d)?)?$/;
 
 /** The UTC day that a time falls on, as `2026-03-01`. */
 export const dayOf = (ms: number): string => new Date(ms).toISOString().slice(0, 10);
@@ -22,7 +25,10 @@ function readDay(text: string): Day | string {
   const yearFirst = compact ?? /^(\d{4})(?:[-/.年](\d{1,2})月?(?:[-/.]?(?<!\d)(\d{1,2})日?)?)?$/.exec(text);
   if (yearFirst) return [yearFirst[1] ?? "", yearFirst[2] ?? "1", yearFirst[3] ?? "1"];
 
-  const words = text.replace(/(?<=\d)(st|nd|rd|th)\b/, "").replace(/[,.-]/g, " ").replace(/ +/g, " ");
+  const words = text
+    .replace(/(?<=\d)(st|nd|rd|th)\b/, "")
+    .replace(/[,.-]/g, " ")
+    .replace(/ +/g, " ");
   const named = /^(?:(\d{1,2}) )?([a-z]{3,9}) (?:(\d{1,2}) )?(\d{4})$/.exec(words);
   if (named) return [named[4] ?? "", monthNumber(named[2] ?? ""), named[1] ?? named[3] ?? "1"];
 
@@ -37,7 +43,8 @@ function readMoment(typed: string | number, now: number): ReturnType<typeof pars
   const text = String(typed).trim().toLowerCase().replace(/\s+/g, " ");
   if (typeof typed === "number" || /^\d{9,}$/.test(text)) return parseTimestamp(Number(typed));
   if (text === "now") return { ms: now };
-  if (text === "today" || text === "yesterday") return { ms: now - (now % dayMs) - (text === "today" ? 0 : dayMs) };
+  if (text === "today" || text === "yesterday")
+    return { ms: now - (now % dayMs) - (text === "today" ? 0 : dayMs) };
 
   const [time = "", hour = "0", minute = "00", second = "", half, zone = "Z"] = timeOfDay.exec(text) ?? [];
   const day = readDay(text.slice(0, text.length - time.length).replace(/ ?(utc|gmt|z)$/, ""));
@@ -68,7 +75,11 @@ export function parsePeriod(typed: TypedPeriod, now: number): Period {
   };
   const [from, to] = [bound("from"), bound("to")];
   if (from === null || to === null || from < to) return { from, to };
-  throw new TrajectoryError("invalid", "invalid_period", "The period is empty: it runs from `from` up to, but not including, `to`. For one day, give the next day as `to`.");
+  throw new TrajectoryError(
+    "invalid",
+    "invalid_period",
+    "The period is empty: it runs from `from` up to, but not including, `to`. For one day, give the next day as `to`.",
+  );
 }
 
 export function inPeriod({ from, to }: Partial<Period>, ms: number): boolean {

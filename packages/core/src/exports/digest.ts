@@ -20,7 +20,8 @@ export interface DigestData {
   thinned: boolean;
 }
 
-const mostFirst = (counts: Map<string, number>): Counted => [...counts].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1));
+const mostFirst = (counts: Map<string, number>): Counted =>
+  [...counts].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1));
 
 function keepEarliest<Row extends { timestamp: number }>(rows: Row[], row: Row): void {
   const position = rows.findLastIndex(({ timestamp }) => timestamp <= row.timestamp) + 1;
@@ -31,7 +32,12 @@ function keepEarliest<Row extends { timestamp: number }>(rows: Row[], row: Row):
 export class Digest {
   readonly #projects = new Map<string, Stats>();
   readonly #totals = { approvals: 0, denials: 0, unapproved: 0, file_changes: 0, ran_despite_denial: 0 };
-  readonly #counts = { decisions: new Map<string, number>(), unapproved: new Map<string, number>(), files: new Map<string, number>(), errors: new Map<string, number>() };
+  readonly #counts = {
+    decisions: new Map<string, number>(),
+    unapproved: new Map<string, number>(),
+    files: new Map<string, number>(),
+    errors: new Map<string, number>(),
+  };
   readonly #denials: ApprovalRow[] = [];
   readonly #unapproved: CallRow[] = [];
   #thinned = false;
@@ -43,7 +49,10 @@ export class Digest {
   approval(row: ApprovalRow): void {
     if (row.decision === "pending") return;
     this.#totals.approvals++;
-    this.#count("decisions", JSON.stringify([row.source ?? "person", row.decided_by, row.verified, row.decision]));
+    this.#count(
+      "decisions",
+      JSON.stringify([row.source ?? "person", row.decided_by, row.verified, row.decision]),
+    );
     if (row.decision !== "denied") return;
     this.#totals.denials++;
     keepEarliest(this.#denials, row);
@@ -51,7 +60,12 @@ export class Digest {
 
   /** Risky is what writes files or runs commands. A call that was denied and did not run is a denial, and no more. */
   call(row: CallRow): void {
-    if (row.kind === "other" || row.approval === "allowed" || (row.approval === "denied" && !row.ran_despite_denial)) return;
+    if (
+      row.kind === "other" ||
+      row.approval === "allowed" ||
+      (row.approval === "denied" && !row.ran_despite_denial)
+    )
+      return;
     this.#totals.unapproved++;
     if (row.ran_despite_denial) this.#totals.ran_despite_denial++;
     this.#count("unapproved", row.tool);
@@ -71,15 +85,25 @@ export class Digest {
   merge(other: DigestData): void {
     for (const [project, stats] of other.projects) this.session(project, stats);
     for (const name of totalNames) this.#totals[name] += other.totals[name];
-    for (const what of countNames) for (const [name, count] of other.counts[what]) this.#count(what, name, count);
+    for (const what of countNames)
+      for (const [name, count] of other.counts[what]) this.#count(what, name, count);
     for (const row of other.denials) keepEarliest(this.#denials, row);
     for (const row of other.unapproved) keepEarliest(this.#unapproved, row);
     this.#thinned ||= other.thinned;
   }
 
   get data(): DigestData {
-    const counts = Object.fromEntries(countNames.map((what) => [what, mostFirst(this.#counts[what])])) as DigestData["counts"];
-    return { projects: [...this.#projects], totals: this.#totals, counts, denials: this.#denials, unapproved: this.#unapproved, thinned: this.#thinned };
+    const counts = Object.fromEntries(
+      countNames.map((what) => [what, mostFirst(this.#counts[what])]),
+    ) as DigestData["counts"];
+    return {
+      projects: [...this.#projects],
+      totals: this.#totals,
+      counts,
+      denials: this.#denials,
+      unapproved: this.#unapproved,
+      thinned: this.#thinned,
+    };
   }
 
   #count(what: (typeof countNames)[number], name: string, count = 1): void {
@@ -91,4 +115,5 @@ export class Digest {
   }
 }
 
-export const statsOfAll = ({ projects }: DigestData): Stats => projects.reduce((total, [, stats]) => addStats(total, stats), zeroStats());
+export const statsOfAll = ({ projects }: DigestData): Stats =>
+  projects.reduce((total, [, stats]) => addStats(total, stats), zeroStats());

@@ -61,10 +61,15 @@ export interface ExportFile extends ManifestFile {
   key: string;
 }
 
-export const isDone = ({ done }: Stage, step: number): boolean => ((BigInt(`0x${done}`) >> BigInt(step)) & 1n) === 1n;
+export const isDone = ({ done }: Stage, step: number): boolean =>
+  ((BigInt(`0x${done}`) >> BigInt(step)) & 1n) === 1n;
 
-export const withDone = (stage: Stage, step: number): Stage => ({ ...stage, done: (BigInt(`0x${stage.done}`) | (1n << BigInt(step))).toString(16) });
+export const withDone = (stage: Stage, step: number): Stage => ({
+  ...stage,
+  done: (BigInt(`0x${stage.done}`) | (1n << BigInt(step))).toString(16),
+});
 
-export const doneCount = ({ done }: Stage): number => BigInt(`0x${done}`).toString(2).replaceAll("0", "").length;
+export const doneCount = ({ done }: Stage): number =>
+  BigInt(`0x${done}`).toString(2).replaceAll("0", "").length;
 
 export const isOver = ({ status }: TeamExport): boolean => status === "succeeded" || status === "failed";

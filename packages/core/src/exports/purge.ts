@@ -8,8 +8,8 @@ import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime.ts";
 import type { TeamExport } from "./export.ts";
 import { ExportRegistry } from "./registry.ts";
-import { type Stretch, scheduledKey, stretchAt } from "./stretches.ts";
 import { gzipMember, sessionOfLine } from "./scheduled-rows.ts";
+import { type Stretch, scheduledKey, stretchAt } from "./stretches.ts";
 import { type ExportIndex, exportFolder, Workspace } from "./workspace.ts";
 
 /** Removes a purged session's content from the team exports. It runs at the purge, and again an hour later. */
@@ -20,7 +20,10 @@ export async function purgeFromExports(runtime: Runtime, tombstone: Commit): Pro
   for await (const started of registry.all()) {
     if (!(await mayHold(runtime, started, tombstone))) continue;
     // Its files are signed, so they cannot be edited.
-    await registry.withdraw(started.id, `The export was withdrawn because session ${sessionId} was purged. Start it again.`);
+    await registry.withdraw(
+      started.id,
+      `The export was withdrawn because session ${sessionId} was purged. Start it again.`,
+    );
     await backends.exports.erase(exportFolder(started.id));
   }
 
@@ -34,10 +37,15 @@ export async function purgeFromExports(runtime: Runtime, tombstone: Commit): Pro
   }
 }
 
-async function mayHold({ backends }: Runtime, started: TeamExport, { sessionId, access, writtenAt }: Commit): Promise<boolean> {
+async function mayHold(
+  { backends }: Runtime,
+  started: TeamExport,
+  { sessionId, access, writtenAt }: Commit,
+): Promise<boolean> {
   // A tombstone is dated before its put, which is retried for a while.
   const purgedBy = writtenAt + limits.jobMsMax;
-  if (started.createdAt > purgedBy || (started.filter.project ?? access.project) !== access.project) return false;
+  if (started.createdAt > purgedBy || (started.filter.project ?? access.project) !== access.project)
+    return false;
   if (started.status === "failed") return true;
   if (started.status !== "succeeded") return started.createdAt <= writtenAt;
   const index = await new Workspace(backends, started.id).find<ExportIndex>("index");
@@ -45,15 +53,23 @@ async function mayHold({ backends }: Runtime, started: TeamExport, { sessionId, 
 }
 
 /** It drops the lines of every purged session, so that two purges at once cannot put back each other's. */
-async function rewriteWithout({ backends, log }: Runtime, stretch: Stretch, sessionId: string): Promise<void> {
+async function rewriteWithout(
+  { backends, log }: Runtime,
+  stretch: Stretch,
+  sessionId: string,
+): Promise<void> {
   const key = scheduledKey(stretch);
   const stored = await backends.exports.get(key);
   const lines = stored ? splitRecords(gunzipSync(stored), 1) : [];
   const sessions = new Set(lines.map(({ bytes }) => sessionOfLine(bytes)));
   if (!sessions.has(sessionId)) return;
-  const dropIfPurged = async (id: string): Promise<unknown> => (await log.head(id))?.body.kind === "tombstone" && sessions.delete(id);
+  const dropIfPurged = async (id: string): Promise<unknown> =>
+    (await log.head(id))?.body.kind === "tombstone" && sessions.delete(id);
   await pMap([...sessions], dropIfPurged, { concurrency: 8 });
   const file: Buffer[] = [];
-  for await (const bytes of gzipMember([joinRecords(lines.filter(({ bytes }) => sessions.has(sessionOfLine(bytes))))])) file.push(bytes);
+  for await (const bytes of gzipMember([
+    joinRecords(lines.filter(({ bytes }) => sessions.has(sessionOfLine(bytes)))),
+  ]))
+    file.push(bytes);
   await backends.exports.replace(key, Buffer.concat(file));
 }

@@ -20,21 +20,43 @@ export class ExportRegistry {
 
   constructor(private readonly runtime: Runtime) {
     const { backends } = runtime;
-    this.#rows = new Documents({ ...backends, store: backends.control, place: ({ expiresAt }) => ({ expiresAt: expiresAt + rowOutlivesFilesMs }) });
+    this.#rows = new Documents({
+      ...backends,
+      store: backends.control,
+      place: ({ expiresAt }) => ({ expiresAt: expiresAt + rowOutlivesFilesMs }),
+    });
   }
 
   async start(format: AuditFormat, filter: ExportFilter, actor: string): Promise<TeamExport> {
     const { backends, config, trail } = this.runtime;
     const { project, type, q } = filter;
     if (format === "bundle" && [project, filter.actor, type, q].some((value) => value !== undefined)) {
-      throw new TrajectoryError("invalid", "invalid_request", "A bundle proves that nothing was left out, so it takes no filter but its period.");
+      throw new TrajectoryError(
+        "invalid",
+        "invalid_request",
+        "A bundle proves that nothing was left out, so it takes no filter but its period.",
+      );
     }
     const createdAt = backends.clock.now();
     // Ids sort by time, which is the order of the list.
     const id = `exp_${createdAt.toString(16).padStart(12, "0")}${backends.random.bytes(6).toString("hex")}`;
     const expiresAt = createdAt + config.exports.keep_days * dayMs;
-    const started: TeamExport = { id, format, filter, actor, status: "queued", createdAt, updatedAt: createdAt, expiresAt, stages: {} };
-    await trail.record({ actor, name: "export.started", details: { exportId: id, format, filter: { ...filter, q: q && "(text)" } } });
+    const started: TeamExport = {
+      id,
+      format,
+      filter,
+      actor,
+      status: "queued",
+      createdAt,
+      updatedAt: createdAt,
+      expiresAt,
+      stages: {},
+    };
+    await trail.record({
+      actor,
+      name: "export.started",
+      details: { exportId: id, format, filter: { ...filter, q: q && "(text)" } },
+    });
     await this.#rows.update(keyOf(id), (row) => (row ? undefined : started));
     await backends.queue.send("worker", [{ kind: "export.advance", id }]);
     return started;
@@ -47,13 +69,21 @@ export class ExportRegistry {
 
   /** The newest first, expired ones included. */
   async *all(before?: string): AsyncGenerator<TeamExport> {
-    for await (const { body } of allRows(this.runtime.backends.control, { partition, before, descending: true, limit: 100 })) {
+    for await (const { body } of allRows(this.runtime.backends.control, {
+      partition,
+      before,
+      descending: true,
+      limit: 100,
+    })) {
       yield this.#judged(JSON.parse(body) as TeamExport);
     }
   }
 
   /** Changes an export that is still under way. */
-  change(id: string, change: (row: TeamExport) => Partial<TeamExport> | undefined): Promise<TeamExport | undefined> {
+  change(
+    id: string,
+    change: (row: TeamExport) => Partial<TeamExport> | undefined,
+  ): Promise<TeamExport | undefined> {
     const updatedAt = this.runtime.backends.clock.now();
     return this.#rows.update(keyOf(id), (row) => {
       const changed = row && !isOver(row) ? change(row) : undefined;
@@ -64,13 +94,16 @@ export class ExportRegistry {
   /** Ends an export, even one that has succeeded. */
   async withdraw(id: string, message: string): Promise<void> {
     const failure = { kind: "gone", code: "export_withdrawn", message } as const;
-    await this.#rows.update(keyOf(id), (row) => (row && row.status !== "failed" ? { ...row, status: "failed", failure } : undefined));
+    await this.#rows.update(keyOf(id), (row) =>
+      row && row.status !== "failed" ? { ...row, status: "failed", failure } : undefined,
+    );
   }
 
   /** A task that was killed on every delivery went to the dead letters without a word. */
   #judged(row: TeamExport): TeamExport {
     if (isOver(row) || this.runtime.backends.clock.now() - row.updatedAt < exportLimits.stalledMs) return row;
-    const message = "The export stopped making progress. See the worker's log and its dead letters, then start it again.";
+    const message =
+      "The export stopped making progress. See the worker's log and its dead letters, then start it again.";
     return { ...row, status: "failed", failure: { kind: "failed", code: "export_stalled", message } };
   }
 }

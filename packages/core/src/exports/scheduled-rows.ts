@@ -9,11 +9,30 @@ import type { Whose } from "./tables.ts";
 
 /** A line of a scheduled export, with each member's type in Athena. What agents wrote is a string, never a struct. */
 export const scheduledColumns = {
-  session_id: "string", project: "string", owner: "string", seq: "bigint", id: "string", type: "string",
-  timestamp_ms: "bigint", received_at_ms: "bigint", actor: "string", verified: "boolean", parent_id: "string", channel: "string",
-  tool: "string", written_paths: "array<string>", tool_call_id: "string", status: "string",
-  approval_id: "string", decision: "string", decided_by: "string",
-  input_tokens: "bigint", cache_read_tokens: "bigint", output_tokens: "bigint", origin: "string", data: "string",
+  session_id: "string",
+  project: "string",
+  owner: "string",
+  seq: "bigint",
+  id: "string",
+  type: "string",
+  timestamp_ms: "bigint",
+  received_at_ms: "bigint",
+  actor: "string",
+  verified: "boolean",
+  parent_id: "string",
+  channel: "string",
+  tool: "string",
+  written_paths: "array<string>",
+  tool_call_id: "string",
+  status: "string",
+  approval_id: "string",
+  decision: "string",
+  decided_by: "string",
+  input_tokens: "bigint",
+  cache_read_tokens: "bigint",
+  output_tokens: "bigint",
+  origin: "string",
+  data: "string",
 } as const;
 
 /** Some SQL engines refuse a whole file for one lone surrogate. `data` keeps them, as escapes. */
@@ -24,24 +43,42 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, whose: Who
   return (record, { project, owner }) => {
     const { event } = record;
     const { data, type } = event;
-    const text = (name: string): string | undefined => asString(data[name]) && wellFormed(data[name] as string);
+    const text = (name: string): string | undefined =>
+      asString(data[name]) && wellFormed(data[name] as string);
     const tokens = emptyTokens();
     addUsage(tokens, asObject(data.usage));
     const paths = type === "tool.call" ? effectOf(text("tool") ?? "", data.params).paths : [];
     const line: Record<keyof typeof scheduledColumns, unknown> = {
-      session_id: event.sessionId, project, owner, seq: event.seq, id: event.id, type,
-      timestamp_ms: event.timestamp, received_at_ms: event.receivedAt, actor: event.actor, verified: event.verified === true,
-      parent_id: event.parentId, channel: channelOf(data),
-      tool: text("tool"), written_paths: paths.length > 0 ? paths.map(wellFormed) : undefined, tool_call_id: text("toolCallId"), status: text("status"),
-      approval_id: text("approvalId"), decision: text("decision"), decided_by: text("decidedBy"),
-      ...tokens, origin: event.origin && stringifyJson(event.origin), data: record.dataJson,
+      session_id: event.sessionId,
+      project,
+      owner,
+      seq: event.seq,
+      id: event.id,
+      type,
+      timestamp_ms: event.timestamp,
+      received_at_ms: event.receivedAt,
+      actor: event.actor,
+      verified: event.verified === true,
+      parent_id: event.parentId,
+      channel: channelOf(data),
+      tool: text("tool"),
+      written_paths: paths.length > 0 ? paths.map(wellFormed) : undefined,
+      tool_call_id: text("toolCallId"),
+      status: text("status"),
+      approval_id: text("approvalId"),
+      decision: text("decision"),
+      decided_by: text("decidedBy"),
+      ...tokens,
+      origin: event.origin && stringifyJson(event.origin),
+      data: record.dataJson,
     };
     return `${JSON.stringify(line)}\n`;
   };
 }
 
 /** The session that a line is of. */
-export const sessionOfLine = (line: Buffer): string => /^\{"session_id":"([^"]+)"/.exec(line.toString("latin1", 0, 160))?.[1] ?? "";
+export const sessionOfLine = (line: Buffer): string =>
+  /^\{"session_id":"([^"]+)"/.exec(line.toString("latin1", 0, 160))?.[1] ?? "";
 
 /** One gzip member, made a block at a time. Athena is not known to read past the first member of a file. */
 export async function* gzipMember(blocks: AsyncIterable<Buffer> | Iterable<Buffer>): AsyncGenerator<Buffer> {

@@ -17,7 +17,8 @@ import { gzipMember, lineWriter } from "./scheduled-rows.ts";
 import { type Stretch, scheduledKey, stretchAt, stretchPartition } from "./stretches.ts";
 
 async function* teamLeaves(ledger: Ledger, span: Span): AsyncGenerator<{ index: number; leaf: SealLeaf }> {
-  for await (const { index, leaf } of ledger.leaves(span)) if (leaf.type === "seal" && leaf.sessionId !== trailId) yield { index, leaf };
+  for await (const { index, leaf } of ledger.leaves(span))
+    if (leaf.type === "seal" && leaf.sessionId !== trailId) yield { index, leaf };
 }
 
 async function nextStretch(ledger: Ledger, { start, end }: Span): Promise<Stretch | undefined> {
@@ -25,15 +26,31 @@ async function nextStretch(ledger: Ledger, { start, end }: Span): Promise<Stretc
   let [leaves, bytes] = [0, 0];
   for await (const { index, leaf } of teamLeaves(ledger, { start, end })) {
     const day = dayOf(leaf.time);
-    if (stretch && (day !== stretch.day || leaves >= exportLimits.scheduledLeavesMax || bytes >= exportLimits.scheduledBytesMax)) break;
-    stretch = { start, end: index + 1, day, events: (stretch?.events ?? 0) + leaf.to.seq - leaf.from.seq, written: false };
+    if (
+      stretch &&
+      (day !== stretch.day ||
+        leaves >= exportLimits.scheduledLeavesMax ||
+        bytes >= exportLimits.scheduledBytesMax)
+    )
+      break;
+    stretch = {
+      start,
+      end: index + 1,
+      day,
+      events: (stretch?.events ?? 0) + leaf.to.seq - leaf.from.seq,
+      written: false,
+    };
     leaves++;
     bytes += leaf.bytes;
   }
   return stretch;
 }
 
-async function* linesOf({ backends, log, config }: Runtime, ledger: Ledger, stretch: Stretch): AsyncGenerator<Buffer> {
+async function* linesOf(
+  { backends, log, config }: Runtime,
+  ledger: Ledger,
+  stretch: Stretch,
+): AsyncGenerator<Buffer> {
   const lineOf = lineWriter(config.report);
   let held = "";
   for await (const { leaf } of teamLeaves(ledger, stretch)) {
@@ -41,7 +58,9 @@ async function* linesOf({ backends, log, config }: Runtime, ledger: Ledger, stre
     if (head?.body.kind === "tombstone") continue;
     let left = leaf.to.seq - leaf.from.seq;
     try {
-      for await (const records of head ? log.records(head, { first: leaf.from.seq + 1, last: leaf.to.seq }) : []) {
+      for await (const records of head
+        ? log.records(head, { first: leaf.from.seq + 1, last: leaf.to.seq })
+        : []) {
         held += records.map((record) => lineOf(record, leaf)).join("");
         left -= records.length;
         if (held.length < limits.blockBytes) continue;
@@ -49,11 +68,17 @@ async function* linesOf({ backends, log, config }: Runtime, ledger: Ledger, stre
         held = "";
       }
     } catch (error) {
-      if (isKind(error, "gone")) throw new TrajectoryError("unavailable", "purge_under_way", `Session ${leaf.sessionId} was purged while it was being read.`);
+      if (isKind(error, "gone"))
+        throw new TrajectoryError(
+          "unavailable",
+          "purge_under_way",
+          `Session ${leaf.sessionId} was purged while it was being read.`,
+        );
       if (!isKind(error, "corrupt")) throw error;
     }
     // Waiting for it to be mended would hold up every other session's export.
-    if (left > 0) backends.telemetry.alarm("chain_broken", { job: "export", sessionId: leaf.sessionId, missing: left });
+    if (left > 0)
+      backends.telemetry.alarm("chain_broken", { job: "export", sessionId: leaf.sessionId, missing: left });
   }
   yield Buffer.from(held);
 }
@@ -62,7 +87,10 @@ async function* linesOf({ backends, log, config }: Runtime, ledger: Ledger, stre
  * Writes what was sealed since the last run. A stretch is claimed, by a row that only one run can create,
  * before its file is written, so runs that overlap or die agree on every file's leaves.
  */
-export async function runScheduledExport(runtime: Runtime, { actor, deadline }: JobContext): Promise<{ files: number; events: number; complete: boolean }> {
+export async function runScheduledExport(
+  runtime: Runtime,
+  { actor, deadline }: JobContext,
+): Promise<{ files: number; events: number; complete: boolean }> {
   const { backends, jobs, trail } = runtime;
   const budget = new Budget(backends.clock, deadline);
   await new SealClient(jobs, actor, deadline).seal({});
@@ -76,7 +104,12 @@ export async function runScheduledExport(runtime: Runtime, { actor, deadline }: 
     if (stretch && !stretch.written) {
       const { start, end, events } = stretch;
       await backends.exports.create(scheduledKey(stretch), gzipMember(linesOf(runtime, ledger, stretch)));
-      await trail.record({ actor, name: "export.scheduled", id: `export.scheduled:${start}`, details: { start, end, events } });
+      await trail.record({
+        actor,
+        name: "export.scheduled",
+        id: `export.scheduled:${start}`,
+        details: { start, end, events },
+      });
       await rows.update(keyOf(stretch), (row) => row && { ...row, written: true });
       result.files++;
       result.events += events;

@@ -16,7 +16,10 @@ export interface Assignment {
 }
 
 function isOutside({ summary, updatedAt }: Listing, { from, to, by }: ExportFilter): boolean {
-  const [earliest, latest] = by === "received" ? [summary.createdAt, updatedAt] : (summary.timestamps ?? [0, Number.POSITIVE_INFINITY]);
+  const [earliest, latest] =
+    by === "received"
+      ? [summary.createdAt, updatedAt]
+      : (summary.timestamps ?? [0, Number.POSITIVE_INFINITY]);
   return latest < (from ?? 0) || earliest >= (to ?? Number.POSITIVE_INFINITY);
 }
 
@@ -35,20 +38,31 @@ async function* piecesOf({ backends }: Runtime, id: string): AsyncGenerator<Assi
 }
 
 /** Shares out every session that may be in the export. It walks the catalog itself, since an index could miss one. */
-export async function* planSessionParts(runtime: Runtime, filter: ExportFilter): AsyncGenerator<Assignment[]> {
+export async function* planSessionParts(
+  runtime: Runtime,
+  filter: ExportFilter,
+): AsyncGenerator<Assignment[]> {
   const { partSessionsMax, partEventsMax, partBytesMax, sessionPieceBytesMax } = exportLimits;
   let part = { sessions: [] as Assignment[], events: 0, bytes: 0 };
   for await (const { entry } of runtime.catalog.walk(undefined, 1000)) {
     const { id, listing } = entry;
-    if (id === trailId || entry.purgedAt || (listing && (filter.project ?? listing.access.project) !== listing.access.project)) continue;
-    if (listing && entry.projectedSeq === listing.head.seq && isOutside(listing, filter)) part.sessions.push({ id, outsideAt: listing.head.seq });
-    else if ((listing?.sizeBytes ?? 0) > sessionPieceBytesMax) for await (const piece of piecesOf(runtime, id)) yield [piece];
+    if (
+      id === trailId ||
+      entry.purgedAt ||
+      (listing && (filter.project ?? listing.access.project) !== listing.access.project)
+    )
+      continue;
+    if (listing && entry.projectedSeq === listing.head.seq && isOutside(listing, filter))
+      part.sessions.push({ id, outsideAt: listing.head.seq });
+    else if ((listing?.sizeBytes ?? 0) > sessionPieceBytesMax)
+      for await (const piece of piecesOf(runtime, id)) yield [piece];
     else {
       part.sessions.push({ id });
       part.events += listing?.head.seq ?? 0;
       part.bytes += listing?.sizeBytes ?? 0;
     }
-    if (part.sessions.length < partSessionsMax && part.events < partEventsMax && part.bytes < partBytesMax) continue;
+    if (part.sessions.length < partSessionsMax && part.events < partEventsMax && part.bytes < partBytesMax)
+      continue;
     yield part.sessions;
     part = { sessions: [], events: 0, bytes: 0 };
   }

@@ -53,28 +53,56 @@ export class SessionReader {
     private readonly started: TeamExport,
     workspace: Workspace,
   ) {
-    this.#spools = { events: new Spool(workspace), approvals: new Spool(workspace), files: new Spool(workspace), sessions: new Spool(workspace) };
+    this.#spools = {
+      events: new Spool(workspace),
+      approvals: new Spool(workspace),
+      files: new Spool(workspace),
+      sessions: new Spool(workspace),
+    };
   }
 
   async read(assignments: Assignment[]): Promise<ReadResult> {
     const { log, catalog } = this.runtime;
-    const open = async (assignment: Assignment) => ({ assignment, entry: await catalog.get(assignment.id), head: await log.head(assignment.id) });
-    for await (const { assignment, entry, head } of pMapIterable(assignments, open, { concurrency: readAheadSessions })) {
+    const open = async (assignment: Assignment) => ({
+      assignment,
+      entry: await catalog.get(assignment.id),
+      head: await log.head(assignment.id),
+    });
+    for await (const { assignment, entry, head } of pMapIterable(assignments, open, {
+      concurrency: readAheadSessions,
+    })) {
       const listed = entry?.listing?.head.seq ?? 0;
-      if ((head?.last ?? 0) < listed) throw corruptLog(assignment.id, { first: (head?.last ?? 0) + 1, last: listed }, "records are missing");
+      if ((head?.last ?? 0) < listed)
+        throw corruptLog(
+          assignment.id,
+          { first: (head?.last ?? 0) + 1, last: listed },
+          "records are missing",
+        );
       if (!head || head.body.kind === "tombstone" || head.last === assignment.outsideAt) continue;
       if ((this.started.filter.project ?? head.access.project) !== head.access.project) continue;
       await this.#session(head, assignment, entry?.listing?.summary).catch((error: unknown) => {
         // Rows of it may have been written already, so the part starts over.
-        throw isKind(error, "gone") ? new TrajectoryError("unavailable", "purge_under_way", `Session ${head.sessionId} was purged while it was being read.`) : error;
+        throw isKind(error, "gone")
+          ? new TrajectoryError(
+              "unavailable",
+              "purge_under_way",
+              `Session ${head.sessionId} was purged while it was being read.`,
+            )
+          : error;
       });
     }
     await this.#flush(1);
-    const pieces = Object.fromEntries(tableNames.map((name) => [name, this.#spools[name].pieces])) as ReadResult["pieces"];
+    const pieces = Object.fromEntries(
+      tableNames.map((name) => [name, this.#spools[name].pieces]),
+    ) as ReadResult["pieces"];
     return { pieces, digest: this.#digest.data, holds: this.#holds };
   }
 
-  async #session(head: Commit, { after = 0, through = head.last }: Assignment, summary: SummaryData | undefined): Promise<void> {
+  async #session(
+    head: Commit,
+    { after = 0, through = head.last }: Assignment,
+    summary: SummaryData | undefined,
+  ): Promise<void> {
     const { sessionId, access } = head;
     const matches = matcherFor(this.started.filter);
     // A row about a call or an approval comes later than its event, and belongs if that event does.
@@ -83,12 +111,19 @@ export class SessionReader {
     const tally = emptyTally();
     let events = 0;
     const margin = exportLimits.pieceMarginRecords;
-    for await (const block of this.runtime.log.marked(head, { first: Math.max(1, after + 1 - margin), last: through + margin })) {
-      const kept = block.filter(({ record, inherited }) => !inherited && record.seq > after && record.seq <= through && matches(record));
+    for await (const block of this.runtime.log.marked(head, {
+      first: Math.max(1, after + 1 - margin),
+      last: through + margin,
+    })) {
+      const kept = block.filter(
+        ({ record, inherited }) =>
+          !inherited && record.seq > after && record.seq <= through && matches(record),
+      );
       for (const { record } of kept) {
         included[record.seq] = 1;
         countEvent(tally, record.event);
-        if (record.header.type === "error.occurred") this.#digest.error(preview(asString(record.event.data.message) ?? "(no message)", errorCharsMax));
+        if (record.header.type === "error.occurred")
+          this.#digest.error(preview(asString(record.event.data.message) ?? "(no message)", errorCharsMax));
       }
       events += kept.length;
       this.#writeEvents(kept, head);
@@ -99,8 +134,19 @@ export class SessionReader {
     if (events === 0) return;
 
     const stats = { ...countersOf(tally), events, sessions: after === 0 ? 1 : 0 };
-    const span = { firstSeq: included.indexOf(1), lastSeq: included.lastIndexOf(1), earliest: tally.earliest, latest: tally.latest };
-    this.#writeRow("sessions", sessionTable.cells({ id: sessionId, title: summary?.title, parentId: summary?.parentId, ...span, stats }, access));
+    const span = {
+      firstSeq: included.indexOf(1),
+      lastSeq: included.lastIndexOf(1),
+      earliest: tally.earliest,
+      latest: tally.latest,
+    };
+    this.#writeRow(
+      "sessions",
+      sessionTable.cells(
+        { id: sessionId, title: summary?.title, parentId: summary?.parentId, ...span, stats },
+        access,
+      ),
+    );
     this.#digest.session(access.project, stats);
     this.#holds.push(idHash(sessionId));
   }
@@ -125,8 +171,12 @@ export class SessionReader {
 
   #writeEvents(kept: MarkedRecord[], { access }: Commit): void {
     const { format } = this.started;
-    if (format === "csv") this.#spools.events.write(csvRows(kept.map((marked) => [...eventCells(marked), access.project, access.owner])));
-    if (format === "json") this.#spools.events.write(Buffer.concat(kept.flatMap((marked) => [elementStart, markedJson(marked)])));
+    if (format === "csv")
+      this.#spools.events.write(
+        csvRows(kept.map((marked) => [...eventCells(marked), access.project, access.owner])),
+      );
+    if (format === "json")
+      this.#spools.events.write(Buffer.concat(kept.flatMap((marked) => [elementStart, markedJson(marked)])));
   }
 
   #writeRow(table: TableName, cells: Cell[]): void {

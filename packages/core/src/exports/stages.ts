@@ -11,12 +11,18 @@ import { ExportRegistry } from "./registry.ts";
 import { tableRecipe } from "./table-recipe.ts";
 import { type ExportIndex, Workspace } from "./workspace.ts";
 
-const recipeFor = ({ started }: Attempt): Recipe => (started.format === "bundle" ? bundleRecipe : tableRecipe);
+const recipeFor = ({ started }: Attempt): Recipe =>
+  started.format === "bundle" ? bundleRecipe : tableRecipe;
 
-const isComplete = (stage: Stage | undefined): stage is Stage => stage !== undefined && doneCount(stage) === stage.total;
+const isComplete = (stage: Stage | undefined): stage is Stage =>
+  stage !== undefined && doneCount(stage) === stage.total;
 
 function resultsOf<T>({ workspace }: Attempt, stage: Stage): AsyncIterable<T> {
-  return pMapIterable(Array(stage.total).keys(), (step) => workspace.load<T>(Workspace.stepName(stage, step, "result")), { concurrency: 8 });
+  return pMapIterable(
+    Array(stage.total).keys(),
+    (step) => workspace.load<T>(Workspace.stepName(stage, step, "result")),
+    { concurrency: 8 },
+  );
 }
 
 /**
@@ -34,9 +40,12 @@ export class ExportStages {
   advance(id: string, delivery: Delivery): Promise<void> {
     return this.#attempt(id, delivery, async (attempt) => {
       const recipe = recipeFor(attempt);
-      const reading = attempt.started.stages.reading ?? (await this.#plan(attempt, "reading", recipe.planParts(attempt)));
+      const reading =
+        attempt.started.stages.reading ?? (await this.#plan(attempt, "reading", recipe.planParts(attempt)));
       if (!isComplete(reading)) return this.#send(id, reading);
-      const writing = attempt.started.stages.writing ?? (await this.#plan(attempt, "writing", await recipe.planFiles(attempt, resultsOf(attempt, reading))));
+      const writing =
+        attempt.started.stages.writing ??
+        (await this.#plan(attempt, "writing", await recipe.planFiles(attempt, resultsOf(attempt, reading))));
       return isComplete(writing) ? this.#finish(attempt, writing) : this.#send(id, writing);
     });
   }
@@ -50,21 +59,34 @@ export class ExportStages {
         const result = await recipeFor(attempt)[name === "reading" ? "read" : "write"](attempt, input);
         await workspace.save(Workspace.stepName(stage, step, "result"), result);
       }
-      const row = await this.#registry.change(id, ({ stages }) => ({ stages: { ...stages, [name]: withDone(stages[name] as Stage, step) } }));
-      if (isComplete(row?.stages[name])) await this.runtime.backends.queue.send("worker", [{ kind: "export.advance", id }]);
+      const row = await this.#registry.change(id, ({ stages }) => ({
+        stages: { ...stages, [name]: withDone(stages[name] as Stage, step) },
+      }));
+      if (isComplete(row?.stages[name]))
+        await this.runtime.backends.queue.send("worker", [{ kind: "export.advance", id }]);
     });
   }
 
-  async #plan({ started, workspace }: Attempt, name: StageName, inputs: AsyncIterable<unknown> | unknown[]): Promise<Stage | undefined> {
+  async #plan(
+    { started, workspace }: Attempt,
+    name: StageName,
+    inputs: AsyncIterable<unknown> | unknown[],
+  ): Promise<Stage | undefined> {
     const stage: Stage = { name, token: workspace.token, total: 0, done: "0" };
-    for await (const input of inputs) await workspace.save(Workspace.stepName(stage, stage.total++, "input"), input);
-    const row = await this.#registry.change(started.id, ({ stages }) => (stages[name] ? undefined : { status: "running", stages: { ...stages, [name]: stage } }));
+    for await (const input of inputs)
+      await workspace.save(Workspace.stepName(stage, stage.total++, "input"), input);
+    const row = await this.#registry.change(started.id, ({ stages }) =>
+      stages[name] ? undefined : { status: "running", stages: { ...stages, [name]: stage } },
+    );
     return row?.stages[name];
   }
 
   async #send(id: string, stage: Stage | undefined): Promise<void> {
     const steps = stage ? [...Array(stage.total).keys()].filter((step) => !isDone(stage, step)) : [];
-    await this.runtime.backends.queue.send("worker", steps.map((step) => ({ kind: "export.step", id, stage: stage?.name, step })));
+    await this.runtime.backends.queue.send(
+      "worker",
+      steps.map((step) => ({ kind: "export.step", id, stage: stage?.name, step })),
+    );
   }
 
   async #finish(attempt: Attempt, writing: Stage): Promise<void> {
@@ -75,27 +97,53 @@ export class ExportStages {
     const { counts, holds = [], manifest } = written[0] as Written;
     const { id, format, filter, actor, createdAt } = started;
     const listed = files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 }));
-    const text = JSON.stringify({ version: manifestVersion, id, format, filter, actor, createdAt, ...manifest, counts, files: listed }, null, 2);
+    const text = JSON.stringify(
+      { version: manifestVersion, id, format, filter, actor, createdAt, ...manifest, counts, files: listed },
+      null,
+      2,
+    );
     const bytes = Buffer.from(`${text}\n`);
     const signature = await new SealClient(this.runtime.jobs, actor, deadline).signManifest(bytes);
-    files.push(await workspace.storeFile(manifestSignatureFile, [Buffer.from(signature)]), await workspace.storeFile(manifestFile, [bytes]));
+    files.push(
+      await workspace.storeFile(manifestSignatureFile, [Buffer.from(signature)]),
+      await workspace.storeFile(manifestFile, [bytes]),
+    );
     await workspace.save("index", { files, holds } satisfies ExportIndex);
     await this.#registry.change(id, () => ({ status: "succeeded", counts }));
   }
 
   /** A fault that may pass is thrown, for the queue to deliver the task again. Any other, or the last, fails the export. */
-  async #attempt(id: string, { attempt, deadline }: Delivery, work: (attempt: Attempt) => Promise<void>): Promise<void> {
+  async #attempt(
+    id: string,
+    { attempt, deadline }: Delivery,
+    work: (attempt: Attempt) => Promise<void>,
+  ): Promise<void> {
     const { runtime } = this;
     try {
       const started = await this.#registry.get(id);
-      if (started && !isOver(started)) await work({ runtime, started, deadline, workspace: new Workspace(runtime.backends, id) });
+      if (started && !isOver(started))
+        await work({ runtime, started, deadline, workspace: new Workspace(runtime.backends, id) });
     } catch (error) {
       const mayPass = !(error instanceof TrajectoryError) || isKind(error, "unavailable", "overloaded");
       if (mayPass && attempt < taskAttemptsMax) throw error;
-      const { kind, code, message } = error instanceof TrajectoryError ? error : new TrajectoryError("failed", "internal_error", "The export met an unexpected error. See the worker's log.");
-      const row = await this.#registry.change(id, () => ({ status: "failed", failure: { kind, code, message } }));
+      const { kind, code, message } =
+        error instanceof TrajectoryError
+          ? error
+          : new TrajectoryError(
+              "failed",
+              "internal_error",
+              "The export met an unexpected error. See the worker's log.",
+            );
+      const row = await this.#registry.change(id, () => ({
+        status: "failed",
+        failure: { kind, code, message },
+      }));
       if (row?.failure?.code !== code || kind === "invalid") return;
-      runtime.backends.telemetry.alarm(kind === "corrupt" ? "chain_broken" : "job_failed", { job: "export", exportId: id, ...errorFields(error) });
+      runtime.backends.telemetry.alarm(kind === "corrupt" ? "chain_broken" : "job_failed", {
+        job: "export",
+        exportId: id,
+        ...errorFields(error),
+      });
       // It then goes to the dead letters.
       if (mayPass) throw error;
     }

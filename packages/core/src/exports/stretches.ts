@@ -14,11 +14,13 @@ export interface Stretch extends Span {
 export const scheduledFolder = "scheduled/events/";
 export const stretchPartition = "scheduled";
 
-export const scheduledKey = ({ day, start, end }: Omit<Stretch, "written">): string => `${scheduledFolder}day=${day}/${padded(start)}-${padded(end)}.jsonl.gz`;
+export const scheduledKey = ({ day, start, end }: Omit<Stretch, "written">): string =>
+  `${scheduledFolder}day=${day}/${padded(start)}-${padded(end)}.jsonl.gz`;
 
 /** The stretch that holds the leaf at `index`, or with none given the newest. */
 export async function stretchAt({ control }: Backends, index?: number): Promise<Stretch | undefined> {
   const before = index === undefined ? undefined : padded(index + 1);
-  const [row] = (await control.query({ partition: stretchPartition, before, descending: true, limit: 1 })).rows;
+  const [row] = (await control.query({ partition: stretchPartition, before, descending: true, limit: 1 }))
+    .rows;
   return row && (JSON.parse(row.body) as Stretch);
 }

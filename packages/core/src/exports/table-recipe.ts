@@ -4,7 +4,13 @@ import { Digest, statsOfAll } from "./digest.ts";
 import { exportLimits } from "./limits.ts";
 import type { Attempt, Recipe, Written } from "./recipe.ts";
 import { type Assignment, planSessionParts } from "./session-parts.ts";
-import { type ReadResult, SessionReader, type TableName, tableColumns, tableNames } from "./session-reader.ts";
+import {
+  type ReadResult,
+  SessionReader,
+  type TableName,
+  tableColumns,
+  tableNames,
+} from "./session-reader.ts";
 import { teamReport } from "./team-report.ts";
 import type { Piece } from "./workspace.ts";
 
@@ -25,7 +31,11 @@ function inVolumes(table: TableName, pieces: Piece[]): FileJob[] {
   return volumes.map((inVolume, position) => ({ table, volume: position + 1, pieces: inVolume }));
 }
 
-async function* fileContent({ started, workspace }: Attempt, table: TableName, pieces: Piece[]): AsyncGenerator<Buffer> {
+async function* fileContent(
+  { started, workspace }: Attempt,
+  table: TableName,
+  pieces: Piece[],
+): AsyncGenerator<Buffer> {
   const isCsv = started.format === "csv";
   yield Buffer.from(isCsv ? csvStart(tableColumns[table]) : "[");
   let skip = isCsv ? 0 : ",".length;
@@ -52,7 +62,10 @@ export const tableRecipe: Recipe<Assignment[], ReadResult, FileJob> = {
       for (const name of tableNames) pieces[name].push(...result.pieces[name]);
     }
     const { data } = digest;
-    const files = started.format === "markdown" ? [await workspace.storeFile("report.md", [Buffer.from(teamReport(started, data))])] : [];
+    const files =
+      started.format === "markdown"
+        ? [await workspace.storeFile("report.md", [Buffer.from(teamReport(started, data))])]
+        : [];
     const { approvals, file_changes } = data.totals;
     const ready = { files, holds, counts: { ...statsOfAll(data), approvals, file_changes } };
     const tables = { csv: tableNames, json: ["events"] as const, markdown: [], bundle: [] }[started.format];

@@ -13,16 +13,24 @@ export interface Table<Row> {
   cells(row: Row, whose: Whose): Cell[];
 }
 
-export const isoTime = (ms: number | null | undefined): string | null => (typeof ms === "number" ? new Date(ms).toISOString() : null);
+export const isoTime = (ms: number | null | undefined): string | null =>
+  typeof ms === "number" ? new Date(ms).toISOString() : null;
 
 /** A report's rows as they are, with the session's project and owner, and times that a person can read. */
-function tableOf<Row extends { session_id: string; timestamp: number }>(fields: (keyof Row & string)[]): Table<Row> {
+function tableOf<Row extends { session_id: string; timestamp: number }>(
+  fields: (keyof Row & string)[],
+): Table<Row> {
   const rest = fields.filter((name) => name !== "session_id");
   return {
     columns: ["session_id", "project", "owner", "time", ...rest],
     cells: (row, { project, owner }) => [
-      row.session_id, project, owner, isoTime(row.timestamp),
-      ...rest.map((name) => (name === "requested_at" ? isoTime(row[name] as number | null) : (row[name] as Cell))),
+      row.session_id,
+      project,
+      owner,
+      isoTime(row.timestamp),
+      ...rest.map((name) =>
+        name === "requested_at" ? isoTime(row[name] as number | null) : (row[name] as Cell),
+      ),
     ],
   };
 }
@@ -45,8 +53,28 @@ export interface SessionRow {
 const sessionCounts = statNames.filter((name) => name !== "sessions");
 
 export const sessionTable: Table<SessionRow> = {
-  columns: ["session_id", "project", "owner", "title", "parent_id", "first_seq", "last_seq", "earliest", "latest", ...sessionCounts],
+  columns: [
+    "session_id",
+    "project",
+    "owner",
+    "title",
+    "parent_id",
+    "first_seq",
+    "last_seq",
+    "earliest",
+    "latest",
+    ...sessionCounts,
+  ],
   cells: ({ id, title, parentId, firstSeq, lastSeq, earliest, latest, stats }, { project, owner }) => [
-    id, project, owner, title, parentId, firstSeq, lastSeq, isoTime(earliest), isoTime(latest), ...sessionCounts.map((name) => stats[name]),
+    id,
+    project,
+    owner,
+    title,
+    parentId,
+    firstSeq,
+    lastSeq,
+    isoTime(earliest),
+    isoTime(latest),
+    ...sessionCounts.map((name) => stats[name]),
   ],
 };

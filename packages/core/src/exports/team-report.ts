@@ -13,7 +13,10 @@ function listed(columns: string[], rows: Cell[][], total = rows.length): string 
   if (total === 0) return "None.";
   const shown = rows.slice(0, exportLimits.listRowsMax);
   const cells = shown.map((row) => row.map((cell) => (typeof cell === "number" ? formatCount(cell) : cell)));
-  const more = total > shown.length ? `\n\nAnd ${formatCount(total - shown.length)} more. The csv export has them all.` : "";
+  const more =
+    total > shown.length
+      ? `\n\nAnd ${formatCount(total - shown.length)} more. The csv export has them all.`
+      : "";
   return markdownTable(columns, cells).trimEnd() + more;
 }
 
@@ -22,17 +25,27 @@ function decisions(counted: Counted, source: string): string {
   for (const [name, count] of counted) {
     const [by, who, verified, decision] = JSON.parse(name) as [string, string | null, boolean, string];
     if (by !== source) continue;
-    const row = rows.get(`${verified} ${who}`) ?? { cells: [who ?? "not named", verified ? "verified" : "claimed by the agent"], allowed: 0, denied: 0, other: 0 };
+    const row = rows.get(`${verified} ${who}`) ?? {
+      cells: [who ?? "not named", verified ? "verified" : "claimed by the agent"],
+      allowed: 0,
+      denied: 0,
+      other: 0,
+    };
     row[decision === "allowed" || decision === "denied" ? decision : "other"] += count;
     rows.set(`${verified} ${who}`, row);
   }
-  return listed(["Decided by", "Evidence", "Allowed", "Denied", "Other"], [...rows.values()].map(({ cells, allowed, denied, other }) => [...cells, allowed, denied, other]));
+  return listed(
+    ["Decided by", "Evidence", "Allowed", "Denied", "Other"],
+    [...rows.values()].map(({ cells, allowed, denied, other }) => [...cells, allowed, denied, other]),
+  );
 }
 
 function scope({ filter, createdAt, actor }: TeamExport): string {
   const { from, to, by, project, type, q } = filter;
   const period = `${from === null ? "From the beginning" : `From ${minute(from)}`} up to ${minute(to ?? createdAt)}`;
-  const narrowed = Object.entries({ project, actor: filter.actor, type: type?.join(", "), text: q }).filter(([, value]) => value !== undefined);
+  const narrowed = Object.entries({ project, actor: filter.actor, type: type?.join(", "), text: q }).filter(
+    ([, value]) => value !== undefined,
+  );
   return [
     `${period}, by ${by === "event" ? "the events' own time" : "the time received"}. Times are UTC.`,
     ...narrowed.map(([name, value]) => `Only ${name}: ${markdownText(value ?? "")}.`),
@@ -45,28 +58,75 @@ export function teamReport(started: TeamExport, digest: DigestData): string {
   const { totals, counts, projects } = digest;
   const all = statsOfAll(digest);
   const figures: Cell[][] = [
-    ["Sessions", all.sessions], ["Events", all.events], ["User messages", all.user_messages], ["Tool calls", all.tool_calls],
-    ["Failed calls", all.tool_failures], ["Approvals requested", all.approvals_requested], ["Denials", totals.denials],
-    ["Risky calls with no approval", totals.unapproved], ["Calls that ran despite a denial", totals.ran_despite_denial],
-    ["File changes", totals.file_changes], ["Errors", all.errors], ["Input tokens", all.input_tokens], ["Output tokens", all.output_tokens],
+    ["Sessions", all.sessions],
+    ["Events", all.events],
+    ["User messages", all.user_messages],
+    ["Tool calls", all.tool_calls],
+    ["Failed calls", all.tool_failures],
+    ["Approvals requested", all.approvals_requested],
+    ["Denials", totals.denials],
+    ["Risky calls with no approval", totals.unapproved],
+    ["Calls that ran despite a denial", totals.ran_despite_denial],
+    ["File changes", totals.file_changes],
+    ["Errors", all.errors],
+    ["Input tokens", all.input_tokens],
+    ["Output tokens", all.output_tokens],
   ];
-  const denials = digest.denials.map((row) => [minute(row.timestamp), row.session_id, row.tool, row.summary, row.decided_by, row.reason]);
-  const unapproved = digest.unapproved.map((row) => [minute(row.timestamp), row.session_id, row.tool, row.summary, row.ran_despite_denial ? "ran despite a denial" : row.status]);
-  const tokens = projects.toSorted(([, a], [, b]) => b.input_tokens - a.input_tokens).map(([project, stats]) => [project, stats.sessions, stats.input_tokens, stats.cache_read_tokens, stats.output_tokens]);
+  const denials = digest.denials.map((row) => [
+    minute(row.timestamp),
+    row.session_id,
+    row.tool,
+    row.summary,
+    row.decided_by,
+    row.reason,
+  ]);
+  const unapproved = digest.unapproved.map((row) => [
+    minute(row.timestamp),
+    row.session_id,
+    row.tool,
+    row.summary,
+    row.ran_despite_denial ? "ran despite a denial" : row.status,
+  ]);
+  const tokens = projects
+    .toSorted(([, a], [, b]) => b.input_tokens - a.input_tokens)
+    .map(([project, stats]) => [
+      project,
+      stats.sessions,
+      stats.input_tokens,
+      stats.cache_read_tokens,
+      stats.output_tokens,
+    ]);
   const blocks = [
-    "# Audit report", scope(started),
-    "## Totals", listed(["What", "Count"], figures),
-    "## Approvals by person", decisions(counts.decisions, "person"),
-    "## Approvals by rule", decisions(counts.decisions, "rule"),
-    "## Denials", listed(["Time", "Session", "Tool", "Request", "Denied by", "Reason"], denials, totals.denials),
+    "# Audit report",
+    scope(started),
+    "## Totals",
+    listed(["What", "Count"], figures),
+    "## Approvals by person",
+    decisions(counts.decisions, "person"),
+    "## Approvals by rule",
+    decisions(counts.decisions, "rule"),
+    "## Denials",
+    listed(["Time", "Session", "Tool", "Request", "Denied by", "Reason"], denials, totals.denials),
     "## Risky calls with no approval",
     "These wrote files or ran commands with no approval on record. Some agents record only denials.",
     listed(["Tool", "Calls"], counts.unapproved),
-    ...(totals.unapproved > 0 ? [listed(["Time", "Session", "Tool", "Call", "Outcome"], unapproved, totals.unapproved)] : []),
-    "## Files changed", listed(["Project", "File", "Changes"], counts.files.map(([name, count]) => [...(JSON.parse(name) as string[]), count])),
-    "## Errors", listed(["Message", "Times"], counts.errors),
-    "## Tokens", listed(["Project", "Sessions", "Input", "Of it from cache", "Output"], tokens),
-    ...(digest.thinned ? ["There were too many different files or messages to count each, so those lists are of the most frequent, and may count low. The totals are exact."] : []),
+    ...(totals.unapproved > 0
+      ? [listed(["Time", "Session", "Tool", "Call", "Outcome"], unapproved, totals.unapproved)]
+      : []),
+    "## Files changed",
+    listed(
+      ["Project", "File", "Changes"],
+      counts.files.map(([name, count]) => [...(JSON.parse(name) as string[]), count]),
+    ),
+    "## Errors",
+    listed(["Message", "Times"], counts.errors),
+    "## Tokens",
+    listed(["Project", "Sessions", "Input", "Of it from cache", "Output"], tokens),
+    ...(digest.thinned
+      ? [
+          "There were too many different files or messages to count each, so those lists are of the most frequent, and may count low. The totals are exact.",
+        ]
+      : []),
   ];
   return `${blocks.join("\n\n")}\n`;
 }

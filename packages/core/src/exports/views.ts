@@ -18,17 +18,28 @@ export type DownloadableFile = ManifestFile & { url: string };
 
 export function viewOf({ stages, failure, updatedAt: _, ...shown }: TeamExport): ExportView {
   const stage = stages.writing ?? stages.reading;
-  const progress = stage ? { stage: stage.name, done: doneCount(stage), total: stage.total } : { stage: "planning", done: 0, total: 0 };
+  const progress = stage
+    ? { stage: stage.name, done: doneCount(stage), total: stage.total }
+    : { stage: "planning", done: 0, total: 0 };
   return { ...shown, progress, problem: failure && { code: failure.code, detail: failure.message } };
 }
 
-export async function currentExport({ clock }: Backends, registry: ExportRegistry, id: string): Promise<TeamExport> {
+export async function currentExport(
+  { clock }: Backends,
+  registry: ExportRegistry,
+  id: string,
+): Promise<TeamExport> {
   const found = await registry.get(id);
   if (found && found.expiresAt > clock.now()) return found;
   throw new TrajectoryError("not_found", "export_not_found", `There is no export ${id}, or it has expired.`);
 }
 
-export async function listExports({ clock }: Backends, registry: ExportRegistry, limit: number, cursor?: string): Promise<ListPage<ExportView>> {
+export async function listExports(
+  { clock }: Backends,
+  registry: ExportRegistry,
+  limit: number,
+  cursor?: string,
+): Promise<ListPage<ExportView>> {
   const items: ExportView[] = [];
   for await (const found of registry.all(cursor)) {
     if (found.expiresAt <= clock.now()) continue;
@@ -38,25 +49,48 @@ export async function listExports({ clock }: Backends, registry: ExportRegistry,
   return { items };
 }
 
-const contentTypes: Record<string, string> = { csv: "text/csv; charset=utf-8", json: "application/json", md: "text/markdown; charset=utf-8", gz: "application/gzip" };
+const contentTypes: Record<string, string> = {
+  csv: "text/csv; charset=utf-8",
+  json: "application/json",
+  md: "text/markdown; charset=utf-8",
+  gz: "application/gzip",
+};
 
 function linkTo({ exports }: Backends, key: string, path: string): Promise<string> {
   const contentType = contentTypes[path.split(".").at(-1) ?? ""] ?? "application/octet-stream";
-  return exports.downloadUrl(key, { filename: path.split("/").at(-1) ?? path, contentType, expiresInSeconds: limits.downloadLinkSeconds });
+  return exports.downloadUrl(key, {
+    filename: path.split("/").at(-1) ?? path,
+    contentType,
+    expiresInSeconds: limits.downloadLinkSeconds,
+  });
 }
 
 /** None, unless the export has succeeded: part of one must never pass for the whole. */
-export async function filesOf(backends: Backends, { id, status }: TeamExport, limit: number, from: number): Promise<ListPage<DownloadableFile>> {
+export async function filesOf(
+  backends: Backends,
+  { id, status }: TeamExport,
+  limit: number,
+  from: number,
+): Promise<ListPage<DownloadableFile>> {
   if (status !== "succeeded") return { items: [] };
   const { files } = await new Workspace(backends, id).load<ExportIndex>("index");
-  const linked = files.slice(from, from + limit).map(async ({ key, ...file }) => ({ ...file, url: await linkTo(backends, key, file.path) }));
-  return { items: await Promise.all(linked), next: from + limit < files.length ? String(from + limit) : undefined };
+  const linked = files
+    .slice(from, from + limit)
+    .map(async ({ key, ...file }) => ({ ...file, url: await linkTo(backends, key, file.path) }));
+  return {
+    items: await Promise.all(linked),
+    next: from + limit < files.length ? String(from + limit) : undefined,
+  };
 }
 
 export type ScheduledFile = Omit<Stretch, "written"> & { path: string; url: string };
 
 /** The oldest first. */
-export async function scheduledFiles(backends: Backends, limit: number, after?: string): Promise<ListPage<ScheduledFile>> {
+export async function scheduledFiles(
+  backends: Backends,
+  limit: number,
+  after?: string,
+): Promise<ListPage<ScheduledFile>> {
   const { rows, more } = await backends.control.query({ partition: stretchPartition, after, limit });
   const stretches = rows.map(({ body }) => JSON.parse(body) as Stretch).filter(({ written }) => written);
   const linked = stretches.map(async ({ written: _, ...stretch }) => {

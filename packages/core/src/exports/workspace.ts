@@ -37,7 +37,8 @@ export class Workspace {
     this.token = backends.random.bytes(8).toString("hex");
   }
 
-  static stepName = (stage: Pick<Stage, "name" | "token">, step: number, what: "input" | "result"): string => `${stage.name}-${stage.token}/${padded(step, 6)}-${what}`;
+  static stepName = (stage: Pick<Stage, "name" | "token">, step: number, what: "input" | "result"): string =>
+    `${stage.name}-${stage.token}/${padded(step, 6)}-${what}`;
 
   async save(name: string, value: unknown): Promise<void> {
     await this.backends.exports.create(`${this.#folder}${name}.json`, Buffer.from(JSON.stringify(value)));
@@ -84,7 +85,11 @@ export class Workspace {
 }
 
 function lost(what: string): never {
-  throw new TrajectoryError("failed", "export_part_lost", `A part of the export (${what}) is no longer there. Start it again.`);
+  throw new TrajectoryError(
+    "failed",
+    "export_part_lost",
+    `A part of the export (${what}) is no longer there. Start it again.`,
+  );
 }
 
 /** Gathers the rows of one table, and stores them a few megabytes at a time. */

@@ -29,7 +29,10 @@ const shards = 8;
 export const statsPartitions = Array.from({ length: shards }, (_, shard) => `stats${shard}`);
 
 export function statsKey(sessionId: string, day: string): RowKey {
-  return { partition: `stats${hash("sha256", sessionId, "buffer").readUInt8() % shards}`, sort: `${day}/${sessionId}` };
+  return {
+    partition: `stats${hash("sha256", sessionId, "buffer").readUInt8() % shards}`,
+    sort: `${day}/${sessionId}`,
+  };
 }
 
 export const zeroStats = (): Stats => Object.fromEntries(statNames.map((name) => [name, 0])) as Stats;

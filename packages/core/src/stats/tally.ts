@@ -21,7 +21,13 @@ function counted(event: RecordedEvent): Counted {
   const tally = emptyTally();
   countEvent(tally, event);
   const channel = channelOf(event.data);
-  return { seq: event.seq, actor: event.actor, opensSession: event.access !== undefined, channel, counters: counterNames.map((name) => tally[channel][name]) };
+  return {
+    seq: event.seq,
+    actor: event.actor,
+    opensSession: event.access !== undefined,
+    channel,
+    counters: counterNames.map((name) => tally[channel][name]),
+  };
 }
 
 /**

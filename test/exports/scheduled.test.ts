@@ -1,0 +1,157 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { gunzipSync, inflateRawSync } from "node:zlib";
+import { DuckDBInstance } from "@duckdb/node-api";
+import { App, Stack } from "aws-cdk-lib";
+import { Template } from "aws-cdk-lib/assertions";
+import { Bucket } from "aws-cdk-lib/aws-s3";
+import { afterEach, beforeEach, expect, it } from "vitest";
+import { Athena } from "../../infra/src/athena.ts";
+import { dayMs, hourMs } from "../../packages/core/src/limits.ts";
+import { message, messages } from "../support/api.ts";
+import { movableClock, startTestServer, type TestServer } from "../support/server.ts";
+import { recordTeam, runExport } from "./team.ts";
+
+let server: TestServer;
+let clock: ReturnType<typeof movableClock>;
+beforeEach(async () => {
+  clock = movableClock();
+  server = await startTestServer({ clock });
+});
+afterEach(() => server.close());
+
+async function scheduledFiles() {
+  const files = new Map<string, Buffer>();
+  for (const { path, url } of await server.api.all("/v1/exports/scheduled", "files")) {
+    files.set(path, Buffer.from(await (await fetch(new URL(url, server.url))).arrayBuffer()));
+  }
+  return files;
+}
+
+const eventsIn = (file: Buffer) =>
+  gunzipSync(file)
+    .toString()
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+const messagesIn = (files: Map<string, Buffer>) =>
+  [...files.values()].map((file) =>
+    eventsIn(file)
+      .filter(({ type }) => type === "user.message")
+      .map(({ id }) => id),
+  );
+
+it("has each event in exactly one file, however often it runs and however late the event", async () => {
+  const { api } = server;
+  await api.append("s", messages("e", 2));
+  await server.stream.settled();
+  await Promise.all([1, 2].map(() => server.worker.runScheduled("export", clock.now() + hourMs)));
+  await api.runJob("export");
+  const first = await scheduledFiles();
+
+  clock.advance(dayMs);
+  await api.append("s", { ...message("late"), timestamp: clock.now() - 2 * dayMs });
+  await api.post("/v1/sessions/s/fork", { afterEvent: "late" });
+  expect((await api.runJob("export")).body).toEqual({ files: 1, events: 2, complete: true });
+  const all = await scheduledFiles();
+  expect(messagesIn(all)).toEqual([["e1", "e2"], ["late"]]);
+  for (const [path, bytes] of first) expect(all.get(path)).toEqual(bytes);
+  expect([...all.keys()].at(-1)).toContain(`day=${new Date(clock.now()).toISOString().slice(0, 10)}/`);
+});
+
+it("writes a large file as a single gzip member", async () => {
+  await server.api.append(
+    "s",
+    messages("e", 4).map(({ id }) => message(id, id.repeat(150_000))),
+  );
+  await server.api.runJob("export");
+  const [file] = (await scheduledFiles()).values();
+  expect(inflateRawSync(file.subarray(10))).toEqual(gunzipSync(file));
+  expect(eventsIn(file)).toHaveLength(5);
+});
+
+it("loses a purged session's lines, and exports that held it are withdrawn", async () => {
+  const { api } = server;
+  await api.post("/v1/sessions/doomed/events?project=a", message("secret"));
+  await api.finish(await api.post("/v1/archive", { olderThanMs: 0 }));
+  await api.post("/v1/sessions/kept/events?project=a", message("kept"));
+  await api.runJob("export");
+  const before = [];
+  for (const request of [{ format: "csv" }, { format: "bundle" }, { format: "csv", q: "kept" }])
+    before.push((await runExport(server, request)).view);
+
+  await api.finish(await api.post("/v1/clean", { sessions: [{ id: "doomed", seq: 2 }] }));
+  const after = [
+    (await runExport(server, { format: "json" })).view,
+    (await runExport(server, { format: "bundle" })).view,
+  ];
+  clock.advance(2 * hourMs);
+  await api.runJob("lifecycle");
+
+  expect(messagesIn(await scheduledFiles())).toEqual([["kept"]]);
+  const views = await Promise.all(
+    [...before, ...after].map(async ({ id }) => (await api.get(`/v1/exports/${id}`)).body),
+  );
+  expect(views.map(({ status, problem }) => problem?.code ?? status)).toEqual([
+    "export_withdrawn",
+    "export_withdrawn",
+    "succeeded",
+    "succeeded",
+    "succeeded",
+  ]);
+  for await (const { key } of server.runtime.backends.exports.list("jobs/")) {
+    expect((await server.runtime.backends.exports.get(key)).toString(), key).not.toContain("secret");
+  }
+});
+
+it("is read by DuckDB, with the Glue table's columns and the saved queries, to the report's totals", async () => {
+  await recordTeam(server);
+  await server.api.runJob("export");
+  const folder = join(server.data, "downloaded");
+  for (const [path, bytes] of await scheduledFiles()) {
+    await mkdir(dirname(join(folder, path)), { recursive: true });
+    await writeFile(join(folder, path), bytes);
+  }
+
+  const stack = new Stack(new App(), "Team");
+  new Athena(stack, "Athena", {
+    bucket: Bucket.fromBucketName(stack, "Exports", "exports"),
+    config: server.runtime.config,
+  });
+  const template = Template.fromStack(stack);
+  template.hasResourceProperties("AWS::Athena::WorkGroup", {
+    WorkGroupConfiguration: { BytesScannedCutoffPerQuery: 1e10, EnforceWorkGroupConfiguration: true },
+  });
+  const propertiesOf = (type: string) =>
+    Object.values(template.findResources(type)).map(({ Properties }) => Properties);
+  const [{ TableInput: table }] = propertiesOf("AWS::Glue::Table");
+  const columns = table.StorageDescriptor.Columns.map(
+    ({ Name, Type }) => `'${Name}': '${Type === "array<string>" ? "string[]" : Type}'`,
+  );
+  const files = `${table.Parameters["storage.location.template"].replace("s3://exports", folder).replace(/\$\{day\}/, "*")}*.gz`;
+
+  const duckdb = await (
+    await DuckDBInstance.create(":memory:", {
+      autoinstall_known_extensions: "false",
+      autoload_known_extensions: "false",
+    })
+  ).connect();
+  await duckdb.run(
+    `CREATE VIEW ${table.Name} AS SELECT * FROM read_json('${files}', format = 'newline_delimited', hive_partitioning = true, columns = {${columns}})`,
+  );
+  const answers = {};
+  for (const { Name, QueryString } of propertiesOf("AWS::Athena::NamedQuery"))
+    answers[Name] = (await duckdb.runAndReadAll(QueryString)).getRowObjectsJson();
+  duckdb.closeSync();
+
+  const { counts } = (await runExport(server, { format: "markdown" })).view;
+  const sum = (rows, name: string) => rows.reduce((total, row) => total + Number(row[name]), 0);
+  for (const name of ["sessions", "events", "tool_calls", "errors", "input_tokens", "output_tokens"])
+    expect(sum(answers.totals, name), name).toBe(counts[name]);
+  expect([answers.approvals.length, answers.denials.length, sum(answers.files, "changes")]).toEqual([
+    counts.approvals,
+    counts.approvals_denied,
+    counts.file_changes,
+  ]);
+  expect(answers.denials).toMatchObject([{ decided_by: "ana", tool: "file_edit", verified: false }]);
+});
