@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { bundleReport } from "../../../core/src/bundle/report.ts";
 import { verifyBundle } from "../../../core/src/bundle/verify.ts";
 import { readManifest, verifyOrigin } from "../../../core/src/proof/export.ts";
 import type { Folder } from "../../../core/src/proof/folder.ts";
@@ -13,6 +14,7 @@ import { openDownload } from "./download.ts";
 import { CheckpointMemory, defaultStateFile } from "./memory.ts";
 import { OnlineCheck } from "./online.ts";
 import { isDamage } from "./remote.ts";
+import { writeReport } from "./report-files.ts";
 
 export interface VerifyOptions {
   verifierKey: VerifierKey;
@@ -102,6 +104,10 @@ async function verifyExport(folder: Folder, options: VerifyOptions): Promise<Ver
     return verdict;
   }
   verdict.subject = "bundle";
-  await verifyBundle(verdict, folder, manifest, key);
+  const sessions = await verifyBundle(verdict, folder, manifest, key);
+  if (sessions && report !== undefined) {
+    const paths = await writeReport(report, bundleReport(folder, manifest, sessions));
+    verdict.prove(`${paths.join(" and ")} derive from these records alone.`);
+  }
   return verdict;
 }

@@ -1,0 +1,108 @@
+import { existsSync } from "node:fs";
+import { appendFile, cp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { parse } from "csv-parse/sync";
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { runCommand } from "../support/command.ts";
+import { removeFolder, temporaryFolder } from "../support/server.ts";
+import { type Deployment, startDeployment } from "./deployment.ts";
+
+let d: Deployment;
+let work: string;
+let key: string;
+
+const run = (...args: string[]) =>
+  runCommand(args, { cwd: work, env: { TRAJECTORY_URL: d.url, TRAJECTORY_VERIFIER_KEY: key } });
+
+async function rowsIn(path: string) {
+  const rows = parse(await readFile(join(work, path)), { bom: true, columns: true });
+  return rows.sort((a, b) => a.session_id.localeCompare(b.session_id) || a.seq - b.seq);
+}
+
+function edit(name: string, timestamp: string, tool = "file_edit") {
+  const params = { path: `${name}.md` };
+  return [
+    { id: `ask-${name}`, type: "tool.approval.requested", data: { tool, params } },
+    {
+      type: "tool.approval.resolved",
+      data: { approvalId: `ask-${name}`, decision: "allowed", decidedBy: "=ana" },
+    },
+    { id: `call-${name}`, type: "tool.call", data: { tool, params } },
+    { id: `done-${name}`, type: "tool.result", data: { toolCallId: `call-${name}`, status: "success" } },
+  ].map((event) => ({ ...event, timestamp }));
+}
+
+beforeAll(async () => {
+  work = await temporaryFolder();
+  d = await startDeployment({ config: { report: { writing_tools: [{ tool: "publish" }] } } });
+  key = String(await d.key());
+  await d.api.append("parent", [
+    ...edit("early", "2024-12-31T23:00:00Z"),
+    ...edit("kept", "2025-01-05T10:00:00Z"),
+  ]);
+  const undone = edit("undone", "2025-01-06T10:00:00Z", "publish");
+  await d.api.append("parent", undone.slice(0, 1));
+  await d.seal();
+  await d.api.append("parent", undone.slice(1));
+  await d.api.post("/v1/sessions/parent/fork", { afterEvent: "done-kept", id: "fork" });
+  await d.api.append("fork", edit("forked", "2025-02-01T10:00:00Z"));
+  await d.seal();
+  await d.api.post("/v1/sessions/parent/restore", { toEvent: "done-kept" });
+  for (const format of ["bundle", "csv"]) {
+    const made = await run(
+      "audit",
+      "export",
+      "--from",
+      "2025-01-01",
+      "--to",
+      "2025-04-01",
+      "--format",
+      format,
+      "--output",
+      format,
+    );
+    expect(made).toMatchObject({ code: 0 });
+  }
+});
+afterAll(() => Promise.all([d.close(), removeFolder(work)]));
+
+it("derives from a bundle the same tables that the service exports", async () => {
+  const { code, stdout } = await run("verify", "bundle", "--report", "tables");
+  expect({ code, stdout }).toEqual({
+    code: 0,
+    stdout: expect.stringMatching(/every event sealed from 2025-01-01T00:00/),
+  });
+  expect((await readdir(join(work, "tables"))).sort()).toEqual(["approvals.csv", "files.csv"]);
+  expect(await rowsIn("tables/files.csv")).toMatchObject([
+    { session_id: "fork", path: "forked.md" },
+    { session_id: "parent", path: "kept.md", restored_away: "false" },
+    { session_id: "parent", path: "undone.md", restored_away: "true", approval: "allowed" },
+  ]);
+  for (const table of ["approvals.csv", "files.csv"])
+    expect(await rowsIn(`tables/${table}`)).toEqual(await rowsIn(`csv/${table}`));
+});
+
+it("writes no tables from a bundle that fails", async () => {
+  await cp(join(work, "bundle"), join(work, "emptied"), { recursive: true });
+  await rm(join(work, "emptied/records"), { recursive: true });
+  const { code, stdout } = await run("verify", "emptied", "--report", "none");
+  expect({ code, stdout }).toEqual({
+    code: 1,
+    stdout: expect.stringMatching(/Session fork, .*the whole session is missing/),
+  });
+  expect(existsSync(join(work, "none"))).toBe(false);
+});
+
+it("proves the origin of any other export, and says that this is all", async () => {
+  await writeFile(join(work, "csv/notes.txt"), "mine");
+  const sound = await run("verify", "csv");
+  expect(sound).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/origin, not completeness[\s\S]*notes\.txt/),
+  });
+  await appendFile(join(work, "csv/approvals.csv"), "one,more\r\n");
+  expect(await run("verify", "csv")).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/approvals\.csv was changed/),
+  });
+});
