@@ -26,9 +26,12 @@ beforeAll(async () => {
   }
   await d.api.append("a", [{ type: "user.message", data: { content: "漢字\u2028\u0000" } }]);
   await d.seal();
+  await d.api.post("/v1/sessions/a/fork", { afterEvent: "a-m2", id: "fork" });
+  await d.seal();
   await d.write("a", 1);
+  await d.write("new", 1);
   key = await d.key();
-  for (const id of ids)
+  for (const id of [...ids, "fork", "new"])
     await runCommand(["session", "pull", id, "--url", d.url, "--output", join(d.data, "pulled")]);
 });
 afterAll(() => d.close());
@@ -38,11 +41,19 @@ it("accepts pulled sessions, wherever their leaves are in the tree", () => {
   expect(ids.map((id) => verify(id).status)).toEqual([0, 0, 0, 0, 0]);
 });
 
+it("proves a fork with its inherited events", () => {
+  expect(verify("fork")).toEqual({ status: 0, said: "OK: session fork, 4 events verified, 0 unsealed\n" });
+});
+
+it("fails a session with no seal", () => {
+  expect(verify("new")).toEqual({ status: 1, said: expect.stringMatching(/all 2 events are unsealed/) });
+});
+
 it.each([
   ["events.log", /a-m2/, "a-m9", /events 1 to 6 are not those/],
   ["events.log", /([^\n]*\n){2}$/, "", /events 1 to 6 are not those/],
   ["metadata.json", /\\"owner\\":\\"local/g, '\\"owner\\":\\"other', /not in the ledger/],
-  ["metadata.json", /\\n7\\n/, "\\n8\\n", /not signed with this key/],
+  ["metadata.json", /\\n8\\n/, "\\n9\\n", /not signed with this key/],
 ])("refuses %s with %s replaced", async (file, pattern, replacement, message) => {
   const copy = join(d.data, "pulled", "copy");
   await cp(join(d.data, "pulled", "a"), copy, { recursive: true });
