@@ -61,6 +61,18 @@ test("a row for each step, with a call joined to its approval and its result", a
   await expect.poll(() => page.locator("img").evaluate((image) => image.naturalWidth)).toBe(1);
 });
 
+test("times are the reader's own, and a new day is named", async () => {
+  const at = (id: string, timestamp: string) => ({ ...message(id), timestamp });
+  await viewer.server.api.append("days", [at("a", "2026-03-01T15:59:00Z"), at("b", "2026-03-01T16:01:00Z")]);
+  const page = await viewer.visit("/sessions/days", { timezoneId: "Asia/Shanghai" });
+  await texts(page.locator(".step :is(time, .day)")).toEqual([
+    "23:59:00",
+    "23:59:00",
+    "2 Mar 2026",
+    "00:01:00",
+  ]);
+});
+
 test("long output is folded until it is asked for", async () => {
   const page = await viewer.visit("/sessions/s");
   const step = row(page, "formatDate");

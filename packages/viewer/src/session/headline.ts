@@ -28,13 +28,18 @@ function settings(config: Json | undefined): string {
   return brief(pairs.join(" · "));
 }
 
-function customHeadline({ data }: ReadEvent): Headline {
-  const { name, ...rest } = data;
+/** Importers keep each source record that has no type of its own in a `custom` event. Its JSON would drown the steps. */
+function customHeadline({ data: { name, ...rest } }: ReadEvent): Headline {
+  const kind = brief(asString(name)) || "Custom";
+  if (name === "overflow") {
+    const [part, parts, eventId] = [rest.part, rest.parts, rest.eventId].map(brief);
+    return { icon: "dot", kind, summary: `Part ${part} of ${parts} of ${eventId}` };
+  }
+  const { record, span, attributes: _, usage: __, ...own } = rest;
+  const source = asString(asObject(record).type ?? asObject(span).name);
   const summary =
-    name === "overflow"
-      ? brief(`Part ${valueText(data.part)} of ${valueText(data.parts)} of ${valueText(data.eventId)}`)
-      : brief(rest.content ?? rest.text ?? rest.message) || settings(rest);
-  return { icon: "dot", kind: brief(asString(name)) || "Custom", summary };
+    brief(own.content ?? own.text ?? own.message) || settings(own) || brief(source === name ? "" : source);
+  return { icon: "dot", kind, summary };
 }
 
 export function eventHeadline(event: ReadEvent): Headline {
@@ -69,7 +74,8 @@ export function eventHeadline(event: ReadEvent): Headline {
     case "session.config_changed":
       return { icon: "settings", kind: "Settings changed", summary: settings(data.config) };
     case "session.forked": {
-      const summary = `from ${brief(data.parentSessionId)} after ${brief(data.afterEvent)}`;
+      const after = data.afterEvent ? ` after ${brief(data.afterEvent)}` : "";
+      const summary = `from ${brief(data.parentSessionId)}${after}`;
       return { icon: "fork", kind: event.verified ? "Forked" : "Claims a fork", summary };
     }
     case "session.restored":

@@ -3,7 +3,7 @@ import type { SeqRange } from "../../../core/src/events/timeline.ts";
 import type { Hue, Tick } from "./outline.ts";
 import { lengthOf } from "./zoom.ts";
 
-export const laneNames = ["User", "Agent", "Tools", "Flags"];
+export const laneNames = ["User", "Agent", "Tools", "Other"];
 
 /** Later hues are drawn over earlier ones. */
 const lanes: Record<Hue, number> = { user: 0, agent: 1, tool: 2, plain: 3, approval: 3, bad: 3 };

@@ -80,6 +80,8 @@ function useScroller(props: StepListProps): { element: { current: HTMLElement | 
   return { element, onScroll };
 }
 
+const dayOf = ({ lead }: Step): string => new Date(lead.timestamp).toDateString();
+
 export function StepList(props: StepListProps): VNode {
   const { label, feed, steps, empty, selectedId, unfolded = false, onSelect } = props;
   const { opened, loading, problem } = feed.value;
@@ -92,10 +94,11 @@ export function StepList(props: StepListProps): VNode {
       <section class="scroller" aria-label={label} tabIndex={0} ref={element} onScroll={onScroll}>
         <div class="spacer" style={{ height: `${above}px` }} />
         <ol class="steps">
-          {steps.map((step) => (
+          {steps.map((step, index) => (
             <StepRow
               key={step.lead.seq}
               step={step}
+              newDay={dayOf(step) !== dayOf(steps[index - 1] ?? step)}
               selected={step.events.some(({ id }) => id === selectedId)}
               unfolded={unfolded}
               onSelect={onSelect}

@@ -4,7 +4,7 @@ import { stringifyJson } from "../../../core/src/json/exact.ts";
 import { aroundMatch } from "../content/matches.ts";
 import { readable } from "../content/readable.ts";
 import { SearchContext, Text } from "../content/text.tsx";
-import { clockTime, duration, fullTime } from "../format.ts";
+import { clockTime, duration, fullDay, fullTime } from "../format.ts";
 import { Badge, Button } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { intentOf } from "./call.ts";
@@ -17,6 +17,8 @@ import { decisionOf, durationOf, lastOf, type Step } from "./steps.ts";
 export interface RowProps {
   step: Step;
   selected: boolean;
+  /** The row before it is of another day. */
+  newDay: boolean;
   /** Every row opens, or goes back to its own choice, when this changes. */
   unfolded: boolean;
   onSelect(step: Step): void;
@@ -83,7 +85,7 @@ function extractOf({ events }: Step, pattern: RegExp): string | undefined {
   return texts.map((text) => aroundMatch(text, pattern)).find(Boolean);
 }
 
-export function StepRow({ step, selected, unfolded, onSelect }: RowProps): VNode {
+export function StepRow({ step, selected, newDay, unfolded, onSelect }: RowProps): VNode {
   const { pending, unanswered, fork, restore } = useSessionScope();
   const pattern = useContext(SearchContext);
   const { lead, events, call, request, result } = step;
@@ -99,7 +101,7 @@ export function StepRow({ step, selected, unfolded, onSelect }: RowProps): VNode
 
   const message = lead.type === "user.message" || lead.type === "agent.message";
   const waiting = request !== undefined && pending.has(request.id);
-  const open = message || (chosen ?? (unfolded || waiting || notable));
+  const open = message || (chosen ?? (unfolded || waiting || (notable && !pattern)));
   const stalled = waiting || (call && unanswered.has(call.id));
   const hue = hueOf(result?.data.status === "error" ? result : (call ?? lead));
   const classes = classesOf(
@@ -107,10 +109,12 @@ export function StepRow({ step, selected, unfolded, onSelect }: RowProps): VNode
     hue,
     selected && "selected",
     stalled && "stalled",
+    lead.type === "custom" && "minor",
     lead.restoredAway && "away",
   );
   return (
     <li class={classes} data-seq={lead.seq} data-seqs={events.map(({ seq }) => seq).join(" ")}>
+      {newDay && <p class="day">{fullDay(lead.timestamp)}</p>}
       <button
         type="button"
         class="head"
@@ -141,7 +145,7 @@ export function StepRow({ step, selected, unfolded, onSelect }: RowProps): VNode
       {(open || extract) && (
         <div class="body">
           {open && <StepBody step={step} />}
-          {extract && !message && (
+          {extract && !open && (
             <p class="extract">
               …<Text>{extract}</Text>…
             </p>
