@@ -1,3 +1,5 @@
+import { exec } from "node:child_process";
+import { promisify } from "node:util";
 import { beforeAll, expect, test } from "vitest";
 import { message } from "../support/api.ts";
 import {
@@ -185,16 +187,18 @@ test("the report lists what happened, and leads to the event", async () => {
 });
 
 test("it says how far a session is sealed, and the command that verifies it", async () => {
-  const { api, url } = viewer.server;
+  const { api } = viewer.server;
   await api.append("sealed", message("a"));
   const page = await viewer.visit("/sessions/sealed");
   await button(page, "Not sealed yet").click();
   await button(page, "Seal now").click();
   await page.getByText("2 of 2 events").waitFor();
-  const { verifierKey } = (await api.get("/v1/ledger")).body;
-  await page
-    .getByText(`trajectory verify --session sealed --verifier-key '${verifierKey}' --url ${url}`)
-    .waitFor();
+  const command = await page.locator(".snippet pre").textContent();
+  expect(command).toMatch(/^trajectory verify /);
+  const verdict = await promisify(exec)(
+    `${command.replace("trajectory", "node dist/cli/trajectory.js")} --json`,
+  );
+  expect(JSON.parse(verdict.stdout)).toMatchObject({ ok: true });
   await button(page, "Close").click();
   await api.append("sealed", message("b"));
   await button(page, "Sealed to #2").waitFor();

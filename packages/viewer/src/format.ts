@@ -14,7 +14,13 @@ export const clockTime = dates({ timeStyle: "medium" });
 export const dayAndTime = dates({ day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
 export const fullTime = dates({ dateStyle: "medium", timeStyle: "long" });
 export const fullDay = dates({ dateStyle: "medium" });
-export const utcDay = dates({ day: "numeric", month: "short", timeZone: "UTC" });
+const utcDayOfYear = dates({ day: "numeric", month: "short", timeZone: "UTC" });
+const utcDate = dates({ dateStyle: "medium", timeZone: "UTC" });
+
+/** With its year, unless that is this one. */
+export function utcDay(ms: number): string {
+  return new Date(ms).getUTCFullYear() === new Date().getUTCFullYear() ? utcDayOfYear(ms) : utcDate(ms);
+}
 
 export function ago(ms: number): string {
   const age = Date.now() - ms;

@@ -24,7 +24,9 @@ export function brief(value: Json | undefined): string {
 }
 
 function settings(config: Json | undefined): string {
-  const pairs = Object.entries(asObject(config)).map(([name, value]) => `${name}: ${valueText(value)}`);
+  const pairs = Object.entries(asObject(config))
+    .filter(([, value]) => value !== null)
+    .map(([name, value]) => `${name}: ${valueText(value)}`);
   return brief(pairs.join(" · "));
 }
 

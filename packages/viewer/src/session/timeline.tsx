@@ -141,7 +141,7 @@ export function Timeline({ outline, onScreen, ready, onGo }: TimelineProps): VNo
   }, [outline, ready, range.first, range.last]);
   const scale = (factor: number): void => {
     const middle = seqAt(range, clamp(((onScreen.value?.first ?? 0) - range.first) / length));
-setZoom(fitted(middle - (length * factor) / 2, length * factor, head));
+    setZoom(fitted(middle - (length * factor) / 2, length * factor, head));
   };
   return (
     <div class="timeline">

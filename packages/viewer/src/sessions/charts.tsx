@@ -1,18 +1,16 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { dayMs } from "../../../core/src/limits.ts";
-import type { Counters } from "../../../core/src/state/counters.ts";
 import { useAnswer } from "../api/answer.ts";
 import { ask } from "../api/http.ts";
+import type { TeamStats } from "../api/shapes.ts";
 import { compact, utcDay } from "../format.ts";
 import { Failure } from "../ui/states.tsx";
 import { type Bar, barsOf } from "./days.ts";
 
 export const periods = { "7": "Last 7 days", "30": "Last 30 days", "90": "Last 90 days", all: "All time" };
 
-type Day = Counters & { day: string; events: number };
-
-const measures: { name: string; hue: string; of(day: Day): number }[] = [
+const measures: { name: string; hue: string; of(day: TeamStats["totals"]): number }[] = [
   { name: "Events", hue: "user", of: (day) => day.events },
   { name: "Errors and failed calls", hue: "bad", of: (day) => day.errors + day.tool_failures },
   { name: "Denials", hue: "approval", of: (day) => day.approvals_denied },
@@ -64,7 +62,7 @@ export function Charts({ period, project, owner }: ChartsProps): VNode {
   const today = Math.floor(Date.now() / dayMs) * dayMs;
   const from = period === "all" ? undefined : today - (Number(period) - 1) * dayMs;
   const query = { from, project, actor: owner };
-  const stats = useAnswer((signal) => ask<{ days: Day[] }>("/v1/stats", { query, signal }), [query]);
+  const stats = useAnswer((signal) => ask<TeamStats>("/v1/stats", { query, signal }), [query]);
   if (stats.problem) return <Failure problem={stats.problem} retry={stats.reload} />;
   const days = stats.value?.days;
   const first = from ?? Math.min(today - 6 * dayMs, days?.[0] ? Date.parse(days[0].day) : today);

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useList, useRefresh } from "../api/answer.ts";
 import { saveLink, start } from "../api/http.ts";
-import type { ExportFile } from "../api/shapes.ts";
+import type { DownloadableFile } from "../api/shapes.ts";
 import { size } from "../format.ts";
 import { viewerLimits } from "../limits.ts";
 import { Button } from "../ui/controls.tsx";
@@ -47,7 +47,7 @@ export function NewExportDialog({ onStarted, onClose }: { onStarted(): void; onC
 }
 
 export function ExportFilesDialog({ id, onClose }: { id: string; onClose(): void }): VNode {
-  const files = useList<ExportFile>(`/v1/exports/${id}`, "files");
+  const files = useList<DownloadableFile>(`/v1/exports/${id}`, "files");
   useRefresh(files, viewerLimits.linkRefreshMs);
   return (
     <Dialog title="The export's files" onClose={onClose}>

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { trailId } from "../../../core/src/events/event.ts";
 import { sessionLink } from "../address.ts";
 import { useList, useRefresh } from "../api/answer.ts";
-import type { ExportInfo } from "../api/shapes.ts";
+import type { ExportView } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { ago, counted, fullTime } from "../format.ts";
 import { viewerLimits } from "../limits.ts";
@@ -15,7 +15,7 @@ import { ExportFilesDialog, NewExportDialog } from "./export-dialogs.tsx";
 
 const utc = (ms: number): string => new Date(ms).toISOString().replace(/T00:00:00\.000Z|\.000/, "");
 
-function scopeOf({ filter: { from, to, by, ...others } }: ExportInfo): string {
+function scopeOf({ filter: { from, to, by, ...others } }: ExportView): string {
   const period = [from ? `From ${utc(from)}` : "From the start", to && `until ${utc(to)}`]
     .filter(Boolean)
     .join(" ");
@@ -23,7 +23,7 @@ function scopeOf({ filter: { from, to, by, ...others } }: ExportInfo): string {
   return [period, by === "received" && "by time received", ...narrowing].filter(Boolean).join(" · ");
 }
 
-function Status({ status, progress, problem, counts }: ExportInfo): VNode {
+function Status({ status, progress, problem, counts }: ExportView): VNode {
   if (status === "succeeded")
     return <Badge tone="good">Ready{counts && `: ${counted(counts.events ?? 0, "event")}`}</Badge>;
   if (status === "failed") {
@@ -39,12 +39,12 @@ function Status({ status, progress, problem, counts }: ExportInfo): VNode {
 }
 
 export function ExportsPage(): VNode {
-  const list = useList<ExportInfo>("/v1/exports", "exports");
+  const list = useList<ExportView>("/v1/exports", "exports");
   const running = list.value?.some(({ status }) => status === "queued" || status === "running");
   useRefresh(list, running ? viewerLimits.jobPollMs : undefined);
   const [starting, setStarting] = useState(false);
-  const [opened, setOpened] = useState<ExportInfo>();
-  const columns: Column<ExportInfo>[] = [
+  const [opened, setOpened] = useState<ExportView>();
+  const columns: Column<ExportView>[] = [
     { name: "Format", cell: ({ format }) => <b>{format}</b> },
     { name: "Covers", kind: "main", cell: (row) => <Text>{scopeOf(row)}</Text> },
     { name: "By", kind: "wide", cell: ({ actor }) => <Text>{actor}</Text> },

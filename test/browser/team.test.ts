@@ -1,0 +1,147 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { apiClient, message } from "../support/api.ts";
+import { startIssuer } from "../support/issuer.ts";
+import { button, created, downloaded, gone, request, row, signIn, texts, useViewer } from "./visit.ts";
+
+let issuer: Awaited<ReturnType<typeof startIssuer>>;
+const viewer = useViewer(async () => {
+  issuer = await startIssuer();
+  return { auth: true, config: { auth: issuer.auth } };
+});
+const keys: Record<string, string> = {};
+
+beforeAll(async () => {
+  for (const role of ["agent", "member", "auditor", "admin"])
+    keys[role] = (await viewer.server.as(`the-${role}`, role, ["web"])).key;
+  await apiClient(viewer.server.url, keys.agent).append("s", [
+    created("Deploy"),
+    message("m", "Ship it"),
+    request("r", { tool: "deploy" }),
+  ]);
+});
+afterAll(() => issuer.close());
+
+test.each([
+  ["agent", ["Sessions", "Approvals"], ["Fork from here", "Restore to here"]],
+  ["member", ["Sessions", "Approvals"], ["Fork from here", "Allow"]],
+  ["auditor", ["Sessions", "Approvals", "Exports", "Holds"], ["Place hold"]],
+  [
+    "admin",
+    ["Sessions", "Approvals", "Exports", "Holds", "Keys"],
+    ["Fork from here", "Restore to here", "Allow", "Place hold"],
+  ],
+])("the %s role is offered only what it may do", async (role, pages, controls) => {
+  const page = await viewer.visit("/sessions/s", { key: keys[role] });
+  await row(page, "Awaiting approval").waitFor();
+  expect(
+    (await page.getByLabel("Main").locator("a").allTextContents()).map((text) => text.replace(/\d/, "")),
+  ).toEqual(pages);
+  const offered = [];
+  for (const name of ["Fork from here", "Restore to here", "Allow", "Place hold"]) {
+    if (await button(page, name).count()) offered.push(name);
+  }
+  expect(offered).toEqual(controls);
+});
+
+test("a wrong key is refused, a right one lasts until signing out, and a revoked one signs out", async () => {
+  const { key, keyId } = await viewer.server.as("brief", "auditor");
+  const page = await viewer.visit("/sessions/s", { key: "traj_wrong" });
+  await page.getByRole("alert").getByText("not known").waitFor();
+  await signIn(page, ` ${key} `);
+  await row(page, "Ship it").waitFor();
+  await page.reload();
+  await page.locator("summary", { hasText: "auditor" }).click();
+  await button(page, "Sign out").click();
+  await button(page, "Sign in").waitFor();
+  expect(await page.evaluate(() => sessionStorage.length + localStorage.length)).toBe(0);
+
+  await page.getByLabel("Stay signed in").check();
+  await signIn(page, key);
+  await row(page, "Ship it").waitFor();
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await row(other, "Ship it").waitFor();
+  await viewer.server.api.send("DELETE", `/v1/keys/${keyId}`);
+  await other.getByRole("link", { name: "Holds" }).click();
+  await other.getByRole("alert").getByText("was revoked").waitFor();
+  await button(other, "Sign in").waitFor();
+});
+
+test("signing in through the identity provider comes back to the link, and renews its token", async () => {
+  issuer.lifeSeconds = 20;
+  const page = await viewer.visit("/sessions/s?event=m");
+  await button(page, /^Continue with 127/).click();
+  await texts(page.locator(".selected .markdown")).toEqual(["Ship it"]);
+  expect(page.url()).toBe(`${viewer.server.url}/#/sessions/s?event=m`);
+  await page.locator("summary", { hasText: "member" }).click();
+  await page.getByText(`oidc:${issuer.url}:ana`).waitFor();
+  expect(issuer.refreshes).toBeGreaterThan(0);
+});
+
+test("an answer to a sign-in that this tab did not begin is refused", async () => {
+  const page = await viewer.visit("/");
+  await page.goto(`${viewer.server.url}/?code=theirs&state=theirs`);
+  await page.getByRole("alert").getByText("did not begin in this tab").waitFor();
+});
+
+test("an admin creates a key, sees it once and revokes it", async () => {
+  const page = await viewer.visit("/keys", { key: keys.admin });
+  await button(page, "New key").click();
+  await page.getByLabel("Name").fill("reviewer");
+  await page.getByLabel("Role").selectOption("member");
+  await page.getByLabel("Projects").fill("web, api");
+  await page.getByLabel("Expires").fill("2099-01-01");
+  await button(page, "Create key").click();
+  const key = await page.locator(".snippet pre").textContent();
+  const client = apiClient(viewer.server.url, key);
+  expect((await client.get("/v1/me")).body).toEqual({
+    actor: "key:reviewer",
+    role: "member",
+    projects: ["web", "api"],
+  });
+  await button(page, "Close").click();
+  await gone(page.getByText(key));
+
+  const listed = page.getByRole("row", { name: "reviewer" });
+  await listed.getByText("Until 1 Jan 2099").waitFor();
+  await button(listed, "Revoke").click();
+  await button(page.getByRole("dialog"), "Revoke").click();
+  await listed.getByText("Revoked").waitFor();
+  expect((await client.get("/v1/me")).status).toBe(401);
+});
+
+test("an auditor places a hold, finds it listed and lifts it", async () => {
+  const held = async () => (await viewer.server.api.get("/v1/sessions/s")).body.hold;
+  const page = await viewer.visit("/sessions/s", { key: keys.auditor });
+  await button(page, "Place hold").click();
+  await page.getByLabel("Reason").fill("Case 12");
+  await button(page.getByRole("dialog"), "Place hold").click();
+  await page.getByText("On hold", { exact: true }).waitFor();
+  expect(await held()).toBe(true);
+  await page.getByRole("link", { name: "Holds" }).click();
+  await button(page.getByRole("row", { name: "Deploy" }), "Lift hold").click();
+  await button(page.getByRole("dialog"), "Lift hold").click();
+  await page.getByText("No session is on hold").waitFor();
+  expect(await held()).toBe(false);
+  await page.goto(`${viewer.server.url}/#/sessions/_trail?q=Case+12`);
+  await texts(page.locator("mark").first()).toEqual(["Case 12"]);
+});
+
+test("an auditor starts a team export and downloads its files", async () => {
+  const page = await viewer.visit("/exports", { key: keys.auditor });
+  await button(page, "New export").click();
+  await page.getByLabel("Event types").fill("nonsense");
+  await button(page, "Start export").click();
+  await page.getByRole("dialog").getByRole("alert").waitFor();
+  await page.getByLabel("Event types").fill("user.message");
+  await page.getByLabel("From", { exact: true }).fill("2020-01-01");
+  await page.getByLabel("Project").fill("web");
+  await button(page, "Start export").click();
+  await button(page.getByRole("row", { name: /From 2020-01-01 .*project: web/ }), "Files").click();
+  const { name, text } = await downloaded(page, button(page, "Download events.csv"));
+  expect(name).toBe("events.csv");
+  expect(text.trim().split("\r\n")).toEqual([
+    expect.stringContaining("session_id"),
+    expect.stringContaining("Ship it"),
+  ]);
+});
