@@ -231,6 +231,13 @@ describe("damage", () => {
     expect(damage).toEqual(["6 repeats seq 2 after seq 3; both versions are kept"]);
   });
 
+  test("an ATIF step's source may be in any case, and an unknown one is reported", () => {
+    const clean = jsonl([atifDocument()]);
+    const withSource = (source) => read(clean.replace('"source":"user"', `"source":"${source}"`));
+    expect(withSource("User")).toEqual(read(clean));
+    expect(withSource("human").damage).toEqual([expect.stringContaining("source is not user")]);
+  });
+
   test("a file of another kind or encoding is refused with the reason", () => {
     expect(() => read('{"name":"package"}')).toThrow(/No record is of a known format/);
     expect(() => read(Buffer.from(`\ufeff${a}`, "utf16le"))).toThrow(/Line 1 is not UTF-8/);

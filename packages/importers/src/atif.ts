@@ -25,8 +25,13 @@ export const atif: Format = {
   }),
 };
 
+function stepOf(entry: Json): JsonObject {
+  const step = asObject(entry);
+  return { ...step, source: asString(step.source)?.trim().toLowerCase() ?? step.source };
+}
+
 function readDocument(root: JsonObject, line: number, context: Context, sink: Sink): void {
-  const steps = asArray(root.steps).map(asObject);
+  const steps = asArray(root.steps).map(stepOf);
   const name = nameOf(root, steps);
   const transcript = new Transcript(context.session ?? sessionIdOf(name), sink);
   const agent = asObject(root.agent);
@@ -61,7 +66,7 @@ function readTrajectory(trajectory: JsonObject, scope: Scope): void {
     trajectory;
   transcript.keep("agent", { agent, schema_version, session_id, trajectory_id }, { subagent });
   for (const [index, entry] of asArray(steps).entries()) {
-    const step = asObject(entry);
+    const step = stepOf(entry);
     if (step.is_copied_context) transcript.keepInherited(entry);
     else {
       transcript.at(line, step.timestamp);
@@ -86,6 +91,9 @@ function readStep(step: JsonObject, key: string, { transcript, subagent }: Scope
     return;
   }
   if (step.source !== "agent") {
+    if (step.source !== "user" && step.source !== "system") {
+      transcript.damage("has a step whose source is not user, agent or system; it is kept, but not counted");
+    }
     transcript.keep(step.source === "user" ? "subagent_prompt" : "system", step, { subagent });
     return;
   }

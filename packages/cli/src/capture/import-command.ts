@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { TrajectoryError } from "../../../core/src/errors.ts";
 import { formatCount } from "../../../core/src/text.ts";
@@ -14,6 +15,8 @@ export async function runImport(
   options: Placement & { session?: string },
   command: Command,
 ): Promise<void> {
+  // Nearly all that an import allocates is garbage at once, and V8 would let it pile up to four times the rest.
+  setFlagsFromString("--heap-growing-percent=20");
   const destination = { client: connect(command), project: options.project, owner: options.owner };
   const files = await listInputs(paths);
   if (files.length === 0) {
