@@ -105,6 +105,12 @@ describe("a bundle", () => {
     expect(manifestOf(bundle).counts).toEqual({ events: 16, purged: 3, missing: 0 });
   });
 
+  it.each([bundleFiles.leaves, bundleFiles.purges])("names %s if it has an endless line", async (path) => {
+    expect(await problemsOf(new Map([...bundle, [path, Buffer.alloc(5_000_000, "a")]]))).toMatchObject([
+      { code: "unreadable", message: expect.stringContaining(path) },
+    ]);
+  });
+
   it("by the events' own time runs until now; before, in and after a period, each event is in one", async () => {
     const verified = async (filter: Period) => {
       const verdict = await verify(await makeBundle(filter));

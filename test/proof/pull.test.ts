@@ -1,4 +1,4 @@
-import { cp, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { cp, mkdir, readdir, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { signNote, VerifierKey } from "../../packages/core/src/proof/note.ts";
@@ -119,6 +119,32 @@ describe("verify on a pulled session", () => {
     const log = join(work, "fork/events.log");
     await writeFile(log, edited((await readFile(log, "utf8")).split("\n"), 1).join("\n"));
     expect((await verify("fork")).problems).toMatchObject([{ code: "events_changed", first: 1, last: 3 }]);
+  });
+
+  it("does not take a purge leaf for a seal of the events before it", async () => {
+    await d.write("partly", 2);
+    await d.seal();
+    await d.write("partly", 2);
+    await d.write("never", 2);
+    for (const id of ["partly", "never"]) {
+      await run("session", "pull", id);
+      await d.tombstone(id);
+    }
+    await d.seal({ sessions: ["partly", "never"] });
+    const partly = await verify("partly", "--online");
+    expect(partly).toMatchObject({ code: 0, verifiedEvents: 3, unsealedEvents: 2, purgeCount: 1 });
+    expect(partly.proven.join()).toContain("events 1 to 3: exactly as sealed");
+    expect(partly.notProven.join()).toContain("Unsealed: events 4 to 5");
+    expect((await verify("never", "--online")).problems).toMatchObject([{ code: "nothing_sealed" }]);
+  });
+
+  it("refuses a symbolic link, which would hide a file from the check", async () => {
+    const folder = await tampered((lines) => lines);
+    await symlink(join(work, "other/events.log"), join(folder, "snapshots/more.jsonl"));
+    expect(await run("verify", folder, "--verifier-key", key)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/more\.jsonl is a symbolic link/),
+    });
   });
 
   it.each([

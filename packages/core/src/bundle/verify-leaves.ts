@@ -1,3 +1,4 @@
+import { isKind, TrajectoryError } from "../errors.ts";
 import { type Folder, hasFile, parseDocument, readWhole } from "../proof/folder.ts";
 import { Histories } from "../proof/histories.ts";
 import { type Leaf, parseLeaf } from "../proof/leaf.ts";
@@ -25,7 +26,12 @@ export interface ProvenStretch {
 export const isWithin = ({ time }: Leaf, { from, to }: SealedPeriod): boolean => time >= from && time < to;
 
 export async function* textLines(folder: Folder, path: string): AsyncGenerator<string> {
-  for await (const lines of linesOf(folder.read(path))) for (const line of lines) yield line.toString();
+  try {
+    for await (const lines of linesOf(folder.read(path))) for (const line of lines) yield line.toString();
+  } catch (error) {
+    if (!isKind(error, "corrupt")) throw error;
+    throw new TrajectoryError("corrupt", error.code, `${path} cannot be read: ${error.message}.`);
+  }
 }
 
 /** Checks that the bundle's leaves are the ledger's, and all that it has for the period. */

@@ -1,4 +1,4 @@
-import { messageOf } from "../errors.ts";
+import { isKind, messageOf } from "../errors.ts";
 import { ChainCheck, Damage, lengthOf, type Outcome, rangeOf } from "../proof/chain-check.ts";
 import { checkListedFiles } from "../proof/export.ts";
 import { type Folder, readWhole } from "../proof/folder.ts";
@@ -24,7 +24,11 @@ export async function verifyBundle(
     return void verdict.fail("unreadable", `${manifestFile} does not say which period was sealed.`);
   const checkpoint = await readWhole(verdict, folder, bundleFiles.checkpoint);
   const tree = checkpoint && verdict.trust(checkpoint.toString(), key);
-  const stretch = tree && (await verifyLeaves(verdict, folder, period, tree));
+  if (!tree) return undefined;
+  const stretch = await verifyLeaves(verdict, folder, period, tree).catch((error: unknown) => {
+    if (!isKind(error, "corrupt")) throw error;
+    return void verdict.fail("unreadable", error.message);
+  });
   if (!stretch) return undefined;
   verdict.sessions = stretch.histories.sessions.size;
   await new RecordsCheck(verdict, folder, stretch).run(period);

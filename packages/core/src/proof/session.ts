@@ -115,9 +115,14 @@ export function concludeSession(
   leaves: SessionLeaf[],
   head: Head,
 ): void {
-  const last = leaves.at(-1);
+  // A purge leaf may reach past the last seal, but no record was checked against it.
+  const last = leaves.findLast(({ type }) => type === "seal");
   if (!last) {
-    const message = `Session ${sessionId} has no seal, so all of its events are unsealed and none is verified. Try again after the next seal (\`trajectory job run seal\` starts one).`;
+    const next =
+      leaves.length > 0
+        ? "It was purged before its first seal."
+        : "Try again after the next seal (`trajectory job run seal` starts one).";
+    const message = `Session ${sessionId} has no seal, so all of its events are unsealed and none is verified. ${next}`;
     verdict.fail("nothing_sealed", message, { sessionId });
     return;
   }
