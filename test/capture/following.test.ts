@@ -5,7 +5,18 @@ import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { isIncluded } from "../../packages/cli/src/capture/included.ts";
 import { runCommand, spawnCommand } from "../support/command.ts";
-import { claudeLog, claudeRows, claudeSubagentLog, codexLog, dshLog, jsonl, zstdFrame } from "./logs.ts";
+import {
+  claudeLog,
+  claudeRows,
+  claudeSubagentLog,
+  codexLog,
+  codexRow,
+  codexTurn,
+  dshLog,
+  jsonl,
+  uuid7,
+  zstdFrame,
+} from "./logs.ts";
 import { recording } from "./recording.ts";
 
 const scene = recording();
@@ -104,6 +115,27 @@ describe("watch", () => {
       false,
     ]);
     expect((await runCommand(["watch"], { env })).code).toBe(2);
+  });
+
+  test("a Codex thread's work in another folder stays out, whether a fork replays it or it is resumed there", async () => {
+    const [fork, parent, away] = [uuid7(20), uuid7(0), `${app}-private`];
+    const said = (text) => ({ type: "message", role: "user", content: [{ type: "input_text", text }] });
+    const move = (cwd) => said(`<environment_context>\n  <cwd>${cwd}</cwd>\n</environment_context>`);
+    const rows = [
+      codexRow(20, "session_meta", { id: fork, cwd: app, forked_from_id: parent }),
+      codexRow(20, "session_meta", { id: parent, cwd: away }),
+      ...codexTurn(1, 107, 20, [said("classified, replayed")]),
+      ...codexTurn(21, 214),
+      codexRow(30, "response_item", move(away)),
+      codexRow(30, "event_msg", { type: "user_message", message: "classified, resumed" }),
+      codexRow(30, "turn_context", { cwd: away }),
+      codexRow(40, "response_item", move(app)),
+      codexRow(40, "event_msg", { type: "user_message", message: "back" }),
+    ];
+    await scene.write(`${home}/codex/sessions/2026/03/01/rollout-fork.jsonl`, jsonl(rows));
+    expect(await watchOnce()).toMatchObject({ code: 0, stderr: "" });
+    expect(JSON.stringify(await scene.events(fork))).not.toMatch(/classified|-private/);
+    expect(await prompts(fork)).toEqual(["Prompt 21", "back"]);
   });
 
   test("waits for a line's end, outlasts an outage, and sends nothing twice", async () => {

@@ -8,6 +8,16 @@ const injected =
 
 export const isInjected = (text: string): boolean => injected.test(text);
 
+/** The working folder that a row names. Codex tells the model of a move before it writes the turn's context. */
+export function folderOf(row: JsonObject, payload: JsonObject): string | undefined {
+  if (row.type === "session_meta" || row.type === "turn_context") return asString(payload.cwd);
+  const text = payload.role === "user" ? messageData(payload.content).content : "";
+  const environment = isInjected(text) ? text.search(/^<environment_context>/m) : -1;
+  const named = environment < 0 ? undefined : /<cwd>([^<\n]+)<\/cwd>/.exec(text.slice(environment))?.[1];
+  // Some releases escape the path as XML and some do not, so the turn's context has to settle such a one.
+  return named?.includes("&") ? undefined : named;
+}
+
 const exitLine = /^(?:Process exited with code|Exit code:) (-?\d+)/m;
 /** How Codex answers a call that it did not run. */
 const notRun = /^(?:apply_patch verification failed|(?:patch|exec command) rejected|aborted\b)/;

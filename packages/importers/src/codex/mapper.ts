@@ -9,7 +9,7 @@ import {
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
 import { digest, eventIdOf, sessionIdOf } from "../ids.ts";
 import { type Mark, messageData, Transcript } from "../transcript.ts";
-import { isInjected, readItem } from "./items.ts";
+import { folderOf, isInjected, readItem } from "./items.ts";
 import { Replay } from "./replay.ts";
 
 /** The oldest rollouts open with a bare header, and go on with bare items. */
@@ -35,6 +35,8 @@ class CodexMapper implements Mapper {
   readonly #replay = new Replay();
   readonly #meta: JsonObject;
   readonly #bare: boolean;
+  /** Where the thread works, and where its parent did the work that it replays. */
+  readonly #folders: { own?: string; copied?: string };
   #totalTokens: string | undefined;
   #turnStart: Mark | undefined;
   /** Where the session stood before each of the user's turns that has not been rolled back. */
@@ -51,6 +53,7 @@ class CodexMapper implements Mapper {
     this.#transcript = transcript;
     const [spawner, forkedFrom] = [spawnerOf(meta), asString(meta.forked_from_id)];
     transcript.cwd = asString(meta.cwd);
+    this.#folders = { own: transcript.cwd, copied: transcript.cwd };
     transcript.at(1, header.timestamp);
     transcript.add("created", "session.created", {
       config: {
@@ -69,9 +72,12 @@ class CodexMapper implements Mapper {
     const payload = isObject(row.payload) ? row.payload : row;
     this.#transcript.at(line, row.timestamp);
     const usage = this.#usage(payload);
-    if (this.#replay.isCopy(row, payload, Boolean(payload.forked_from_id ?? spawnerOf(payload)))) {
-      this.#transcript.keepInherited(row);
-    } else if (!this.#map(row, payload)) {
+    const copied = this.#replay.isCopy(row, payload, Boolean(payload.forked_from_id ?? spawnerOf(payload)));
+    const whose = copied ? "copied" : "own";
+    this.#folders[whose] = folderOf(row, payload) ?? this.#folders[whose];
+    this.#transcript.cwd = this.#folders[whose];
+    if (copied) this.#transcript.keepInherited(row);
+    else if (!this.#map(row, payload)) {
       const kind = row.type === "event_msg" || row.type === "response_item" ? payload.type : row.type;
       this.#transcript.keep(asString(kind) ?? (isBareHeader(row) ? "session_meta" : "unknown"), row, {
         usage,
@@ -83,8 +89,7 @@ class CodexMapper implements Mapper {
   #map(row: JsonObject, payload: JsonObject): boolean {
     if (row.type === "event_msg") return this.#notification(row, payload);
     if (row.type === "turn_context") {
-      const { model, approval_policy, sandbox_policy, cwd } = payload;
-      this.#transcript.cwd = asString(cwd) ?? this.#transcript.cwd;
+      const { model, approval_policy, sandbox_policy } = payload;
       this.#transcript.configure({ model, approvalPolicy: approval_policy, sandboxPolicy: sandbox_policy });
       return false;
     }
