@@ -23,6 +23,15 @@ test("a file without a session id gets the same session under any name, and even
   expect((await scene.events(first.sessionId)).slice(1)).toMatchObject(ownEvents);
 });
 
+test("a file whose keys a tool has reordered is the same file", async () => {
+  const events = [{ type: "custom", timestamp: t0, data: { name: "tick", at: { x: 1, y: 2 } } }];
+  const reordered = [{ data: { at: { y: 2, x: 1 }, name: "tick" }, timestamp: t0, type: "custom" }];
+  const [{ sessionId }] = await scene.import(await scene.write("written.jsonl", jsonl(events)));
+  expect(await scene.import(await scene.write("reordered.jsonl", jsonl(reordered)))).toMatchObject([
+    { sessionId, added: 0, duplicates: 1, damaged: 0 },
+  ]);
+});
+
 test("digits and escapes are stored as the file has them", async () => {
   const data = String.raw`{"n":9007199254740993,"e":1e400,"f":1.50,"s":"x\ud83d \u00e9\u0000","__proto__":1}`;
   await scene.import(

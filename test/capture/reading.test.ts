@@ -241,5 +241,8 @@ describe("damage", () => {
   test("a file of another kind or encoding is refused with the reason", () => {
     expect(() => read('{"name":"package"}')).toThrow(/No record is of a known format/);
     expect(() => read(Buffer.from(`\ufeff${a}`, "utf16le"))).toThrow(/Line 1 is not UTF-8/);
+    expect(() => read(`${a.trim()}\r${a.trim()}\r`)).toThrow(
+      /Line 1 holds several lines that end in CR alone/,
+    );
   });
 });

@@ -1,10 +1,24 @@
 import { createHash } from "node:crypto";
 import { sessionIdPattern } from "../../core/src/events/event.ts";
 import { stringifyJson } from "../../core/src/json/exact.ts";
+import { isObject } from "../../core/src/json/value.ts";
 
-/** 80 bits of a hash of a JSON value, whatever its white space and escapes were. */
+/** 80 bits of a hash of a JSON value, whatever its white space, escapes and order of keys were. */
 export function digest(value: unknown): string {
-  return createHash("sha256").update(stringifyJson(value)).digest().toString("hex", 0, 10);
+  return createHash("sha256")
+    .update(stringifyJson(withSortedKeys(value)))
+    .digest()
+    .toString("hex", 0, 10);
+}
+
+function withSortedKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.keys(value)
+      .sort()
+      .map((key) => [key, withSortedKeys(value[key])]),
+  );
 }
 
 /** An agent's own session id if the server takes it, or else one that resembles it and is as distinct. */

@@ -86,6 +86,8 @@ function parse(piece: Piece): Row | string | undefined {
     const value = parseJson(text);
     return isObject(value) ? { line: piece.line, text, value } : "is not a JSON object";
   } catch (error) {
+    if (/\}\r+\{/.test(text))
+      return "holds several lines that end in CR alone; save the file with LF or CRLF";
     // V8 may quote the text, which could hold a secret.
     return cutShort ?? `is not valid JSON (${messageOf(error).replace(/, (?:\.\.\.)?".*$/s, "")})`;
   }
