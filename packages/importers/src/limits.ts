@@ -17,6 +17,7 @@ export const importLimits = {
   /** How far into a transcript its first message is looked for, to compare it with its neighbours. */
   openingBytesMax: 4 * MiB,
   openingsCached: 10_000,
+  listingsCached: 64,
   /** The reference decoder's own default. */
   zstdWindowBytesMax: 128 * MiB,
 } as const;

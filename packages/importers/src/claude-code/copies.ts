@@ -1,6 +1,6 @@
 import { createReadStream, type Stats } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { LRUCache } from "lru-cache";
 import type { JsonObject } from "../../../core/src/json/value.ts";
 import { eventIdOf } from "../ids.ts";
@@ -14,6 +14,13 @@ interface Opening {
   /** When the file was made, or last written if that is earlier, as it is for a copy that kept its times. */
   madeAt: number;
   bytes: number;
+}
+
+/** A folder as it was when it was last listed. */
+interface Listing {
+  names: Set<string>;
+  /** The transcripts that open with each row. */
+  paths: Map<string, string[]>;
 }
 
 async function* conversationRows(path: string, bytesMax?: number): AsyncGenerator<JsonObject> {
@@ -38,6 +45,7 @@ async function readOpening(path: string, { birthtimeMs, mtimeMs, size }: Stats):
  */
 export class Copies {
   readonly #openings = new LRUCache<string, Opening | false>({ max: importLimits.openingsCached });
+  readonly #listings = new LRUCache<string, Listing>({ max: importLimits.listingsCached });
 
   /** For `Context.copiedRows`. */
   async in(path: string): Promise<Map<string, string>> {
@@ -46,8 +54,7 @@ export class Copies {
     if (!own) return copied;
     const compare = (a: Opening, b: Opening): number => a.madeAt - b.madeAt || a.bytes - b.bytes;
     const originals: (Opening & { path: string })[] = [];
-    for (const name of await readdir(dirname(path)).catch(() => [])) {
-      const neighbour = join(dirname(path), name);
+    for (const neighbour of (await this.#listing(path)).paths.get(own.row) ?? []) {
       const other = await this.#opening(neighbour);
       if (other && other.row === own.row && other.sessionId !== own.sessionId && compare(other, own) < 0) {
         originals.push({ ...other, path: neighbour });
@@ -60,6 +67,21 @@ export class Copies {
       }
     }
     return copied;
+  }
+
+  /** An original is older than its copy, so any listing that has the copy will do, and one serves a whole folder. */
+  async #listing(path: string): Promise<Listing> {
+    const folder = dirname(path);
+    const known = this.#listings.get(folder);
+    if (known?.names.has(basename(path))) return known;
+    const listing: Listing = { names: new Set(await readdir(folder).catch(() => [])), paths: new Map() };
+    for (const name of listing.names) {
+      const neighbour = join(folder, name);
+      const opening = await this.#opening(neighbour);
+      if (opening) listing.paths.set(opening.row, [...(listing.paths.get(opening.row) ?? []), neighbour]);
+    }
+    this.#listings.set(folder, listing);
+    return listing;
   }
 
   /** A neighbour that cannot be read is no reason to leave this file out. */
