@@ -24,11 +24,11 @@ afterAll(() => server.close());
 const period = ["--from", "March 1, 2026", "--to", "2026-03-03"];
 
 it("downloads an export whose origin can be checked offline", async () => {
-  expect((await run("audit", "export", ...period, "--format", "CSV", "--output", "tables")).stdout).toBe(
-    "Exported 9 events to tables, in 6 files.\n",
+  expect((await run("audit", "export", ...period, "--format", "CSV", "--output", "sheets")).stdout).toBe(
+    "Exported 9 events to sheets, in 6 files.\n",
   );
-  expect(await verify("tables")).toMatchObject({ code: 0, stdout: expect.stringMatching(/origin/) });
-  expect(await run("audit", "export", "--format", "csv", "--output", "tables")).toMatchObject({
+  expect(await verify("sheets")).toMatchObject({ code: 0, stdout: expect.stringMatching(/origin/) });
+  expect(await run("audit", "export", "--format", "csv", "--output", "sheets")).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("not empty"),
   });
@@ -45,7 +45,7 @@ it("downloads a bundle that proves the same approvals and files", async () => {
   expect(await verify("bundle", "--report", "proven")).toMatchObject({ code: 0 });
   for (const table of ["approvals.csv", "files.csv"]) {
     const [proven, served] = await Promise.all(
-      ["proven", "tables"].map((folder) => readFile(join(server.data, folder, table), "utf8")),
+      ["proven", "sheets"].map((folder) => readFile(join(server.data, folder, table), "utf8")),
     );
     expect(proven).toBe(served);
   }

@@ -1,6 +1,7 @@
 import { hourMs } from "../../packages/core/src/limits.ts";
 import { Client } from "./client.ts";
 import { runScheduled } from "./operator.ts";
+import { checkLedger, checkScheduledExport, checkStats, checkTeamExports } from "./team-checks.ts";
 import type { TrueSession } from "./truth.ts";
 import type { World } from "./world.ts";
 
@@ -16,6 +17,7 @@ export async function settle(world: World) {
 }
 
 export async function checkEnd(world: World) {
+  for (const check of [checkLedger, checkScheduledExport, checkTeamExports, checkStats]) await check(world);
   for (const [id, session] of world.truth.sessions) {
     if (session.lines.length === 0) continue;
     await (session.purged ? checkErased(world, id) : checkKept(world, id, session));

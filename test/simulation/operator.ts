@@ -1,3 +1,4 @@
+import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
 import { liftHold, placeHold } from "../../packages/core/src/lifecycle/holds.ts";
 import type { World } from "./world.ts";
 
@@ -45,6 +46,10 @@ export async function operate(world: World, sessionIds: string[]) {
     archive,
     () => runScheduled(world, "seal"),
     () => runScheduled(world, "export"),
+    () =>
+      api((runtime) =>
+        new ExportRegistry(runtime).start("json", { from: null, to: null, by: "event" }, "local"),
+      ),
     hold,
     lift,
     clean,

@@ -9,6 +9,8 @@ export class TrueSession {
   readonly lines: string[] = [];
   readonly events = [];
   readonly hashes = ["0".repeat(64)];
+  /** By seq. */
+  readonly storedAt = [0];
   readonly byId = new Map();
   purged = false;
   /** A hold was acknowledged, and no one has asked to lift it since. */
@@ -32,7 +34,10 @@ export class Truth {
   readonly sessions = new Map<string, TrueSession>();
   readonly violations: string[] = [];
 
-  constructor(private readonly objectAt: (key: string) => Buffer) {}
+  constructor(
+    private readonly objectAt: (key: string) => Buffer,
+    private readonly now: () => number,
+  ) {}
 
   of(sessionId: string) {
     if (!this.sessions.has(sessionId)) this.sessions.set(sessionId, new TrueSession());
@@ -77,6 +82,7 @@ export class Truth {
       );
     }
     session.lines.push(line);
+    session.storedAt.push(this.now());
     session.events.push(event);
     session.byId.set(event.id, event);
     session.hashes.push(

@@ -47,7 +47,7 @@ export class World {
   readonly data = memoryObjects(this.time.now);
   readonly exports = memoryObjects(this.time.now);
   readonly checkpoints = memoryObjects(this.time.now);
-  readonly truth = new Truth(this.data.bytesOf);
+  readonly truth = new Truth(this.data.bytesOf, this.time.now);
   readonly backends: Backends;
   readonly dice: Dice;
   faultRate: number;
