@@ -66,8 +66,8 @@ export async function attempt(
     });
     return true;
   } catch (error) {
-    // It was purged meanwhile, and the purge has made it due.
-    if (isKind(error, "gone")) return true;
+    // It was purged meanwhile, which also explains a segment that is not there. The purge has made it due.
+    if (isKind(error, "gone", "corrupt") && isTombstone(await runtime.log.head(sessionId))) return true;
     backends.telemetry.alarm(isKind(error, "corrupt") ? "chain_broken" : "job_failed", {
       job: "lifecycle",
       sessionId,
