@@ -74,7 +74,7 @@ export const permissions: Record<FunctionName, Rights> = {
     tables: { log: append, catalog: write, control: write, ledger: read },
     buckets: {
       data: { read: true, write: [largeCommits] },
-      exports: { read: true, write: "all", delete: "all", erase: true },
+      exports: { read: true, write: "all" },
     },
     sendsTo: ["seal", "worker"],
   },

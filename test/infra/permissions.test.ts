@@ -155,6 +155,18 @@ it("seals on its schedule, and proves", async () => {
     await get(path);
 });
 
+it("exports on request and on its schedule, and has statistics", async () => {
+  for (const format of ["csv", "bundle"]) {
+    const { id } = await post("/exports", { format });
+    await cloud.settle();
+    expect(await get(`/exports/${id}`)).toMatchObject({ status: "succeeded" });
+  }
+  await cloud.runSchedule("export");
+  expect((await get("/exports")).exports).toHaveLength(2);
+  expect((await get("/exports/scheduled")).files).not.toEqual([]);
+  expect((await get("/stats")).totals).toMatchObject({ user_messages: 2020 });
+});
+
 it("rotates and trims on its schedule", async () => {
   for (let round = 0; round < 2; round++) {
     await cloud.passTime(2 * hourMs);
@@ -189,6 +201,7 @@ it("holds, and purges once the hold is lifted", async () => {
   await post("/jobs", { kind: "lifecycle" });
   expect((await admin.send("GET", "/v1/sessions/main")).status).toBe(410);
   expect(did("lifecycle", "s3:DeleteObjectVersion", "/main/")).toBe(true);
+  expect(did("lifecycle", "s3:PutObject", "/scheduled/")).toBe(true);
 });
 
 it("has used every route", async () => {

@@ -151,5 +151,6 @@ it("reads a config as people save it", async () => {
   const saved =
     '\ufeff# ours\r\n\r\n  storage:\r\n      snapshots:   \r\n          interval: 7 # often\r\n\r\n      rotation:\r\n      archive:\r\n          path: "./cold/"';
   expect(await read(saved)).toEqual(clean);
+  expect(await read(saved.replaceAll("\n", ""))).toEqual(clean);
   expect((await read("# nothing yet\n")).storage.base_path).toBe(".dsh/sessions/");
 });

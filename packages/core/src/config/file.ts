@@ -10,9 +10,9 @@ export function readConfigFile(path?: string): Config {
   const file = path ?? defaultConfigFile;
   let parsed: unknown;
   try {
-    parsed = parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)), {
-      logLevel: "error",
-    });
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+    // The parser takes a lone CR for part of a line, so that a first comment would swallow the file.
+    parsed = parse(text.replace(/\r\n?/g, "\n"), { logLevel: "error" });
   } catch (error) {
     if (path === undefined && (error as NodeJS.ErrnoException).code === "ENOENT") return resolveConfig({});
     // The parser's message goes on to quote the file.
