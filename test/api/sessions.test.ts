@@ -95,7 +95,8 @@ describe("a session", () => {
   });
 
   it("keeps the digits of its config, and can be renamed", async () => {
-    await api.post("/v1/sessions", '{"id":"cfg","config":{"seed":18446744073709551617}}');
+    await api.post("/v1/sessions", '{"id":"cfg","config": {"seed":18446744073709551617, "b":1.10}}');
+    expect((await api.get("/v1/sessions/cfg/events")).text).toContain('"b":1.10}');
     await api.append("cfg", {
       type: "session.config_changed",
       data: { config: { title: `${"x".repeat(298)}😀😀` } },

@@ -10,7 +10,7 @@ import { Athena } from "../../infra/src/athena.ts";
 import { dayMs, hourMs } from "../../packages/core/src/limits.ts";
 import { message, messages } from "../support/api.ts";
 import { movableClock, startTestServer, type TestServer } from "../support/server.ts";
-import { recordTeam, runExport } from "./team.ts";
+import { edit, march, recordTeam, runExport } from "./team.ts";
 
 let server: TestServer;
 let clock: ReturnType<typeof movableClock>;
@@ -106,6 +106,11 @@ it("loses a purged session's lines, and exports that held it are withdrawn", asy
 
 it("is read by DuckDB, with the Glue table's columns and the saved queries, to the report's totals", async () => {
   await recordTeam(server);
+  const [read, readResult] = edit("read", "only-read.md", march(4));
+  await server.api.append("web-1", [
+    { ...read, data: { tool: "Read", params: { file_path: "only-read.md" } } },
+    readResult,
+  ]);
   await server.api.runJob("export");
   const folder = join(server.data, "downloaded");
   for (const [path, bytes] of await scheduledFiles()) {

@@ -133,6 +133,33 @@ describe("snapshots", () => {
   );
 });
 
+it("the state after a restore far back is kept, not replayed each time", async () => {
+  await grow("s", 400, 20);
+  const runtime = rig.coldFunction();
+  await append(runtime, "s", { type: "session.restored", data: { toEvent: "e200" } });
+  await runtime.projector.project("s");
+  const { backends, calls } = counting(rig.backends);
+  const cold = rig.coldFunction(backends);
+  const head = await cold.log.open("s");
+  calls.length = 0;
+  expect((await stateAt(cold, head)).counters.user_messages).toBe(200);
+  expect(calls).not.toContain("commits.query");
+});
+
+it("a state stays within its limits, and equals its snapshot there too", async () => {
+  const usage = { input_tokens: Number.MAX_SAFE_INTEGER };
+  const change = (n: number) => ({
+    type: "session.config_changed",
+    data: { usage, config: { [`k${n}`]: "x".repeat(900_000) } },
+  });
+  for (let n = 0; n < 11; n++) await append(rig.coldFunction(), "s", change(n));
+  const replayed = await coldState();
+  expect(Object.keys(replayed.config)).toHaveLength(4);
+  expect(replayed).toMatchObject({ omitted: { configKeys: 7 }, counters: usage });
+  await rig.coldFunction().projector.project("s");
+  expect(await coldState()).toEqual(replayed);
+});
+
 it("a session reads and takes appends without its catalog entry, which comes back", async () => {
   await append(rig.coldFunction(), "s", [
     { type: "session.created", data: { title: "Kept" } },

@@ -78,8 +78,7 @@ export async function readText(request: Request): Promise<string> {
   }
 }
 
-export async function readJson(request: Request): Promise<Json> {
-  const text = (await readText(request)).trim() || "{}";
+export function parseBody(text: string): Json {
   if (measureValue(text, 0, limits.nestingMax).depth > limits.nestingMax) throw tooDeep();
   try {
     return parseJson(text);

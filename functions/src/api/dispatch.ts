@@ -5,7 +5,7 @@ import { errorFields, TrajectoryError } from "../../../packages/core/src/errors.
 import { explainIssues } from "../../../packages/core/src/events/event-schema.ts";
 import type { Backends } from "../../../packages/core/src/ports/backends.ts";
 import type { Authenticate } from "./authenticate.ts";
-import { readJson } from "./body.ts";
+import { parseBody, readText } from "./body.ts";
 import { problemOf, problemResponse } from "./problem.ts";
 import { json } from "./respond.ts";
 import type { Route } from "./route.ts";
@@ -52,8 +52,9 @@ export function createDispatch({ clock, telemetry }: Backends, authenticate: Aut
       const params = route.params && validated(route.params, rawParams, "path");
       id = rawParams.id;
       const query = route.query && validated(route.query, queryOf(request), "query");
-      const body = route.body && validated(route.body, await readJson(request), "body");
-      const response = await route.handle({ params, query, body, caller, request });
+      const bodyText = route.body ? (await readText(request)).trim() || "{}" : "";
+      const body = route.body && validated(route.body, parseBody(bodyText), "body");
+      const response = await route.handle({ params, query, body, bodyText, caller, request });
       telemetry.info("request", fields(response.status));
       return response.status === 303 ? linkIfPreferred(response, request) : response;
     } catch (error) {

@@ -13,6 +13,8 @@ export interface RouteInput<Params, Query, Body> {
   params: Params;
   query: Query;
   body: Body;
+  /** The same body as it was written. */
+  bodyText: string;
   caller: Caller;
   request: Request;
 }

@@ -2,7 +2,7 @@
 import { TrajectoryError } from "../../../packages/core/src/errors.ts";
 import { isObject, type JsonObject } from "../../../packages/core/src/json/value.ts";
 import { invalidOtlp } from "../../../packages/importers/src/otlp/attributes.ts";
-import { readBytes, readJson } from "../api/body.ts";
+import { parseBody, readBytes, readText } from "../api/body.ts";
 import type { Problem } from "../api/problem.ts";
 import { json, respond } from "../api/respond.ts";
 
@@ -21,7 +21,7 @@ export async function readRequest(signal: Signal, request: Request): Promise<Jso
     const message = `Content-Type must be ${protobufType} or application/json. gRPC is not served: set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.`;
     throw new TrajectoryError("unsupported_media", "unsupported_media_type", message);
   }
-  const body = await readJson(request);
+  const body = parseBody((await readText(request)).trim() || "{}");
   const member = signal === "traces" ? "resourceSpans" : "resourceLogs";
   // Unknown members are to be ignored, but a body of nothing else was meant for another route.
   if (

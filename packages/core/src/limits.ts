@@ -31,6 +31,8 @@ export const limits = {
   titleCharsMax: 300,
   /** Pending approvals, and calls with no result, that a state lists: the newest. */
   stateItemsMax: 1000,
+  /** The config that a state holds, as JSON text. Keys that would take it past this are left out. */
+  stateConfigCharsMax: 4_000_000,
 
   // What fits in the gateway's 30 seconds.
   /** A filtered read returns what it has, with a cursor, after this long. */

@@ -29,7 +29,10 @@ const requestSchema = z.strictObject({
   by: z.enum(["event", "received"]).default("event"),
   project: name,
   actor: name,
-  type: z.union([typeList, z.array(eventTypeSchema).min(1)]).optional(),
+  type: z
+    .union([typeList, z.array(eventTypeSchema).min(1)])
+    .transform((types) => [...new Set(types)])
+    .optional(),
   q: searchText,
 });
 

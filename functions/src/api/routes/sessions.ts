@@ -15,7 +15,7 @@ import {
   sessionIdSchema,
 } from "../../../../packages/core/src/events/event-schema.ts";
 import { newId } from "../../../../packages/core/src/ids.ts";
-import { stringifyJson } from "../../../../packages/core/src/json/exact.ts";
+import { minify, rawMembers } from "../../../../packages/core/src/json/scan.ts";
 import { sessionPurged } from "../../../../packages/core/src/log/errors.ts";
 import type { Commit } from "../../../../packages/core/src/ports/commits.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
@@ -41,14 +41,15 @@ const create = (runtime: Runtime): Route =>
       config: anyObjectSchema.nullish(),
     }),
     responses: { 201: { description: "The new session.", schema: sessionSchema } },
-    async handle({ body, caller }) {
+    async handle({ body, bodyText, caller }) {
       const sessionId = body.id ?? newId("sess", runtime.backends.random);
       const { owner, project } = accessForNew(caller, {
         owner: body.owner ?? undefined,
         project: body.project ?? undefined,
       });
-      const data = { title: body.title ?? undefined, project, config: body.config ?? undefined };
-      const { events } = parseBatch(stringifyJson({ type: "session.created", data }), sessionId);
+      const config = body.config ? `,"config":${new Map(rawMembers(minify(bodyText))).get("config")}` : "";
+      const data = `${JSON.stringify({ title: body.title ?? undefined, project }).slice(0, -1)}${config}}`;
+      const { events } = parseBatch(`{"type":"session.created","data":${data}}`, sessionId);
       const guard = (head: Commit | undefined): void => {
         if (!head) return;
         throw head.body.kind === "tombstone" && mayRead(caller, head)

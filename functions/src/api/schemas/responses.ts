@@ -88,7 +88,7 @@ export const stateSchema = z
     pendingApprovals: z.array(pendingApprovalSchema),
     openCalls: z.array(openCallSchema),
     counters: countersSchema,
-    omitted: z.object({ pendingApprovals: count, openCalls: count }),
+    omitted: z.object({ pendingApprovals: count, openCalls: count, configKeys: count }),
   })
   .meta({ id: "State" }) satisfies z.ZodType<Omit<State, "config">>;
 

@@ -24,6 +24,8 @@ export interface CatalogEntry {
   projectedSeq?: number;
   /** The seqs of the snapshots that are kept, ascending. */
   snapshots?: number[];
+  /** One more, off the interval and unlisted, after a restore that may have left the others off the line. */
+  restoreSnapshot?: number;
   sealedSeq?: number;
   /** How far the archive reaches. */
   archivedSeq?: number;
@@ -39,6 +41,11 @@ export interface CatalogEntry {
   erased?: boolean;
   /** Of a purged fork: its parent, through which its own forks are still found. */
   forkOf?: string;
+}
+
+/** The seqs of all of a session's snapshots, ascending. */
+export function allSnapshots({ snapshots = [], restoreSnapshot }: Partial<CatalogEntry> = {}): number[] {
+  return restoreSnapshot === undefined ? snapshots : [...snapshots, restoreSnapshot].sort((a, b) => a - b);
 }
 
 export const statuses = ["active", "archived"] as const;

@@ -6,7 +6,7 @@ import type { Commit } from "../ports/commits.ts";
 import { Replay, type ReplayParts } from "../state/replay.ts";
 import { StatsTally } from "../stats/tally.ts";
 import { type Catalog, listingOf } from "./catalog.ts";
-import type { CatalogEntry } from "./entry.ts";
+import { allSnapshots, type CatalogEntry } from "./entry.ts";
 
 export interface ProjectorParts extends ReplayParts {
   backends: Backends;
@@ -46,7 +46,13 @@ export class Projector {
   }
 
   async #unlist({ sessionId, writtenAt }: Commit): Promise<void> {
-    const purged = { listing: undefined, snapshots: undefined, purgedAt: writtenAt, dueAt: writtenAt };
+    const purged = {
+      listing: undefined,
+      snapshots: undefined,
+      restoreSnapshot: undefined,
+      purgedAt: writtenAt,
+      dueAt: writtenAt,
+    };
     await this.parts.catalog.update(sessionId, ({ purgedAt, listing }) => {
       const forkOf = listing?.summary.relation === "fork" ? listing.summary.parentId : undefined;
       return purgedAt ? undefined : { ...purged, forkOf };
@@ -73,6 +79,8 @@ export class Projector {
         if (record.seq === due) await replay.save(head);
       }
     }
+    const restored = target === head.last && head.lastRestore > Math.max(projected, due);
+    if (restored) await replay.save(head);
     await tally.flush();
     if (target === head.last && replay.hash !== head.hash)
       backends.telemetry.alarm("chain_broken", { sessionId: head.sessionId, seq: target });
@@ -81,9 +89,16 @@ export class Projector {
     const dropped = new Set<number>();
     const updated = await catalog.update(head.sessionId, (current) => {
       if (current.purgedAt) return undefined;
-      const known = [...new Set([...(current.snapshots ?? []), ...saved])].sort((a, b) => a - b);
-      for (const seq of known.slice(0, -max_snapshots)) dropped.add(seq);
-      const kept = { snapshots: known.slice(-max_snapshots) };
+      const listed = [...new Set([...(current.snapshots ?? []), ...saved])]
+        .sort((a, b) => a - b)
+        .slice(-max_snapshots);
+      const afterRestore = Math.max(current.restoreSnapshot ?? 0, restored ? target : 0);
+      const kept = {
+        snapshots: listed,
+        restoreSnapshot: afterRestore > (listed.at(-1) ?? 0) ? afterRestore : undefined,
+      };
+      for (const seq of [...allSnapshots(current), ...saved])
+        if (!allSnapshots(kept).includes(seq)) dropped.add(seq);
       if ((current.projectedSeq ?? 0) >= target) return kept;
       const full = head.sizeBytes - (current.rolledBytes ?? 0) > rotationBytes(config);
       const dueAt = full ? Math.min(current.dueAt ?? head.writtenAt, head.writtenAt) : current.dueAt;
@@ -101,7 +116,7 @@ export class Projector {
     const kept = this.#replays.get(head.sessionId);
     this.#replays.delete(head.sessionId);
     if (kept?.seq === projected) return kept;
-    const from = await this.parts.snapshots.newest(head, (seq) => seq <= projected, entry?.snapshots ?? []);
+    const from = await this.parts.snapshots.newest(head, (seq) => seq <= projected, allSnapshots(entry));
     return new Replay(this.parts, head.sessionId, from);
   }
 }

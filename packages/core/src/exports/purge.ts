@@ -52,7 +52,10 @@ async function mayHold(
   return index?.holds.includes(idHash(sessionId)) ?? true;
 }
 
-/** It drops the lines of every purged session, so that two purges at once cannot put back each other's. */
+/**
+ * Two purges may rewrite one file at once, and the later write would put back what the earlier took out. So
+ * each drops every purged session, and looks again after its write.
+ */
 async function rewriteWithout(
   { backends, log }: Runtime,
   stretch: Stretch,
@@ -63,13 +66,12 @@ async function rewriteWithout(
   const lines = stored ? splitRecords(gunzipSync(stored), 1) : [];
   const sessions = new Set(lines.map(({ bytes }) => sessionOfLine(bytes)));
   if (!sessions.has(sessionId)) return;
-  const dropIfPurged = async (id: string): Promise<unknown> =>
+  const dropIfPurged = async (id: string): Promise<boolean> =>
     (await log.head(id))?.body.kind === "tombstone" && sessions.delete(id);
-  await pMap([...sessions], dropIfPurged, { concurrency: 8 });
-  const file: Buffer[] = [];
-  for await (const bytes of gzipMember([
-    joinRecords(lines.filter(({ bytes }) => sessions.has(sessionOfLine(bytes)))),
-  ]))
-    file.push(bytes);
-  await backends.exports.replace(key, Buffer.concat(file));
+  while ((await pMap([...sessions], dropIfPurged, { concurrency: 8 })).includes(true)) {
+    const file: Buffer[] = [];
+    const kept = lines.filter(({ bytes }) => sessions.has(sessionOfLine(bytes)));
+    for await (const bytes of gzipMember([joinRecords(kept)])) file.push(bytes);
+    await backends.exports.replace(key, Buffer.concat(file));
+  }
 }

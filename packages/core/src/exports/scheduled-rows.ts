@@ -47,7 +47,8 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, whose: Who
       asString(data[name]) && wellFormed(data[name] as string);
     const tokens = emptyTokens();
     addUsage(tokens, asObject(data.usage));
-    const paths = type === "tool.call" ? effectOf(text("tool") ?? "", data.params).paths : [];
+    const effect = type === "tool.call" ? effectOf(text("tool") ?? "", data.params) : undefined;
+    const paths = effect && effect.kind !== "other" ? effect.paths : [];
     const line: Record<keyof typeof scheduledColumns, unknown> = {
       session_id: event.sessionId,
       project,

@@ -1,3 +1,4 @@
+import { hourMs } from "../limits.ts";
 import type { Runtime } from "../runtime.ts";
 import { type Archived, archiveIdle, idleCutoff } from "./archiving.ts";
 import { Budget } from "./budget.ts";
@@ -24,6 +25,11 @@ export async function runLifecycle(runtime: Runtime, deadline: number): Promise<
     if (tending.spent) break;
     if (tended.has(id)) continue;
     tended.add(id);
+    // Should it kill the function, the next run starts with the others.
+    const later = backends.clock.now() + hourMs;
+    await catalog.update(id, ({ dueAt, listing, purgedAt }) =>
+      dueAt !== undefined && (listing || purgedAt) ? { dueAt: later } : undefined,
+    );
     if (!(await attempt(runtime, id, () => tend(runtime, id, tending)))) failed.push(id);
   }
   const allTended = !tending.spent;

@@ -28,6 +28,11 @@ export async function repair(
   const slice: Placed[] = [];
   for await (const placed of catalog.walk(after)) if (slice.push(placed) === limits.repairSessionsMax) break;
 
+  const moveTo = (place: string | undefined): Promise<unknown> =>
+    cursor.update(cursorKey, () => ({ after: place }));
+  // First, so that a session which kills the function is not where every later run starts.
+  await moveTo(slice.length < limits.repairSessionsMax ? undefined : slice.at(-1)?.place);
+
   const failed: string[] = [];
   let checked = 0;
   const check = async ({ entry }: Placed): Promise<void> => {
@@ -36,10 +41,7 @@ export async function repair(
     if (!(await attempt(runtime, entry.id, () => repairEntry(runtime, entry, budget)))) failed.push(entry.id);
   };
   await pMap(slice, check, { concurrency });
-  const wrapped = checked === slice.length && slice.length < limits.repairSessionsMax;
-  await cursor.update(cursorKey, () => ({
-    after: wrapped ? undefined : (slice[checked - 1]?.place ?? after),
-  }));
+  if (checked < slice.length) await moveTo(slice[checked - 1]?.place ?? after);
   return { checked, failed };
 }
 

@@ -1,4 +1,4 @@
-import type { CatalogEntry } from "../catalog/entry.ts";
+import { allSnapshots, type CatalogEntry } from "../catalog/entry.ts";
 import { dayMs, limits } from "../limits.ts";
 import { chunksFor } from "../log/id-chunk-format.ts";
 import { leadingSeq } from "../log/layout.ts";
@@ -29,7 +29,7 @@ export async function sweep(
   const { backends, layout, catalog } = runtime;
   const { sessionId } = head;
   const startedAt = backends.clock.now();
-  const snapshots = entry.snapshots ?? [];
+  const snapshots = allSnapshots(entry);
   const kept = new Set([
     ...snapshots.map((seq) => layout.snapshot(sessionId, seq)),
     ...snapshots.flatMap(chunksFor).map((chunk) => layout.idChunk(sessionId, chunk)),

@@ -64,9 +64,10 @@ export function countEvent(tally: Tally, event: Pick<RecordedEvent, "type" | "ti
 }
 
 export function addUsage(tokens: Tokens, usage: JsonObject): void {
-  tokens.input_tokens += asCount(usage.input_tokens);
-  tokens.cache_read_tokens += asCount(usage.cache_read_tokens);
-  tokens.output_tokens += asCount(usage.output_tokens);
+  for (const name of ["input_tokens", "cache_read_tokens", "output_tokens"] as const) {
+    // Past this a sum would not survive being stored as JSON.
+    tokens[name] = Math.min(tokens[name] + asCount(usage[name]), Number.MAX_SAFE_INTEGER);
+  }
 }
 
 /**

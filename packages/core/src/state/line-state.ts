@@ -31,8 +31,8 @@ export interface State {
   pendingApprovals: PendingApproval[];
   openCalls: OpenCall[];
   counters: Counters;
-  /** How many older ones were dropped from each list to keep it within its limit. */
-  omitted: { pendingApprovals: number; openCalls: number };
+  /** How many items were left out to keep the state within its limits. */
+  omitted: { pendingApprovals: number; openCalls: number; configKeys: number };
 }
 
 /** A state as a snapshot stores it: with the tally from which its counters come. */
@@ -47,7 +47,8 @@ const nameIn = (value: unknown): string | null =>
 /** Folds the events of one line, in order, into a state. */
 export class LineState {
   #at: Pick<State, "seq" | "eventId">;
-  readonly #config: Map<string, Json | undefined>;
+  readonly #config = new Map<string, { value: Json | undefined; chars: number }>();
+  #configChars = 0;
   readonly #pending: Map<string, PendingApproval>;
   readonly #calls: Map<string, OpenCall>;
   readonly #tally: Tally;
@@ -55,11 +56,11 @@ export class LineState {
 
   constructor(from?: StoredState) {
     this.#at = { seq: from?.seq ?? 0, eventId: from?.eventId ?? "" };
-    this.#config = new Map(Object.entries(from?.config ?? {}));
     this.#pending = new Map(from?.pendingApprovals.map((approval) => [approval.id, approval]));
     this.#calls = new Map(from?.openCalls.map((call) => [call.id, call]));
     this.#tally = structuredClone(from?.tally) ?? emptyTally();
-    this.#omitted = { pendingApprovals: 0, openCalls: 0, ...from?.omitted };
+    this.#omitted = { pendingApprovals: 0, openCalls: 0, configKeys: 0, ...from?.omitted };
+    this.#configure(from?.config ?? {});
   }
 
   add(event: RecordedEvent): void {
@@ -67,7 +68,7 @@ export class LineState {
     this.#at = { seq, eventId: id };
     countEvent(this.#tally, event);
     if (type === "session.created" || type === "session.config_changed") {
-      for (const [name, value] of Object.entries(asObject(data.config))) this.#config.set(name, value);
+      this.#configure(asObject(data.config));
     } else if (type === "tool.call") {
       this.#omitted.openCalls += keepNewest(this.#calls, { seq, id, tool: nameIn(data.tool), timestamp });
     } else if (type === "tool.result") {
@@ -80,6 +81,20 @@ export class LineState {
     }
   }
 
+  #configure(changed: JsonObject): void {
+    for (const [name, value] of Object.entries(changed)) {
+      const chars = name.length + stringifyJson(value).length;
+      this.#configChars -= this.#config.get(name)?.chars ?? 0;
+      if (this.#configChars + chars <= limits.stateConfigCharsMax) {
+        this.#config.set(name, { value, chars });
+        this.#configChars += chars;
+      } else {
+        this.#config.delete(name);
+        this.#omitted.configKeys++;
+      }
+    }
+  }
+
   get stored(): StoredState {
     return { ...this.state, tally: this.#tally };
   }
@@ -87,7 +102,7 @@ export class LineState {
   get state(): State {
     return {
       ...this.#at,
-      config: Object.fromEntries(this.#config),
+      config: Object.fromEntries([...this.#config].map(([name, { value }]) => [name, value])),
       pendingApprovals: [...this.#pending.values()],
       openCalls: [...this.#calls.values()],
       counters: countersOf(this.#tally),

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { Catalog } from "../catalog/catalog.ts";
+import { allSnapshots } from "../catalog/entry.ts";
 import { parseJson, stringifyJson } from "../json/exact.ts";
 import type { Layout } from "../log/layout.ts";
 import type { StoredIndex } from "../log/session-index.ts";
@@ -42,7 +43,7 @@ export class Snapshots {
     accept: (seq: number) => boolean = () => true,
     listed?: readonly number[],
   ): Promise<Snapshot | undefined> {
-    const seqs = listed ?? (await this.catalog.get(head.sessionId))?.snapshots ?? [];
+    const seqs = listed ?? allSnapshots(await this.catalog.get(head.sessionId));
     for (const seq of seqs.toReversed()) {
       const snapshot = seq <= head.last && accept(seq) ? await this.get(head.sessionId, seq) : undefined;
       if (snapshot) return snapshot;
