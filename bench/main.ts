@@ -4,7 +4,7 @@ import { errandFlag, serveErrand } from "./apart.ts";
 import { generatedCorpus, readCorpus } from "./corpus.ts";
 import { describe, isMissed, type Section } from "./figures.ts";
 import { archiveSize, hundredThousand, longSessionErrands, million } from "./sections/long-sessions.ts";
-import { teamErrands, teamSections } from "./sections/team.ts";
+import { redaction, sealCalls, teamErrands, teamExport } from "./sections/team.ts";
 
 // What only the main process needs is imported late, so that it is no part of an errand's memory.
 const sections: Record<string, Section> = {
@@ -16,7 +16,11 @@ const sections: Record<string, Section> = {
   "archive-size": archiveSize,
   "hundred-thousand": hundredThousand,
   million,
-  ...teamSections,
+  redaction,
+  seal: sealCalls,
+  export: teamExport,
+  commands: async (settings) => (await import("./sections/clients.ts")).commands(settings),
+  viewer: async (settings) => (await import("./sections/clients.ts")).viewer(settings),
 };
 
 function parseScale(text: string): number {
@@ -31,7 +35,8 @@ async function run(options: { corpus?: string; only?: string[]; scale: number })
   );
   let missed = 0;
   for (const [name, section] of Object.entries(sections)) {
-    if (options.only && !options.only.includes(name)) continue;
+    // The viewer's needs a browser, which `npm ci` does not install.
+    if (options.only ? !options.only.includes(name) : name === "viewer") continue;
     for (const figure of await section({ corpus, scale: options.scale })) {
       console.log(describe(figure));
       if (isMissed(figure)) missed++;
@@ -47,7 +52,11 @@ if (process.argv[2] === errandFlag)
 else {
   await new Command("npm run bench --")
     .option("--corpus <file>", "JSON Lines of events to use instead of generated ones")
-    .addOption(new Option("--only <sections...>", "run only these").choices(Object.keys(sections)))
+    .addOption(
+      new Option("--only <sections...>", "run only these; viewer runs only if it is named").choices(
+        Object.keys(sections),
+      ),
+    )
     .option("--scale <fraction>", "shrink the data, to see that the benchmark works", parseScale, 1)
     .action(run)
     .parseAsync();

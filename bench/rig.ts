@@ -38,15 +38,22 @@ export interface BenchFunction {
 /** Dynalite and a folder, with no stream or timers: a measurement runs the functions that it is about. */
 export class Rig {
   /** Tasks that were sent, and that no one has run yet. */
-  readonly queued: { queue: QueueName; task: Task }[] = [];
+  readonly #queued: Task[] = [];
+  /** For the seal function, when another asks it to work. */
+  wrapSealer: FunctionOptions["wrap"];
   readonly backends: Backends;
 
   private constructor(
     opened: LocalBackends,
     readonly address: RigAddress,
   ) {
-    const send = async (queue: QueueName, tasks: readonly Task[]): Promise<void> =>
-      void this.queued.push(...tasks.map((task) => ({ queue, task })));
+    const send = async (queue: QueueName, tasks: readonly Task[]): Promise<void> => {
+      // Whoever starts a seal job waits for it, so those run at once.
+      if (queue === "seal")
+        for (const task of tasks)
+          await this.#handle(this.coldFunction({ wrap: this.wrapSealer }).worker, task);
+      else this.#queued.push(...tasks);
+    };
     this.backends = { ...opened.backends, queue: { send } };
   }
 
@@ -102,9 +109,11 @@ export class Rig {
   }
 
   async runTasks(worker: Worker): Promise<void> {
-    for (let next = this.queued.shift(); next; next = this.queued.shift()) {
-      await worker.handleTask(next.task, { attempt: 1, deadline: this.deadline() });
-    }
+    for (let task = this.#queued.shift(); task; task = this.#queued.shift()) await this.#handle(worker, task);
+  }
+
+  #handle(worker: Worker, task: Task): Promise<void> {
+    return worker.handleTask(task, { attempt: 1, deadline: this.deadline() });
   }
 
   /** Appends the corpus's events from `from` up to `to` to a session, and projects it. */

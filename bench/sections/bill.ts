@@ -77,6 +77,7 @@ function millionEvents(
 ): Promise<Figure> {
   return Rig.use(async (rig) => {
     const accounts = new Accounts();
+    rig.wrapSealer = accounts.meter.wrap;
     const run = (job: ScheduledJob): Promise<void> =>
       accounts.charge(job, () => rig.runJob(job, rig.coldFunction({ wrap: accounts.meter.wrap })));
     await ingest(rig, accounts, settings, workload);
@@ -95,7 +96,6 @@ function millionEvents(
       ["30 days' storage", storage],
     ];
     const toMillion = 1e6 / (workload.sessions * eventsPerSession);
-    if (process.env.BENCH_USAGE) console.log(accounts.spent);
     return {
       measure: `Computed bill, a million events, ${label}`,
       value: lines.reduce((sum, [, dollars]) => sum + dollars, 0) * toMillion,
@@ -121,6 +121,7 @@ function idleMonth({ corpus, scale }: Settings): Promise<Figure> {
       await rig.runJob(job);
     }
     const accounts = new Accounts();
+    rig.wrapSealer = accounts.meter.wrap;
     const lines: [string, number][] = [];
     for (const { job, everyMs } of schedule) {
       // Twice, since repair's walk ends on one run and starts over on the next.

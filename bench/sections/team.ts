@@ -1,6 +1,119 @@
-import type { Errand } from "../apart.ts";
-import type { Section } from "../figures.ts";
+import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
+import { type Cost, type Errand, runApart } from "../apart.ts";
+import { Meter } from "../cost/meter.ts";
+import { race, rounded, type Section, type Settings, timeMs } from "../figures.ts";
+import { Rig } from "../rig.ts";
 
-export const teamSections: Record<string, Section> = {};
+const eventsPerSession = 500;
 
-export const teamErrands: Record<string, Errand> = {};
+async function fillTeam(
+  rig: Rig,
+  { corpus }: Settings,
+  from: number,
+  to: number,
+  events: number,
+): Promise<void> {
+  const { api, runtime } = rig.coldFunction();
+  const bodies = [...corpus.bodies(0, events, 100)];
+  for (let session = from; session < to; session++) {
+    for (const body of bodies) await api.append(`s${session}`, body);
+    await runtime.projector.project(`s${session}`);
+  }
+}
+
+/** One worker does every step of a csv export, one after another, at two sizes of team. */
+export const teamExport: Section = (settings) =>
+  Rig.use(async (rig) => {
+    const sessions = Math.ceil(200 * settings.scale) * 10;
+    const exportAt = async (from: number, to: number): Promise<Cost> => {
+      await fillTeam(rig, settings, from, to, eventsPerSession - 1);
+      return runApart(rig, "export", { events: to * eventsPerSession });
+    };
+    const tenth = await exportAt(0, sessions / 10);
+    const whole = await exportAt(sessions / 10, sessions);
+    const events = sessions * eventsPerSession;
+    const label = `Exporting ${rounded(events)} events as csv`;
+    return [
+      {
+        measure: `${label}, one worker`,
+        value: (events * 1000) / whole.ms,
+        unit: " events/s",
+        mark: { atLeast: 25_000 },
+        detail: `${rounded(sessions)} sessions`,
+      },
+      {
+        measure: `${label}, peak memory`,
+        value: whole.peakMegabytes,
+        unit: " MB",
+        mark: { atMost: 256 },
+        detail: `${rounded(tenth.peakMegabytes)} MB for a tenth of them`,
+      },
+      {
+        measure: `${label}, time against a tenth's`,
+        value: whole.ms / tenth.ms,
+        unit: "×",
+        mark: { atMost: 12 },
+      },
+    ];
+  });
+
+/** The storage calls of a seal in which ten sessions changed, among few sessions and among many. */
+export const sealCalls: Section = (settings) =>
+  Rig.use(async (rig) => {
+    const [few, many] = [20, 20 + Math.ceil(980 * settings.scale)];
+    const callsAmong = async (from: number, to: number): Promise<number> => {
+      await fillTeam(rig, settings, from, to, 1);
+      await rig.runJob("seal");
+      for (let session = 0; session < 10; session++)
+        await rig.fill(settings.corpus, `s${session}`, { from: to, to: to + 1, perRequest: 1 });
+      const meter = new Meter();
+      await rig.runJob("seal", rig.coldFunction({ wrap: meter.wrap }));
+      return meter.usage.dynamodbCalls + meter.usage.s3Gets + meter.usage.s3Puts;
+    };
+    const calls = [await callsAmong(0, few), await callsAmong(few, many)] as const;
+    const measure = `Calls to seal 10 sessions among ${rounded(many)}, against among ${few}`;
+    return [
+      {
+        measure,
+        value: calls[1] / calls[0],
+        unit: "×",
+        mark: { atMost: 1.1 },
+        detail: `${calls[1]} against ${calls[0]}`,
+      },
+    ];
+  });
+
+export const redaction: Section = ({ corpus, scale }) =>
+  Rig.use(async (rig) => {
+    const bodies = [...corpus.bodies(0, 500, 20)];
+    let sessions = 0;
+    const appending = (enabled: boolean): (() => Promise<number>) => {
+      const { api } = rig.coldFunction({ config: { redaction: { enabled } } });
+      return async () => {
+        const id = `s${sessions++}`;
+        await api.call("POST", "/v1/sessions", JSON.stringify({ id }));
+        return timeMs(async () => {
+          for (const body of bodies) await api.append(id, body);
+        });
+      };
+    };
+    const ms = await race(Math.ceil(41 * scale), { on: appending(true), off: appending(false) });
+    return [
+      {
+        measure: "What redaction adds to an append of 20 events",
+        value: (ms.on / ms.off - 1) * 100,
+        unit: "%",
+        mark: { atMost: 15 },
+      },
+    ];
+  });
+
+export const teamErrands: Record<string, Errand> = {
+  async export(rig, { events }) {
+    const { runtime, worker } = rig.coldFunction();
+    const registry = new ExportRegistry(runtime);
+    const { id } = await registry.start("csv", { from: null, to: null, by: "event" }, "local");
+    await rig.runTasks(worker);
+    if ((await registry.get(id))?.counts?.events !== events) throw new Error("The export is not whole.");
+  },
+};

@@ -90,14 +90,19 @@ describe("a worker killed at each storage call in turn", () => {
       }
       let outcome: string;
       for (let call = 1; outcome !== "finished"; call++) {
-        const { id } = await registry.start(format, { from: null, to: null, by: "event" }, "local");
+        // Each round has a period of its own, with one event in it, so that the rounds make the same calls.
+        rig.clock.advance(hourMs);
+        const from = rig.clock.now();
+        await append(rig.coldFunction(), "s", message(`round-${call}`));
+        await rig.coldFunction().projector.project("s");
+        const { id } = await registry.start(format, { from, to: null, by: "received" }, "local");
         const doomed = dyingAt(backends, call);
         outcome = await doomed.race(work(exceptCatalogPages(doomed.backends, backends)));
         await work(backends);
         const finished = await registry.get(id);
         expect(finished.status, `killed at call ${call}`).toBe("succeeded");
-        // A bundle has the trail too, which grows by an event with each export.
-        expect(finished.counts.events).toBe(format === "csv" ? 4 : 5 + call);
+        // A bundle has the trail too, and in the first round seals all that came before.
+        expect(finished.counts.events).toBe(format === "csv" ? 1 : call === 1 ? 7 : 2);
         expect((await filesOf(backends, finished, 100, 0)).items.at(-1).path).toBe("manifest.json");
       }
     },
