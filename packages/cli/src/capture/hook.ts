@@ -15,6 +15,7 @@ import { type FollowFlags, followerOptions, followingFolder } from "./following.
 import { logHookProblem } from "./hook-log.ts";
 import { expandHome } from "./included.ts";
 import { captureLimits } from "./limits.ts";
+import { keepHeapSmall } from "./memory.ts";
 
 export interface HookFlags extends FollowFlags {
   wait?: number;
@@ -31,6 +32,7 @@ export async function runHook(flags: HookFlags, command: Command): Promise<void>
   const deadline = AbortSignal.timeout(limitMs);
   const unsent = join(followingFolder(flags, command), "unsent");
   if (flags.send) {
+    keepHeapSmall();
     deadline.addEventListener("abort", () => process.exit(0));
     return send(
       flags.send,

@@ -9,6 +9,7 @@ import { print, printJson, wantsJson, warn } from "../terminal/output.ts";
 import { startProgress } from "../terminal/progress.ts";
 import { formatBytes } from "../terminal/units.ts";
 import { type Imported, importFiles } from "./import.ts";
+import { keepHeapSmall } from "./memory.ts";
 
 export async function runImport(
   paths: string[],
@@ -17,6 +18,7 @@ export async function runImport(
 ): Promise<void> {
   // Nearly all that an import allocates is garbage at once, and V8 would let it pile up to four times the rest.
   setFlagsFromString("--heap-growing-percent=20");
+  keepHeapSmall();
   const destination = { client: connect(command), project: options.project, owner: options.owner };
   const files = await listInputs(paths);
   if (files.length === 0) {

@@ -13,6 +13,7 @@ import { stopsEverything } from "./delivery.ts";
 import { Follower } from "./follower.ts";
 import { type FollowFlags, followerOptions } from "./following.ts";
 import { captureLimits } from "./limits.ts";
+import { keepHeapSmall } from "./memory.ts";
 
 function agentFolders(): string[] {
   const home = (variable: string, name: string): string => process.env[variable] || join(homedir(), name);
@@ -26,6 +27,7 @@ function agentFolders(): string[] {
 
 /** Polls, because change notifications are lost on network drives, in containers and past the system's limits. */
 export async function runWatch(flags: FollowFlags & { once?: boolean }, command: Command): Promise<void> {
+  keepHeapSmall();
   const options = followerOptions(flags, command);
   const missing = options.include?.find((folder) => !existsSync(folder));
   if (missing) throw new UsageError(`--include names ${missing}, which does not exist.`);
