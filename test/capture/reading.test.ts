@@ -13,6 +13,7 @@ import {
   jsonl,
   numbered,
   ownEvents,
+  t0,
   zstdFrame,
 } from "./logs.ts";
 
@@ -236,6 +237,14 @@ describe("damage", () => {
     const withSource = (source) => read(clean.replace('"source":"user"', `"source":"${source}"`));
     expect(withSource("User")).toEqual(read(clean));
     expect(withSource("human").damage).toEqual([expect.stringContaining("source is not user")]);
+  });
+
+  test("a time that cannot be used is reported once, and one that was taken out is not", () => {
+    const timed = (time) => read(jsonl(dshLog(4).map((row, index) => (index > 1 ? { ...row, time } : row))));
+    expect(timed(t0 / 1000).damage).toEqual([expect.stringMatching(/^3 .*looks like seconds/)]);
+    expect(timed("01/03/2026 12:00").damage).toEqual([expect.stringContaining("ISO 8601")]);
+    for (const time of [0, "{{time}}", "2026-03-01T12:00:00"]) expect(timed(time).damage).toEqual([]);
+    expect(timed(t0 / 1000).events).toHaveLength(timed(t0).events.length);
   });
 
   test("a file of another kind or encoding is refused with the reason", () => {

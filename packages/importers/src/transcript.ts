@@ -3,6 +3,7 @@ import { parseTimestamp } from "../../core/src/events/timestamp.ts";
 import { parseJson, stringifyJson } from "../../core/src/json/exact.ts";
 import { measureValue, skipSpace } from "../../core/src/json/scan.ts";
 import { asString, isObject, type Json, type JsonObject } from "../../core/src/json/value.ts";
+import { secondMs } from "../../core/src/limits.ts";
 import { eventItem, type Sink } from "./format.ts";
 import { eventIdOf, Occurrences } from "./ids.ts";
 import { importLimits } from "./limits.ts";
@@ -26,6 +27,14 @@ export function timeOf(value: Json | undefined): number | undefined {
   const parsed = parseTimestamp(value);
   if ("ms" in parsed) return parsed.ms;
   return typeof value === "string" && /\d$/.test(value) ? timeOf(`${value}Z`) : undefined;
+}
+
+/** Why a value that is meant as a date cannot be used. Logs with their times taken out hold small numbers or words. */
+function timeProblem(value: Json | undefined): string | undefined {
+  if (typeof value !== "number" && typeof value !== "string") return undefined;
+  const meant = typeof value === "number" ? value >= Date.UTC(2000, 0) / secondMs : /\b20\d\d\b/.test(value);
+  const parsed = parseTimestamp(value);
+  return meant && "problem" in parsed ? parsed.problem : undefined;
 }
 
 /** The object that JSON text spells; anything else as it is. */
@@ -66,6 +75,7 @@ export class Transcript {
   readonly ids = new Occurrences();
   #line = 1;
   #time: number | undefined;
+  #timeReported = false;
   #lastEventId = "created";
   #config: ReadonlyMap<string, string> = new Map();
   readonly #openCalls = new Map<string, OpenCall>();
@@ -78,7 +88,14 @@ export class Transcript {
   /** Moves on to a row. One without a usable time takes that of the row before. */
   at(line: number, time: Json | undefined): void {
     this.#line = line;
-    this.#time = timeOf(time) ?? this.#time;
+    const ms = timeOf(time);
+    this.#time = ms ?? this.#time;
+    const problem = ms === undefined && !this.#timeReported && timeProblem(time);
+    if (!problem) return;
+    this.#timeReported = true;
+    this.damage(
+      `has an unusable time (${problem}); such rows go in with the last usable time, or the present one`,
+    );
   }
 
   /** Returns the id that the event was given. */
