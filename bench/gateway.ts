@@ -2,17 +2,19 @@ import type { APIGatewayProxyEventV2 } from "aws-lambda";
 import type { Hono } from "hono";
 import { toRequest, toResult } from "../functions/src/lambda/gateway.ts";
 
-/** Calls the API as API Gateway calls its Lambda function. Each call returns the body, or throws. */
+/** Calls the API as API Gateway calls its Lambda function. Each call returns the body as the function does, in base64, or throws. */
 export interface Gateway {
-  call(method: string, path: string, body?: string): Promise<Buffer>;
-  append(sessionId: string, body: string): Promise<Buffer>;
+  call(method: string, path: string, body?: string): Promise<string>;
+  append(sessionId: string, body: string): Promise<string>;
   /** Reads a session from its start, a full page at a time. */
-  pages(sessionId: string): AsyncGenerator<Buffer>;
+  pages(sessionId: string): AsyncGenerator<string>;
 }
+
+export const decoded = (body: string): string => Buffer.from(body, "base64").toString();
 
 export function gatewayTo(app: Hono, key: string): Gateway {
   const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
-  async function call(method: string, path: string, body?: string): Promise<Buffer> {
+  async function call(method: string, path: string, body?: string): Promise<string> {
     const [rawPath = "", rawQueryString = ""] = path.split("?");
     const requestContext = { domainName: "bench.invalid", http: { method } };
     const event = {
@@ -24,15 +26,15 @@ export function gatewayTo(app: Hono, key: string): Gateway {
       requestContext,
     } as unknown as APIGatewayProxyEventV2;
     const result = await toResult(await app.fetch(toRequest(event)));
-    const bytes = Buffer.from(result.body ?? "", "base64");
-    if ((result.statusCode ?? 0) >= 300) throw new Error(`${method} ${path}: ${result.statusCode} ${bytes}`);
-    return bytes;
+    const { statusCode = 0, body: answer = "" } = result;
+    if (statusCode >= 300) throw new Error(`${method} ${path}: ${statusCode} ${decoded(answer)}`);
+    return answer;
   }
-  async function* pages(sessionId: string): AsyncGenerator<Buffer> {
+  async function* pages(sessionId: string): AsyncGenerator<string> {
     for (let cursor: string | undefined = ""; cursor !== undefined; ) {
       const page = await call("GET", `/v1/sessions/${sessionId}/events?limit=1000&cursor=${cursor}`);
       yield page;
-      cursor = /"nextCursor":"([\w-]+)","head"/.exec(page.subarray(-200).toString())?.[1];
+      cursor = /"nextCursor":"([\w-]+)","head"/.exec(decoded(page.slice(-400)))?.[1];
     }
   }
   return { call, append: (sessionId, body) => call("POST", `/v1/sessions/${sessionId}/events`, body), pages };

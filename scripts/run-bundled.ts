@@ -1,24 +1,17 @@
 /** Runs a TypeScript program as one bundle, as the product ships: a loader would add its own time and memory. */
 import { spawnSync } from "node:child_process";
 import { build } from "esbuild";
-import { requireShim } from "./build/require-shim.ts";
+import { functionBundling } from "./build/functions.ts";
 
 const [entry = "", ...args] = process.argv.slice(2);
 const outdir = `.bundled/${entry.replace(/\W/g, "-")}`;
 
 await build({
+  ...functionBundling,
   entryPoints: { main: entry },
   outdir,
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  mainFields: ["module", "main"],
   // These load files from their own folders.
   external: ["dynalite", "esbuild", "playwright-core"],
-  banner: { js: requireShim },
-  logLevel: "warning",
 });
 
 const env = { ...process.env, AWS_EC2_METADATA_DISABLED: "true" };

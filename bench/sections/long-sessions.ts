@@ -95,7 +95,7 @@ export const million: Section = ({ corpus, scale }) =>
     };
     await race(warmUps - 1, { short: appendTo("short"), long: appendTo("long") });
     const append = await race(rounds, { short: appendTo("short"), long: appendTo("long") });
-    const lastPage = (id: string) => (): Promise<Buffer> =>
+    const lastPage = (id: string) => (): Promise<string> =>
       api.call("GET", `/v1/sessions/${id}/events?order=desc`);
     const page = await race(rounds, { short: lastPage("short"), long: lastPage("long") });
 

@@ -6,6 +6,7 @@ import { type Castore, openCastore } from "../castore.ts";
 import type { CorpusEvent } from "../corpus.ts";
 import { Meter } from "../cost/meter.ts";
 import { type Figure, median, race, rounded, type Section, type Settings, timeMs } from "../figures.ts";
+import { decoded } from "../gateway.ts";
 import { Rig } from "../rig.ts";
 
 const rounds = 11;
@@ -116,14 +117,17 @@ async function reads(rig: Rig, castore: Castore, { corpus, scale }: Settings): P
   await rig.fill(corpus, "active", { to: count, perRequest: 20 });
   await castore.append("read", corpus.slice(0, count));
 
-  const { api } = rig.coldFunction();
+  const { api, runtime } = rig.coldFunction();
+  const bare = (id: string) => async (): Promise<void> => {
+    for await (const _ of runtime.log.records(await runtime.log.open(id)));
+  };
   const handled = (id: string) => async (): Promise<void> => {
     for await (const _ of api.pages(id));
   };
   const parsed = (id: string) => async (): Promise<void> => {
     let events = 0;
     for await (const page of api.pages(id))
-      events += (JSON.parse(page.toString()) as { events: unknown[] }).events.length;
+      events += (JSON.parse(decoded(page)) as { events: unknown[] }).events.length;
     if (events !== count + 1) throw new Error(`${id} gave ${events} events.`);
   };
   const ms = await race(rounds, {
@@ -132,6 +136,8 @@ async function reads(rig: Rig, castore: Castore, { corpus, scale }: Settings): P
     },
     active: handled("active"),
     archived: handled("archived"),
+    "active bare": bare("active"),
+    "archived bare": bare("archived"),
     "active parsed": parsed("active"),
     "archived parsed": parsed("archived"),
   });
@@ -145,7 +151,7 @@ async function reads(rig: Rig, castore: Castore, { corpus, scale }: Settings): P
     value: ms.castore / ms[id],
     unit: "×",
     mark: { atLeast },
-    detail: `${rounded(ms[id])} ms; Castore ${rounded(ms.castore)} ms; ${rounded(ms.castore / ms[`${id} parsed`])}× with the client's JSON.parse`,
+    detail: `${rounded(ms[id])} ms; Castore ${rounded(ms.castore)} ms; ${rounded(ms.castore / ms[`${id} parsed`])}× with the client's JSON.parse; storage alone ${rounded(ms.castore / ms[`${id} bare`])}×`,
   }));
 }
 
