@@ -18,12 +18,12 @@ declare module "dynalite/db/index.js" {
     open(): Promise<void>;
     close(): Promise<void>;
     clear(range: { gt: string; lt: string }): Promise<void>;
-    values<Value>(range: { gt: string; lt: string }): AsyncIterable<Value>;
+    values<Value>(range?: { gt: string; lt: string }): AsyncIterable<Value> & { close(): Promise<void> };
     put(key: string, value: unknown): Promise<void>;
   }
 
   const db: {
-    create(options: { path: string }): { db: Level };
+    create(options: { path?: string }): { db: Level };
     updateIndexes(
       store: unknown,
       table: StoredTable,

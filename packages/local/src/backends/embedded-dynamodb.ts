@@ -23,6 +23,7 @@ export interface EmbeddedDynamoDb {
  */
 export async function startDynalite(data: string): Promise<EmbeddedDynamoDb> {
   const unlock = await lockFolder(data);
+  await closeIteratorsOnReturn();
   const path = join(data, "tables");
   // Found at a start, it shows that the last server did not close its tables.
   const openMark = join(data, "tables.open");
@@ -44,6 +45,23 @@ export async function startDynalite(data: string): Promise<EmbeddedDynamoDb> {
       await unlock();
     },
   };
+}
+
+/**
+ * dynalite ends a query's iterator by calling `return`, which Level's iterators lack. So none is ever closed,
+ * and each keeps what LevelDB had in memory when it began. This gives all of them that method.
+ */
+async function closeIteratorsOnReturn(): Promise<void> {
+  const { db } = dynaliteDb.create({});
+  const sample = db.values();
+  let base: object = sample;
+  while (Object.getPrototypeOf(base) !== Object.prototype) base = Object.getPrototypeOf(base) as object;
+  Object.assign(base, {
+    return(this: typeof sample): Promise<void> {
+      return this.close();
+    },
+  });
+  await db.close();
 }
 
 /** dynalite allows every origin, so any page open in the user's browser could otherwise read the tables. */
