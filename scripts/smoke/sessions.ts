@@ -4,6 +4,7 @@ import { buffer, text } from "node:stream/consumers";
 import { chainHash, genesisHash } from "../../packages/core/src/events/chain.ts";
 import { splitRecords } from "../../packages/core/src/events/record.ts";
 import type { EventInput } from "../../packages/sdk/src/index.ts";
+import { sdkLimits } from "../../packages/sdk/src/limits.ts";
 import { type Check, eventually, project, waitSeconds } from "./run.ts";
 
 const params = { action: "edit", path: "notes.md" };
@@ -56,6 +57,15 @@ export const sessionChecks: Check[] = [
       ok(await recorder.close(), "The events were not delivered.");
       const events = await agent.session(sessionId).getTrajectory({ eventType: "custom", pageSize: 40 });
       ok(events.map(({ data }) => data.payload).join() === payloads.join(), "They read back differently.");
+    },
+  },
+  {
+    name: "a gzipped append arrives intact",
+    async run({ agent, sessionId }) {
+      const session = agent.session(sessionId);
+      const data = { name: "smoke", payload: "ação ".repeat(sdkLimits.gzipBytesMin) };
+      await session.append({ type: "custom", data });
+      deepEqual((await session.getTrajectory({ eventType: "custom" })).at(-1)?.data, data);
     },
   },
   {

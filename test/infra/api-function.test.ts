@@ -35,11 +35,15 @@ it("serves the viewer's page and script from its own bundle", async () => {
   expect(response.headers.get("content-type")).toContain("javascript");
 });
 
-it("takes a gzip body as base64, and refuses one that is cut short or inflates past the limit", async () => {
-  const post = (body) =>
-    admin.send("POST", "/v1/sessions/gzip/events", { body, headers: { "content-encoding": "gzip" } });
+it("takes a gzip body as base64, and refuses one that came as text, is cut short or inflates past the limit", async () => {
+  const post = (body, type = "application/octet-stream") =>
+    admin.send("POST", "/v1/sessions/gzip/events", {
+      body,
+      headers: { "content-type": type, "content-encoding": "gzip" },
+    });
   const body = gzipSync(JSON.stringify(message("ação")));
   expect((await post(body)).status).toBe(200);
+  expect(await (await post(body, "application/json")).json()).toMatchObject({ code: "invalid_gzip" });
   expect((await post(body.subarray(0, -9))).status).toBe(400);
   expect((await post(gzipSync(Buffer.alloc(17 * 1024 * 1024, " ")))).status).toBe(413);
   expect(await contentsOf("/v1/sessions/gzip/events?type=user.message")).toEqual(["ação"]);
@@ -58,8 +62,10 @@ it("gives CSV with one byte-order mark, and a row for a message of several lines
 
 it("fits full pages in Lambda's response, even of text that escaping would double", async () => {
   const contents = [1_990_000, ...Array(5).fill(540_000)].map((count) => '"'.repeat(count));
-  for (const content of contents)
-    await admin.json("POST", "/v1/sessions/quotes/events", Buffer.from(JSON.stringify(message(content))));
+  for (const content of contents) {
+    const request = { body: message(content), headers: { "content-type": "application/x-ndjson" } };
+    expect((await admin.send("POST", "/v1/sessions/quotes/events", request)).status).toBe(200);
+  }
   const pages = [];
   for (let cursor = ""; cursor !== null; ) {
     const page = await admin.json("GET", `/v1/sessions/quotes/events?type=user.message&cursor=${cursor}`);

@@ -38,6 +38,7 @@ describe("delivery", () => {
     expect(await recorder.close()).toBe(true);
     expect((await stored("batches")).map(({ id }) => id)).toEqual(ids);
     expect(requests.map(({ headers }) => headers["content-encoding"])).toEqual(["gzip", "gzip", "gzip"]);
+    expect(requests[0].headers["content-type"]).toBe("application/octet-stream");
     expect((await admin.getSession("batches")).project).toBe("web");
     expect(errors).toEqual([]);
   });

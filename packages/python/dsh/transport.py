@@ -153,6 +153,8 @@ class Transport:
             headers["Content-Type"] = call.content_type
             if len(body) >= limits.GZIP_BYTES_MIN:
                 body, headers["Content-Encoding"] = gzip.compress(body, compresslevel=6), "gzip"
+                # API Gateway decodes a body of a text type as UTF-8, which would ruin gzip.
+                headers["Content-Type"] = "application/octet-stream"
         opener = self._direct if is_loopback(origin[1]) else self._proxied
         request = urllib.request.Request(url, body, headers, method=call.method)
         with _connection(url):

@@ -115,6 +115,7 @@ class RecorderFaultTest(ScriptedTest):
         ids = [recorder.record("custom") for _ in range(50)]
         self.assertTrue(recorder.flush())
         self.assertEqual([json.loads(line)["id"] for line in gzip.decompress(seen[1].body).splitlines()], ids)
+        self.assertEqual(seen[1].headers["Content-Type"], "application/octet-stream")
         self.assertGreaterEqual(seen[1].at - seen[0].at, 1)
 
     def test_a_refused_key_keeps_the_events_and_does_not_hold_the_agent(self):

@@ -181,5 +181,7 @@ async function encodeBody({ body, json, lines }: RequestOptions): Promise<Pick<H
   const text = lines ? `${lines.join("\n")}\n` : (json ?? stringifyJson(body));
   const headers = { "content-type": lines ? "application/x-ndjson" : "application/json" };
   if (text.length < sdkLimits.gzipBytesMin) return { headers, body: text };
-  return { headers: { ...headers, "content-encoding": "gzip" }, body: await promisify(gzip)(text) };
+  // API Gateway decodes a body of a text type as UTF-8, which would ruin gzip.
+  const binary = { "content-type": "application/octet-stream", "content-encoding": "gzip" };
+  return { headers: binary, body: await promisify(gzip)(text) };
 }

@@ -2,10 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Deployment } from "./deployment.ts";
 
 export interface RequestOptions {
-  /** An object is sent as JSON, text as it is, and bytes as base64. */
+  /** An object is sent as JSON, and text or bytes as they are. */
   body?: object | string | Buffer;
   headers?: Record<string, string>;
 }
+
+/** The gateway passes a body of these types as UTF-8 text, whatever its bytes, and any other as base64. */
+const textType = /^(?:text\/|application\/(?:json|javascript|xml)\s*(?:;|$))/i;
 
 /** Calls the api function with the events that an HTTP API makes, as the holder of `key`. */
 export function gateway(cloud: Deployment, key?: string) {
@@ -16,23 +19,21 @@ export function gateway(cloud: Deployment, key?: string) {
     { body, headers }: RequestOptions = {},
   ): Promise<Response> {
     const [path, rawQueryString = ""] = target.split("?");
-    const isBase64Encoded = Buffer.isBuffer(body);
+    const type = headers?.["content-type"] ?? "application/json";
+    const sent = typeof body === "object" && !Buffer.isBuffer(body) ? JSON.stringify(body) : body;
+    const isBase64Encoded = sent !== undefined && !textType.test(type);
     const result = await cloud.functions.api.invoke({
       version: "2.0",
       routeKey: "$default",
       rawPath: decodeURIComponent(path),
       rawQueryString,
       headers: {
-        "content-type": "application/json",
+        "content-type": type,
         ...(key && { authorization: `Bearer ${key}` }),
         ...headers,
       },
       requestContext: { domainName: "trajectory.example", stage: "$default", http: { method } },
-      body: isBase64Encoded
-        ? body.toString("base64")
-        : typeof body === "object"
-          ? JSON.stringify(body)
-          : body,
+      body: sent && Buffer.from(sent).toString(isBase64Encoded ? "base64" : "utf8"),
       isBase64Encoded,
     });
     const bytes = Buffer.from(result.body, result.isBase64Encoded ? "base64" : "utf8");
