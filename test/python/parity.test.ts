@@ -34,11 +34,19 @@ const piece = fc.tuple(
 const text = fc.array(piece, { maxLength: 4 }).map((pieces) => pieces.flat().join(""));
 
 test("masks the same characters", async () => {
-  const lines = fc.array(fc.oneof(text, fc.constantFrom(header, run(64), "", 1)));
+  const dressed = fc
+    .tuple(
+      fc.constantFrom("", "+  ", "12: ", "a/b.pem:3:", '  "'),
+      fc.constantFrom(header, header, run(64), run(64), "Qw==", "Version: 1", ""),
+      fc.constantFrom("", "", '\\n",', "\n"),
+    )
+    .map((parts) => parts.join(""));
+  const lines = fc.array(fc.oneof(text, dressed, dressed, fc.constantFrom(header, run(64), "", 1)));
   const value = fc.oneof(
     text,
     text.map((each) => JSON.stringify({ each })),
     lines,
+    lines.map((each) => each.join("\n")),
     fc.dictionary(fc.constantFrom("SecretAccessKey", "a", `hf_${run(34)}`), text),
   );
   const json = JSON.stringify(fc.sample(value, { seed: 6, numRuns: 4000 }));

@@ -2,7 +2,7 @@ import type { RedactionConfig } from "../config/redaction.ts";
 import { decodeString, skipString } from "../json/scan.ts";
 import { createFinder, type Secret } from "./finder.ts";
 import { applyMasks, findMasks, joinOverlaps, maskHint, maskOf, withoutMasks } from "./masks.ts";
-import { builtInRules, keyHeader } from "./rules.ts";
+import { builtInRules, grepPath, keyHeader } from "./rules.ts";
 import { jsonEscapes, nestedEscapes, unescapeText } from "./unescape.ts";
 
 export interface Redacted {
@@ -19,9 +19,13 @@ type Search = (text: string, name: string) => Secret[];
 
 /** An escaped letter or slash could hide a hint. Go escapes `&`, `<` and `>`, which hide none. */
 const hidingEscape = String.raw`\\u00(?!3[cCeE]|2[267])[2-7]|\\/`;
-const opensKey = new RegExp(String.raw`${keyHeader}\s*$`);
-const keyLine = /^-?\s*[A-Za-z0-9+/=]+\s*$/;
-const keyPreamble = /^[ +-]?(?:\s*$|[\w-]+: )/;
+/** What a diff, a listing, grep or source code puts around a line. */
+const lineStart = `^(?:${grepPath})?[^A-Za-z]{0,80}`;
+const lineEnd = String.raw`(?:\\r)?(?:\\n)?["',;+ \t\r\n]{0,80}$`;
+const opensKey = new RegExp(keyHeader + lineEnd);
+const keyLine = new RegExp(`${lineStart}(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]+${lineEnd}`);
+const keyMaterial = /[A-Za-z0-9+/]{16}/;
+const keyPreamble = new RegExp(`${lineStart}(?:${lineEnd}|[A-Za-z-]{1,40}: )`);
 const nameCharsMax = 64;
 const passesMax = 4;
 
@@ -104,15 +108,15 @@ function maskString(written: string, name: string, search: Search, known: Readon
 
 /** A key that comes as an array of lines, as in a structured diff, has no one string that looks like a key. */
 function maskKeyLines(json: string): string {
-  let inKey = false;
+  let place: "outside" | "preamble" | "body" = "outside";
   return mapStrings(json, (written, _name, follows) => {
-    if (!(inKey && follows) && written.length > 4 * nameCharsMax) {
-      inKey = false;
-      return written;
-    }
+    if (!follows) place = "outside";
     const line = decode(written);
-    if (inKey && follows && keyLine.test(line) && line.trim().length > 1) return maskOf("private_key");
-    inKey = opensKey.test(line) || (inKey && follows && keyPreamble.test(line));
+    if (place !== "outside" && keyLine.test(line) && (place === "body" || keyMaterial.test(line))) {
+      place = "body";
+      return maskOf("private_key");
+    }
+    place = opensKey.test(line) || (place === "preamble" && keyPreamble.test(line)) ? "preamble" : "outside";
     return written;
   });
 }

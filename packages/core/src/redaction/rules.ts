@@ -16,8 +16,8 @@ export interface Rule {
 const raw = String.raw;
 
 /** Not in the middle of a word, though perhaps after a diff's minus, a URL escape or a terminal colour. */
-const start = raw`(?:(?<!\w)(?<![\w-]-)|(?<=%[0-9A-F]{2})|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=\[[mK]))`;
-const assigned = raw`["']?[ \t]{0,20}(?:=>|[:= ])[ \t]{0,8}["']?`;
+const start = raw`(?:(?<!\w)(?<![\w-]-)|(?<=%[0-9A-Fa-f]{2})|(?<=[;:]\d\d\dm)|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=\[[mK]))`;
+const assigned = raw`["']?\]?[ \t]{0,20}(?:=>|:=|[:=> ]|,(?= ?["']))[ \t]{0,8}["'\x60]?`;
 const base64 = "[A-Za-z0-9+/]";
 
 const token = (kind: string, hint: string, rest: string): Rule => ({
@@ -30,11 +30,21 @@ const keyLabel = "[A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----";
 const inKey = raw`(?:(?!-----)[\s\S])`;
 export const keyHeader = `-----BEGIN ${keyLabel}`;
 
+/** The file name that grep puts before a line. */
+export const grepPath = raw`[\w./@~-]{1,200}[:-]`;
+
 // Code that only names the header is not a key: key material has to follow.
 const wholeKey = raw`(?=\s{0,20}${base64}{8}|${inKey}{0,200}?${base64}{40})${inKey}{8,20000}-----END ${keyLabel}`;
-const cutKey = raw`${inKey}{0,200}?${base64}{40}[A-Za-z0-9+/=]*(?:[^A-Za-z"']{1,16}${base64}{16}[A-Za-z0-9+/=]*){0,400}`;
+// Past a file name or a quote, a shorter run could well be an identifier.
+const markedLine = raw`(?:(?:[^A-Za-z]{0,8}\n)?${grepPath}[^A-Za-z\n]{0,24}|[^A-Za-z]{1,40})${base64}{40}`;
+const plainLine = `[^A-Za-z"']{1,16}${base64}{16}`;
+const cutKey = `${inKey}{0,200}?${base64}{40}[A-Za-z0-9+/=]*(?:(?:${markedLine}|${plainLine})[A-Za-z0-9+/=]*){0,400}`;
 
-const placeholder = raw`(?:pass(?:word|wd)?|PASS(?:WORD)?|pwd?|secret|token|TOKEN|x+|\*+|\.+|%s)@`;
+const inPassword = raw`[\w.~%!$&*+=^#:;?(),-]`;
+/** A password runs to the authority's last `@`. One in the query is not the authority's. */
+const pastAt = raw`@(?:(?!\?\w{1,32}=)${inPassword}|@){0,256}`;
+const placeholder = raw`(?:pass(?:word|wd)?|PASS(?:WORD)?|pwd|secret|token|TOKEN|x+|\*+|\.+|%\(\w{1,40}\)s|${inPassword}{0,2})(?!${pastAt}@)@`;
+const portInProse = raw`\d{2,5}[,)]`;
 
 export const builtInRules: readonly Rule[] = [
   { kind: "private_key", hint: "PRIVATE KEY", pattern: `${keyHeader}(?:${wholeKey}|${cutKey})` },
@@ -97,7 +107,7 @@ export const builtInRules: readonly Rule[] = [
   },
   {
     kind: "url_password",
-    hint: raw`://[\w.%+-]{0,64}:[^ /@]{1,256}@`,
-    pattern: raw`://[\w.%+-]{0,64}:(?!${placeholder}|\$)(?<secret>[\w.~%!$&*+=^#:;?-]{3,256})@`,
+    hint: raw`://[\w.%+-]{0,64}:[^ /@]{0,256}@`,
+    pattern: raw`://[\w.%+-]{0,64}:(?!${placeholder}|${portInProse}|\$)(?<secret>${inPassword}{0,256}(?:${pastAt})?)@`,
   },
 ];

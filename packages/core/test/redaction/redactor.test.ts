@@ -99,6 +99,53 @@ describe("built-in rules", () => {
     }
   });
 
+  it.each([
+    ["a diff", (line) => `+    ${line}`],
+    ["line numbers", (line, index) => `${index + 9}: ${line}`],
+    ["a listing", (line, index) => `     ${index + 1}\t${line}`],
+    ["grep", (line, index) => `deploy/key.pem-${index + 1}-${line}`],
+    ["grep with a long path", (line) => `/home/ana/projects/service/config/secrets/key.pem:${line}`],
+    ["quotes", (line) => `    '${line}',`],
+    ["joined strings", (line) => `+  "${line}\\n" +`],
+  ])("mask a key in %s, as an array or cut off", (_name, dress) => {
+    const lines = pem.split("\n");
+    const dressed = lines.map(dress);
+    const body = lines.slice(1, -1).map(() => "[REDACTED:private_key]");
+    expect(through([...dressed, "kept"])).toEqual([dressed[0], ...body, dressed.at(-1), "kept"]);
+
+    const encrypted = [lines[0], "Proc-Type: 4,ENCRYPTED", "", lines[1]].map(dress);
+    expect(through(encrypted)).toEqual([...encrypted.slice(0, 3), body[0]]);
+
+    const cut = through(`${dressed.slice(0, 3).join("\n")}\nand so on`);
+    expect(cut).toMatch(/\[REDACTED:private_key\].*\nand so on$/);
+    for (const line of lines.slice(1, 3)) expect(cut).not.toContain(line.slice(-16));
+  });
+
+  it.each([
+    ["aws_secret_key", 'os.environ["AWS_SECRET_ACCESS_KEY"] = "', filler(40), '"'],
+    ["aws_secret_key", 'os.Setenv("AWS_SECRET_ACCESS_KEY", "', filler(40), '")'],
+    ["aws_secret_key", 'secretAccessKey := "', filler(40), '"'],
+    ["aws_secret_key", "<SecretAccessKey>", filler(40), "</SecretAccessKey>"],
+    ["aws_session_token", "<SessionToken>", filler(200), "</SessionToken>"],
+    ["url_password", "postgres://app:", "p@ss#w(o,r)d", "@db/app?owner=ana@example.com"],
+    ["url_password", "postgres://app:", "pass@word1", "@db?owner=ana@example.com"],
+    ["url_password", "redis://:", "@home@", "@cache"],
+    ["github_token", "\u001b[38;5;208m", github, ""],
+    ["github_token", "token%3d", github, ""],
+  ])("mask a %s after %j", (kind, before, secret, after) => {
+    expect(through(before + secret + after)).toBe(`${before}[REDACTED:${kind}]${after}`);
+  });
+
+  it("leave lines of code that only name a key's header", () => {
+    const lines = [`  "${pem.split("\n")[0]}",`, '  "other",', "];"];
+    expect(through(lines)).toEqual(lines);
+  });
+
+  it.each(["+", "1-", " "])("get through a million characters of %j in a key's line", (unit) => {
+    const line = `${unit.repeat(1_000_000 / unit.length)}a!`;
+    expect(through([pem.split("\n")[0], line])[1] === line).toBe(true);
+  });
+
   it("leave a base64 image that holds a key's shape, and mask that key alone", () => {
     const image = `${filler(228)}/${aws}+${filler(300)}`;
     const images = [image, image.replace(/.{76}/g, "$&\r\n"), `iVBORw0KGgo${filler(30)}+${aws}/AAAA`];
@@ -111,6 +158,8 @@ describe("built-in rules", () => {
     "Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
     "postgres://user:password@localhost:5432 redis://:$PASSWORD@cache http://localhost:3000/@scope",
     "task-runner-configuration-for-the-build sk-learn-compatible-estimator-api npm_config_registry",
+    "postgres://app:%(password)s@db http://localhost:3000,ana@example.com ftp://a:b@host",
+    'os.environ["AWS_SECRET_ACCESS_KEY"] = credentials.secret_key',
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
   ])("leave ordinary code: %s", (text) => {
     expect(redact(JSON.stringify(text))).toEqual({ json: JSON.stringify(text), kinds: [] });
@@ -125,7 +174,7 @@ describe("built-in rules", () => {
   });
 
   // At this size, quadratic work would run for many minutes and meet the test's timeout.
-  it.each(["\\", "-eyJ", "://a:", "Bearer a", "A", " ", `${pem.split("\n")[0]}\n`, `${aws} `])(
+  it.each(["\\", "-eyJ", "://a:", "://a:@@@", "Bearer a", "A", " ", `${pem.split("\n")[0]}\n`, `${aws} `])(
     "get through a million characters of %j",
     (unit) => {
       const text = `${github} ${unit.repeat(1_000_000 / unit.length)}`;

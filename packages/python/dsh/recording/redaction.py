@@ -22,9 +22,13 @@ _NESTED_ESCAPE = re.compile(r'(?<!\\)\\+(u00[0-7][0-9a-fA-F]|[nrt"/])')
 _BASE64_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60,}")
 _FILE_START = re.compile(r"iVBORw0KGgo|/9j/|R0lGOD|UklGR|JVBERi0")
 _MASK = re.compile(r"\[REDACTED:([\w-]{1,40})\]", re.ASCII)
-_OPENS_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----\s*$")
-_KEY_LINE = re.compile(r"-?\s*[A-Za-z0-9+/=]+\s*")
-_KEY_PREAMBLE = re.compile(r"[ +-]?(?:\s*$|[\w-]+: )", re.ASCII)
+# What a diff, a listing, grep or source code puts around a line.
+_LINE_START = r"(?:[\w./@~-]{1,200}[:-])?[^A-Za-z]{0,80}"
+_LINE_END = r"""(?:\\r)?(?:\\n)?["',;+ \t\r\n]{0,80}\Z"""
+_OPENS_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----" + _LINE_END)
+_KEY_LINE = re.compile(_LINE_START + r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]+" + _LINE_END, re.ASCII)
+_KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{16}")
+_KEY_PREAMBLE = re.compile(_LINE_START + "(?:" + _LINE_END + "|[A-Za-z-]{1,40}: )", re.ASCII)
 
 
 class _Rule(NamedTuple):
@@ -73,14 +77,16 @@ def redact(value: Any, name: str = "") -> Any:
 
 def _without_key_lines(items: list[Any]) -> Iterator[Any]:
     """A key that comes as a list of lines, as in a diff, has no one string that looks like a key."""
-    in_key = False
+    place = "outside"
     for item in items:
-        if not isinstance(item, str) or (not in_key and len(item) > 4 * _NAME_CHARS_MAX):
-            in_key = False
-        elif in_key and _KEY_LINE.fullmatch(item) and len(item.strip()) > 1:
-            item = "[REDACTED:private_key]"
+        if not isinstance(item, str):
+            place = "outside"
+        elif place != "outside" and _KEY_LINE.match(item) and (place == "body" or _KEY_MATERIAL.search(item)):
+            place, item = "body", "[REDACTED:private_key]"
+        elif _OPENS_KEY.search(item) or (place == "preamble" and _KEY_PREAMBLE.match(item)):
+            place = "preamble"
         else:
-            in_key = bool(_OPENS_KEY.search(item) or (in_key and _KEY_PREAMBLE.match(item)))
+            place = "outside"
         yield item
 
 
