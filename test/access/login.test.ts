@@ -36,6 +36,12 @@ it("signs in by the device flow, for that server alone, until logout", async () 
   const { code, stdout, stderr } = await run("login");
   expect([code, stdout]).toEqual([0, `Signed in as oidc:${issuer.url}:ana (member of web).\n`]);
   expect(stderr).toContain(`${issuer.url}/activate and confirm the code WXYZ-1234`);
+  expect(stderr.split("\n").slice(1, 5)).toEqual([
+    `  issuer: "${issuer.url}"`,
+    `  client: "${issuer.clientId}"`,
+    `  audience: "${issuer.clientId}"`,
+    '  scopes: "openid profile email offline_access"',
+  ]);
   expect((await stat(await loginFile())).mode & 0o777).toBe(0o600);
   expect((await run("whoami")).stdout).toContain(":ana");
 

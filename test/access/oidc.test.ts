@@ -107,7 +107,13 @@ describe("rules", () => {
 
   it("take the role from the first match, and projects from every match with that role", () => {
     expect(
-      caller({ email: "a@example.com", groups: ["data", "design"], owner_id: "42", repository: "x" }),
+      caller({
+        email: "a@example.com",
+        email_verified: true,
+        groups: ["data", "design"],
+        owner_id: "42",
+        repository: "x",
+      }),
     ).toMatchObject({ role: "member", projects: ["web", "data"] });
     expect(caller({ realm: { roles: ["audit"] }, groups: "data" })).toMatchObject({
       role: "auditor",
@@ -120,9 +126,10 @@ describe("rules", () => {
   });
 
   it.each([
-    { email: "a@example.com.test", groups: "web" },
+    { email: "a@example.com.test", email_verified: true, groups: "web" },
+    { email: "a@example.com", groups: "web" },
     { email: "a@example.com", email_verified: false, groups: "web" },
-    { email: "a@example.com" },
+    { email: "a@example.com", email_verified: true },
     { owner_id: "42" },
   ])("give nothing to %j", (claims) => {
     expect(() => caller(claims)).toThrow(/Ask an admin/);

@@ -26,10 +26,18 @@ async function signInOffer(command: Command): Promise<SignIn | undefined> {
   }
 }
 
+/** The server chooses these and receives the token, so a dishonest one could ask for another service's. */
+function showRequest(baseUrl: string, { issuer, clientId, audience, scopes }: SignIn): void {
+  warn(`${baseUrl} asks for this token. Go on only if it is what you expect:`);
+  const fields = { issuer, client: clientId, audience: audience ?? clientId, scopes: scopes.join(" ") };
+  for (const [name, value] of Object.entries(fields)) warn(`  ${name}: ${JSON.stringify(value)}`);
+}
+
 async function login(command: Command): Promise<void> {
   const baseUrl = serverUrl(command);
   const signIn = await signInOffer(command);
   if (!signIn) return printResult(command, await whoAmI(command), () => `${baseUrl} needs no sign-in.`);
+  showRequest(baseUrl, signIn);
   const { signInByDevice } = await import("../login/issuer.ts");
   const granted = await signInByDevice(signIn, ({ url, code }) =>
     warn(`To sign in to ${baseUrl}, open ${url} and confirm the code ${code}`),

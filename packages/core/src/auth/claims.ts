@@ -44,8 +44,8 @@ function matches(rule: Rule, claims: Claims): boolean {
 
 /** A claim's values as text. A name with dots is also a path, as in `realm_access.roles`. */
 function valuesOf(claims: Claims, name: string): string[] {
-  // Some providers let anyone type any address.
-  if (name === "email" && String(claims.email_verified) === "false") return [];
+  // Some providers let anyone type any address, and not all of them say so. Cognito writes "true" as text.
+  if (name === "email" && String(claims.email_verified) !== "true") return [];
   const value =
     claims[name] ?? name.split(".").reduce<unknown>((parent, key) => asObject(parent)[key], claims);
   return [value]
