@@ -26,9 +26,10 @@ export const credential = new Store(stored());
 export const identityChanges = new Store(0);
 
 export function keepCredential(next: Credential | undefined): void {
-  sessionStorage.removeItem(storageKey);
-  localStorage.removeItem(storageKey);
-  if (next) (next.remembered ? localStorage : sessionStorage).setItem(storageKey, JSON.stringify(next));
+  const home = next && (next.remembered ? localStorage : sessionStorage);
+  // Other tabs take a removal for a sign-out, so a renewed credential overwrites the old one.
+  home?.setItem(storageKey, JSON.stringify(next));
+  for (const storage of [sessionStorage, localStorage]) if (storage !== home) storage.removeItem(storageKey);
   credential.set(next);
 }
 
