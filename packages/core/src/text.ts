@@ -19,8 +19,12 @@ export function preview(text: string, charsMax: number): string {
 // Controls but tab and line feed, lone surrogates, and the overrides that reorder what a reader sees.
 const invisible = /[^\P{Cc}\t\n]|[\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
 
+/** The same and all surrogates, in a form that is several times quicker to rule out. */
+const suspect = /[^\t\n -~\u00a0-\u2029\u202f-\u2065\u206a-\ud7ff\ue000-\uffff]/;
+
 /** Spells out as `\u001b` each character that a terminal, page or spreadsheet would obey or drop. */
 export function visible(text: string): string {
+  if (!suspect.test(text)) return text;
   return text
     .replaceAll("\r\n", "\n")
     .replace(invisible, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
