@@ -1,6 +1,6 @@
 import { mkdtemp, readdir, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
 import type { Browser, Page } from "playwright-core";
 import { resolveConfig } from "../packages/core/src/config/config.ts";
@@ -28,7 +28,7 @@ export interface ViewerMark {
 const smallEvents = 100;
 const largeEvents = 100_000;
 const rounds = 9;
-const viewerFolder = join(import.meta.dirname, "../dist/viewer");
+const viewerFolder = resolve("dist/viewer");
 const assets = join(viewerFolder, "assets");
 
 /** A turn of ten events: a question, an answer, and four calls with their results. */

@@ -106,7 +106,7 @@ function millionEvents(
   });
 }
 
-/** What the stack has whether or not it is used. test/infra pins the count of alarms. */
+/** What the stack has whether or not it is used. */
 const standing = { keys: 1, alarms: 7, pollersPerQueue: 5, pollMs: 20 * secondMs };
 
 /** With enough sessions that repair always has a full slice to check. */
