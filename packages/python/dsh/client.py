@@ -110,9 +110,11 @@ class DSHClient:
         that is ending goes on trying to deliver.
         """
         destination = Destination(self.session(session_id).id, project, owner)
+        # Now, because a forked child makes a spool of its own, perhaps after a change of folder.
+        folder = None if spool_dir is None else os.path.abspath(spool_dir)
 
         def backlog() -> Backlog:
-            spool = None if spool_dir is None else Spool(spool_dir, self.base_url, destination)
+            spool = None if folder is None else Spool(folder, self.base_url, destination)
             return Backlog(destination, spool, memory_bytes_max)
 
         return Recorder(self._transport, session_id, backlog, on_error, linger, exit_wait)

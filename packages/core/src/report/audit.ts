@@ -36,8 +36,8 @@ export class Audit {
   readonly #earlyResults = new Waiting<Result>();
   readonly #earlyDecisions = new Waiting<Decision>();
   readonly #earlyRequests = new Waiting<Request>();
-  /** Requests on the active line whose call is not: the next restore leaves them without one again. */
-  #reopening: Request[] = [];
+  /** Requests on the active line whose call is not: a restore to before that call leaves them without one again. */
+  readonly #reopening: Request[] = [];
   #settled: (Call | Request)[] = [];
   #settledBefore: (Call | Request)[] = [];
   #epoch = 0;
@@ -53,7 +53,7 @@ export class Audit {
 
   add(marked: MarkedRecord): void {
     const { type } = marked.record.header;
-    if (type === "session.restored") this.#restore();
+    if (type === "session.restored") this.#restore(marked.record.event.toSeq ?? 0);
     if (!type.startsWith("tool.") && type !== "custom") return;
     const { data, verified = false } = marked.record.event;
     if (type === "custom" && data.name !== "nested_call") return;
@@ -157,13 +157,15 @@ export class Audit {
     this.#settle(request);
   }
 
-  #restore(): void {
+  #restore(toSeq: number): void {
     this.#epoch++;
-    for (const request of this.#reopening) {
-      request.call = undefined;
-      this.#earlyRequests.add(intentName(request), request);
+    for (const request of this.#reopening.splice(0)) {
+      if ((request.call?.place.seq ?? 0) <= toSeq) this.#reopening.push(request);
+      else {
+        request.call = undefined;
+        this.#earlyRequests.add(intentName(request), request);
+      }
     }
-    this.#reopening = [];
   }
 
   #settle(item: Call | Request): void {

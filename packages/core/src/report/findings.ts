@@ -13,10 +13,9 @@ function standingDecision(call: Call, ran: Fact): Decision | undefined {
     )
     .sort((left, right) => left.place.seq - right.place.seq);
   // Telemetry arrives late, so a decision recorded after the result counts where there was none before.
-  const choose = (among: Decision[]): Decision | undefined =>
-    among.findLast(({ place }) => !call.result || place.seq < ran.place.seq) ??
-    among.find(({ epoch }) => epoch === ran.epoch);
-  return choose(decisions.filter(({ verified }) => verified)) ?? choose(decisions);
+  const before = decisions.filter(({ place }) => !call.result || place.seq < ran.place.seq);
+  const among = before.length > 0 ? before.reverse() : decisions.filter(({ epoch }) => epoch === ran.epoch);
+  return among.find(({ verified }) => verified) ?? among[0];
 }
 
 function coverageOf(call: Call): Coverage {

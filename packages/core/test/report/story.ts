@@ -37,6 +37,7 @@ export function marked(steps) {
       sessionId: "s",
       receivedAt: start,
       actor: "key:bot",
+      toSeq: restores.find(([seq]) => seq === at + 1)?.[1],
       ...fields,
       dataJson: typeof data === "string" ? data : JSON.stringify(data),
     }),

@@ -16,6 +16,7 @@ from ..limits import FLUSH_SECONDS_DEFAULT
 from ..session import Session
 from ..transport import Transport
 from .backlog import Backlog, now_ms
+from .chunks import MemoryChunk
 from .sender import Sender
 
 _open: set[Recorder] = set()
@@ -79,11 +80,12 @@ class Recorder:
         _open.discard(self)
         backlog = self._sender.backlog
         if backlog.chunks and was_open:
-            fate = (
-                "The next recorder with this spool_dir sends them."
-                if backlog.spool
-                else "A spool_dir would keep them."
-            )
+            if not backlog.spool:
+                fate = "A spool_dir would keep them."
+            elif any(isinstance(chunk, MemoryChunk) for chunk in backlog.chunks):
+                fate = "Those that could not be written to the spool are lost."
+            else:
+                fate = "The next recorder with this spool_dir sends them."
             message = f"Some events of session {self.session.id} were not delivered. {fate}"
             self._report(RecorderError("undelivered", message))
         return not backlog.chunks
