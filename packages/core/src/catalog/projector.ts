@@ -22,6 +22,10 @@ const unlistedSnapshots = { interval: 1000, max_snapshots: 1 };
 
 export const rotationBytes = (config: Config): number => config.storage.rotation.max_size_mb * 1_000_000;
 
+/** Whether more of the session is in the table than the config allows. */
+export const needsRotation = (config: Config, head: Commit, rolledBytes = 0): boolean =>
+  head.sizeBytes - rolledBytes > rotationBytes(config);
+
 /**
  * Brings what derives from a session (its catalog entry, snapshots, id chunks and statistics) up to its
  * head. It reads only the log, so a stream record is just a hint: late, repeated or lost, it does no harm.
@@ -97,10 +101,10 @@ export class Projector {
         snapshots: listed,
         restoreSnapshot: afterRestore > (listed.at(-1) ?? 0) ? afterRestore : undefined,
       };
-      for (const seq of [...allSnapshots(current), ...saved])
-        if (!allSnapshots(kept).includes(seq)) dropped.add(seq);
+      const staying = new Set(allSnapshots(kept));
+      for (const seq of [...allSnapshots(current), ...saved]) if (!staying.has(seq)) dropped.add(seq);
       if ((current.projectedSeq ?? 0) >= target) return kept;
-      const full = head.sizeBytes - (current.rolledBytes ?? 0) > rotationBytes(config);
+      const full = needsRotation(config, head, current.rolledBytes);
       const dueAt = full ? Math.min(current.dueAt ?? head.writtenAt, head.writtenAt) : current.dueAt;
       const newer = (current.listing?.head.seq ?? 0) > head.last;
       return { ...kept, projectedSeq: target, dueAt, listing: newer ? current.listing : listing };

@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import type { Placed } from "../catalog/catalog.ts";
 import type { CatalogEntry } from "../catalog/entry.ts";
-import { rotationBytes } from "../catalog/projector.ts";
+import { needsRotation } from "../catalog/projector.ts";
 import { Documents } from "../documents.ts";
 import { limits } from "../limits.ts";
 import { corruptLog } from "../log/errors.ts";
@@ -71,6 +71,6 @@ async function repairEntry(runtime: Runtime, entry: CatalogEntry, budget: Budget
   }
   if ((entry.projectedSeq ?? 0) < head.last) return projector.project(id);
   // The limit may have been lowered since the session last grew.
-  if (head.sizeBytes - (entry.rolledBytes ?? 0) > rotationBytes(runtime.config)) await makeDue();
+  if (needsRotation(runtime.config, head, entry.rolledBytes)) await makeDue();
   if (needsSweep(entry, head, now)) await sweep(runtime, head, entry, budget);
 }

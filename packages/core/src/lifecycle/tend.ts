@@ -1,4 +1,4 @@
-import { rotationBytes } from "../catalog/projector.ts";
+import { needsRotation } from "../catalog/projector.ts";
 import { errorFields, isKind } from "../errors.ts";
 import { hourMs, limits } from "../limits.ts";
 import { corruptLog } from "../log/errors.ts";
@@ -43,7 +43,7 @@ async function rollAndTrim(
   rolledBytes: number,
   budget: Budget,
 ): Promise<number | undefined> {
-  const full = head.sizeBytes - rolledBytes > rotationBytes(runtime.config);
+  const full = needsRotation(runtime.config, head, rolledBytes);
   if (!full && rolledBytes === 0) return undefined;
   if (full && !(await rotate(runtime, head, budget))) return runtime.backends.clock.now();
   return trim(runtime, head, budget);
