@@ -89,6 +89,7 @@ export async function deploy(config: ConfigInput = {}) {
       aheadMs += ms;
     },
     async close(): Promise<void> {
+      await settle();
       await Promise.all(Object.values(functions).map((running) => running.stop()));
       await services.close();
       stack.remove();

@@ -42,11 +42,20 @@ export async function startServices(stack: Synthesized, { clock, onChange, onMes
       : { status: 400, body: '{"__type":"AccessDeniedException"}' };
   }
 
-  const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
+  async function serve(request, response) {
     const { method, headers } = request;
     const url = new URL(request.url, "http://127.0.0.1");
-    const { status = 200, body } = await answer({ method, url, headers, body: await buffer(request) });
+    // A function may be stopped in the middle of a request.
+    const sent = await buffer(request).catch(() => undefined);
+    if (!sent) return;
+    const { status = 200, body } = await answer({ method, url, headers, body: sent });
     response.writeHead(status).end(body);
+  }
+
+  const underWay = new Set<Promise<unknown>>();
+  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
+    const serving = serve(request, response).finally(() => underWay.delete(serving));
+    underWay.add(serving);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
 
@@ -57,6 +66,8 @@ export async function startServices(stack: Synthesized, { clock, onChange, onMes
     async close() {
       server.close();
       server.closeAllConnections();
+      // dynalite throws from a callback if it is closed under a write.
+      await Promise.all(underWay);
       await dynamodb.close();
     },
   };
