@@ -15,7 +15,6 @@ export function clientSettings(connection: Connection, requestMsMax: number = aw
     // The `auto` mode, which a profile can select, asks the instance metadata service.
     defaultsMode: "standard" as const,
     maxAttempts: awsLimits.attemptsMax,
-    cacheMiddleware: true,
     // The SDK's own first runs a regular expression over the text, which takes longer than decoding it.
     base64Decoder: (text: string): Uint8Array => Buffer.from(text, "base64"),
     requestHandler: {

@@ -3,7 +3,9 @@ import { type Connection, clientSettings } from "./connection.ts";
 import { nameOf, storageFault } from "./faults.ts";
 
 export function connectDynamoDb(connection: Connection = {}): DynamoDBClient {
-  return new DynamoDBClient(clientSettings(connection));
+  // Cached middleware keeps one endpoint for all calls in flight. That suits DynamoDB, where tables share one, and
+  // not S3, where the endpoint names the bucket.
+  return new DynamoDBClient({ ...clientSettings(connection), cacheMiddleware: true });
 }
 
 /** For `catch` on a conditional write: a failed condition is an outcome, and all else a fault. */

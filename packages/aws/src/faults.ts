@@ -3,6 +3,12 @@ import { TrajectoryError } from "../../core/src/errors.ts";
 export type Service = "DynamoDB" | "S3" | "SQS" | "KMS";
 
 const throttled = /Throttl|ProvisionedThroughputExceeded|RequestLimitExceeded|SlowDown|TooManyRequests/;
+/**
+ * Errors that say the request itself is wrong. They go by name, because AWS also answers 400 to what may pass:
+ * an expired token, a slow upload, a table that is not ready, a key that an operator has disabled.
+ */
+const malformed =
+  /^(ValidationException|SerializationException|InvalidArgument|InvalidRequest|InvalidParameterValue|InvalidMessageContents|BatchRequestTooLong|EntityToo(Large|Small)|KeyTooLongError|MalformedXML)$/;
 
 export function nameOf(error: unknown): string {
   return error instanceof Error ? error.name : "UnknownError";
@@ -24,8 +30,20 @@ export function storageFault(service: Service, cause: unknown): TrajectoryError 
     const message = `${service} denied the service access. An operator must check its role and credentials.`;
     return new TrajectoryError("unavailable", "storage_access_denied", message, {}, { cause });
   }
+  if (malformed.test(name)) {
+    const message = `${service} refused a call as invalid (${name}), and would refuse it again. See the service's log.`;
+    return new TrajectoryError("failed", "storage_refused", message, {}, { cause });
+  }
   const message = `A call to ${service} failed (${name}). Send the same request again.`;
   return new TrajectoryError("unavailable", "storage_unavailable", message, {}, { cause });
+}
+
+/** S3 and SQS answer a batch with a success even when they refused one of its members. */
+export function batchFault(
+  service: Service,
+  { Code, Message }: { Code?: string; Message?: string },
+): TrajectoryError {
+  return storageFault(service, Object.assign(new Error(Message), { name: Code ?? "UnknownError" }));
 }
 
 /** For `catch`: throws the SDK's error as the product's. */

@@ -8,7 +8,7 @@ import {
   type S3Client,
 } from "@aws-sdk/client-s3";
 import type { ByteRange, ObjectStore } from "../../core/src/ports/objects.ts";
-import { failAs, nameOf, statusOf } from "./faults.ts";
+import { batchFault, failAs, nameOf, statusOf } from "./faults.ts";
 import { awsLimits } from "./limits.ts";
 import { createFromBytes, createFromStream } from "./object-upload.ts";
 import { type ObjectName, uploadChecksum } from "./s3.ts";
@@ -83,18 +83,22 @@ async function* chunksOf(body: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
   }
 }
 
-/** Each round lists from the start, because the version that a marker would name has just been deleted. */
+/** A page that held versions is listed again, because the one that its marker names has just been deleted. */
 async function eraseVersions(client: S3Client, Bucket: string, Prefix: string): Promise<void> {
+  let from = {};
   for (let more = true; more; ) {
-    const page = await client.send(new ListObjectVersionsCommand({ Bucket, Prefix })).catch(fail);
+    const page = await client.send(new ListObjectVersionsCommand({ Bucket, Prefix, ...from })).catch(fail);
+    more = page.IsTruncated === true;
     const versions = [...(page.Versions ?? []), ...(page.DeleteMarkers ?? [])];
-    if (versions.length === 0) return;
+    if (versions.length === 0) {
+      // Only `IsTruncated` marks the end: a page may be short by any amount.
+      from = { KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker };
+      continue;
+    }
     const Delete = { Objects: versions.map(({ Key, VersionId }) => ({ Key, VersionId })), Quiet: true };
     const { Errors: [refusal] = [] } = await client
       .send(new DeleteObjectsCommand({ Bucket, Delete }))
       .catch(fail);
-    // The request as a whole succeeds even when a version was refused.
-    if (refusal) fail(Object.assign(new Error(refusal.Message), { name: refusal.Code }));
-    more = page.IsTruncated === true;
+    if (refusal) throw batchFault("S3", refusal);
   }
 }

@@ -2,7 +2,7 @@ import { ChangeMessageVisibilityCommand, SendMessageBatchCommand, SQSClient } fr
 import { stringifyJson } from "../../core/src/json/exact.ts";
 import type { QueueName, Task, TaskQueue } from "../../core/src/ports/tasks.ts";
 import { type Connection, clientSettings } from "./connection.ts";
-import { failAs } from "./faults.ts";
+import { batchFault, failAs } from "./faults.ts";
 import { awsLimits } from "./limits.ts";
 
 const fail = failAs("SQS");
@@ -29,8 +29,7 @@ export function createTaskQueue(
         }));
         const command = new SendMessageBatchCommand({ QueueUrl: urlOf(queue), Entries });
         const { Failed: [refusal] = [] } = await client.send(command).catch(fail);
-        // The request as a whole succeeds even when a message was refused.
-        if (refusal) fail(Object.assign(new Error(refusal.Message), { name: refusal.Code }));
+        if (refusal) throw batchFault("SQS", refusal);
       }
     },
 

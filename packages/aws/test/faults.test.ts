@@ -14,7 +14,7 @@ import { connectS3 } from "../src/s3.ts";
 async function answering(...answers: [status: number, body: string][]) {
   const requests = [];
   const server = createServer(async (request, response) => {
-    requests.push({ headers: request.headers, body: (await buffer(request)).toString() });
+    requests.push({ url: request.url, headers: request.headers, body: (await buffer(request)).toString() });
     const [status, body] = answers[Math.min(requests.length, answers.length) - 1];
     response.writeHead(status).end(body);
   });
@@ -22,7 +22,8 @@ async function answering(...answers: [status: number, body: string][]) {
   onTestFinished(() => void server.close());
   const connection = loopback(`http://127.0.0.1:${server.address().port}`);
   const commits = createCommitStore(connectDynamoDb(connection), "log");
-  return { requests, commits, objects: createObjectStore(connectS3(connection), "data") };
+  const s3 = connectS3(connection);
+  return { requests, commits, s3, objects: createObjectStore(s3, "data") };
 }
 
 const dynamoError = (name) =>
@@ -32,6 +33,8 @@ const s3Error = (code) => `<Error><Code>${code}</Code><Message>refused</Message>
 it.each([
   [400, "ThrottlingException", "overloaded", "storage_throttled"],
   [400, "AccessDeniedException", "unavailable", "storage_access_denied"],
+  [400, "ValidationException", "failed", "storage_refused"],
+  [400, "ExpiredTokenException", "unavailable", "storage_unavailable"],
   [500, "InternalServerError", "unavailable", "storage_unavailable"],
 ])("reports DynamoDB's %i %s as %s, without AWS's own words", async (status, name, kind, code) => {
   const { commits } = await answering([status, dynamoError(name)]);
@@ -68,6 +71,7 @@ it("tries a conditional upload again when S3 reports a race, with the checksum t
 it.each([
   [403, "AccessDenied", "storage_access_denied"],
   [404, "NoSuchBucket", "storage_unavailable"],
+  [400, "InvalidArgument", "storage_refused"],
   [503, "SlowDown", "storage_throttled"],
 ])("does not take S3's %i %s for a missing object", async (status, name, code) => {
   const { objects } = await answering([status, s3Error(name)]);
@@ -80,4 +84,24 @@ it("does not call an erasure done when S3 refused one version", async () => {
     [200, `<DeleteResult>${s3Error("AccessDenied")}</DeleteResult>`],
   );
   await expect(objects.erase("a")).rejects.toMatchObject({ code: "storage_access_denied" });
+});
+
+it("erases past an empty page that has a successor", async () => {
+  const listing = (content) => [200, `<ListVersionsResult>${content}</ListVersionsResult>`];
+  const { objects, requests } = await answering(
+    listing("<IsTruncated>true</IsTruncated><NextKeyMarker>a1</NextKeyMarker>"),
+    listing("<Version><Key>a2</Key><VersionId>7</VersionId></Version>"),
+    [200, "<DeleteResult></DeleteResult>"],
+  );
+  await objects.erase("a");
+  expect(requests[1].url).toContain("key-marker=a1");
+  expect(requests[2].body).toContain("<Key>a2</Key><VersionId>7</VersionId>");
+});
+
+it("sends each of several calls at once to its own bucket", async () => {
+  const { s3, requests } = await answering([200, ""]);
+  const buckets = ["data", "exports", "checkpoints"];
+  await Promise.all(buckets.map((name) => createObjectStore(s3, name).replace(name, Buffer.from("a"))));
+  const paths = requests.map(({ url }) => url.split("?")[0]);
+  expect(paths.sort()).toEqual(buckets.map((name) => `/${name}/${name}`).sort());
 });
