@@ -24,7 +24,10 @@ export interface LocalService extends Omit<LocalBackends, "backends"> {
 export async function openService(options: ServiceOptions): Promise<LocalService> {
   const opened = await openBackends(options);
   const { clock, telemetry } = opened.backends;
-  const queue = await openQueue({ data: options.data, clock, telemetry });
+  const queue = await openQueue({ data: options.data, clock, telemetry }).catch(async (error: unknown) => {
+    await opened.close();
+    throw error;
+  });
   const stream = new LocalStream(telemetry);
   const backends = { ...opened.backends, queue, commits: stream.watch(opened.backends.commits) };
   const runtime = createRuntime(options.wrapBackends?.(backends) ?? backends, options.config);
