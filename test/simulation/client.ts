@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { localCaller } from "../../packages/core/src/auth/caller.ts";
+import { entryKey } from "../../packages/core/src/catalog/entry.ts";
 import { stateAt } from "../../packages/core/src/catalog/queries.ts";
 import { parseBatch } from "../../packages/core/src/events/batch.ts";
+import { dayMs } from "../../packages/core/src/limits.ts";
 import { decideApproval } from "../../packages/core/src/log/approvals.ts";
 import { readPage } from "../../packages/core/src/log/page.ts";
 import type { Runtime } from "../../packages/core/src/runtime.ts";
 import type { TrueSession } from "./truth.ts";
 import type { World } from "./world.ts";
-
-const apiInstances = 3;
 
 /** The state at an event, worked out the plain way. */
 function expectedState(session: TrueSession, seq: number) {
@@ -76,9 +76,12 @@ export class Client {
   #id = () => `${this.name}-${++this.#made}`;
 
   #events(count: number) {
-    const { dice } = this.world;
+    const { dice, time } = this.world;
+    // A client's clock is only data: nothing may be ordered, sealed, archived or left out by it.
+    const timestamp = dice.chance(0.1) ? time.now() + dice.pick([-400, -1, 1]) * dayMs : undefined;
     return Array.from({ length: count }, () => ({
       id: this.#id(),
+      timestamp,
       type: dice.pick(["user.message", "user.message", "tool.call", "tool.approval.requested"]),
       data: { content: dice.bytes(count < 100 && dice.chance(0.15) ? 400 : 4).toString("hex") },
     }));
@@ -91,11 +94,13 @@ export class Client {
     allowed: Record<string, () => boolean> = {},
   ) {
     const { world } = this;
+    const purgedBefore = world.truth.of(sessionId).purged;
     for (let attempt = 0; attempt < 3; attempt++) {
-      const outcome = await world.invoke(world.instanceOf("api", apiInstances), ({ runtime }) =>
-        work(runtime),
-      );
-      if ("value" in outcome) return outcome.value;
+      const outcome = await world.callApi(work);
+      if ("value" in outcome) {
+        world.truth.require(!purgedBefore, `${sessionId}: a request succeeded after the purge`);
+        return outcome.value;
+      }
       if ("killed" in outcome || ["unavailable", "overloaded"].includes(outcome.error.kind)) continue;
       const { code } = outcome.error;
       const justified = code === "session_purged" ? world.truth.of(sessionId).purged : allowed[code]?.();
@@ -105,10 +110,16 @@ export class Client {
     return undefined;
   }
 
+  async #requireInCatalog(sessionId: string) {
+    const { truth, backends } = this.world;
+    const entry = await backends.catalog.get(entryKey(sessionId));
+    truth.require(entry, `${sessionId} was acknowledged, and is not in the catalog`);
+  }
+
   async append(sessionId: string, events, expectedSeq?: number) {
     const { truth } = this.world;
     const session = truth.of(sessionId);
-    const before = { length: session.lines.length, purged: session.purged };
+    const lengthBefore = session.lines.length;
     const same = ({ id, type, data }) =>
       session.byId.get(id)?.type === type && isDeepStrictEqual(session.byId.get(id).data, data);
     const batch = parseBatch(JSON.stringify({ events, expectedSeq }), sessionId);
@@ -121,9 +132,9 @@ export class Client {
       },
     );
     if (!result) return;
-    truth.require(!before.purged, `${sessionId}: an append succeeded after the purge`);
+    await this.#requireInCatalog(sessionId);
     truth.require(
-      result.head.seq >= before.length && session.hashes[result.head.seq] === result.head.hash,
+      result.head.seq >= lengthBefore && session.hashes[result.head.seq] === result.head.hash,
       `${sessionId}: a stale or false head`,
     );
     for (const [index, { id, seq, duplicate }] of result.events.entries()) {
@@ -131,7 +142,7 @@ export class Client {
         same(events[index]) && session.byId.get(id).seq === seq,
         `${sessionId}: ${id} was acknowledged at ${seq}, and is not there`,
       );
-      truth.require(duplicate || seq > before.length, `${sessionId}: ${id} was called new, and was not`);
+      truth.require(duplicate || seq > lengthBefore, `${sessionId}: ${id} was called new, and was not`);
     }
     if (expectedSeq)
       truth.require(result.events[0].seq === expectedSeq + 1, `${sessionId}: expectedSeq was passed over`);
@@ -201,6 +212,7 @@ export class Client {
       truth.of(ids.sessionId).hashes[seq] === truth.of(parentId).hashes[seq],
       `${ids.sessionId} is not a copy of its parent`,
     );
+    await this.#requireInCatalog(ids.sessionId);
     this.sessionIds.push(ids.sessionId);
   }
 

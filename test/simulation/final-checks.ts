@@ -30,9 +30,11 @@ async function checkKept(world: World, id: string, session: TrueSession) {
   const lines = [];
   for await (const records of log.records(await log.open(id))) lines.push(...records.map(({ text }) => text));
   truth.require(lines.join("\n") === session.lines.join("\n"), `${id} does not read back whole`);
+  const entry = await catalog.get(id);
+  truth.require(entry?.listing?.head.hash === session.hashes.at(-1), `${id}: the catalog never caught up`);
   truth.require(
-    (await catalog.get(id))?.listing?.head.hash === session.hashes.at(-1),
-    `${id}: the catalog never caught up`,
+    (entry?.archivedSeq ?? 0) <= truth.reachOf(id, "archive"),
+    `${id} is listed as archived further than its archive reaches`,
   );
 
   const client = new Client(world, "last", [id]);

@@ -1,46 +1,74 @@
-/** `npm run simulate -- [--seeds 100000] [--first 1] [--jobs N]` */
-import { fork } from "node:child_process";
-import { once } from "node:events";
+/** `npm run simulate -- [--seeds 100000] [--first 1] [--jobs N] [--without SAFEGUARD]` */
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
-import { simulate } from "./simulate.ts";
+import { SeedProcess, serveSeeds } from "./seed-process.ts";
+import { sabotages } from "./simulate.ts";
+
+const progressEveryMs = 15_000;
+const failuresExplainedMax = 20;
 
 const options = {
   seeds: { type: "string", default: "100000" },
   first: { type: "string", default: "1" },
   jobs: { type: "string", default: String(availableParallelism()) },
+  without: { type: "string" },
+  child: { type: "boolean" },
 } as const;
 const { values } = parseArgs({ options });
 const [seeds, first, jobs] = [values.seeds, values.first, values.jobs].map(Number);
+const { without } = values;
 if (![seeds, first, jobs].every((value) => Number.isSafeInteger(value) && value > 0))
   throw new Error("--seeds, --first and --jobs take whole numbers.");
+if (without !== undefined && !Object.hasOwn(sabotages, without))
+  throw new Error(`--without takes one of: ${Object.keys(sabotages).join("; ")}.`);
 
-async function runHere() {
-  const totals = { failed: 0, calls: 0, purged: 0 };
-  for (let seed = first; seed < first + seeds; seed++) {
-    const { violations, calls, purged } = await simulate(seed);
-    totals.calls += calls;
-    totals.purged += purged;
-    if (violations.length > 0 && ++totals.failed <= 20)
-      console.log(`seed ${seed}: ${violations[0]}\n  npm run simulate -- --first ${seed} --seeds 1`);
-    if ((seed - first + 1) % 5000 === 0) console.log(`reached seed ${seed}, ${totals.failed} failed`);
-    // A run never leaves the microtask queue, and output needs the event loop.
-    await new Promise(setImmediate);
+const failed: number[] = [];
+const totals = { seeds: 0, calls: 0, purged: 0, bundles: 0 };
+const running = new Set<number>();
+const startedAt = Date.now();
+let next = first;
+
+async function runShare() {
+  const child = new SeedProcess(import.meta.filename, ["--child"]);
+  while (next < first + seeds) {
+    const seed = next++;
+    running.add(seed);
+    const { violations, ...counts } = await child.run({ seed, without });
+    running.delete(seed);
+    totals.seeds++;
+    for (const name of ["calls", "purged", "bundles"]) totals[name] += counts[name] ?? 0;
+    if (violations.length === 0) continue;
+    const explained = failed.push(seed) <= failuresExplainedMax;
+    console.log(`seed ${seed} failed${explained ? `: ${violations[0]}` : ""}`);
   }
+  child.end();
+}
+
+/** It names the seed from which a run that is stopped here would have to go on. */
+function printProgress() {
+  const minutesLeft = (((Date.now() - startedAt) / totals.seeds) * (seeds - totals.seeds)) / 60_000;
+  const estimate = totals.seeds > 0 ? `; about ${Math.ceil(minutesLeft)} min left` : "";
   console.log(
-    `seeds ${first} to ${first + seeds - 1}: ${totals.failed} failed; ${totals.calls} storage calls, ${totals.purged} purges`,
+    `${totals.seeds} of ${seeds} seeds run, all before ${Math.min(next, ...running)}; ${failed.length} failed${estimate}`,
   );
-  return totals.failed === 0;
 }
 
-async function runInChildren() {
-  const share = Math.ceil(seeds / jobs);
-  const exits = [];
-  for (let done = 0; done < seeds; done += share) {
-    const args = ["--jobs=1", `--first=${first + done}`, `--seeds=${Math.min(share, seeds - done)}`];
-    exits.push(once(fork(import.meta.filename, args), "exit"));
-  }
-  return (await Promise.all(exits)).every(([code]) => code === 0);
+async function runAll() {
+  const progress = setInterval(printProgress, progressEveryMs);
+  await Promise.all(Array.from({ length: Math.min(jobs, seeds) }, runShare));
+  clearInterval(progress);
+  const seconds = Math.round((Date.now() - startedAt) / 1000);
+  console.log(
+    `seeds ${first} to ${first + seeds - 1} in ${seconds} s: ${failed.length} failed; ${totals.calls} storage calls, ${totals.purged} purges, ${totals.bundles} bundles verified`,
+  );
+  if (failed.length === 0) return;
+  failed.sort((a, b) => a - b);
+  console.log(
+    `replay one: npm run simulate -- --first ${failed[0]} --seeds 1${without ? ` --without "${without}"` : ""}`,
+  );
+  console.log(`failing seeds: ${failed.join(" ")}`);
+  process.exitCode = 1;
 }
 
-process.exitCode = (await (jobs === 1 || seeds === 1 ? runHere() : runInChildren())) ? 0 : 1;
+if (values.child) serveSeeds();
+else await runAll();

@@ -10,10 +10,11 @@ export interface LogOptions {
   /** How many commits fill a page. */
   pageSize?: number;
   onStored?: (commit: Commit) => void;
+  onDeleted?: (commit: Commit) => void;
   unconditional?: boolean;
 }
 
-export function memoryLog({ pageSize = 50, onStored, unconditional }: LogOptions = {}) {
+export function memoryLog({ pageSize = 50, onStored, onDeleted, unconditional }: LogOptions = {}) {
   const sessions = new Map<string, Map<number, Commit>>();
   const commits: CommitStore = {
     async put(commit) {
@@ -34,6 +35,8 @@ export function memoryLog({ pageSize = 50, onStored, unconditional }: LogOptions
   };
   const commitEraser: CommitEraser = {
     async delete(sessionId, first) {
+      const commit = sessions.get(sessionId)?.get(first);
+      if (commit) onDeleted?.(commit);
       sessions.get(sessionId)?.delete(first);
       return "deleted";
     },

@@ -7,12 +7,18 @@ export const runScheduled = (world: World, job: "seal" | "lifecycle" | "export")
     worker.runScheduled(job, deadline),
   );
 
+/** Snapshots and id chunks derive from the log, so losing one may cost time and nothing else. */
+export async function loseDerived({ dice, data }: World) {
+  const key = dice.pick(data.keysUnder("").filter((key) => /\/(snapshots|ids)\//.test(key)));
+  if (key && dice.chance(0.2)) await data.delete(key);
+}
+
 /** Does one of the things that schedules, admins and auditors do, sometimes twice at once. */
 export async function operate(world: World, sessionIds: string[]) {
   const { dice, truth, time } = world;
   const sessionId = dice.pick(sessionIds);
   const session = truth.of(sessionId);
-  const api = (work) => world.invoke(world.instanceOf("api", 3), ({ runtime }) => work(runtime));
+  const api = world.callApi.bind(world);
   const archive = () => api(({ jobs }) => jobs.start("lifecycle.archive", { cutoff: time.now() }, "local"));
 
   async function hold() {

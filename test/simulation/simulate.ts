@@ -1,9 +1,11 @@
+import { bundleLimits } from "../../packages/core/src/bundle/limits.ts";
 import { resolveConfig } from "../../packages/core/src/config/config.ts";
 import { hourMs, limits, minuteMs } from "../../packages/core/src/limits.ts";
+import { Auditor } from "./bundle-checks.ts";
 import { Client } from "./client.ts";
 import { Dice } from "./dice.ts";
 import { checkEnd, settle } from "./final-checks.ts";
-import { operate } from "./operator.ts";
+import { loseDerived, operate } from "./operator.ts";
 import { World, type WorldOptions } from "./world.ts";
 
 /** Safeguards that can be taken out, to show that the simulation notices. */
@@ -29,8 +31,11 @@ export const sabotages: Record<string, Partial<WorldOptions> & { limits?: object
   "the trim delay": { limits: { trimDelayMs: 0 } },
 };
 
-/** Small enough for a few short events to make large commits and packs of several blocks. */
+/** Small enough for a few short events to make large commits, packs of several blocks and bundles of several parts. */
 const scaledLimits = { inlineCommitBytesMax: 500, blockBytes: 3000 };
+const scaledBundleLimits = { partLeavesMax: 6 };
+
+const auditedShare = 0.1;
 
 /** One run. Returns what it found wrong, and a summary that is the same whenever the seed is. */
 export async function simulate(seed: number, sabotage: (typeof sabotages)[string] = {}) {
@@ -50,37 +55,49 @@ export async function simulate(seed: number, sabotage: (typeof sabotages)[string
     },
   });
   const world = new World({ dice, config, faultRate: dice.pick([0.002, 0.01, 0.04]), ...sabotage });
-  const real = { ...limits };
+  const auditor = dice.chance(auditedShare) ? new Auditor(world) : undefined;
+  let bundles = 0;
+  const [real, realBundleLimits] = [{ ...limits }, { ...bundleLimits }];
+  Object.assign(bundleLimits, scaledBundleLimits);
   Object.assign(limits, scaledLimits, sabotage.limits);
   try {
-    await world.time.run(scenario(world));
+    await world.time.run(scenario(world, auditor));
+    bundles = (await auditor?.verify()) ?? 0;
   } catch (error) {
     world.truth.violations.push(error.stack);
   } finally {
     Object.assign(limits, real);
+    Object.assign(bundleLimits, realBundleLimits);
   }
   const sessions = [...world.truth.sessions.values()];
   return {
     violations: world.truth.violations,
     calls: world.calls,
     purged: sessions.filter(({ purged }) => purged).length,
+    bundles,
     hashes: sessions.map(({ hashes }) => hashes.at(-1)),
   };
 }
 
 /** Bursts in which everyone acts at once, with pauses between them that straddle the engine's time limits. */
-async function scenario(world: World) {
+async function scenario(world: World, auditor?: Auditor) {
   const { dice, time, truth } = world;
   const sessionIds = ["a", "b"];
   const clients = ["x", "y", "z"].map((name) => new Client(world, name, sessionIds));
   const shortly = (act: () => Promise<unknown>) =>
     time.sleep(dice.pick([0, 30, 500, 4000]) * dice.fraction()).then(act);
   for (let burst = 0; burst < 6; burst++) {
-    const acts = [...clients.map((client) => () => client.step()), () => operate(world, sessionIds)];
+    const acts = [
+      ...clients.map((client) => () => client.step()),
+      () => operate(world, sessionIds),
+      () => loseDerived(world),
+      async () => auditor?.step(),
+    ];
     await Promise.all(acts.map(shortly));
     if (truth.violations.length > 0) return;
     await time.sleep(dice.pick([0, 0, 5000, 2 * minuteMs, 6 * minuteMs, 1.1 * hourMs, 1.1 * hourMs]));
   }
   await settle(world);
+  await auditor?.finish();
   await checkEnd(world);
 }

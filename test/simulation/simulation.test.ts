@@ -4,13 +4,15 @@ import { sabotages, simulate } from "./simulate.ts";
 const seedsFrom = (first: number, count: number) => Array.from({ length: count }, (_, i) => first + i);
 
 it.each([1, 101, 201])("holds every invariant for a hundred seeds from %i", async (first) => {
-  let purges = 0;
+  const totals = { purged: 0, bundles: 0 };
   for (const seed of seedsFrom(first, 100)) {
-    const { violations, purged } = await simulate(seed);
+    const { violations, purged, bundles } = await simulate(seed);
     expect(violations, `npm run simulate -- --first ${seed} --seeds 1`).toEqual([]);
-    purges += purged;
+    totals.purged += purged;
+    totals.bundles += bundles;
   }
-  expect(purges).toBeGreaterThan(0);
+  expect(totals.purged).toBeGreaterThan(0);
+  expect(totals.bundles).toBeGreaterThan(0);
 });
 
 it("replays a seed exactly", async () => {

@@ -1,6 +1,8 @@
 import { hash } from "node:crypto";
 import { gunzipSync, inflateSync } from "node:zlib";
+import { limits } from "../../packages/core/src/limits.ts";
 import type { Commit } from "../../packages/core/src/ports/commits.ts";
+import type { memoryObjects } from "./memory-stores.ts";
 
 const sha256 = (bytes: Buffer | string) => hash("sha256", bytes, "buffer");
 
@@ -35,7 +37,7 @@ export class Truth {
   readonly violations: string[] = [];
 
   constructor(
-    private readonly objectAt: (key: string) => Buffer,
+    private readonly data: ReturnType<typeof memoryObjects>,
     private readonly now: () => number,
   ) {}
 
@@ -57,15 +59,39 @@ export class Truth {
     );
     if (body.kind === "tombstone") {
       this.require(!session.held, `${sessionId} was purged under a hold`);
+      this.require(
+        this.reachOf(sessionId, "archive") === session.lines.length,
+        `${sessionId} was purged, and its archive did not reach its head`,
+      );
       session.purged = true;
       return;
     }
-    const text = body.kind === "inline" ? inflateSync(body.bytes) : gunzipSync(this.objectAt(body.key));
+    const text = body.kind === "inline" ? inflateSync(body.bytes) : gunzipSync(this.data.bytesOf(body.key));
     for (const line of text.toString().split("\n").slice(0, -1)) this.#recorded(sessionId, session, line);
     this.require(
       claimed === session.hashes.at(-1),
       `${sessionId}: the commit at ${first} does not extend the chain`,
     );
+  }
+
+  deleted({ sessionId, first, last, writtenAt, body }: Commit) {
+    const { purged, lines } = this.of(sessionId);
+    const what = `${sessionId}: the commit at ${first} was deleted`;
+    this.require(purged ? body.kind !== "tombstone" : last < lines.length, `${what}, and was the newest`);
+    this.require(this.now() - writtenAt >= limits.trimDelayMs, `${what} too soon`);
+    this.require(purged || this.reachOf(sessionId, "any") >= last, `${what} with no copy`);
+  }
+
+  /** How far the stored segments of a session reach from its first record, with no gap. */
+  reachOf(sessionId: string, where: "archive" | "any") {
+    const ranges = this.data.keysUnder("").flatMap((key) => {
+      const [, id, rotated, first, last] =
+        /([^/]+)\/(segments\/)?(\d{12})-(\d{12})\.jsonl\.gz$/.exec(key) ?? [];
+      return id === sessionId && (where === "any" || !rotated) ? [[Number(first), Number(last)]] : [];
+    });
+    return ranges
+      .sort(([a], [b]) => a - b)
+      .reduce((reach, [first, last]) => (first <= reach + 1 ? Math.max(reach, last) : reach), 0);
   }
 
   #recorded(sessionId: string, session: TrueSession, line: string) {

@@ -1,3 +1,6 @@
+/** Its `then` queues a microtask without the async resource that `queueMicrotask` makes. */
+const resolved = Promise.resolve();
+
 /** A clock that jumps to the next sleeper as soon as nothing else can run. */
 export class VirtualTime {
   #now = Date.UTC(2026, 5, 1);
@@ -23,7 +26,8 @@ export class VirtualTime {
     });
     const stuck = new Promise<never>((_, reject) => {
       // A tick that is queued from a microtask runs only once every other microtask has.
-      const whenQuiet = () => queueMicrotask(() => process.nextTick(step));
+      const queueStep = () => process.nextTick(step);
+      const whenQuiet = () => resolved.then(queueStep);
       const step = () => {
         if (settled) return;
         const next = this.#sleepers.pop();

@@ -1,5 +1,5 @@
 import { generateKeyPairSync, sign } from "node:crypto";
-import { createWorker, type Worker } from "../../functions/src/tasks/worker.ts";
+import { createWorker } from "../../functions/src/tasks/worker.ts";
 import type { Config } from "../../packages/core/src/config/config.ts";
 import { TrajectoryError } from "../../packages/core/src/errors.ts";
 import { limits, minuteMs } from "../../packages/core/src/limits.ts";
@@ -8,6 +8,7 @@ import { type QueueName, type Task, taskAttemptsMax } from "../../packages/core/
 import { createRuntime, type Runtime } from "../../packages/core/src/runtime.ts";
 import { intercept, type StorageCall } from "../support/faults.ts";
 import type { Dice } from "./dice.ts";
+import { Instance } from "./instance.ts";
 import { drained, memoryLog, memoryObjects, memoryRows } from "./memory-stores.ts";
 import { Truth } from "./truth.ts";
 import { VirtualTime } from "./virtual-time.ts";
@@ -21,14 +22,10 @@ const signer = {
 
 const writes = new Set(["put", "create", "replace", "delete", "erase", "send"]);
 
-/** One function instance, with caches of its own. Between invocations nothing runs in it, as on Lambda. */
-export interface Instance {
-  runtime: Runtime;
-  worker: Worker;
-  dead: boolean;
-  /** Ends the invocations under way. */
-  onDeath: Set<() => void>;
-}
+const apiInstances = 3;
+
+/** Each sealer's clock is behind by up to this, so that only the ledger's own rule keeps its times in order. */
+export const sealerLagMsMax = 5000;
 
 export type Outcome<T> = { value: T } | { error: TrajectoryError } | { killed: true };
 
@@ -47,7 +44,7 @@ export class World {
   readonly data = memoryObjects(this.time.now);
   readonly exports = memoryObjects(this.time.now);
   readonly checkpoints = memoryObjects(this.time.now);
-  readonly truth = new Truth(this.data.bytesOf, this.time.now);
+  readonly truth = new Truth(this.data, this.time.now);
   readonly backends: Backends;
   readonly dice: Dice;
   faultRate: number;
@@ -66,7 +63,12 @@ export class World {
       this.#streamRecord(commit.sessionId);
     };
     this.backends = {
-      ...memoryLog({ pageSize: dice.pick([2, 5, 50]), onStored, unconditional: options.unconditionalPuts }),
+      ...memoryLog({
+        pageSize: dice.pick([2, 5, 50]),
+        onStored,
+        onDeleted: (commit) => truth.deleted(commit),
+        unconditional: options.unconditionalPuts,
+      }),
       catalog: memoryRows((catchUp) =>
         this.faultRate > 0 ? time.after(dice.pick([0, 20, 3000]), catchUp) : catchUp(),
       ),
@@ -97,18 +99,28 @@ export class World {
   instanceOf(functionName: string, instances = 2) {
     const pool = this.#pools.get(functionName) ?? [];
     const slot = this.dice.below(instances);
-    if (!pool[slot] || pool[slot].dead) pool[slot] = this.coldInstance();
+    if (!pool[slot] || pool[slot].dead)
+      pool[slot] = this.coldInstance(functionName === "seal" ? this.dice.below(sealerLagMsMax) : 0);
     this.#pools.set(functionName, pool);
     return pool[slot];
   }
 
-  coldInstance() {
-    const instance = { dead: false, onDeath: new Set() } as Instance;
+  coldInstance(lagMs = 0) {
+    const { time } = this;
+    const instance = new Instance();
     const backends = intercept(this.backends, (call, perform) => this.#call(instance, call, perform));
+    backends.clock = {
+      now: () => time.now() - lagMs,
+      sleep: (ms) => time.sleep(ms).then(() => instance.standstill),
+    };
     instance.runtime = createRuntime(backends, this.options.config);
     instance.worker = createWorker(instance.runtime);
     this.options.prepare?.(instance.runtime);
     return instance;
+  }
+
+  callApi<T>(work: (runtime: Runtime) => Promise<T>) {
+    return this.invoke(this.instanceOf("api", apiInstances), ({ runtime }) => work(runtime));
   }
 
   /** Runs `work` until it ends, its instance dies, or Lambda's time limit kills it. */
@@ -118,18 +130,19 @@ export class World {
   ): Promise<Outcome<T>> {
     return new Promise((resolve) => {
       const killed = () => resolve({ killed: true });
-      instance.onDeath.add(killed);
-      this.time.after(limits.jobMsMax, () => instance.onDeath.has(killed) && kill(instance));
+      instance.begin(killed);
+      this.time.after(limits.jobMsMax, () => instance.isRunning(killed) && instance.kill());
       const failed = (error) => {
-        this.truth.require(
-          error instanceof TrajectoryError && error.kind !== "corrupt",
-          `threw ${error.stack}`,
-        );
+        if (!(error instanceof TrajectoryError) || error.kind === "corrupt")
+          this.truth.violations.push(`threw ${error.stack}`);
         return { error };
       };
       work(instance, this.time.now() + limits.jobMsMax)
         .then((value) => ({ value }), failed)
-        .then((outcome) => instance.onDeath.delete(killed) && resolve(outcome));
+        .then((outcome) => {
+          instance.end(killed);
+          resolve(outcome);
+        });
     });
   }
 
@@ -144,8 +157,9 @@ export class World {
     // The many partitions of the catalog's indexes are mostly empty, and waiting for each would only slow the run.
     if (fault || store !== "catalog" || method !== "query")
       await time.sleep(fault === "stall" ? dice.below(9 * minuteMs) : dice.below(20));
-    if (fault === "die before") kill(instance);
-    if (instance.dead) return new Promise(() => {});
+    if (fault === "die before") instance.kill();
+    // A call that is under way at a freeze has either left already, or leaves after the thaw.
+    if (instance.dead || (instance.standstill && dice.chance(0.5))) await instance.standstill;
     if (fault === "throttle") throw new TrajectoryError("overloaded", "throttled", "Throttled.");
 
     if (fault === "late" && writes.has(method)) time.after(dice.below(minuteMs), perform);
@@ -154,8 +168,8 @@ export class World {
       await time.sleep(dice.below(200));
       result = await perform();
     }
-    if (fault === "die after") kill(instance);
-    if (instance.dead) return new Promise(() => {});
+    if (fault === "die after") instance.kill();
+    while (instance.standstill) await instance.standstill;
     if (fault === "lost" || fault === "late")
       throw new TrajectoryError("unavailable", "timed_out", "Timed out.");
     return result;
@@ -198,10 +212,4 @@ export class World {
   async drain() {
     for (let pauseMs = 500; this.inFlight > 0; pauseMs *= 1.5) await this.time.sleep(pauseMs);
   }
-}
-
-function kill(instance: Instance) {
-  instance.dead = true;
-  for (const end of instance.onDeath) end();
-  instance.onDeath.clear();
 }
