@@ -1,12 +1,15 @@
-/** `npm run soak -- [--agents 200] [--seconds 600]`: agents append over HTTP on loopback while the server is killed. */
+/**
+ * `npm run soak -- [--agents 200] [--seconds 600]`: agents append over HTTP on loopback while the server is killed.
+ * It fails if an acknowledged event is lost or doubled, or if memory breaks the rule in memory.ts.
+ */
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { generatedCorpus } from "../corpus.ts";
-import { median } from "../figures.ts";
 import { Agent, post, type Target } from "./agent.ts";
+import { judgeMemory, type Reading, windowCount } from "./memory.ts";
 import { KillableServer } from "./server.ts";
 
 const { values } = parseArgs({
@@ -19,24 +22,29 @@ if (!(agentCount >= 1 && agentCount <= 1000 && durationMs >= 1000 && durationMs 
 const pauseMs = 4000;
 /** The kills come early, as shares of the run, so that one process then lives long enough to show a leak. */
 const killsAt = [0.05, 0.15, 0.3];
-const memoryWindows = 5;
+const readingsPerWindow = 20;
+/** A shorter run ends before the server has warmed up, so its memory is shown and not judged. */
+const judgedMsMin = 600_000;
 const burstRequests = 1500;
 
-async function disturb(server: KillableServer, startedAt: number): Promise<number[]> {
+async function killRepeatedly(server: KillableServer, startedAt: number): Promise<void> {
   for (const share of killsAt) {
     await sleep(Math.max(0, startedAt + share * durationMs - Date.now()));
     await server.kill();
     await server.start();
   }
-  const samples = 10;
-  const sampleMs = Math.max(0, startedAt + durationMs - Date.now()) / memoryWindows / samples;
-  const medians: number[] = [];
-  while (medians.length < memoryWindows) {
-    const sizes: number[] = [];
-    while (sizes.length < samples) sizes.push(await sleep(sampleMs).then(() => server.residentMegabytes));
-    medians.push(Math.round(median(sizes)));
+}
+
+async function watchMemory(server: KillableServer, until: number): Promise<Reading[][]> {
+  const windows = Array.from({ length: windowCount }, (): Reading[] => []);
+  let left = windowCount * readingsPerWindow;
+  for (const readings of windows) {
+    while (readings.length < readingsPerWindow) {
+      await sleep(Math.max(0, until - Date.now()) / left--);
+      readings.push(await server.readMemory());
+    }
   }
-  return medians;
+  return windows;
 }
 
 /** More at once on one session than a server queues. What it acknowledges it must have, and what it refuses it must not. */
@@ -63,7 +71,7 @@ try {
   const agents = Array.from({ length: agentCount }, (_, n) => new Agent(target, corpus, `agent-${n}`));
   const startedAt = Date.now();
   const [memory] = await Promise.all([
-    disturb(server, startedAt),
+    killRepeatedly(server, startedAt).then(() => watchMemory(server, startedAt + durationMs)),
     ...agents.map((agent) => agent.run(startedAt + durationMs, pauseMs)),
   ]);
   const active = agents.filter(({ acknowledged }) => acknowledged > 0);
@@ -79,7 +87,11 @@ try {
   console.log(
     `${burstRequests} appends at once to one session: ${JSON.stringify(Object.fromEntries(burst.answers))}`,
   );
-  console.log(`The last server's memory over its life, MB: ${memory.join(", ")}`);
+  const { lines, flat } = judgeMemory(memory);
+  console.log(lines.join("\n"));
+  if (durationMs < judgedMsMin) console.log("The run was too short to judge whether memory stays flat.");
+  else if (flat) console.log("Memory stayed flat.");
+  else throw new Error("The server's memory did not stay flat.");
 } finally {
   await server.kill();
   await rm(data, { recursive: true, force: true });
