@@ -23,7 +23,7 @@ export interface AlarmsProps {
 
 const raisedByFunctions: Record<AlarmName, string> = {
   log_modified: "A commit in the log table was overwritten or updated, which Trajectory never does.",
-  chain_broken: "A session's records do not match its hash chain or its last seal.",
+  chain_broken: "A session or the ledger does not match its hashes or its last seal.",
   job_failed: "A job failed.",
 };
 
@@ -51,7 +51,7 @@ export class Alarms extends Construct {
       this.#alarm(name, raisedByFunctions[name], { metric: filter.metric({ period, statistic: "Sum" }) });
     }
 
-    // Lambda deletes a message from the seal queue only when its seal has succeeded.
+    // Lambda deletes the message of a scheduled seal only when that seal has succeeded.
     const sealPeriods = Math.ceil(config.ledger.seal_interval_minutes / periodMinutes);
     this.#alarm("seal_overdue", "No seal has finished in three times the seal interval.", {
       metric: queues.byName.seal.metricNumberOfMessagesDeleted({

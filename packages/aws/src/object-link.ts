@@ -1,6 +1,7 @@
 import { GetObjectCommand, type S3Client } from "@aws-sdk/client-s3";
 import { getSignedUrl } from "@aws-sdk/s3-request-presigner";
 import type { DownloadOptions } from "../../core/src/ports/objects.ts";
+import { quotableName } from "./download-name.ts";
 import { failAs } from "./faults.ts";
 import type { ObjectName } from "./s3.ts";
 
@@ -12,7 +13,7 @@ export function presignDownload(
   const command = new GetObjectCommand({
     ...name,
     ResponseContentType: options.contentType,
-    ResponseContentDisposition: `attachment; filename="${options.filename.replace(/[^\w.-]/g, "_")}"`,
+    ResponseContentDisposition: `attachment; filename="${quotableName(options.filename)}"`,
   });
   return getSignedUrl(client, command, { expiresIn: options.expiresInSeconds }).catch(failAs("S3"));
 }

@@ -1,5 +1,6 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
 import type { Readable } from "node:stream";
+import { quotableName } from "../../../aws/src/download-name.ts";
 import { secondMs } from "../../../core/src/limits.ts";
 import type { BucketName } from "../../../core/src/ports/backends.ts";
 import type { Clock } from "../../../core/src/ports/effects.ts";
@@ -35,7 +36,7 @@ export function createDownloads(
   return {
     link(bucket, key, { filename, contentType, expiresInSeconds }) {
       const expiresAt = clock.now() + expiresInSeconds * secondMs;
-      const grant: Grant = [bucket, key, filename.replace(/[^\w.-]/g, "_"), contentType, expiresAt];
+      const grant: Grant = [bucket, key, quotableName(filename), contentType, expiresAt];
       return `/downloads/${signed(Buffer.from(JSON.stringify(grant)).toString("base64url"))}`;
     },
 
