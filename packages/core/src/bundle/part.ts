@@ -1,13 +1,15 @@
 import { gzipSync } from "node:zlib";
 import { pMapIterable } from "p-map";
-import { isKind, TrajectoryError } from "../errors.ts";
+import { isKind } from "../errors.ts";
 import { joinRecords, type LogRecord } from "../events/record.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { SessionLog } from "../ledger/session-log.ts";
 import { limits } from "../limits.ts";
+import { purgeUnderWay } from "../log/errors.ts";
 import type { Telemetry } from "../ports/effects.ts";
 import type { Entry, SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
+import { readAhead } from "../read-ahead.ts";
 import { bundleLimits } from "./limits.ts";
 
 export interface PartSources {
@@ -45,17 +47,11 @@ export async function* partContent(
 }
 
 async function* partLines(sources: PartSources, part: Span, counts: PartCounts): AsyncGenerator<Buffer> {
-  const start = async ({ leaf }: Entry) => {
-    if (leaf.type !== "seal") return undefined;
-    const blocks = blocksOf(sources, leaf, counts);
-    return { blocks, first: await blocks.next() };
-  };
+  const start = ({ leaf }: Entry): AsyncIterable<LogRecord[]> | [] =>
+    leaf.type === "seal" ? readAhead(blocksOf(sources, leaf, counts)) : [];
   const ahead = { concurrency: bundleLimits.readAheadLeaves };
-  for await (const started of pMapIterable(sources.ledger.leaves(part), start, ahead)) {
-    if (!started || started.first.done) continue;
-    yield joinRecords(started.first.value);
-    for await (const records of started.blocks) yield joinRecords(records);
-  }
+  for await (const blocks of pMapIterable(sources.ledger.leaves(part), start, ahead))
+    for await (const records of blocks) yield joinRecords(records);
 }
 
 async function* blocksOf(
@@ -69,6 +65,7 @@ async function* blocksOf(
   const head = await log.head(sessionId);
   if (head?.body.kind === "tombstone") {
     const signed = await ledger.lastLeafOf(sessionId, (await ledger.checkpoint())?.size);
+    // A part may leave a session out only once a signed purge leaf accounts for it.
     if (signed?.leaf.type !== "purge") throw purgeUnderWay(sessionId);
     counts.purged += left;
     return;
@@ -85,13 +82,4 @@ async function* blocksOf(
   }
   counts.missing += left;
   if (left > 0) telemetry.alarm("chain_broken", { sessionId, reason: "sealed records are missing" });
-}
-
-/** A part may leave a session out only once a signed purge leaf accounts for it. */
-function purgeUnderWay(sessionId: string): TrajectoryError {
-  return new TrajectoryError(
-    "unavailable",
-    "purge_under_way",
-    `Session ${sessionId} is being purged. Try again.`,
-  );
 }

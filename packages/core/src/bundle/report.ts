@@ -7,7 +7,7 @@ import type { Folder } from "../proof/folder.ts";
 import type { History } from "../proof/histories.ts";
 import { placeOf } from "../proof/lines.ts";
 import type { Manifest } from "../proof/manifest.ts";
-import { type Cell, csvRows, csvStart } from "../render/csv.ts";
+import { type Cell, csvRow, csvStart } from "../render/csv.ts";
 import { Audit } from "../report/audit.ts";
 import type { Place } from "../report/rows.ts";
 import { partFiles, partLines } from "./records.ts";
@@ -33,8 +33,8 @@ export async function* bundleReport(
   const restores = await restoresIn(folder);
   const rows = { approvals: [] as Cell[][], files: [] as Cell[][] };
   const taken = (): ReportText => ({
-    approvals: csvRows(rows.approvals.splice(0)),
-    files: csvRows(rows.files.splice(0)),
+    approvals: rows.approvals.splice(0).map(csvRow).join(""),
+    files: rows.files.splice(0).map(csvRow).join(""),
   });
   // By time received, the bundle's records are the period. By the events' own time they run on until now.
   const { from, to, by } = manifest.filter;

@@ -1,6 +1,6 @@
 import { TrajectoryError } from "../errors.ts";
 import { parseJson } from "../json/exact.ts";
-import { rawMembers } from "../json/scan.ts";
+import { measureValue } from "../json/scan.ts";
 import type { EventType, RecordedEvent } from "./event.ts";
 
 /** What the log adds to an event when it finds its place. */
@@ -24,9 +24,13 @@ export type RecordHeader = Pick<
 const headerPattern =
   /^\{"seq":(\d+),"id":"([^"]+)","type":"([^"]+)","timestamp":(\d+),"sessionId":"([^"]+)","receivedAt":(\d+),/;
 const headerBytesMax = 400;
+const originMember = ',"origin":';
+const dataMember = ',"data":';
+const clientMember = new RegExp(`${originMember}|${dataMember}`);
 
 /** One line of a session's log, decoded only as far as it is asked. */
 export class LogRecord {
+  #text: string | undefined;
   #header: RecordHeader | undefined;
   #event: RecordedEvent | undefined;
 
@@ -53,17 +57,18 @@ export class LogRecord {
       toSeq,
       redacted,
     };
-    const origin = originJson === undefined ? "" : `,"origin":${originJson}`;
+    const origin = originJson === undefined ? "" : originMember + originJson;
     const record = new LogRecord(
       seq,
-      Buffer.from(`${JSON.stringify(envelope).slice(0, -1)}${origin},"data":${dataJson}}`),
+      Buffer.from(`${JSON.stringify(envelope).slice(0, -1)}${origin}${dataMember}${dataJson}}`),
     );
     record.#header = envelope;
     return record;
   }
 
   get text(): string {
-    return this.bytes.toString();
+    this.#text ??= this.bytes.toString();
+    return this.#text;
   }
 
   get header(): RecordHeader {
@@ -79,7 +84,11 @@ export class LogRecord {
 
   /** `data` as it was sent. */
   get dataJson(): string {
-    return rawMembers(this.text).at(-1)?.[1] ?? "{}";
+    const { text } = this;
+    // No string can hold an unescaped quote, and of the members before `data` only `origin` is the client's.
+    const { index = 0, 0: name = "" } = clientMember.exec(text) ?? {};
+    const before = name === originMember ? measureValue(text, index + name.length).end : index;
+    return text.slice(before + dataMember.length, -1);
   }
 
   /** A copy that does not keep the rest of its block in memory. */

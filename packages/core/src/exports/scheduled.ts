@@ -1,5 +1,5 @@
 import { Documents } from "../documents.ts";
-import { isKind, TrajectoryError } from "../errors.ts";
+import { isKind } from "../errors.ts";
 import { trailId } from "../events/event.ts";
 import { padded } from "../ids.ts";
 import type { JobContext } from "../jobs/job.ts";
@@ -7,6 +7,7 @@ import { Ledger } from "../ledger/ledger.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { Budget } from "../lifecycle/budget.ts";
 import { limits } from "../limits.ts";
+import { purgeUnderWay } from "../log/errors.ts";
 import type { RowKey } from "../ports/rows.ts";
 import type { SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
@@ -68,12 +69,7 @@ async function* linesOf(
         held = "";
       }
     } catch (error) {
-      if (isKind(error, "gone"))
-        throw new TrajectoryError(
-          "unavailable",
-          "purge_under_way",
-          `Session ${leaf.sessionId} was purged while it was being read.`,
-        );
+      if (isKind(error, "gone")) throw purgeUnderWay(leaf.sessionId);
       if (!isKind(error, "corrupt")) throw error;
     }
     // Waiting for it to be mended would hold up every other session's export.

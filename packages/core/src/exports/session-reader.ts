@@ -1,11 +1,13 @@
 import { pMapIterable } from "p-map";
-import { isKind, TrajectoryError } from "../errors.ts";
+import { isKind } from "../errors.ts";
 import { type MarkedRecord, markedJson } from "../events/record.ts";
+import type { SeqRange } from "../events/timeline.ts";
 import { asString } from "../json/value.ts";
-import { corruptLog } from "../log/errors.ts";
+import { corruptLog, purgeUnderWay } from "../log/errors.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Commit } from "../ports/commits.ts";
-import { type Cell, csvRows } from "../render/csv.ts";
+import { readAhead } from "../read-ahead.ts";
+import { type Cell, csvRow } from "../render/csv.ts";
 import { eventCells, eventColumns } from "../render/event-table.ts";
 import { Audit } from "../report/audit.ts";
 import { countEvent, emptyTally } from "../report/tally.ts";
@@ -17,8 +19,9 @@ import { Digest, type DigestData } from "./digest.ts";
 import { matcherFor, type TeamExport } from "./export.ts";
 import { exportLimits } from "./limits.ts";
 import type { Assignment } from "./session-parts.ts";
+import { Spool } from "./spool.ts";
 import { approvalTable, fileTable, sessionTable } from "./tables.ts";
-import { type Piece, Spool, type Workspace } from "./workspace.ts";
+import type { Piece, Workspace } from "./workspace.ts";
 
 export const tableColumns = {
   events: [...eventColumns, "project", "owner"],
@@ -37,9 +40,16 @@ export interface ReadResult {
   holds: number[];
 }
 
+interface OpenSession {
+  head: Commit;
+  /** The records that are this part's. `blocks` has some more on each side. */
+  range: SeqRange;
+  summary: SummaryData | undefined;
+  blocks: AsyncIterable<MarkedRecord[]>;
+}
+
 /** Each event of a JSON array starts with this. The file drops the first comma. */
 const elementStart = Buffer.from(",\n");
-const readAheadSessions = 8;
 const errorCharsMax = 120;
 
 /** Reads one part's sessions into rows of the export's tables, and a digest. */
@@ -62,47 +72,36 @@ export class SessionReader {
   }
 
   async read(assignments: Assignment[]): Promise<ReadResult> {
-    const { log, catalog } = this.runtime;
-    const open = async (assignment: Assignment) => ({
-      assignment,
-      entry: await catalog.get(assignment.id),
-      head: await log.head(assignment.id),
-    });
-    for await (const { assignment, entry, head } of pMapIterable(assignments, open, {
-      concurrency: readAheadSessions,
-    })) {
-      const listed = entry?.listing?.head.seq ?? 0;
-      if ((head?.last ?? 0) < listed)
-        throw corruptLog(
-          assignment.id,
-          { first: (head?.last ?? 0) + 1, last: listed },
-          "records are missing",
-        );
-      if (!head || head.body.kind === "tombstone" || head.last === assignment.outsideAt) continue;
-      if ((this.started.filter.project ?? head.access.project) !== head.access.project) continue;
-      await this.#session(head, assignment, entry?.listing?.summary).catch((error: unknown) => {
+    const ahead = { concurrency: exportLimits.readAheadSessions };
+    for await (const session of pMapIterable(assignments, (assignment) => this.#open(assignment), ahead)) {
+      if (!session) continue;
+      await this.#session(session).catch((error: unknown) => {
         // Rows of it may have been written already, so the part starts over.
-        throw isKind(error, "gone")
-          ? new TrajectoryError(
-              "unavailable",
-              "purge_under_way",
-              `Session ${head.sessionId} was purged while it was being read.`,
-            )
-          : error;
+        throw isKind(error, "gone") ? purgeUnderWay(session.head.sessionId) : error;
       });
     }
-    await this.#flush(1);
-    const pieces = Object.fromEntries(
-      tableNames.map((name) => [name, this.#spools[name].pieces]),
-    ) as ReadResult["pieces"];
+    const pieces = {} as ReadResult["pieces"];
+    for (const name of tableNames) pieces[name] = await this.#spools[name].finish();
     return { pieces, digest: this.#digest.data, holds: this.#holds };
   }
 
-  async #session(
-    head: Commit,
-    { after = 0, through = head.last }: Assignment,
-    summary: SummaryData | undefined,
-  ): Promise<void> {
+  /** Starts to read a session, unless none of it is in the export. */
+  async #open({ id, outsideAt, after = 0, through }: Assignment): Promise<OpenSession | undefined> {
+    const { log, catalog } = this.runtime;
+    // In this order, the log is never behind the catalog unless it has lost something.
+    const listing = (await catalog.get(id))?.listing;
+    const head = await log.head(id);
+    const missing = { first: (head?.last ?? 0) + 1, last: listing?.head.seq ?? 0 };
+    if (missing.first <= missing.last) throw corruptLog(id, missing, "records are missing");
+    if (!head || head.body.kind === "tombstone" || head.last === outsideAt) return undefined;
+    if ((this.started.filter.project ?? head.access.project) !== head.access.project) return undefined;
+    const range = { first: after + 1, last: through ?? head.last };
+    const margin = exportLimits.pieceMarginRecords;
+    const blocks = log.marked(head, { first: Math.max(1, range.first - margin), last: range.last + margin });
+    return { head, range, summary: listing?.summary, blocks: readAhead(blocks) };
+  }
+
+  async #session({ head, range, summary, blocks }: OpenSession): Promise<void> {
     const { sessionId, access } = head;
     const matches = matcherFor(this.started.filter);
     // A row about a call or an approval comes later than its event, and belongs if that event does.
@@ -110,14 +109,10 @@ export class SessionReader {
     const audit = this.#auditOf(head, (seq) => included[seq] === 1);
     const tally = emptyTally();
     let events = 0;
-    const margin = exportLimits.pieceMarginRecords;
-    for await (const block of this.runtime.log.marked(head, {
-      first: Math.max(1, after + 1 - margin),
-      last: through + margin,
-    })) {
+    for await (const block of blocks) {
       const kept = block.filter(
         ({ record, inherited }) =>
-          !inherited && record.seq > after && record.seq <= through && matches(record),
+          !inherited && record.seq >= range.first && record.seq <= range.last && matches(record),
       );
       for (const { record } of kept) {
         included[record.seq] = 1;
@@ -128,12 +123,12 @@ export class SessionReader {
       events += kept.length;
       this.#writeEvents(kept, head);
       for (const marked of block) audit.add(marked);
-      await this.#flush();
+      for (const name of tableNames) await this.#spools[name].flush();
     }
     audit.finish();
     if (events === 0) return;
 
-    const stats = { ...countersOf(tally), events, sessions: after === 0 ? 1 : 0 };
+    const stats = { ...countersOf(tally), events, sessions: range.first === 1 ? 1 : 0 };
     const span = {
       firstSeq: included.indexOf(1),
       lastSeq: included.lastIndexOf(1),
@@ -171,19 +166,15 @@ export class SessionReader {
 
   #writeEvents(kept: MarkedRecord[], { access }: Commit): void {
     const { format } = this.started;
-    if (format === "csv")
-      this.#spools.events.write(
-        csvRows(kept.map((marked) => [...eventCells(marked), access.project, access.owner])),
-      );
-    if (format === "json")
-      this.#spools.events.write(Buffer.concat(kept.flatMap((marked) => [elementStart, markedJson(marked)])));
+    for (const marked of kept) {
+      if (format === "csv") this.#writeRow("events", [...eventCells(marked), access.project, access.owner]);
+      if (format !== "json") continue;
+      this.#spools.events.write(elementStart);
+      this.#spools.events.write(markedJson(marked));
+    }
   }
 
   #writeRow(table: TableName, cells: Cell[]): void {
-    if (this.started.format === "csv") this.#spools[table].write(csvRows([cells]));
-  }
-
-  async #flush(bytesMin?: number): Promise<void> {
-    for (const name of tableNames) await this.#spools[name].flush(bytesMin);
+    if (this.started.format === "csv") this.#spools[table].write(csvRow(cells));
   }
 }

@@ -3,7 +3,6 @@ import { TrajectoryError } from "../errors.ts";
 import { padded } from "../ids.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { ExportFile, Stage } from "./export.ts";
-import { exportLimits } from "./limits.ts";
 
 export const exportFolder = (id: string): string => `jobs/${id}/`;
 
@@ -90,26 +89,4 @@ function lost(what: string): never {
     "export_part_lost",
     `A part of the export (${what}) is no longer there. Start it again.`,
   );
-}
-
-/** Gathers the rows of one table, and stores them a few megabytes at a time. */
-export class Spool {
-  readonly pieces: Piece[] = [];
-  #held: Buffer[] = [];
-  #bytes = 0;
-
-  constructor(private readonly workspace: Workspace) {}
-
-  write(rows: Buffer | string): void {
-    const bytes = typeof rows === "string" ? Buffer.from(rows) : rows;
-    this.#held.push(bytes);
-    this.#bytes += bytes.length;
-  }
-
-  async flush(bytesMin: number = exportLimits.spoolBytes): Promise<void> {
-    if (this.#bytes < bytesMin) return;
-    const bytes = Buffer.concat(this.#held);
-    [this.#held, this.#bytes] = [[], 0];
-    this.pieces.push(await this.workspace.storePiece(bytes));
-  }
 }

@@ -1,13 +1,24 @@
 import { decodeString, measureValue, skipSpace, skipString } from "./scan.ts";
 import { ExactNumber, isObject, type Json, type JsonObject } from "./value.ts";
 
-/** Might a number here change in a double? A hit inside a string only costs the slower path. */
-const riskyNumber = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]{1,15}[eE])/;
+const riskyNumber = /[\d.]{16}|\d[eE]/;
+const riskyCharsMin = "1e9".length;
+
+/** Might a number here change in a double? Most of an event is strings, which are stepped over. */
+function holdsRiskyNumber(text: string): boolean {
+  for (let at = 0; at < text.length; ) {
+    const quote = text.indexOf('"', at);
+    const end = quote < 0 ? text.length : quote;
+    if (end - at >= riskyCharsMin && riskyNumber.test(text.slice(at, end))) return true;
+    at = skipString(text, end);
+  }
+  return false;
+}
 
 /** `JSON.parse`, except that a number which a double would change becomes an `ExactNumber`. */
 export function parseJson(text: string): Json {
   const value = JSON.parse(text) as Json;
-  return riskyNumber.test(text) ? withExactNumbers(text) : value;
+  return holdsRiskyNumber(text) ? withExactNumbers(text) : value;
 }
 
 /** Builds the value of valid JSON text. It keeps its own stack, so no depth overflows it. */

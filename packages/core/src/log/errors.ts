@@ -34,3 +34,12 @@ export function corruptLog(sessionId: string, { first, last }: SeqRange, problem
     { sessionId, first, last },
   );
 }
+
+/** For work that reads many sessions, and can start over once the purge is done. */
+export function purgeUnderWay(sessionId: string): TrajectoryError {
+  return new TrajectoryError(
+    "unavailable",
+    "purge_under_way",
+    `Session ${sessionId} is being purged. Try again.`,
+  );
+}

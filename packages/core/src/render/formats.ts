@@ -1,5 +1,5 @@
 import { joinRecords, type MarkedRecord, markedJson } from "../events/record.ts";
-import { csvRows, csvStart } from "./csv.ts";
+import { csvRow, csvStart } from "./csv.ts";
 import { eventCells, eventColumns } from "./event-table.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -54,7 +54,7 @@ export const exportFormats: Record<ExportFormatName, ExportFormat> = {
     extension: "csv",
     async *render(_sessionId, blocks) {
       yield Buffer.from(csvStart(eventColumns));
-      for await (const block of blocks) yield Buffer.from(csvRows(block.map(eventCells)));
+      for await (const block of blocks) yield Buffer.from(block.map(eventCells).map(csvRow).join(""));
     },
   },
 };

@@ -84,7 +84,7 @@ export class Audit {
     const alias = agentName(data);
     const twin = alias === undefined ? undefined : this.#calls.get(alias);
     const retold = twin !== undefined && twin.channel !== fact.channel;
-    const call: Call = retold ? twin : { ...intent, nested, names: [], requests: [] };
+    const call: Call = retold ? twin : { nested, names: [], requests: [], ...intent };
     // Telemetry leaves params out unless asked, so the transcript's account replaces it.
     if (retold && fact.channel === "main") Object.assign(call, intent, { nested });
     this.#held.add(call);
@@ -113,7 +113,8 @@ export class Audit {
     if (result.status === "success" && !result.inherited) call.firstSuccess ??= result;
     if (result.status === "success" || !call.firstSuccess) {
       // Telemetry times a tool where a transcript may not.
-      call.result = { ...result, durationMs: result.durationMs ?? earlier?.durationMs ?? null };
+      result.durationMs ??= earlier?.durationMs ?? null;
+      call.result = result;
     }
     if (!call.nested) this.#reportFailure(result, call);
     if (!earlier) this.#settle(call);

@@ -40,8 +40,8 @@ export function callRow(call: Call): CallRow | undefined {
   if (!own || own.inherited) return undefined;
   const elapsed = result && !call.inherited && !call.nested && result.place.timestamp - call.place.timestamp;
   return {
-    ...own.place,
     tool: call.tool,
+    ...own.place,
     kind: call.kind,
     summary: call.summary,
     paths: call.kind === "other" ? [] : call.paths,
@@ -63,7 +63,7 @@ export function fileRows(call: CallRow): FileRow[] {
     ...shared
   } = call;
   const effect = status === "success" ? "modified" : status === "error" ? "failed" : "unknown";
-  return paths.map((path) => ({ ...shared, path, effect }));
+  return paths.map((path) => ({ path, effect, ...shared }));
 }
 
 export function failureRow(result: Result, call: Call | undefined): FailureRow {

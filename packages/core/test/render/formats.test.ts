@@ -2,7 +2,7 @@ import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { describe, expect, test } from "vitest";
-import { csvRows } from "../../src/render/csv.ts";
+import { csvRow } from "../../src/render/csv.ts";
 import { exportFormats } from "../../src/render/formats.ts";
 import { markdownBlock, markdownTable } from "../../src/render/markdown.ts";
 import { visible } from "../../src/text.ts";
@@ -118,11 +118,11 @@ describe("csv", () => {
 
   test("every character that a page would spell out is spelled out here too", () => {
     const texts = Array.from({ length: 0xfeff }, (_, code) => `a${String.fromCharCode(code)}`);
-    expect(parse(csvRows(texts.map((text) => [text]))).join("")).toBe(texts.map(visible).join(""));
+    expect(parse(texts.map((text) => csvRow([text])).join("")).join("")).toBe(texts.map(visible).join(""));
   });
 
   test("numbers stay numbers, and a semicolon starts no cell", () => {
-    expect(csvRows([[-5, true, null, "a;=1"]])).toBe('-5,true,,"a;=1"\r\n');
+    expect(csvRow([-5, true, null, "a;=1"])).toBe('-5,true,,"a;=1"\r\n');
   });
 
   test("any text comes back from the data column", async () => {
