@@ -1,6 +1,6 @@
 import type { APIGatewayProxyEventV2 } from "aws-lambda";
-import type { Hono } from "hono";
-import { toRequest, toResult } from "../functions/src/lambda/gateway.ts";
+import type { App } from "../functions/src/api/app.ts";
+import { gatewayHandler } from "../functions/src/lambda/gateway.ts";
 
 /** Calls the API as API Gateway calls its Lambda function. Each call returns the body as the function does, in base64, or throws. */
 export interface Gateway {
@@ -12,7 +12,8 @@ export interface Gateway {
 
 export const decoded = (body: string): string => Buffer.from(body, "base64").toString();
 
-export function gatewayTo(app: Hono, key: string): Gateway {
+export function gatewayTo(app: App, key: string): Gateway {
+  const handler = gatewayHandler(app);
   const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
   async function call(method: string, path: string, body?: string): Promise<string> {
     const [rawPath = "", rawQueryString = ""] = path.split("?");
@@ -25,7 +26,7 @@ export function gatewayTo(app: Hono, key: string): Gateway {
       isBase64Encoded: false,
       requestContext,
     } as unknown as APIGatewayProxyEventV2;
-    const result = await toResult(await app.fetch(toRequest(event)));
+    const result = await handler(event);
     const { statusCode = 0, body: answer = "" } = result;
     if (statusCode >= 300) throw new Error(`${method} ${path}: ${statusCode} ${decoded(answer)}`);
     return answer;

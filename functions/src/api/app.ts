@@ -1,74 +1,35 @@
-import { Hono } from "hono";
-import { errorFields, TrajectoryError } from "../../../packages/core/src/errors.ts";
+import { type Context, Hono } from "hono";
+import { errorFields } from "../../../packages/core/src/errors.ts";
 import type { Runtime } from "../../../packages/core/src/runtime.ts";
 import { createAuthenticator } from "./authenticate.ts";
 import { createDispatch } from "./dispatch.ts";
+import { type AppEnv, deliver, mount } from "./mount.ts";
 import type { AppOptions } from "./options.ts";
-import { problemOf, problemResponse } from "./problem.ts";
-import { json } from "./respond.ts";
-import type { Route } from "./route.ts";
-import { approvalRoutes } from "./routes/approvals.ts";
+import { problemOf, problemReply } from "./problem.ts";
 import { eventRoutes } from "./routes/events.ts";
-import { exportRoutes } from "./routes/exports.ts";
-import { historyRoutes } from "./routes/history.ts";
-import { jobRoutes } from "./routes/jobs.ts";
-import { keyRoutes } from "./routes/keys.ts";
-import { ledgerRoutes } from "./routes/ledger.ts";
-import { lifecycleRoutes } from "./routes/lifecycle.ts";
-import { otlpRoutes } from "./routes/otlp.ts";
-import { sessionFileRoutes } from "./routes/session-files.ts";
-import { sessionRoutes } from "./routes/sessions.ts";
-import { statsRoutes } from "./routes/stats.ts";
-import { serveViewer } from "./routes/viewer.ts";
 
-const features: ((runtime: Runtime, options: AppOptions) => Route[])[] = [
-  sessionRoutes,
-  eventRoutes,
-  historyRoutes,
-  sessionFileRoutes,
-  approvalRoutes,
-  lifecycleRoutes,
-  keyRoutes,
-  jobRoutes,
-  ledgerRoutes,
-  exportRoutes,
-  statsRoutes,
-  otlpRoutes,
-];
+export type App = Hono<AppEnv>;
 
 /** The whole HTTP API, the same on Lambda and on the local server. */
-export function createApp(runtime: Runtime, options: AppOptions): Hono {
-  const app = new Hono();
-  const routes = features.flatMap((feature) => feature(runtime, options));
+export function createApp(runtime: Runtime, options: AppOptions): App {
   const authenticate = createAuthenticator(runtime, options);
   const dispatch = createDispatch(runtime.backends, authenticate);
-  for (const route of routes) {
-    app.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), (c) =>
-      dispatch(route, c.req.raw, c.req.param()),
-    );
-  }
+  const events = eventRoutes(runtime);
+  const app: App = new Hono();
+  mount(app, events, dispatch);
 
-  // These three are all that answers without a credential.
-  app.get("/health", () => json({ status: "ok" }));
-  let document: Promise<object> | undefined;
-  app.get("/openapi.json", async () => {
-    document ??= import("./openapi.ts").then(({ openApiDocument }) => openApiDocument(routes));
-    return json(await document);
-  });
-  serveViewer(app, runtime, options);
-
-  app.notFound(async (c) => {
-    await authenticate(c.req.raw);
-    throw new TrajectoryError(
-      "not_found",
-      "route_not_found",
-      "There is no such route. /openapi.json lists them.",
-    );
-  });
-  app.onError((error) => {
+  // Most functions only ever append and read, so the other routes are loaded by the first request for one.
+  let rest: Promise<App> | undefined;
+  const fail = (error: Error, c: Context<AppEnv>): Response => {
     const problem = problemOf(error);
     if (problem.status >= 500) runtime.backends.telemetry.error("request", errorFields(error));
-    return problemResponse(problem);
+    return deliver(c, problemReply(problem));
+  };
+  app.notFound(async (c) => {
+    rest ??= import("./rest.ts").then(({ createRest }) =>
+      createRest({ runtime, options, authenticate, dispatch, events }).onError(fail),
+    );
+    return (await rest).fetch(c.req.raw, c.env);
   });
-  return app;
+  return app.onError(fail);
 }

@@ -2,10 +2,11 @@ import { type Caller, localCaller } from "../../../packages/core/src/auth/caller
 import { keyPrefix, unauthenticated } from "../../../packages/core/src/auth/keys.ts";
 import { isKind, TrajectoryError } from "../../../packages/core/src/errors.ts";
 import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import type { ApiRequest } from "./exchange.ts";
 import { createOidc } from "./oidc.ts";
 import type { AppOptions } from "./options.ts";
 
-export type Authenticate = (request: Request) => Promise<Caller>;
+export type Authenticate = (request: ApiRequest) => Promise<Caller>;
 
 export function createAuthenticator(runtime: Runtime, { auth }: AppOptions): Authenticate {
   if (!auth) return async () => localCaller;

@@ -5,8 +5,8 @@ import { parseJson } from "../../../packages/core/src/json/exact.ts";
 import { measureValue } from "../../../packages/core/src/json/scan.ts";
 import type { Json } from "../../../packages/core/src/json/value.ts";
 import { limits } from "../../../packages/core/src/limits.ts";
-import { formatCount, truncate } from "../../../packages/core/src/text.ts";
-import { BufferedRequest } from "./buffered.ts";
+import { bytesPerCharMax, formatCount, truncate } from "../../../packages/core/src/text.ts";
+import type { ApiRequest } from "./exchange.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -20,7 +20,7 @@ function tooLarge(bytesMax: number, stage: string): TrajectoryError {
 }
 
 /** The request's body, inflated if it says that it is gzip. Neither step goes past its limit. */
-export async function readBytes(request: Request): Promise<Buffer> {
+async function readBody(request: ApiRequest): Promise<Buffer | string> {
   const encoding = request.headers.get("content-encoding")?.trim().toLowerCase() || "identity";
   if (!["identity", "gzip", "x-gzip"].includes(encoding)) {
     throw new TrajectoryError(
@@ -43,32 +43,42 @@ export async function readBytes(request: Request): Promise<Buffer> {
   }
 }
 
-async function readWire(request: Request): Promise<Buffer> {
-  const check = (bytes: number): void => {
-    if (bytes > limits.requestWireBytesMax) throw tooLarge(limits.requestWireBytesMax, "on the wire");
-  };
+function checkWire(bytes: number): void {
+  if (bytes > limits.requestWireBytesMax) throw tooLarge(limits.requestWireBytesMax, "on the wire");
+}
+
+async function readWire(request: ApiRequest): Promise<Buffer | string> {
+  if ("payload" in request) {
+    const { payload } = request;
+    if (payload.length * bytesPerCharMax > limits.requestWireBytesMax) checkWire(Buffer.byteLength(payload));
+    return payload;
+  }
   const declared = request.headers.get("content-length");
   if (declared !== null) {
-    check(Number(declared));
-    const body =
-      request instanceof BufferedRequest ? request.buffer : Buffer.from(await request.arrayBuffer());
-    check(body.length);
-    return body;
+    checkWire(Number(declared));
+    return Buffer.from(await request.arrayBuffer());
   }
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
     bytes += chunk.length;
-    check(bytes);
+    checkWire(bytes);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
 }
 
-export async function readText(request: Request): Promise<string> {
-  const bytes = await readBytes(request);
+export async function readBytes(request: ApiRequest): Promise<Buffer> {
+  const body = await readBody(request);
+  return typeof body === "string" ? Buffer.from(body) : body;
+}
+
+export async function readText(request: ApiRequest): Promise<string> {
+  const body = await readBody(request);
+  // The gateway has decoded it, and left in any byte-order mark.
+  if (typeof body === "string") return body.replace(/^\ufeff/, "");
   try {
-    return utf8.decode(bytes);
+    return utf8.decode(body);
   } catch {
     throw new TrajectoryError(
       "invalid",

@@ -6,11 +6,12 @@ import { explainIssues } from "../../../packages/core/src/events/event-schema.ts
 import type { Backends } from "../../../packages/core/src/ports/backends.ts";
 import type { Authenticate } from "./authenticate.ts";
 import { parseBody, readText } from "./body.ts";
-import { problemOf, problemResponse } from "./problem.ts";
+import type { ApiRequest, Reply } from "./exchange.ts";
+import { problemOf, problemReply } from "./problem.ts";
 import { json } from "./respond.ts";
 import type { Route } from "./route.ts";
 
-export type Dispatch = (route: Route, request: Request, params: Record<string, string>) => Promise<Response>;
+export type Dispatch = (route: Route, request: ApiRequest, params: Record<string, string>) => Promise<Reply>;
 
 function validated(schema: z.ZodType, value: unknown, where: string): unknown {
   const result = schema.safeParse(value);
@@ -19,15 +20,15 @@ function validated(schema: z.ZodType, value: unknown, where: string): unknown {
 }
 
 /** A parameter with no value counts as left out, as an empty field of a form should. */
-function queryOf({ url }: Request): Record<string, string> {
+function queryOf({ url }: ApiRequest): Record<string, string> {
   if (!url.includes("?")) return {};
   return Object.fromEntries([...new URL(url).searchParams].filter(([, value]) => value !== ""));
 }
 
 /** A page's script can neither read a redirect nor follow it to S3, so it may ask for the link as a 200. */
-function linkIfPreferred(redirect: Response, { headers }: Request): Response {
+function linkIfPreferred(redirect: Reply, { headers }: ApiRequest): Reply {
   return headers.get("prefer") === "location"
-    ? json({ location: redirect.headers.get("location") }, 200, { "preference-applied": "location" })
+    ? json({ location: redirect.headers.location }, 200, { "preference-applied": "location" })
     : redirect;
 }
 
@@ -54,16 +55,15 @@ export function createDispatch({ clock, telemetry }: Backends, authenticate: Aut
       const query = route.query && validated(route.query, queryOf(request), "query");
       const bodyText = route.body ? (await readText(request)).trim() || "{}" : "";
       const body = route.body && validated(route.body, parseBody(bodyText), "body");
-      const response = await route.handle({ params, query, body, bodyText, caller, request });
-      telemetry.info("request", fields(response.status));
-      return response.status === 303 ? linkIfPreferred(response, request) : response;
+      const reply = await route.handle({ params, query, body, bodyText, caller, request });
+      telemetry.info("request", fields(reply.status));
+      return reply.status === 303 ? linkIfPreferred(reply, request) : reply;
     } catch (error) {
       const problem = problemOf(error);
       if (problem.status >= 500)
         telemetry.error("request", { ...fields(problem.status), ...errorFields(error) });
       else telemetry.info("request", { ...fields(problem.status), code: problem.code });
-      const response = problemResponse(problem);
-      return route.reframeProblem?.(response, request) ?? response;
+      return route.reframeProblem?.(problem, request) ?? problemReply(problem);
     }
   };
 }

@@ -1,5 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import { type ErrorKind, TrajectoryError } from "../../../packages/core/src/errors.ts";
+import type { Reply } from "./exchange.ts";
+import { json } from "./respond.ts";
 
 const statuses: Record<ErrorKind, number> = {
   invalid: 400,
@@ -41,9 +43,10 @@ export function problemOf(error: unknown): Problem {
   };
 }
 
-export function problemResponse(problem: Problem): Response {
-  const headers = new Headers({ "content-type": "application/problem+json", "cache-control": "no-store" });
-  if (problem.status === 429 || problem.status === 503) headers.set("retry-after", "1");
-  if (problem.status === 401) headers.set("www-authenticate", "Bearer");
-  return new Response(JSON.stringify(problem), { status: problem.status, headers });
+export function problemReply(problem: Problem): Reply {
+  const { status } = problem;
+  const headers: Reply["headers"] = { "content-type": "application/problem+json" };
+  if (status === 429 || status === 503) headers["retry-after"] = "1";
+  if (status === 401) headers["www-authenticate"] = "Bearer";
+  return json(problem, status, headers);
 }

@@ -1,5 +1,7 @@
 import type * as z from "zod";
 import type { Caller, Role } from "../../../packages/core/src/auth/caller.ts";
+import type { ApiRequest, Reply } from "./exchange.ts";
+import type { Problem } from "./problem.ts";
 
 export interface RouteResponse {
   description: string;
@@ -16,7 +18,7 @@ export interface RouteInput<Params, Query, Body> {
   /** The same body as it was written. */
   bodyText: string;
   caller: Caller;
-  request: Request;
+  request: ApiRequest;
 }
 
 /** One operation. The schemas here validate its requests and describe it in /openapi.json. */
@@ -36,9 +38,9 @@ export interface Route<Params = unknown, Query = unknown, Body = unknown> {
   /** A body that `handle` reads for itself, by content type. */
   rawBody?: Record<string, z.ZodType | undefined>;
   responses: Record<number, RouteResponse>;
-  /** For a protocol with errors of its own. It is given the RFC 9457 response that would have been sent. */
-  reframeProblem?(problem: Response, request: Request): Promise<Response>;
-  handle(input: RouteInput<Params, Query, Body>): Promise<Response>;
+  /** For a protocol with errors of its own. */
+  reframeProblem?(problem: Problem, request: ApiRequest): Promise<Reply>;
+  handle(input: RouteInput<Params, Query, Body>): Promise<Reply>;
 }
 
 /** Types the handler's input from the schemas. */

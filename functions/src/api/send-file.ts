@@ -1,6 +1,7 @@
 import { limits } from "../../../packages/core/src/limits.ts";
 import type { Runtime } from "../../../packages/core/src/runtime.ts";
 import { type SessionFile, storeFile } from "../../../packages/core/src/session-files.ts";
+import type { Reply } from "./exchange.ts";
 import { redirectToFile, respond } from "./respond.ts";
 
 export interface SendOptions {
@@ -16,7 +17,7 @@ export async function sendFile(
   sessionId: string,
   file: SessionFile,
   options: SendOptions = {},
-): Promise<Response> {
+): Promise<Reply> {
   const rest = file.body[Symbol.asyncIterator]();
   const start: Buffer[] = [];
   for (let bytes = 0; !options.store && bytes <= limits.responseBytesMax; ) {

@@ -1,37 +1,42 @@
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from "aws-lambda";
-import { BufferedRequest, BufferedResponse } from "../api/buffered.ts";
+import type { App } from "../api/app.ts";
+import type { Reply, WholeRequest } from "../api/exchange.ts";
+
+export type GatewayHandler = (event: APIGatewayProxyEventV2) => Promise<APIGatewayProxyStructuredResultV2>;
 
 /** An HTTP API event as the request that the local server would have made of the same bytes. */
-export function toRequest(event: APIGatewayProxyEventV2): Request {
-  const { domainName, http } = event.requestContext;
-  const url = new URL(`https://${domainName}`);
-  // The gateway may have decoded the path already. The setter escapes a `?` or `#` in it again.
-  url.pathname = event.rawPath;
-  url.search = event.rawQueryString;
-
-  const headers = new Headers();
-  // The gateway decodes headers as UTF-8, but `Headers` holds bytes, and throws at any other character.
-  for (const [name, value = ""] of Object.entries(event.headers))
-    headers.set(name, Buffer.from(value).toString("latin1"));
-
-  if (http.method === "GET" || http.method === "HEAD")
-    return new Request(url, { method: http.method, headers });
-  const body = Buffer.from(event.body ?? "", event.isBase64Encoded ? "base64" : "utf8");
-  headers.set("content-length", String(body.length));
-  return new BufferedRequest(url, { method: http.method, headers }, body);
+function toRequest(event: APIGatewayProxyEventV2): WholeRequest {
+  const { rawPath, rawQueryString, headers, body = "", requestContext } = event;
+  // The gateway may have decoded the path already. Parsing the URL escapes all else, and resolves dots.
+  const path = rawPath.replace(/[?#]/g, encodeURIComponent);
+  const query = rawQueryString && `?${rawQueryString.replaceAll("#", "%23")}`;
+  const { method } = requestContext.http;
+  return {
+    method: method === "HEAD" ? "GET" : method,
+    url: new URL(`https://${requestContext.domainName}${path}${query}`).href,
+    // The gateway gives header names in lower case.
+    headers: { get: (name) => headers[name] ?? null },
+    payload: event.isBase64Encoded ? Buffer.from(body, "base64") : body,
+  };
 }
 
 /**
- * The body always goes as base64, which adds a third. As text it would be escaped into JSON, which can double
- * it and take a full page past Lambda's 6 MiB.
+ * Hono routes by a request's method and URL alone, and passes on untouched what a handler returns. The casts
+ * rest on that, and test/infra holds the built function to it.
  */
-export async function toResult(response: Response): Promise<APIGatewayProxyStructuredResultV2> {
-  const body =
-    response instanceof BufferedResponse ? response.buffer : Buffer.from(await response.arrayBuffer());
-  return {
-    statusCode: response.status,
-    headers: Object.fromEntries(response.headers),
-    body: body.toString("base64"),
-    isBase64Encoded: true,
+export function gatewayHandler(app: App): GatewayHandler {
+  const env = { deliver: (reply: Reply) => reply as unknown as Response };
+  return async (event) => {
+    const { status, headers, body } = (await app.fetch(
+      toRequest(event) as unknown as Request,
+      env,
+    )) as unknown as Reply;
+    return {
+      statusCode: status,
+      headers,
+      // Base64 adds a third. Text would be escaped into JSON, which can take a full page past Lambda's 6 MiB.
+      body: event.requestContext.http.method === "HEAD" ? "" : body.toString("base64"),
+      isBase64Encoded: true,
+    };
   };
 }

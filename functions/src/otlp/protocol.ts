@@ -3,18 +3,20 @@ import { TrajectoryError } from "../../../packages/core/src/errors.ts";
 import { isObject, type JsonObject } from "../../../packages/core/src/json/value.ts";
 import { invalidOtlp } from "../../../packages/importers/src/otlp/attributes.ts";
 import { parseBody, readBytes, readText } from "../api/body.ts";
-import type { Problem } from "../api/problem.ts";
+import type { ApiRequest, Reply } from "../api/exchange.ts";
+import { type Problem, problemReply } from "../api/problem.ts";
 import { json, respond } from "../api/respond.ts";
 
 export type Signal = "traces" | "logs";
 
 export const protobufType = "application/x-protobuf";
 
-const typeOf = ({ headers }: Request): string | undefined =>
+const typeOf = ({ headers }: ApiRequest): string | undefined =>
   headers.get("content-type")?.split(";", 1)[0]?.trim().toLowerCase();
-const isProtobuf = (request: Request): boolean => /^application\/(x-)?protobuf$/.test(typeOf(request) ?? "");
+const isProtobuf = (request: ApiRequest): boolean =>
+  /^application\/(x-)?protobuf$/.test(typeOf(request) ?? "");
 
-export async function readRequest(signal: Signal, request: Request): Promise<JsonObject> {
+export async function readRequest(signal: Signal, request: ApiRequest): Promise<JsonObject> {
   if (isProtobuf(request))
     return (await import("./protobuf.ts")).decodeRequest(signal, await readBytes(request));
   if (typeOf(request) !== "application/json") {
@@ -35,9 +37,9 @@ export async function readRequest(signal: Signal, request: Request): Promise<Jso
 /** A 200 in the request's encoding. `rejections` has a reason for each item that was not stored. */
 export async function exportResponse(
   signal: Signal,
-  request: Request,
+  request: ApiRequest,
   rejections: string[],
-): Promise<Response> {
+): Promise<Reply> {
   const rejected = rejections.length;
   const errorMessage = [...new Set(rejections)].slice(0, 3).join(" ");
   if (isProtobuf(request)) {
@@ -54,12 +56,11 @@ export async function exportResponse(
 const rpcCodes: Record<number, number> = { 401: 16, 403: 7, 413: 8, 429: 8, 503: 14 };
 
 /** A problem as a `Status` message. An exporter drops its batch on a 500, so every fault of ours is a 503. */
-export async function statusResponse(response: Response, request: Request): Promise<Response> {
-  const problem = (await response.json()) as Problem;
+export async function statusResponse(problem: Problem, request: ApiRequest): Promise<Reply> {
   const status = problem.status >= 500 ? 503 : problem.status;
   const code = rpcCodes[status] ?? 3;
   const message = `${problem.code}: ${problem.detail}`;
-  const { "content-type": _, ...headers } = Object.fromEntries(response.headers);
+  const { "content-type": _, ...headers } = problemReply(problem).headers;
   if (status === 503) headers["retry-after"] ??= "1";
   if (!isProtobuf(request)) return json({ code, message }, status, headers);
   const body = (await import("./protobuf.ts")).encodeStatus(code, message);

@@ -1,3 +1,6 @@
+/** What one UTF-16 unit can take in UTF-8. */
+export const bytesPerCharMax = 3;
+
 /** The start of `text`, at most `charsMax` UTF-16 units long, never cut inside a surrogate pair. */
 export function truncate(text: string, charsMax: number): string {
   if (text.length <= charsMax) return text;

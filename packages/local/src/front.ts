@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { problemOf, problemResponse } from "../../../functions/src/api/problem.ts";
+import { toResponse } from "../../../functions/src/api/exchange.ts";
+import { problemOf, problemReply } from "../../../functions/src/api/problem.ts";
 import { TrajectoryError } from "../../core/src/errors.ts";
 import { secondMs } from "../../core/src/limits.ts";
 import type { Downloads } from "./backends/downloads.ts";
@@ -21,6 +22,8 @@ const downloadsPath = "/downloads/";
 const readsCatalog = /^\/v1\/(sessions|approvals|stats|clean|sessions\/[^/]+(\/snapshots)?)$/;
 const settleMsMax = 3 * secondMs;
 
+const refusal = (error: TrajectoryError): Response => toResponse(problemReply(problemOf(error)));
+
 /** What API Gateway and S3 do around the app in the cloud. */
 export function createFront(app: Fetch, { auth, downloads, stream }: FrontOptions): Fetch {
   return async (request) => {
@@ -28,7 +31,7 @@ export function createFront(app: Fetch, { auth, downloads, stream }: FrontOption
     if (!auth && !isOwnUser(request, url)) {
       const detail =
         "Without --auth this server answers only requests made to its own loopback address, and none from other sites.";
-      return problemResponse(problemOf(new TrajectoryError("forbidden", "foreign_request", detail)));
+      return refusal(new TrajectoryError("forbidden", "foreign_request", detail));
     }
     if (request.method === "GET" && url.pathname.startsWith(downloadsPath))
       return download(downloads, url.pathname.slice(downloadsPath.length));
@@ -53,10 +56,8 @@ function isOwnUser({ headers }: Request, url: URL): boolean {
 async function download(downloads: Downloads, token: string): Promise<Response> {
   const file = await downloads.open(token);
   if (!file)
-    return problemResponse(
-      problemOf(
-        new TrajectoryError("not_found", "link_expired", "This link has expired. Ask for the file again."),
-      ),
+    return refusal(
+      new TrajectoryError("not_found", "link_expired", "This link has expired. Ask for the file again."),
     );
   const headers = {
     "content-type": file.contentType,

@@ -5,7 +5,7 @@ import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
 import { anyObjectSchema } from "../../../../packages/core/src/events/event-schema.ts";
 import { type Job, jobStatuses, scheduledJobs } from "../../../../packages/core/src/jobs/job.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
-import { type Problem, problemOf, problemResponse } from "../problem.ts";
+import { type Problem, problemOf, problemReply } from "../problem.ts";
 import { accepted, json, redirectToFile } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { fileElsewhere, jobStarted, problemSchema } from "../schemas/responses.ts";
@@ -82,7 +82,7 @@ export const jobRoutes = (runtime: Runtime): Route[] => [
     async handle({ params, caller }) {
       const job = await ownJob(runtime, params.id, caller);
       const problem = problemOfJob(job);
-      if (problem) return problemResponse(problem);
+      if (problem) return problemReply(problem);
       const { outcome } = job;
       if (!outcome) return accepted(job);
       if ("file" in outcome) return redirectToFile(runtime, outcome.file);

@@ -15,9 +15,10 @@ import {
   statusResponse,
 } from "../../otlp/protocol.ts";
 import type { Receiver } from "../../otlp/receiver.ts";
+import type { ApiRequest } from "../exchange.ts";
 import { type Route, route } from "../route.ts";
 
-function headerProject({ headers }: Request): string | undefined {
+function headerProject({ headers }: ApiRequest): string | undefined {
   const named = nameSchema.optional().safeParse(headers.get("trajectory-project") || undefined);
   if (named.success) return named.data;
   throw new TrajectoryError(

@@ -6,6 +6,7 @@ import { exportFormats } from "../../../../packages/core/src/render/formats.ts";
 import { auditReportSchema } from "../../../../packages/core/src/report/schema.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { type FileRequest, sessionFile } from "../../../../packages/core/src/session-files.ts";
+import type { Reply } from "../exchange.ts";
 import { needsJob } from "../long-work.ts";
 import type { AppOptions } from "../options.ts";
 import { accepted } from "../respond.ts";
@@ -27,7 +28,7 @@ class SessionFiles {
     return eventId === undefined ? head.last : (await this.runtime.log.indexes.require(head, eventId)).seq;
   }
 
-  async answer(head: Commit, caller: Caller, request: FileRequest, send?: SendOptions): Promise<Response> {
+  async answer(head: Commit, caller: Caller, request: FileRequest, send?: SendOptions): Promise<Reply> {
     const { runtime } = this;
     const { sessionId } = head;
     // State at the head starts from a snapshot, so it is quick at any size.

@@ -5,6 +5,7 @@ import type { Hono } from "hono";
 import { type AuthConfig, signInOrigins } from "../../../../packages/core/src/config/auth.ts";
 import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
+import { type AppEnv, deliver } from "../mount.ts";
 import type { AppOptions } from "../options.ts";
 import { respond } from "../respond.ts";
 
@@ -57,7 +58,7 @@ async function readFiles(folder: string): Promise<Map<string, ViewerFile>> {
 }
 
 /** The page and its assets, which hold no data and so need no credential. */
-export function serveViewer(app: Hono, { config }: Runtime, { viewerFolder }: AppOptions): void {
+export function serveViewer(app: Hono<AppEnv>, { config }: Runtime, { viewerFolder }: AppOptions): void {
   if (!viewerFolder) return;
   const guards = {
     "content-security-policy": policyOf(config.auth),
@@ -66,7 +67,8 @@ export function serveViewer(app: Hono, { config }: Runtime, { viewerFolder }: Ap
     vary: "accept-encoding",
   };
   let files: Map<string, ViewerFile> | undefined;
-  app.on("GET", ["/", "/assets/:name"], async ({ req }) => {
+  app.on("GET", ["/", "/assets/:name"], async (c) => {
+    const { req } = c;
     files ??= await readFiles(viewerFolder);
     const file = files.get(req.path);
     if (!file)
@@ -84,8 +86,8 @@ export function serveViewer(app: Hono, { config }: Runtime, { viewerFolder }: Ap
     const gzip =
       file.contentType.startsWith("text/") &&
       /\bgzip\b(?!;\s*q=0(?:\.0*)?(?:,|$))/.test(req.header("accept-encoding") ?? "");
-    if (!gzip) return respond(file.bytes, 200, headers);
+    if (!gzip) return deliver(c, respond(file.bytes, 200, headers));
     file.gzipped ??= gzipSync(file.bytes);
-    return respond(file.gzipped, 200, { ...headers, "content-encoding": "gzip" });
+    return deliver(c, respond(file.gzipped, 200, { ...headers, "content-encoding": "gzip" }));
   });
 }

@@ -3,6 +3,7 @@ import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
 import type { Ledger } from "../../../../packages/core/src/ledger/ledger.ts";
 import { ledgerLimits } from "../../../../packages/core/src/ledger/limits.ts";
 import type { Entry } from "../../../../packages/core/src/proof/leaf.ts";
+import type { Reply } from "../exchange.ts";
 import { list } from "../respond.ts";
 import type { RouteResponse } from "../route.ts";
 import { cursor, pageLimit, wholeNumber } from "./requests.ts";
@@ -40,7 +41,7 @@ export async function signedSize(ledger: Ledger, wanted: number | undefined): Pr
   );
 }
 
-export async function leafPage(entries: AsyncIterable<Entry>, limit: number): Promise<Response> {
+export async function leafPage(entries: AsyncIterable<Entry>, limit: number): Promise<Reply> {
   const items: { index: number; leaf: string }[] = [];
   for await (const { index, text } of entries) {
     if (items.length === limit) return list("leaves", { items, next: String(index) });

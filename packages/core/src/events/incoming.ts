@@ -2,7 +2,7 @@ import { TrajectoryError } from "../errors.ts";
 import { measureValue, rawMembers } from "../json/scan.ts";
 import { asString, isObject } from "../json/value.ts";
 import { limits } from "../limits.ts";
-import { formatCount } from "../text.ts";
+import { bytesPerCharMax, formatCount } from "../text.ts";
 import { type EventType, serverFields } from "./event.ts";
 import { eventIdSchema, explainIssues, newEventSchema } from "./event-schema.ts";
 import { parseTimestamp } from "./timestamp.ts";
@@ -95,7 +95,6 @@ export function tooDeep(index?: number): TrajectoryError {
 
 /** The server's own fields do not count, so that an event which was accepted once is accepted again. */
 function checkSize(own: [string, string][], json: string, index: number): void {
-  const bytesPerCharMax = 3;
   if (json.length * bytesPerCharMax <= limits.eventBytesMax) return;
   const punctuation = '"":,'.length;
   const bytes = own.reduce(

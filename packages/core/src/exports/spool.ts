@@ -1,7 +1,6 @@
+import { bytesPerCharMax } from "../text.ts";
 import { exportLimits } from "./limits.ts";
 import type { Piece, Workspace } from "./workspace.ts";
-
-const bytesPerCharMax = 3;
 
 /** Gathers the rows of one table, and stores them a few megabytes at a time. */
 export class Spool {

@@ -25,15 +25,18 @@ export function encodeInline(records: readonly LogRecord[]): Buffer {
   return deflateSync(joinRecords(records), { level: 4 });
 }
 
-export function decodeBlock(
+/** Records seldom shrink to less than a sixth, so one buffer of that size saves joining several. */
+const inflateInline = (bytes: Uint8Array): Buffer => inflateSync(bytes, { chunkSize: bytes.length * 6 + 64 });
+
+export async function decodeBlock(
   sessionId: string,
   { first, last, hash }: Omit<Block, "records">,
   bytes: Uint8Array,
-  inflate: (bytes: Uint8Array) => Buffer = inflateSync,
-): Block {
+  inflate: (bytes: Uint8Array) => Buffer | Promise<Buffer> = inflateInline,
+): Promise<Block> {
   let lines: Buffer;
   try {
-    lines = inflate(bytes);
+    lines = await inflate(bytes);
   } catch {
     throw corruptLog(sessionId, { first, last }, "the stored bytes do not decompress");
   }

@@ -1,12 +1,21 @@
-import { gunzipSync } from "node:zlib";
+import { promisify } from "node:util";
+import { gunzip, gunzipSync } from "node:zlib";
 import { LRUCache } from "lru-cache";
+import { pMapIterable } from "p-map";
 import { unsupportedFormat } from "../errors.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import { limits } from "../limits.ts";
 import type { ObjectStore } from "../ports/objects.ts";
 import { type Block, decodeBlock } from "./block.ts";
 import { corruptLog } from "./errors.ts";
-import { indexLength, type PackIndex, packFooterBytes, packFormat } from "./pack.ts";
+import {
+  asideBytesMin,
+  blocksInFlightMax,
+  indexLength,
+  type PackIndex,
+  packFooterBytes,
+  packFormat,
+} from "./pack.ts";
 
 /** A pack, and the records that it is known to hold. */
 export interface PackRef extends SeqRange {
@@ -33,10 +42,13 @@ const tailBytes = 128 * 1024;
 const fetchBytesMax = 512 * 1024;
 const placeBytes = 200;
 
+const gunzipAside = promisify(gunzip);
+
 /** A gzip member ends with its inflated size, so one buffer of the right size does. */
-function inflate(member: Uint8Array): Buffer {
+function inflate(member: Uint8Array): Buffer | Promise<Buffer> {
   const size = Buffer.from(member.subarray(-4)).readUInt32LE();
-  return gunzipSync(member, { chunkSize: Math.min(size, limits.recordBytesMax) + 64 });
+  const options = { chunkSize: Math.min(size, limits.recordBytesMax) + 64 };
+  return size < asideBytesMin ? gunzipSync(member, options) : gunzipAside(member, options);
 }
 
 export class PackReader {
@@ -80,13 +92,14 @@ export class PackReader {
       const members =
         bytes?.subarray(offset, offset + length) ?? (await this.objects.get(ref.key, { offset, length }));
       if (!members) return;
-      for (const place of run)
-        yield decodeBlock(
+      const decode = (place: BlockPlace): Promise<Block> =>
+        decodeBlock(
           ref.sessionId,
           place,
           members.subarray(place.offset - offset).subarray(0, place.length),
           inflate,
         );
+      yield* pMapIterable(run, decode, { concurrency: blocksInFlightMax });
     }
   }
 

@@ -49,8 +49,9 @@ export interface PackContent extends SeqRange {
 }
 
 const gzipAside = promisify(gzip);
-const asideBytesMin = 192 * 1024;
-const blocksInFlightMax = 4;
+/** Blocks this large are compressed and inflated on other threads, a few at a time. */
+export const asideBytesMin = 192 * 1024;
+export const blocksInFlightMax = 4;
 
 export async function* encodePack(content: PackContent): AsyncGenerator<Buffer> {
   const { sessionId, first, previousHash, level } = content;
@@ -70,7 +71,6 @@ export async function* encodePack(content: PackContent): AsyncGenerator<Buffer> 
     hash = extendChain(hash, records);
     last += records.length;
     const lines = joinRecords(records);
-    // Large blocks compress on other threads while this one reads and hashes the next.
     const member =
       lines.length < asideBytesMin
         ? gzipSync(lines, { level })

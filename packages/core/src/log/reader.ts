@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { genesisHash } from "../events/chain.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { SeqRange } from "../events/timeline.ts";
@@ -12,12 +13,16 @@ import { type Segment, type Segments, segmentAt } from "./segments.ts";
 const readAhead = 8;
 /** Records move twice at most: from the table to a segment, and on to the archive. */
 const fruitlessRoundsMax = 3;
+const cutCommitsMax = 1000;
 
 /**
  * Reads records wherever they are: in commits, in large commits' objects, in segments or in the archive.
  * Each method takes the session's newest commit, as `head` returned it, and reads no further than that.
  */
 export class LogReader {
+  /** By session, the commit that a read last ended within. The next page starts there, and need not look for it. */
+  readonly #cut = new LRUCache<string, SeqRange>({ max: cutCommitsMax });
+
   constructor(
     private readonly commits: CommitStore,
     private readonly packs: PackReader,
@@ -98,8 +103,13 @@ export class LogReader {
     const { sessionId } = head;
     const next = descending ? left.last : left.first;
     if (next >= head.first) return [head];
-    const { commits } = await this.commits.query({ sessionId, from: left.first, to: left.last, descending });
-    if (descending ? commits.length > 0 : commits[0]?.first === next) return commits;
+    const cut = this.#cut.get(sessionId);
+    const from = cut && cut.first < left.first && left.first <= cut.last ? cut.first : left.first;
+    const page = await this.commits.query({ sessionId, from, to: left.last, descending });
+    const commits = page.commits.filter(({ last }) => last >= left.first);
+    const { first = 0, last = 0 } = commits.at(-1) ?? {};
+    if (last > left.last) this.#cut.set(sessionId, { first, last });
+    if (commits[0] && commits[0].first <= next) return commits;
     const holder = await this.#commitAtOrBefore(sessionId, next);
     return holder ? [holder, ...commits] : [];
   }
@@ -114,16 +124,16 @@ export class LogReader {
     for (const [position, commit] of commits.entries()) {
       const next = descending ? left.last : left.first;
       if (next < commit.first || next > commit.last) return;
-      if (commit.body.kind === "inline") {
-        yield decodeBlock(commit.sessionId, commit, commit.body.bytes);
-        continue;
-      }
       for (const ahead of commits.slice(position, position + readAhead)) {
         if (ahead.body.kind !== "object" || opening.has(ahead)) continue;
         const pack = this.packs.open({ ...ahead, ...ahead.body });
         // A failure is reported when that commit's turn comes, if it does.
         pack.catch(() => undefined);
         opening.set(ahead, pack);
+      }
+      if (commit.body.kind === "inline") {
+        yield await decodeBlock(commit.sessionId, commit, commit.body.bytes);
+        continue;
       }
       const pack = await opening.get(commit);
       opening.delete(commit);

@@ -1,0 +1,71 @@
+import { Hono } from "hono";
+import { TrajectoryError } from "../../../packages/core/src/errors.ts";
+import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import type { Authenticate } from "./authenticate.ts";
+import type { Dispatch } from "./dispatch.ts";
+import { type AppEnv, deliver, mount } from "./mount.ts";
+import type { AppOptions } from "./options.ts";
+import { json } from "./respond.ts";
+import type { Route } from "./route.ts";
+import { approvalRoutes } from "./routes/approvals.ts";
+import { exportRoutes } from "./routes/exports.ts";
+import { historyRoutes } from "./routes/history.ts";
+import { jobRoutes } from "./routes/jobs.ts";
+import { keyRoutes } from "./routes/keys.ts";
+import { ledgerRoutes } from "./routes/ledger.ts";
+import { lifecycleRoutes } from "./routes/lifecycle.ts";
+import { otlpRoutes } from "./routes/otlp.ts";
+import { sessionFileRoutes } from "./routes/session-files.ts";
+import { sessionRoutes } from "./routes/sessions.ts";
+import { statsRoutes } from "./routes/stats.ts";
+import { serveViewer } from "./routes/viewer.ts";
+
+const features: ((runtime: Runtime, options: AppOptions) => Route[])[] = [
+  sessionRoutes,
+  historyRoutes,
+  sessionFileRoutes,
+  approvalRoutes,
+  lifecycleRoutes,
+  keyRoutes,
+  jobRoutes,
+  ledgerRoutes,
+  exportRoutes,
+  statsRoutes,
+  otlpRoutes,
+];
+
+export interface RestParts {
+  runtime: Runtime;
+  options: AppOptions;
+  authenticate: Authenticate;
+  dispatch: Dispatch;
+  /** Served already. They are here for the OpenAPI document. */
+  events: Route[];
+}
+
+/** All of the API but the routes for events. */
+export function createRest({ runtime, options, authenticate, dispatch, events }: RestParts): Hono<AppEnv> {
+  const app = new Hono<AppEnv>();
+  const routes = features.flatMap((feature) => feature(runtime, options));
+  mount(app, routes, dispatch);
+
+  // These three are all that answers without a credential.
+  app.get("/health", (c) => deliver(c, json({ status: "ok" })));
+  let document: Promise<object> | undefined;
+  app.get("/openapi.json", async (c) => {
+    document ??= import("./openapi.ts").then(({ openApiDocument }) =>
+      openApiDocument([...events, ...routes]),
+    );
+    return deliver(c, json(await document));
+  });
+  serveViewer(app, runtime, options);
+
+  return app.notFound(async (c) => {
+    await authenticate(c.req.raw);
+    throw new TrajectoryError(
+      "not_found",
+      "route_not_found",
+      "There is no such route. /openapi.json lists them.",
+    );
+  });
+}
