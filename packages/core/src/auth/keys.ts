@@ -32,7 +32,10 @@ export function unauthenticated(detail: string): TrajectoryError {
 
 export class Keys {
   readonly #keys: Documents<StoredKey>;
-  readonly #remembered = new LRUCache<string, { key: StoredKey; readAt: number }>({ max: keysRememberedMax });
+  readonly #remembered = new LRUCache<string, { key: StoredKey; readAt: number }>({
+    maxSize: keysRememberedMax,
+    sizeCalculation: () => 1,
+  });
 
   constructor(
     private readonly backends: Backends,

@@ -21,7 +21,7 @@ const cutCommitsMax = 1000;
  */
 export class LogReader {
   /** By session, the commit that a read last ended within. The next page starts there, and need not look for it. */
-  readonly #cut = new LRUCache<string, SeqRange>({ max: cutCommitsMax });
+  readonly #cut = new LRUCache<string, SeqRange>({ maxSize: cutCommitsMax, sizeCalculation: () => 1 });
 
   constructor(
     private readonly commits: CommitStore,

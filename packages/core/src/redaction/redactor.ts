@@ -3,6 +3,7 @@ import { decodeString, skipString } from "../json/scan.ts";
 import { createFinder, type Secret } from "./finder.ts";
 import { applyMasks, findMasks, joinOverlaps, maskHint, maskOf, withoutMasks } from "./masks.ts";
 import { builtInRules, grepPath, keyHeader } from "./rules.ts";
+import { sieveFor } from "./sieve.ts";
 import { jsonEscapes, nestedEscapes, unescapeText } from "./unescape.ts";
 
 export interface Redacted {
@@ -17,8 +18,8 @@ export type Redactor = (json: string) => Redacted;
 /** Finds secrets in a decoded string. `name` is that of the member whose value it is. */
 type Search = (text: string, name: string) => Secret[];
 
-/** An escaped letter or slash could hide a hint. Go escapes `&`, `<` and `>`, which hide none. */
-const hidingEscape = String.raw`\\u00(?!3[cCeE]|2[267])[2-7]|\\/`;
+/** An escaped letter could hide a hint, as could an escaped slash. Go escapes `&`, `<` and `>`, which hide none. */
+const hidingEscape = String.raw`\\u00(?!3[cCeE]|2[267])[2-7]`;
 /** What a diff, a listing, grep or source code puts around a line. */
 const lineStart = `^(?:${grepPath})?[^A-Za-z]{0,80}`;
 const lineEnd = String.raw`(?:\\r)?(?:\\n)?["',;+ \t\r\n]{0,80}$`;
@@ -34,18 +35,19 @@ export function createRedactor(config: Partial<RedactionConfig> = {}): Redactor 
   if (!enabled) return (json) => ({ json, kinds: [] });
   const rules = builtInRules.filter(({ kind }) => !skip.includes(kind));
   const known = new Set([...builtInRules.map(({ kind }) => kind), ...patterns.map(({ name }) => name)]);
-  const hints = new RegExp([...rules.map(({ hint }) => hint), maskHint, hidingEscape].join("|"));
+  const holdsHint = sieveFor([...rules.map(({ hint }) => hint), maskHint, hidingEscape].join("|"));
+  const isSuspect = (text: string): boolean => holdsHint(text) || text.includes("\\/");
   const builtIn = searchBuiltIn(rules);
   const team = patterns.length > 0 ? searchTeam(patterns) : undefined;
   const both: Search = (text, name) => [...builtIn(text, name), ...(team?.(text, name) ?? [])];
 
   return (json) => {
-    const hinted = hints.test(json);
+    const hinted = isSuspect(json);
     if (!hinted && !team) return { json, kinds: [] };
     const kinds = new Set<string>();
     const source = hinted && !skip.includes("private_key") ? maskKeyLines(json) : json;
     const masked = mapStrings(source, (written, name) => {
-      const suspect = hinted && (hints.test(written) || hints.test(name));
+      const suspect = hinted && (isSuspect(written) || isSuspect(name));
       // Built-in rules go first and alone, so the result is the same whether or not a client ran them.
       let result = suspect ? maskString(written, name, builtIn, known) : written;
       if (team && (suspect || team(decode(result), name).length > 0)) {
