@@ -49,6 +49,31 @@ it("takes a gzip body as base64, and refuses one that came as text, is cut short
   expect(await contentsOf("/v1/sessions/gzip/events?type=user.message")).toEqual(["ação"]);
 });
 
+it("takes a text body with a byte-order mark, and counts its limit in bytes", async () => {
+  const post = (body) => admin.send("POST", "/v1/sessions/text/events", { body });
+  expect((await post(`\ufeff${JSON.stringify(message("ação"))}\r\n`)).status).toBe(200);
+  const tooLarge = await post(JSON.stringify([1, 2].map(() => message("測".repeat(750_000)))));
+  expect(await tooLarge.json()).toMatchObject({ status: 413, code: "request_too_large" });
+  expect(await contentsOf("/v1/sessions/text/events?type=user.message")).toEqual(["ação"]);
+});
+
+it("answers HEAD without a body, and an unknown route or method with a problem", async () => {
+  const head = await admin.send("HEAD", "/v1/me");
+  expect([head.status, head.headers.get("content-type"), await head.text()]).toEqual([
+    200,
+    "application/json",
+    "",
+  ]);
+  for (const [method, path] of [
+    ["GET", "/v1/nothing"],
+    ["PATCH", "/v1/sessions/a/events"],
+  ])
+    expect(await (await admin.send(method, path)).json()).toMatchObject({
+      status: 404,
+      code: "route_not_found",
+    });
+});
+
 it("gives CSV with one byte-order mark, and a row for a message of several lines", async () => {
   const content = 'こんにちは, "ação"\nsecond line';
   await admin.json("POST", "/v1/sessions/csv/events", message(content));

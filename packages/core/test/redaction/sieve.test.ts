@@ -11,7 +11,9 @@ test.each([...builtInRules.map(({ hint }) => hint), maskHint])(
     const matching = fc.stringMatching(new RegExp(`^(?:${hint})$`));
     const before = fc.constantFrom(0, 1, 16_381, 16_382, 16_383, 16_384).map((length) => "測".repeat(length));
     fc.assert(
-      fc.property(before, matching, (lead, match) => holdsHint(lead + match) && !holdsHint(lead)),
+      fc.property(before, matching, (lead, match) => {
+        expect([holdsHint(lead), holdsHint(lead + match)]).toEqual([false, true]);
+      }),
       { seed: 1, numRuns: 200 },
     );
   },
