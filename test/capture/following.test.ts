@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { appendFile, mkdir, readFile, symlink } from "node:fs/promises";
+import { appendFile, mkdir, readdir, readFile, symlink } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
@@ -17,7 +17,7 @@ import {
   uuid7,
   zstdFrame,
 } from "./logs.ts";
-import { recording } from "./recording.ts";
+import { homeAt, recording } from "./recording.ts";
 
 const scene = recording();
 
@@ -48,23 +48,9 @@ let [homes, home, app, env] = [0, "", "", {}];
 beforeEach(async () => {
   Object.assign(gate, { state: "open", sent: 0 });
   home = `home${homes++}`;
-  const path = (name) => join(scene.folder, home, name);
-  app = path("app");
+  app = join(scene.folder, home, "app");
   await mkdir(app, { recursive: true });
-  // Nothing here may find the logs of whoever runs the tests.
-  const folders = {
-    HOME: "",
-    USERPROFILE: "",
-    DSH_HOME: "dsh",
-    CODEX_HOME: "codex",
-    CLAUDE_CONFIG_DIR: "claude",
-    XDG_STATE_HOME: "state",
-    XDG_CONFIG_HOME: "config",
-  };
-  env = {
-    ...Object.fromEntries(Object.entries(folders).map(([name, folder]) => [name, path(folder)])),
-    TRAJECTORY_URL: gate.url,
-  };
+  env = { ...homeAt(join(scene.folder, home)), TRAJECTORY_URL: gate.url };
 });
 
 const transcript = (id, rows) => scene.write(`${home}/claude/projects/p-${id}/${id}.jsonl`, jsonl(rows));
@@ -212,7 +198,11 @@ describe("hook", () => {
     await eventually(() => gate.held.length).toBe(1);
     gate.state = "open";
     gate.held.pop()();
-    await eventually(() => prompts("slow")).toHaveLength(2);
+    // Removing its note is the sender's last step, so tear-down then finds nothing in flight.
+    await eventually(() => readdir(env.XDG_STATE_HOME, { recursive: true })).not.toContainEqual(
+      expect.stringMatching(/\.path$/),
+    );
+    expect(await prompts("slow")).toHaveLength(2);
   });
 
   test("bad input, wrong usage and work outside --include send nothing, print nothing and exit with 0", async () => {

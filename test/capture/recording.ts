@@ -6,6 +6,17 @@ import { listInputs } from "../../packages/importers/src/files/sources.ts";
 import { DSHClient } from "../../packages/sdk/src/index.ts";
 import { removeFolder, startTestServer, temporaryFolder } from "../support/server.ts";
 
+/** An environment in which nothing finds the logs or the state of whoever runs the tests. */
+export const homeAt = (home: string) => ({
+  HOME: home,
+  USERPROFILE: home,
+  DSH_HOME: join(home, "dsh"),
+  CODEX_HOME: join(home, "codex"),
+  CLAUDE_CONFIG_DIR: join(home, "claude"),
+  XDG_STATE_HOME: join(home, "state"),
+  XDG_CONFIG_HOME: join(home, "config"),
+});
+
 /** A server and a folder for the tests of one file. */
 export function recording(serverOptions = {}) {
   const scene = {

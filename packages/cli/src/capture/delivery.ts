@@ -27,6 +27,10 @@ export const stopsEverything = (error: unknown): boolean =>
   // A plain 500 may be about this one session.
   !(error instanceof ApiError && error.status === 500);
 
+/** Whether the credential may not write to the session, which only a person can change. */
+export const isRefusal = (error: unknown): boolean =>
+  error instanceof ApiError && (error.status === 403 || error.code === "session_id_taken");
+
 /** Sends one file's events in order, a batch at a time. */
 export class Delivery {
   readonly sessions = new Map<string, SessionTotals>();

@@ -3,10 +3,10 @@ import type { Command } from "commander";
 import { digest } from "../../../importers/src/ids.ts";
 import type { Placement } from "../../../sdk/src/batches.ts";
 import { connect, serverUrl } from "../connection.ts";
+import { stateFolder } from "../state-folder.ts";
 import { Cursors } from "./cursors.ts";
 import type { FollowerOptions } from "./follower.ts";
 import { includedFolder } from "./included.ts";
-import { stateFolder } from "./state-folder.ts";
 
 export interface FollowFlags extends Placement {
   include?: string[];

@@ -1,8 +1,8 @@
 import { appendFileSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { visible } from "../../../core/src/text.ts";
+import { stateFolder } from "../state-folder.ts";
 import { captureLimits } from "./limits.ts";
-import { stateFolder } from "./state-folder.ts";
 
 /** What a hook prints reaches the agent, so it tells its problems here. */
 export function logHookProblem(message: string): void {

@@ -14,6 +14,8 @@ export const captureLimits = {
   openReadersMax: 32,
   scanPauseMsMin: secondMs,
   scanPauseMsMax: 5 * secondMs,
+  /** How long a file whose session the server refused is left alone. */
+  refusedPauseMs: 10 * minuteMs,
   hookWaitMsDefault: 2 * secondMs,
   hookWorkMsMax: 15 * minuteMs,
   hookLogBytesMax: 1024 * 1024,

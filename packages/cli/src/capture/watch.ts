@@ -3,17 +3,14 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import type { Command } from "commander";
-import { messageOf } from "../../../core/src/errors.ts";
-import { asObject } from "../../../core/src/json/value.ts";
-import { findLogs } from "../../../importers/src/files/folder.ts";
 import { backoffMs } from "../../../sdk/src/backoff.ts";
 import { print, printJson, wantsJson, warn } from "../terminal/output.ts";
 import { UsageError } from "../usage.ts";
-import { stopsEverything } from "./delivery.ts";
 import { Follower } from "./follower.ts";
 import { type FollowFlags, followerOptions } from "./following.ts";
 import { captureLimits } from "./limits.ts";
 import { keepHeapSmall } from "./memory.ts";
+import { Scanner } from "./scanner.ts";
 
 function agentFolders(): string[] {
   const home = (variable: string, name: string): string => process.env[variable] || join(homedir(), name);
@@ -40,38 +37,22 @@ export async function runWatch(flags: FollowFlags & { once?: boolean }, command:
   const folders = agentFolders();
   if (!flags.once) warn(`Watching ${folders.join(", ")} for work under ${options.include?.join(", ")}.`);
 
+  const scanner = new Scanner(follower, folders);
   let told = new Set<string>();
   for (let failedScans = 0; ; ) {
     const startedAt = performance.now();
-    const faults = await scan(follower, folders);
-    for (const fault of faults)
-      if (!told.has(fault)) warn(flags.once ? `error: ${fault}` : `${fault} Trying again.`);
-    told = faults;
+    const { faults, refusals } = await scanner.scan();
     if (flags.once) {
-      if (faults.size > 0) process.exitCode = 1;
+      for (const problem of [...refusals, ...faults]) warn(`error: ${problem}`);
+      if (refusals.length + faults.size > 0) process.exitCode = 1;
       return;
     }
+    for (const refusal of refusals) warn(`${refusal} It is set aside, and tried again later.`);
+    for (const fault of faults) if (!told.has(fault)) warn(`${fault} Trying again.`);
+    told = faults;
     failedScans = faults.size > 0 ? failedScans + 1 : 0;
     // With very many logs, scanning still takes a small share of the time.
     const restMs = Math.max((performance.now() - startedAt) * 10, backoffMs(failedScans));
     await setTimeout(Math.min(Math.max(restMs, captureLimits.scanPauseMsMin), captureLimits.scanPauseMsMax));
   }
-}
-
-/** Returns what went wrong. */
-async function scan(follower: Follower, folders: string[]): Promise<Set<string>> {
-  const faults = new Set<string>();
-  for (const folder of folders) {
-    for await (const { path, error: listingError } of findLogs(folder)) {
-      try {
-        if (listingError) throw listingError;
-        if (/\.jsonl(?:\.zstd?)?$/.test(path)) await follower.catchUp(path);
-      } catch (error) {
-        if (stopsEverything(error)) return faults.add(messageOf(error));
-        // An agent that is not installed has no folder, and agents remove their old logs.
-        if (asObject(error).code !== "ENOENT") faults.add(`${path}: ${messageOf(error)}`);
-      }
-    }
-  }
-  return faults;
 }

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { TrajectoryError } from "../../../core/src/errors.ts";
 import { openCheckpoint } from "../../../core/src/proof/checkpoint.ts";
@@ -10,10 +9,10 @@ import { fromBase64 } from "../../../core/src/proof/tree.ts";
 import type { Verdict } from "../../../core/src/proof/verdict.ts";
 import type { DSHClient } from "../../../sdk/src/index.ts";
 import { writeFileAtomically } from "../atomic-file.ts";
+import { stateFolder } from "../state-folder.ts";
 
 export function defaultStateFile(key: VerifierKey): string {
-  const state = process.env.XDG_STATE_HOME || join(homedir(), ".local", "state");
-  return join(state, "trajectory", "checkpoints", encodeURIComponent(key.label));
+  return join(stateFolder(), "checkpoints", encodeURIComponent(key.label));
 }
 
 /** The last checkpoint that this machine saw. Every later one must extend it. */

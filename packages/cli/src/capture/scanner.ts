@@ -1,0 +1,55 @@
+import { messageOf } from "../../../core/src/errors.ts";
+import { asObject } from "../../../core/src/json/value.ts";
+import { findLogs } from "../../../importers/src/files/folder.ts";
+import { isRefusal, stopsEverything } from "./delivery.ts";
+import type { Follower } from "./follower.ts";
+import { captureLimits } from "./limits.ts";
+
+export interface Scan {
+  /** What went wrong, and may go right in the next scan. */
+  faults: Set<string>;
+  /** Why the server refused files that it had not refused before. */
+  refusals: string[];
+}
+
+/** Takes a follower through every log in some folders. */
+export class Scanner {
+  /** When each refused file is next tried. */
+  readonly #refusedUntil = new Map<string, number>();
+
+  constructor(
+    private readonly follower: Follower,
+    private readonly folders: readonly string[],
+    private readonly now: () => number = Date.now,
+  ) {}
+
+  async scan(): Promise<Scan> {
+    const scan: Scan = { faults: new Set(), refusals: [] };
+    for (const folder of this.folders) {
+      for await (const { path, error: listingError } of findLogs(folder)) {
+        try {
+          if (listingError) throw listingError;
+          if (/\.jsonl(?:\.zstd?)?$/.test(path)) await this.#catchUp(path, scan);
+        } catch (error) {
+          if (stopsEverything(error)) return { ...scan, faults: scan.faults.add(messageOf(error)) };
+          // An agent that is not installed has no folder, and agents remove their old logs.
+          if (asObject(error).code !== "ENOENT") scan.faults.add(`${path}: ${messageOf(error)}`);
+        }
+      }
+    }
+    return scan;
+  }
+
+  async #catchUp(path: string, { refusals }: Scan): Promise<void> {
+    const until = this.#refusedUntil.get(path);
+    if (until !== undefined && this.now() < until) return;
+    try {
+      await this.follower.catchUp(path);
+      this.#refusedUntil.delete(path);
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      if (until === undefined) refusals.push(`${path}: ${messageOf(error)}`);
+      this.#refusedUntil.set(path, this.now() + captureLimits.refusedPauseMs);
+    }
+  }
+}
