@@ -38,9 +38,9 @@ beforeAll(async () => {
 afterAll(() => Promise.all([d.close(), removeFolder(work)]));
 
 /** A copy of the pulled session. `change` may also edit its metadata. */
-async function tampered(change: (lines: string[], metadata) => string[] | Promise<string[]>) {
+async function tampered(change: (lines: string[], metadata) => string[] | Promise<string[]>, id = "s") {
   const folder = join(work, `copy${copies++}`);
-  await cp(join(work, "s"), folder, { recursive: true });
+  await cp(join(work, id), folder, { recursive: true });
   const metadata = JSON.parse(await readFile(join(folder, "metadata.json"), "utf8"));
   const lines = await change(
     (await readFile(join(folder, "events.log"), "utf8")).split("\n").slice(0, -1),
@@ -234,10 +234,42 @@ describe("verify on a pulled session", () => {
     const offline = await verify("earlier/s");
     expect(offline).toMatchObject({ code: 0, verifiedEvents: 8 });
     expect(offline.notProven.join()).toMatch(/no more events after its seal/);
-    expect((await verify("earlier/s", "--online")).problems).toMatchObject([
-      { code: "tail_missing", first: 9, last: 14 },
+    const online = await verify("earlier/s", "--online");
+    expect(online).toMatchObject({ code: 0, verifiedEvents: 8, behindEvents: 6 });
+    expect(online.notProven.join()).toMatch(/behind: it ends at event 8, .* up to event 14/);
+    expect(await verify("s", "--online")).toMatchObject({ code: 0, verifiedEvents: 14, behindEvents: 0 });
+  });
+
+  it("verifies online a copy that ends between two seals, and no forgery of it", async () => {
+    await d.write("growing", 2);
+    await d.seal();
+    await d.write("growing", 2);
+    await run("session", "pull", "growing");
+    await d.write("growing", 3);
+    await d.seal();
+    expect((await run("verify", "growing", "--verifier-key", key, "--online")).stdout).toMatch(
+      /^OK: 5 events verified in 1 session; the copy is 3 events behind\./,
+    );
+
+    const forged = (change: (lines: string[]) => string[]) =>
+      tampered((lines, metadata) => {
+        metadata.head = headOf(change(lines));
+        return change(lines);
+      }, "growing");
+    expect((await verify(await forged((lines) => edited(lines, 4)), "--online")).problems).toMatchObject([
+      { code: "events_changed", first: 4, last: 8 },
     ]);
-    expect((await verify("s", "--online")).code).toBe(0);
+    expect((await verify(await forged((lines) => lines.slice(0, 2)), "--online")).problems).toMatchObject([
+      { code: "tail_missing", first: 3, last: 8 },
+    ]);
+
+    await d.tombstone("growing");
+    await d.seal({ sessions: ["growing"] });
+    expect(await verify("growing", "--online")).toMatchObject({
+      code: 0,
+      verifiedEvents: 3,
+      unsealedEvents: 2,
+    });
   });
 
   it("notices another session than the one asked for, and missing files", async () => {

@@ -18,11 +18,13 @@ function describePurge({ sessionId, purgedAt, actor, seq, sealedSeq }: Purge): s
   return `Session ${sessionId}, purged by ${actor} at ${isoTime(purgedAt)}, with ${plural(seq, "event")}${early}.`;
 }
 
-function headline({ ok, subject, problemCount, sessions, verifiedEvents, unsealedEvents }: Verdict): string {
+function headline(verdict: Verdict): string {
+  const { ok, subject, problemCount, sessions, verifiedEvents, unsealedEvents, behindEvents } = verdict;
   if (!ok) return `FAILED: ${plural(problemCount, "problem")}.`;
   if (subject === "export") return "OK: the manifest's signature and the files' hashes are verified.";
   const unsealed = unsealedEvents > 0 ? `; ${plural(unsealedEvents, "event")} unsealed` : "";
-  return `OK: ${plural(verifiedEvents, "event")} verified in ${plural(sessions, "session")}${unsealed}.`;
+  const behind = behindEvents > 0 ? `; the copy is ${plural(behindEvents, "event")} behind` : "";
+  return `OK: ${plural(verifiedEvents, "event")} verified in ${plural(sessions, "session")}${unsealed}${behind}.`;
 }
 
 export function describeVerdict(verdict: Verdict): string {

@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import { isKind } from "../../../core/src/errors.ts";
 import { type Head, trailId } from "../../../core/src/events/event.ts";
+import type { Service } from "../../../core/src/proof/behind.ts";
 import type { Link } from "../../../core/src/proof/chain-check.ts";
 import { Histories, type History } from "../../../core/src/proof/histories.ts";
 import { leafId } from "../../../core/src/proof/leaf.ts";
@@ -16,6 +17,7 @@ import {
 import { Frontier, leafHash } from "../../../core/src/proof/tree.ts";
 import { Verdict } from "../../../core/src/proof/verdict.ts";
 import type { DSHClient } from "../../../sdk/src/index.ts";
+import { hashAt } from "../records.ts";
 import type { Progress } from "../terminal/progress.ts";
 import type { CheckpointMemory } from "./memory.ts";
 import {
@@ -35,8 +37,19 @@ export class OnlineCheck {
     private readonly memory: CheckpointMemory,
   ) {}
 
+  /** What a pulled session is checked against. */
+  get service(): Service {
+    return {
+      proof: async (sessionId) => (await this.#proof(sessionId)).proof,
+      chainOn: (sessionId, from, seq) =>
+        hashAt(this.client, sessionId, seq, from).catch((error: unknown) =>
+          isKind(error, "gone") ? undefined : Promise.reject(error),
+        ),
+    };
+  }
+
   /** A session's proof, under a checkpoint that has been compared with the remembered one. */
-  async proof(sessionId: string): Promise<{ proof: SessionProof; tree?: TreeHead }> {
+  async #proof(sessionId: string): Promise<{ proof: SessionProof; tree?: TreeHead }> {
     const { verdict, client, memory } = this;
     const proof = await fetchProof(client, sessionId);
     verdict.notProven.push(
@@ -51,7 +64,7 @@ export class OnlineCheck {
   async session(sessionId: string): Promise<void> {
     const { verdict } = this;
     verdict.sessions = 1;
-    const { proof, tree } = await this.proof(sessionId);
+    const { proof, tree } = await this.#proof(sessionId);
     const leaves = tree ? provenLeaves(verdict, sessionId, proof, tree) : [];
     if (!leaves || (!tree && !verdict.ok)) return;
     if (leaves.at(-1)?.type === "purge")

@@ -85,9 +85,8 @@ async function verifySessionFolder(
 ): Promise<Verdict> {
   if (options.report !== undefined) throw reportNeedsBundle();
   const verdict = new Verdict("session");
-  const check = options.online ? await onlineCheck(verdict, command, options) : undefined;
-  const currentProof = check && (async (sessionId: string) => (await check.proof(sessionId)).proof);
-  await verifyPulled(verdict, folder, options.verifierKey, { sessionId: options.session, currentProof });
+  const service = options.online ? (await onlineCheck(verdict, command, options)).service : undefined;
+  await verifyPulled(verdict, folder, options.verifierKey, { sessionId: options.session, service });
   return verdict;
 }
 

@@ -8,7 +8,8 @@ import { excerpt } from "../../../core/src/report/facts.ts";
 import { buildReport } from "../../../core/src/report/report.ts";
 import type { Counts } from "../../../core/src/report/tally.ts";
 import type { DSHClient } from "../../../sdk/src/index.ts";
-import { type Lineage, lineageOf, recordsOf } from "./lineage.ts";
+import { recordsOf } from "../records.ts";
+import { type Lineage, lineageOf } from "./lineage.ts";
 
 const stepsShownMax = 10;
 

@@ -1,8 +1,7 @@
 import { isKind } from "../../../core/src/errors.ts";
-import { chainHash, genesisHash } from "../../../core/src/events/chain.ts";
-import { type LogRecord, splitRecords } from "../../../core/src/events/record.ts";
 import { asString } from "../../../core/src/json/value.ts";
 import type { DSHClient } from "../../../sdk/src/index.ts";
+import { hashAt } from "../records.ts";
 
 export interface Lineage {
   sessionId: string;
@@ -15,31 +14,6 @@ export interface Lineage {
    * `claimed`: a client posted the `session.forked`, so there is nothing to check.
    */
   status: "proven" | "mismatch" | "parent_unreadable" | "claimed";
-}
-
-/** A session's exact records from the first to `last`, a block at a time. */
-export async function* recordsOf(client: DSHClient, id: string, last: number): AsyncGenerator<LogRecord[]> {
-  let next = 1;
-  let unfinished: Uint8Array[] = [];
-  for await (const chunk of client.session(id).export("jsonl")) {
-    const end = chunk.lastIndexOf(0x0a) + 1;
-    if (end > 0) {
-      const records = splitRecords(Buffer.concat([...unfinished, chunk.subarray(0, end)]), next);
-      unfinished = [];
-      next += records.length;
-      yield records.filter(({ seq }) => seq <= last);
-      if (next > last) return;
-    }
-    unfinished.push(chunk.subarray(end));
-  }
-}
-
-async function hashAt(client: DSHClient, id: string, seq: number): Promise<string> {
-  let hash = genesisHash;
-  for await (const block of recordsOf(client, id, seq)) {
-    for (const { bytes } of block) hash = chainHash(hash, bytes);
-  }
-  return hash;
 }
 
 /** Nothing for a session that is no fork. The hashes are worked out here, not taken from the server. */

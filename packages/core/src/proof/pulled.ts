@@ -1,14 +1,9 @@
 import * as z from "zod";
+import { leavesReached, type Service } from "./behind.ts";
 import { type Folder, hasFile, parseDocument, readWhole } from "./folder.ts";
 import { headSchema } from "./leaf.ts";
 import type { VerifierKey } from "./note.ts";
-import {
-  checkRecords,
-  concludeSession,
-  provenLeaves,
-  type SessionProof,
-  sessionProofSchema,
-} from "./session.ts";
+import { checkRecords, concludeSession, provenLeaves, sessionProofSchema } from "./session.ts";
 import { isoTime, type Verdict } from "./verdict.ts";
 
 export const pulledFiles = {
@@ -31,8 +26,8 @@ const metadataSchema = z.object({
 export interface PulledOptions {
   /** The session that the folder must hold. */
   sessionId?: string;
-  /** Gets the service's own proof, which is then used in place of the folder's. */
-  currentProof?: (sessionId: string) => Promise<SessionProof>;
+  /** Its proof is used in place of the folder's. */
+  service?: Service;
 }
 
 /** Checks a folder that `session pull` wrote. */
@@ -40,7 +35,7 @@ export async function verifyPulled(
   verdict: Verdict,
   folder: Folder,
   key: VerifierKey,
-  { sessionId: expectedId, currentProof }: PulledOptions = {},
+  { sessionId: expectedId, service }: PulledOptions = {},
 ): Promise<void> {
   const bytes = await readWhole(verdict, folder, pulledFiles.metadata);
   const metadata =
@@ -53,7 +48,7 @@ export async function verifyPulled(
     return verdict.fail("wrong_session", message, { sessionId: expectedId });
   }
 
-  const proof = currentProof ? await currentProof(sessionId) : metadata.proof;
+  const proof = service ? await service.proof(sessionId) : metadata.proof;
   const tree = proof.checkpoint === null ? undefined : verdict.trust(proof.checkpoint, key);
   const leaves = tree ? provenLeaves(verdict, sessionId, proof, tree) : [];
   if (!leaves || !verdict.ok) return;
@@ -64,14 +59,16 @@ export async function verifyPulled(
   }
 
   const content = hasFile(verdict, folder, pulledFiles.events) ? folder.read(pulledFiles.events) : [];
-  const sealed = leaves.filter(({ type }) => type === "seal");
+  const reached = service ? await leavesReached(verdict, service, metadata, leaves) : leaves;
+  if (!reached) return;
+  const sealed = reached.filter(({ type }) => type === "seal");
   await checkRecords(verdict, { sessionId, sealed, head, content });
-  concludeSession(verdict, sessionId, leaves, head);
+  concludeSession(verdict, sessionId, reached, head);
   verdict.notProven.push(
     `${pulledFiles.snapshots}/ and the rest of ${pulledFiles.metadata}, such as the title, derive from the events and were not checked.`,
   );
   // A copy cut back to an earlier seal is the same as an honest earlier copy.
-  if (last && !currentProof) {
+  if (last && !service) {
     verdict.notProven.push(
       `That the session had no more events after its seal of ${isoTime(last.time)}. No copy can show that; --online asks the service.`,
     );

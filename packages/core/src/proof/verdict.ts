@@ -35,6 +35,8 @@ export class Verdict {
   verifiedEvents = 0;
   /** Newer than their session's last seal. Nothing is proven of them. */
   unsealedEvents = 0;
+  /** Sealed events that a pulled session lacks, since it was pulled before them. Only an online check knows. */
+  behindEvents = 0;
   problemCount = 0;
   readonly problems: Problem[] = [];
   purgeCount = 0;
