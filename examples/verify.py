@@ -1,4 +1,4 @@
-"""Verify a pulled session offline, as docs/formats.md describes. Standard library only.
+"""Verify a pulled session offline, as docs/formats.md describes. Needs the package `cryptography`.
 
 Usage: python3 verify.py FOLDER VERIFIER_KEY
 """
@@ -6,14 +6,11 @@ Usage: python3 verify.py FOLDER VERIFIER_KEY
 import json
 import sys
 from base64 import b64decode
-from hashlib import sha256, sha512
+from hashlib import sha256
 from pathlib import Path
 
-# Ed25519 (RFC 8032) in plain integers. Slow, but it checks one signature and holds no secret.
-P = 2**255 - 19
-ORDER = 2**252 + 27742317777372353535851937790883648493
-D = -121665 * pow(121666, -1, P) % P
-Point = tuple[int, int]
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 
 def require(condition: bool, problem: str) -> None:
@@ -21,48 +18,15 @@ def require(condition: bool, problem: str) -> None:
         raise ValueError(problem)
 
 
-def add(a: Point, b: Point) -> Point:
-    t = D * a[0] * b[0] * a[1] * b[1]
-    x = (a[0] * b[1] + a[1] * b[0]) * pow(1 + t, -1, P)
-    y = (a[1] * b[1] + a[0] * b[0]) * pow(1 - t, -1, P)
-    return x % P, y % P
-
-
-def multiply(n: int, point: Point) -> Point:
-    if n == 0:
-        return 0, 1
-    even = multiply(n // 2, add(point, point))
-    return add(even, point) if n % 2 else even
-
-
-def decode_point(data: bytes) -> Point:
-    odd, y = divmod(int.from_bytes(data, "little"), 2**255)
-    square = (y * y - 1) * pow(D * y * y + 1, -1, P) % P
-    x = pow(square, (P + 3) // 8, P)
-    if x * x % P != square:
-        x = x * pow(2, (P - 1) // 4, P) % P
-    require(y < P and x * x % P == square and (x, odd) != (0, 1), "the signature is not valid")
-    return (x if x % 2 == odd else P - x), y
-
-
-def signed(public: bytes, message: bytes, signature: bytes) -> bool:
-    base = decode_point((4 * pow(5, -1, P) % P).to_bytes(32, "little"))
-    r, s = signature[:32], int.from_bytes(signature[32:], "little")
-    k = int.from_bytes(sha512(r + public + message).digest(), "little") % ORDER
-    expected = add(decode_point(r), multiply(k, decode_point(public)))
-    return len(signature) == 64 and s < ORDER and multiply(s, base) == expected
-
-
 def open_checkpoint(note: str, verifier_key: str) -> tuple[int, bytes]:
     """The size and root of a checkpoint that the key signed."""
     origin, _, encoded = verifier_key.split("+", 2)
     key = b64decode(encoded)
     key_id = sha256(origin.encode() + b"\n" + key).digest()[:4]
-    text, _, signatures = note.partition("\n\n")
-    prefix = f"\u2014 {origin} "
-    stamps = [b64decode(s[len(prefix) :]) for s in signatures.split("\n") if s.startswith(prefix)]
-    valid = any(s[:4] == key_id and signed(key[1:], f"{text}\n".encode(), s[4:]) for s in stamps)
-    require(valid, "the checkpoint is not signed with this key")
+    text, _, lines = note.partition("\n\n")
+    stamps = [b64decode(s.split()[2]) for s in lines.split("\n") if s.startswith(f"\u2014 {origin} ")]
+    signature = next((stamp[4:] for stamp in stamps if stamp[:4] == key_id), b"")
+    Ed25519PublicKey.from_public_bytes(key[1:]).verify(signature, f"{text}\n".encode())
     name, size, root = text.split("\n")[:3]
     require(name == origin, "the checkpoint is of another ledger")
     return int(size), b64decode(root)
@@ -106,5 +70,7 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     try:
         print(verify(Path(sys.argv[1]), sys.argv[2].strip()))
+    except InvalidSignature:
+        sys.exit("FAILED: the checkpoint is not signed with this key")
     except (OSError, ValueError, LookupError, TypeError) as error:
         sys.exit(f"FAILED: {error}")
