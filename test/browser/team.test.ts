@@ -78,6 +78,35 @@ test("signing in through the identity provider comes back to the link, and renew
   expect(issuer.refreshes).toBeGreaterThan(0);
 });
 
+test.each([true, false])("two tabs spend a refresh token once (remembered: %s)", async (remembered) => {
+  issuer.lifeSeconds = 3600;
+  const first = await viewer.visit("/sessions/s");
+  const context = first.context();
+  await first.getByLabel("Stay signed in").setChecked(remembered);
+  await button(first, /^Continue with 127/).click();
+  await row(first, "Ship it").waitFor();
+  // As duplicating a tab does, this copies its sessionStorage.
+  const [second] = await Promise.all([
+    context.waitForEvent("page"),
+    first.evaluate(() => void window.open(location.href)),
+  ]);
+  await row(second, "Ship it").waitFor();
+
+  const renewals = [];
+  await context.route(`${issuer.url}/token`, (route) => void renewals.push(route));
+  issuer.lifeSeconds = 7200;
+  await context.clock.setFixedTime(Date.now() + 3600_000);
+  for (const tab of [first, second]) await tab.getByRole("link", { name: "Sessions" }).first().click();
+  const waiting = () => first.evaluate(async () => (await navigator.locks.query()).pending.length);
+  await expect.poll(async () => [renewals.length, await waiting()]).toEqual([1, 1]);
+  await renewals[0].continue();
+
+  for (const tab of [first, second]) await tab.getByRole("table").getByText("Deploy").first().waitFor();
+  const kept = (tab) => tab.evaluate(() => JSON.stringify({ ...sessionStorage, ...localStorage }));
+  expect(await kept(second)).toBe(await kept(first));
+  expect([renewals.length, await waiting()]).toEqual([1, 0]);
+});
+
 test("an answer to a sign-in that this tab did not begin is refused", async () => {
   const page = await viewer.visit("/");
   await page.goto(`${viewer.server.url}/?code=theirs&state=theirs`);

@@ -47,4 +47,7 @@ export const viewerLimits = {
   toastMs: 5000,
   /** A token is renewed this long before it expires. */
   tokenMarginMs: 30_000,
+  /** How long other tabs are given to hear of a renewed token. */
+  tokenHandoverMs: 10_000,
+  providerMsMax: 30_000,
 } as const;

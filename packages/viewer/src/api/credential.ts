@@ -15,7 +15,7 @@ export interface Credential {
 
 const storageKey = "trajectory.credential";
 
-function stored(): Credential | undefined {
+export function stored(): Credential | undefined {
   const text = sessionStorage.getItem(storageKey) ?? localStorage.getItem(storageKey);
   return text ? (JSON.parse(text) as Credential) : undefined;
 }

@@ -3,8 +3,8 @@ import { asObject } from "../../../core/src/json/value.ts";
 import { type Query, withQuery } from "../address.ts";
 import { viewerLimits } from "../limits.ts";
 import { credential, identityChanges } from "./credential.ts";
-import { renewIfDue } from "./oidc.ts";
 import { Problem } from "./problem.ts";
+import { renewIfDue } from "./renewal.ts";
 
 export interface Call {
   method?: "GET" | "POST" | "PUT" | "DELETE";

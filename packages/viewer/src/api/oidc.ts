@@ -4,7 +4,7 @@ import { asString, type JsonObject } from "../../../core/src/json/value.ts";
 import { secondMs } from "../../../core/src/limits.ts";
 import { pageUrl } from "../commands.ts";
 import { viewerLimits } from "../limits.ts";
-import { type Credential, credential, keepCredential, type Provider } from "./credential.ts";
+import { type Credential, keepCredential, type Provider } from "./credential.ts";
 
 /** What has to outlast the visit to the provider. */
 interface Attempt {
@@ -28,7 +28,9 @@ function base64url(bytes: Uint8Array): string {
 const secret = (): string => base64url(crypto.getRandomValues(new Uint8Array(32)));
 
 async function askProvider(url: string, form?: Record<string, string>): Promise<JsonObject> {
-  const response = await fetch(url, form && { method: "POST", body: new URLSearchParams(form) }).catch(() => {
+  const signal = AbortSignal.timeout(viewerLimits.providerMsMax);
+  const request = form && { method: "POST", body: new URLSearchParams(form) };
+  const response = await fetch(url, { ...request, signal }).catch(() => {
     const { origin } = new URL(url);
     throw new Error(
       `${origin} cannot be reached. It must allow this page's origin, and be the issuer's origin or among its other_origins.`,
@@ -65,7 +67,7 @@ export async function leaveToSignIn(
   location.assign(url);
 }
 
-async function redeem(
+export async function redeem(
   provider: Provider,
   grant: Record<string, string>,
   remembered: boolean,
@@ -103,28 +105,4 @@ export async function returnFromSignIn(): Promise<void> {
     redirect_uri: pageUrl(),
   };
   keepCredential(await redeem(attempt.provider, grant, attempt.remembered));
-}
-
-let renewing: Promise<void> | undefined;
-
-/** A refresh token may work only once, so requests that find the token due share one renewal. */
-export function renewIfDue(): Promise<void> | undefined {
-  const current = credential.value;
-  if (!current?.renewal || Date.now() < current.renewal.expiresAt - viewerLimits.tokenMarginMs)
-    return undefined;
-  const { provider, refreshToken } = current.renewal;
-  renewing ??= redeem(
-    provider,
-    { grant_type: "refresh_token", refresh_token: refreshToken },
-    current.remembered,
-  )
-    .then((renewed) => {
-      if (credential.value === current) keepCredential(renewed);
-    })
-    // The old token is sent after all; when the server refuses it, the page asks for a sign-in.
-    .catch(() => undefined)
-    .finally(() => {
-      renewing = undefined;
-    });
-  return renewing;
 }
