@@ -26,13 +26,15 @@ class RecorderTest(unittest.TestCase):
     def stored(self, name=None):
         return [event.id for event in self.client.session(name or self.name).events("custom")]
 
-    def run_agent(self, body, spool=None):
+    def run_agent(self, body, spool=None, **options):
         opening = "import dsh, os, sys\n"
-        opening += "r = dsh.DSHClient().recorder(sys.argv[1], spool_dir=sys.argv[2] or None, linger=60)\n"
+        opening += "options = dict(spool_dir=sys.argv[2] or None, linger=60, exit_wait=60)\n"
+        opening += "r = dsh.DSHClient().recorder(sys.argv[1], **options)\n"
         return subprocess.run(
             [sys.executable, "-B", "-c", opening + body, self.name, spool or ""],
             capture_output=True,
-            timeout=60,
+            timeout=100,
+            **options,
         )
 
     def test_a_refused_event_is_reported_and_kept_and_stalls_nothing(self):
@@ -44,7 +46,7 @@ class RecorderTest(unittest.TestCase):
             self.assertTrue(recorder.flush())
         self.assertEqual(self.stored(), ["a", "c"])
         self.assertEqual([error.code for error in self.errors], ["invalid_event", "event_id_conflict"])
-        [kept] = self.spool.glob("*/*")
+        [kept] = self.spool.glob("*/*.jsonl")
         self.assertEqual(kept.read_text().splitlines(), [error.line for error in self.errors])
 
     def test_threads_keep_their_own_order(self):
@@ -68,15 +70,33 @@ class RecorderTest(unittest.TestCase):
         )
         self.assertEqual(self.stored(), ["child", "parent"])
 
+    @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
+    def test_a_relative_spool_stays_put_after_a_change_of_folder_and_a_fork(self):
+        elsewhere = self.spool / "elsewhere"
+        elsewhere.mkdir()
+        body = "os.chdir('elsewhere'); child = os.fork()\n"
+        body += "if child: os.wait()\n"
+        body += "r.record('custom', id='parent' if child else 'child'); os._exit(0)"
+        self.run_agent(body, ".", cwd=self.spool)
+        self.assertEqual(list(elsewhere.iterdir()), [])
+        self.recorder().close()
+        self.assertEqual(self.stored(), ["parent", "child"])
+
+    def test_a_spool_may_be_named_from_the_home_folder_and_is_kept_out_of_git(self):
+        home = {**os.environ, "HOME": str(self.spool), "USERPROFILE": str(self.spool)}
+        self.run_agent("r.record('custom'); os._exit(0)", "~/kept", cwd=self.spool, env=home)
+        [file] = self.spool.glob("kept/*/*.jsonl")
+        self.assertEqual(file.with_name(".gitignore").read_text(), "*\n")
+
     def test_another_sessions_recorder_sends_what_a_crash_left(self):
         self.run_agent("r.record('custom', id='left'); os._exit(1)", self.spool)
-        [file] = self.spool.glob("*/*")
+        [file] = self.spool.glob("*/*.jsonl")
         self.assertEqual(file.stat().st_mode & 0o077, 0)
         file.write_bytes(file.read_bytes() + b'{"id":"torn","ty')
         damaged = file.with_name("0-0-0-0.jsonl")
         damaged.write_text("not a header\n")
         self.recorder("another").close()
-        self.assertEqual((self.stored(), list(self.spool.glob("*/*"))), (["left"], [damaged]))
+        self.assertEqual((self.stored(), list(self.spool.glob("*/*.jsonl"))), (["left"], [damaged]))
         self.assertEqual([error.code for error in self.errors], ["spool_unreadable"])
 
     def test_a_file_that_is_being_written_is_left_to_its_writer(self):

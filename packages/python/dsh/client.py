@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from . import limits
@@ -111,7 +112,7 @@ class DSHClient:
         """
         destination = Destination(self.session(session_id).id, project, owner)
         # Now, because a forked child makes a spool of its own, perhaps after a change of folder.
-        folder = None if spool_dir is None else os.path.abspath(spool_dir)
+        folder = None if spool_dir is None else Path(spool_dir).expanduser().absolute()
 
         def backlog() -> Backlog:
             spool = None if folder is None else Spool(folder, self.base_url, destination)

@@ -109,7 +109,8 @@ class Session:
 
     def restore(self, to_event: str) -> dict[str, Any]:
         """Goes on from `to_event`. The events after it are kept, and marked `restored_away`."""
-        return self._post("/restore", toEvent=to_event)
+        body = json_body(toEvent=to_event, id=new_event_id())
+        return self._call(Call("POST", f"{self._path}/restore", body=body, idempotent=True))
 
     def send(self, text: str, wait: float | None = None) -> Event:
         """Appends a `user.message` and returns it; with `wait` (seconds), the next `agent.message`."""

@@ -73,6 +73,12 @@ class TransportTest(ScriptedTest):
         self.assertRaises(dsh.ConnectionFailed, session.fork, after_event="e")
         self.assertEqual(len(seen), 3)
 
+    def test_a_restore_is_repeated_with_the_same_id(self):
+        url, seen = self.serve(DROP, (200, {}, {}))
+        dsh.DSHClient(url).session("s").restore("e")
+        self.assertIn(b'"id":"evt_', seen[0].body)
+        self.assertEqual(seen[0].body, seen[1].body)
+
     def test_a_download_that_stops_short_leaves_no_file(self):
         url, _ = self.serve((200, {"Content-Length": 999}, []))
         with tempfile.TemporaryDirectory() as folder:
@@ -142,6 +148,21 @@ class RecorderFaultTest(ScriptedTest):
         self.assertTrue(recorder.flush())
         self.assertIn(event_id.encode(), seen[0].body)
         self.assertIn("spool_failed", [error.code for error in self.errors])
+
+    def test_closing_says_what_becomes_of_undelivered_events(self):
+        url, _ = self.serve((401, {}, {}))
+        with tempfile.TemporaryDirectory() as folder:
+            for spool_dir, fate in [
+                (None, "A spool_dir would keep them"),
+                (folder, "The next recorder with this spool_dir sends them"),
+                (f"{__file__}/spool", "could not be written to the spool are lost"),
+            ]:
+                with self.subTest(fate):
+                    recorder = self.recorder(url, spool_dir=spool_dir)
+                    recorder.record("custom")
+                    self.assertEqual([recorder.close(None), recorder.close(None)], [False, False])
+                    [said] = [str(error) for error in self.errors if error.code == "undelivered"]
+                    self.assertIn(fate, said)
 
     def test_nothing_raises_into_the_agent(self):
         url, _ = self.serve(DROP)

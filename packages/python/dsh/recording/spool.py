@@ -106,16 +106,19 @@ class OpenSpoolFile(SpoolFile):
 
 
 class Spool:
-    def __init__(self, root: str | os.PathLike[str], base_url: str, destination: Destination) -> None:
+    def __init__(self, root: Path, base_url: str, destination: Destination) -> None:
         # Each server has a folder of its own, so that events never go to another.
-        self._folder = Path(root).expanduser().absolute() / f"py-{_tag(base_url)}"
+        self._folder = root / f"py-{_tag(base_url)}"
         self._destination = destination
         self.session_tag = _tag(destination.session_id)
         self._prefix = f"{self.session_tag}-{time.time_ns():020}-{secrets.token_hex(4)}"
         self._numbers = itertools.count()
 
     def open(self) -> OpenSpoolFile:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self._folder.is_dir():
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The events are not masked yet, and an agent commits what it finds.
+            (self._folder / ".gitignore").write_text("*\n")
         return OpenSpoolFile(
             self._folder / f"{self._prefix}-{next(self._numbers):09}.jsonl", self._destination
         )
