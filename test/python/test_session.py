@@ -5,6 +5,7 @@ import io
 import json
 import os
 import tempfile
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
@@ -110,6 +111,14 @@ class SessionTest(unittest.TestCase):
         self.assertFalse(verdict.result())
         person = "key:reviewer" if os.environ.get("REVIEWER_KEY") else "local"
         self.assertEqual((verdict.result().decided_by, verdict.result().reason), (person, "not now"))
+
+    def test_lists_the_approvals_of_one_project(self):
+        self.session.append({"id": "waits", "type": "tool.approval.requested", "data": EDIT})
+        # A list may lag behind the log.
+        deadline = time.monotonic() + 60
+        while "waits" not in [request["id"] for request in self.client.list_approvals(project="default")]:
+            self.assertLess(time.monotonic(), deadline)
+        self.assertEqual(list(self.client.list_approvals(project="another")), [])
 
     def test_a_recorder_asks_in_order(self):
         with self.client.recorder(self.session.id) as recorder:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -77,7 +78,11 @@ class DSHClient:
         self, *, project: str | None = None, limit: int | None = None
     ) -> Iterator[dict[str, Any]]:
         """The requests that wait for a decision."""
-        return self._transport.items("/v1/approvals", "approvals", {"project": project}, limit)
+        # The route has no filter.
+        found = self._transport.items("/v1/approvals", "approvals", {}, limit if project is None else None)
+        return islice(
+            (request for request in found if project is None or request["project"] == project), limit
+        )
 
     def me(self) -> dict[str, Any]:
         """Who the server takes the caller to be: `actor`, `role` and `projects`."""
