@@ -2,12 +2,9 @@ import { asArray, asObject, asString, type Json, type JsonObject } from "../../.
 import { eventIdOf } from "../ids.ts";
 import { decodeArguments, messageData, resultOf, type Transcript } from "../transcript.ts";
 import { Attempt, reportedUsage } from "./attempt.ts";
+import { decisionOf, failureOf, resultBlock, resultData } from "./rows.ts";
 
 const deltaTypes = new Set(["assistant/chunk", "text-chunks", "reasoning-chunks", "tool-call-chunks"]);
-const decisions = new Map([
-  ["allowed-once", "allowed"],
-  ["rejected", "denied"],
-]);
 
 function settingsOf(type: string, data: JsonObject): JsonObject | undefined {
   if (type === "request/header") {
@@ -85,7 +82,6 @@ export class DshEvents {
 
   /** Takes what it can from a row that is kept whole as well. */
   #observe(type: string, data: JsonObject): void {
-    const reason = asObject(data.reason);
     if (type === "assistant/attempt") {
       this.#attempt.enter(data);
       this.#attempt.report(reportedUsage(data));
@@ -93,8 +89,9 @@ export class DshEvents {
     else if (type === "step/end" || type === "turn/end") this.#attempt.settle();
     else if (type === "approval/policy") this.#approvalPolicy = data.policy;
 
-    if (type === "llm/retry" || (type === "turn/end" && reason.kind === "error")) {
-      const { message = "The turn failed", code } = asObject(data.failure ?? reason.error ?? reason.failure);
+    const failure = failureOf(type, data);
+    if (failure) {
+      const { message = "The turn failed", code } = failure;
       this.transcript.add(eventIdOf("error", data), "error.occurred", { message, code });
     }
     this.transcript.configure(settingsOf(type, data) ?? {});
@@ -142,19 +139,9 @@ export class DshEvents {
   }
 
   #result(data: JsonObject, callSeq: Json | undefined): true {
-    const message = asObject(data.message);
-    // Before generation 4 the result is a block of the message.
-    const block = asArray(message.content)
-      .map(asObject)
-      .find(({ type }) => type === "tool-result");
-    const result = block ?? message;
-    const callId = asString(asObject(message.source).callId ?? result.toolCallId ?? data.callId);
-    this.transcript.result(callId ?? this.#callIdsBySeq.get(callSeq), {
-      status: result.isError || data.error ? "error" : "success",
-      result: resultOf(result.content),
-      error: data.error,
-      meta: data.meta,
-    });
+    const { source } = asObject(data.message);
+    const callId = asString(asObject(source).callId ?? resultBlock(data).toolCallId ?? data.callId);
+    this.transcript.result(callId ?? this.#callIdsBySeq.get(callSeq), resultData(data));
     this.#callIdsBySeq.delete(callSeq);
     return true;
   }
@@ -184,7 +171,7 @@ export class DshEvents {
     const byRule = this.#approvalPolicy === "never" || outcome === "unavailable";
     this.transcript.add(eventIdOf("decision", id), "tool.approval.resolved", {
       approvalId: this.transcript.ids.latest(eventIdOf("approval", id)),
-      decision: decisions.get(asString(outcome) ?? "") ?? outcome,
+      decision: decisionOf(outcome),
       source: byRule ? "rule" : undefined,
     });
     return true;

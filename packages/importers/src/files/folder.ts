@@ -20,7 +20,11 @@ export function logNames(names: string[]): string[] {
     .sort();
 }
 
-export type Found = { path: string /** It is a folder that could not be listed. */; error?: unknown };
+export interface Found {
+  path: string;
+  /** It is a folder that could not be listed. */
+  error?: unknown;
+}
 
 /** The logs under a folder. Files come before folders, and so sessions before their subagents. */
 export async function* findLogs(folder: string, visited = new Set<string>()): AsyncGenerator<Found> {

@@ -1,14 +1,10 @@
 /** DeepSeek Harness's telemetry: a record for each row of its log, with the row's data as the body. */
 import { asArray, asObject, type JsonObject } from "../../../core/src/json/value.ts";
+import { decisionOf, failureOf, resultData } from "../dsh/rows.ts";
 import { eventIdOf } from "../ids.ts";
-import { decodeArguments, messageData, resultOf } from "../transcript.ts";
+import { decodeArguments, messageData } from "../transcript.ts";
 import { type LogEvent, usageEvent } from "./agent-logs.ts";
 import { countOf, nameOf } from "./attributes.ts";
-
-const decisions = new Map<unknown, string>([
-  ["allowed-once", "allowed"],
-  ["rejected", "denied"],
-]);
 
 /** Undefined for a row that has no type of ours. Rows arrive apart, so they join by the agent's own ids. */
 export function harnessEvents(type: string, data: JsonObject, id: string): LogEvent[] | undefined {
@@ -34,15 +30,15 @@ export function harnessEvents(type: string, data: JsonObject, id: string): LogEv
     case "approval/decided": {
       const decision = {
         approvalId: eventIdOf("log:approval", data.id),
-        decision: decisions.get(data.outcome) ?? data.outcome,
+        decision: decisionOf(data.outcome),
         source: data.outcome === "unavailable" ? "rule" : undefined,
       };
       return [{ id, type: "tool.approval.resolved", data: decision }];
     }
     default: {
-      const reason = asObject(data.reason);
-      if (type !== "llm/retry" && !(type === "turn/end" && reason.kind === "error")) return undefined;
-      const { message, code } = asObject(data.failure ?? reason.error ?? reason.failure);
+      const failure = failureOf(type, data);
+      if (!failure) return undefined;
+      const { message, code } = failure;
       return [{ id, type: "error.occurred", data: { message: message ?? type, code, body: data } }];
     }
   }
@@ -69,19 +65,7 @@ function assistantEvents(data: JsonObject, id: string): LogEvent[] {
 }
 
 function resultEvent(data: JsonObject, id: string): LogEvent {
-  const message = asObject(data.message);
-  const blocks = asArray(message.content).map(asObject);
-  const { isError, content } = blocks.find(({ type }) => type === "tool-result") ?? message;
-  const callId = nameOf(asObject(message.source), "callId");
-  return {
-    id,
-    type: "tool.result",
-    data: {
-      toolCallId: callId && eventIdOf("log:call", callId),
-      status: isError || data.error ? "error" : "success",
-      result: resultOf(content),
-      error: data.error,
-      meta: data.meta,
-    },
-  };
+  const callId = nameOf(asObject(asObject(data.message).source), "callId");
+  const toolCallId = callId && eventIdOf("log:call", callId);
+  return { id, type: "tool.result", data: { toolCallId, ...resultData(data) } };
 }

@@ -1,9 +1,7 @@
 import { importLimits } from "../limits.ts";
 
-/** The bytes of what should be one JSON value. */
-export type Piece =
-  | { line: number; bytes: Buffer /** The file ends inside it, or right after. */; last?: true }
-  | { line: number; problem: string };
+/** The bytes of what should be one JSON value. `last` says that the file ends inside it, or right after. */
+export type Piece = { line: number; bytes: Buffer; last?: true } | { line: number; problem: string };
 
 export interface Splitter {
   /** The line that the next byte is on. */
