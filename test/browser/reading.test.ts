@@ -167,6 +167,21 @@ test("the keyboard alone opens a session, moves, inspects and searches", async (
   await texts(page.locator(".kind")).toEqual(["bash"]);
 });
 
+test("what is typed before a box's first frame is kept", async () => {
+  const page = await viewer.visit("/approvals");
+  await page.getByText("Nothing is waiting").waitFor();
+  await page.evaluate(async () => {
+    const opened = new Promise((resolve) =>
+      new MutationObserver(resolve).observe(document.querySelector(".top-bar"), { childList: true }),
+    );
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "k", ctrlKey: true, bubbles: true }));
+    await opened;
+    const box = Object.assign(document.querySelector(".switcher input"), { value: "no such title" });
+    box.dispatchEvent(new InputEvent("input"));
+  });
+  await page.getByText("No sessions match").waitFor();
+});
+
 test("every format is exported as the API gives it", async () => {
   const page = await viewer.visit("/sessions/s");
   const formats = { markdown: /^Markdown/, json: /^JSON Events/, jsonl: /^JSON Lines/, csv: /^CSV/ };
@@ -197,6 +212,7 @@ test("it says how far a session is sealed, and the command that verifies it", as
   expect(command).toMatch(/^trajectory verify /);
   const verdict = await promisify(exec)(
     `${command.replace("trajectory", "node dist/cli/trajectory.js")} --json`,
+    { env: { ...process.env, XDG_STATE_HOME: viewer.server.data } },
   );
   expect(JSON.parse(verdict.stdout)).toMatchObject({ ok: true });
   await button(page, "Close").click();

@@ -1,5 +1,5 @@
 import type { ButtonHTMLAttributes, ComponentChildren, VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { limits } from "../../../core/src/limits.ts";
 import { visible } from "../../../core/src/text.ts";
 import { viewerLimits } from "../limits.ts";
@@ -67,7 +67,8 @@ export function TypedBox({ label, value, onChange, options }: FieldProps & { opt
   const [typed, setTyped] = useState(value);
   // An input method's half-made syllables are not yet what someone is looking for.
   const [composing, setComposing] = useState(false);
-  useEffect(() => setTyped(value), [value]);
+  // A plain effect would wait for a frame, and wipe out what was typed meanwhile.
+  useLayoutEffect(() => setTyped(value), [value]);
   useEffect(() => {
     if (typed === value || composing) return;
     const timer = setTimeout(() => onChange(typed), viewerLimits.typingMs);

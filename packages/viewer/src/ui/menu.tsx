@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { Icon, type IconName } from "./icon.tsx";
 
 interface MenuProps {
@@ -11,7 +11,7 @@ interface MenuProps {
 /** A button with a panel under it, which Escape, a click elsewhere or one of its `.item`s closes. */
 export function Menu({ icon, label, children }: MenuProps): VNode {
   const element = useRef<HTMLDetailsElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const close = (event: MouseEvent | KeyboardEvent): void => {
       const menu = element.current;
       if (!menu?.open) return;
