@@ -1,4 +1,4 @@
-# A GitHub Actions workflow that runs a recorded agent, and fails when its session passes a limit.
+# A GitHub Actions workflow that runs a recorded agent, and fails when its session exceeds a limit.
 # Copy it to .github/workflows/. It expects dsh-trajectory among the repository's npm dependencies.
 name: agent
 

@@ -1,8 +1,8 @@
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
+import { formatBytes } from "../../core/src/units.ts";
 import { progressLine } from "../src/terminal/progress.ts";
 import { table } from "../src/terminal/table.ts";
-import { formatBytes } from "../src/terminal/units.ts";
 import { parseDuration } from "../src/usage.ts";
 
 test("a table lines up wide characters, and keeps each row on one harmless line", () => {

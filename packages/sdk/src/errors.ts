@@ -1,4 +1,4 @@
-import { type ErrorKind, messageOf, TrajectoryError } from "../../core/src/errors.ts";
+import { type ErrorKind, isKind, messageOf, TrajectoryError } from "../../core/src/errors.ts";
 import { asObject, asString, type JsonObject } from "../../core/src/json/value.ts";
 import { preview } from "../../core/src/text.ts";
 
@@ -33,7 +33,7 @@ export class ApiError extends TrajectoryError {
 
 /** Whether the same request may succeed later. */
 export function isTransient(error: unknown): error is TrajectoryError {
-  return error instanceof TrajectoryError && (error.kind === "unavailable" || error.kind === "overloaded");
+  return isKind(error, "unavailable", "overloaded");
 }
 
 /** `Retry-After` is a number of seconds or an HTTP date (RFC 9110, section 10.2.3). */

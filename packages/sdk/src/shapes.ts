@@ -2,7 +2,7 @@
 import type { Head, NewEvent, ReadEvent } from "../../core/src/events/event.ts";
 import type { JsonObject } from "../../core/src/json/value.ts";
 
-export type { Caller, Role } from "../../core/src/auth/caller.ts";
+export type { Caller, KeyInfo, Role } from "../../core/src/auth/caller.ts";
 
 export type SessionEvent = ReadEvent;
 
@@ -118,5 +118,3 @@ export interface SessionReport {
   decisions: { verified: number; claimed: number; by_rule: number; pending: number };
   [detail: string]: unknown;
 }
-
-export type { KeyInfo } from "../../core/src/auth/caller.ts";

@@ -1,4 +1,5 @@
 /** Commands that the page offers for pasting into a terminal. */
+import { shellWord } from "../../core/src/shell.ts";
 
 /** The page's own address: the server's URL, and where an identity provider sends people back to. */
 export function pageUrl(): string {
@@ -7,10 +8,6 @@ export function pageUrl(): string {
 
 export function serverUrl(): string {
   return pageUrl().replace(/\/$/, "");
-}
-
-export function shellWord(text: string): string {
-  return /^[\w.:/@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 export function trajectoryCommand(words: string): string {

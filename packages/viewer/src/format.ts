@@ -1,4 +1,4 @@
-import { dayMs, hourMs, minuteMs, secondMs } from "../../core/src/limits.ts";
+import { dayMs, hourMs, minuteMs } from "../../core/src/limits.ts";
 import { formatCount } from "../../core/src/text.ts";
 
 // The page's words are English, so its dates are too. Times are in the reader's own zone.
@@ -30,24 +30,8 @@ export function ago(ms: number): string {
   return age < 14 * dayMs ? `${Math.floor(age / dayMs)} d ago` : fullDay(ms);
 }
 
-export function duration(ms: number): string {
-  if (ms < secondMs) return `${Math.round(ms)} ms`;
-  if (ms < minuteMs) return `${(ms / secondMs).toFixed(1)} s`;
-  if (ms < hourMs) return `${Math.floor(ms / minuteMs)} min ${Math.floor((ms % minuteMs) / secondMs)} s`;
-  return `${formatCount(Math.floor(ms / hourMs))} h ${Math.floor((ms % hourMs) / minuteMs)} min`;
-}
-
 const compactFormat = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 export function compact(count: number): string {
   return count < 10_000 ? formatCount(count) : compactFormat.format(count);
-}
-
-export function size(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
-  return `${(bytes / 1000 ** power).toFixed(power ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }

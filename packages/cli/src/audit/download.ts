@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DownloadableFile, ExportView } from "../../../core/src/exports/views.ts";
 import { manifestSchema } from "../../../core/src/proof/manifest.ts";
+import { formatBytes } from "../../../core/src/units.ts";
 import type { DSHClient } from "../../../sdk/src/index.ts";
 import { writeFileAtomically } from "../atomic-file.ts";
 import { withProgress } from "../terminal/progress.ts";
-import { formatBytes } from "../terminal/units.ts";
 import { UsageError } from "../usage.ts";
 
 const pollMsMax = 2000;

@@ -2,12 +2,12 @@ import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { TrajectoryError } from "../../../core/src/errors.ts";
 import { formatCount } from "../../../core/src/text.ts";
+import { formatBytes } from "../../../core/src/units.ts";
 import { listInputs } from "../../../importers/src/files/sources.ts";
 import type { Placement } from "../../../sdk/src/batches.ts";
 import { connect } from "../connection.ts";
 import { print, printJson, wantsJson, warn } from "../terminal/output.ts";
 import { startProgress } from "../terminal/progress.ts";
-import { formatBytes } from "../terminal/units.ts";
 import { type Imported, importFiles } from "./import.ts";
 import { keepHeapSmall } from "./memory.ts";
 

@@ -1,3 +1,4 @@
+import { shellWord } from "../../../core/src/shell.ts";
 import type { FollowFlags } from "./following.ts";
 
 export const agentNames = ["claude-code", "codex", "dsh", "otel"] as const;
@@ -12,9 +13,6 @@ export interface Setup {
 export interface SetupFlags extends FollowFlags {
   logs?: boolean;
 }
-
-const shellWord = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 function commandLine(name: string, url: string, { include = [], project }: FollowFlags): string {
   const flags = [

@@ -4,12 +4,13 @@ import { parsePeriod } from "../../../core/src/exports/dates.ts";
 import { auditFormats } from "../../../core/src/exports/export.ts";
 import type { ExportView } from "../../../core/src/exports/views.ts";
 import type { TeamStats } from "../../../core/src/stats/query.ts";
+import { plural } from "../../../core/src/units.ts";
 import { describeStats } from "../audit/stats.ts";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
 import { printResult } from "../terminal/output.ts";
 import { table } from "../terminal/table.ts";
-import { formatTime, plural } from "../terminal/units.ts";
+import { formatTime } from "../terminal/time.ts";
 import { choiceOption } from "../usage.ts";
 
 /** The server reads the date again. This only makes a wrong one a matter of usage. */

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { roles } from "../../../core/src/auth/caller.ts";
 import { TrajectoryError } from "../../../core/src/errors.ts";
 import { parseTimestamp } from "../../../core/src/events/timestamp.ts";
 import type { DSHClient, KeyInfo, Role } from "../../../sdk/src/index.ts";
@@ -7,10 +8,8 @@ import { group } from "../group.ts";
 import { printList } from "../terminal/listing.ts";
 import { printResult, wantsJson, warn } from "../terminal/output.ts";
 import type { Column } from "../terminal/table.ts";
-import { formatTime } from "../terminal/units.ts";
+import { formatTime } from "../terminal/time.ts";
 import { choiceOption, collect, parseDuration, UsageError } from "../usage.ts";
-
-const roles: Role[] = ["agent", "member", "auditor", "admin"];
 
 function statusOf({ revokedAt, expiresAt }: KeyInfo): string {
   if (revokedAt) return "revoked";

@@ -1,6 +1,7 @@
 import { Argument, type Command } from "commander";
 import { scheduledJobs } from "../../../core/src/jobs/job.ts";
 import type { JsonObject } from "../../../core/src/json/value.ts";
+import { plural } from "../../../core/src/units.ts";
 import { sessionPath } from "../../../sdk/src/paths.ts";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
@@ -8,7 +9,6 @@ import { cleanArchived } from "../lifecycle/clean.ts";
 import { failOnFailures, runJob } from "../lifecycle/jobs.ts";
 import { printResult } from "../terminal/output.ts";
 import { fields } from "../terminal/table.ts";
-import { plural } from "../terminal/units.ts";
 import { parseDuration } from "../usage.ts";
 
 export function addLifecycleCommands(program: Command): void {

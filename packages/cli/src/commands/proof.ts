@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { messageOf } from "../../../core/src/errors.ts";
 import { VerifierKey } from "../../../core/src/proof/note.ts";
+import { plural } from "../../../core/src/units.ts";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
 import { describeVerdict } from "../proof/describe.ts";
@@ -9,7 +10,6 @@ import { fetchLedger } from "../proof/remote.ts";
 import { type VerifyOptions, verify } from "../proof/verify.ts";
 import { printResult } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
-import { plural } from "../terminal/units.ts";
 
 function parseVerifierKey(text: string): VerifierKey {
   try {

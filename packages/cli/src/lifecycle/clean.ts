@@ -2,11 +2,12 @@ import type { Command } from "commander";
 import type { CleanCandidate, Cleaned } from "../../../core/src/lifecycle/clean.ts";
 import type { SpareReason } from "../../../core/src/lifecycle/purge.ts";
 import { limits } from "../../../core/src/limits.ts";
+import { formatBytes, plural } from "../../../core/src/units.ts";
 import { connect } from "../connection.ts";
 import { confirm } from "../terminal/confirm.ts";
 import { print, printResult, wantsJson, warn } from "../terminal/output.ts";
 import { table } from "../terminal/table.ts";
-import { formatBytes, formatTime, plural } from "../terminal/units.ts";
+import { formatTime } from "../terminal/time.ts";
 import { failOnFailures, runJob } from "./jobs.ts";
 
 const reasons: Record<SpareReason, string> = {

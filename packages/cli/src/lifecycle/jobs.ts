@@ -1,6 +1,6 @@
+import { plural } from "../../../core/src/units.ts";
 import type { DSHClient } from "../../../sdk/src/index.ts";
 import { withProgress } from "../terminal/progress.ts";
-import { plural } from "../terminal/units.ts";
 
 /** What a job had to leave undone. */
 interface Failures {

@@ -16,7 +16,7 @@ export interface Prompt {
 const pollSecondsDefault = 5;
 const slowDownSeconds = 5;
 
-export function loginFailed(message: string): TrajectoryError {
+function loginFailed(message: string): TrajectoryError {
   return new TrajectoryError("unauthenticated", "login_failed", message);
 }
 

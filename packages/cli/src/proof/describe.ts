@@ -1,6 +1,6 @@
 import { isoTime, type Purge, type Verdict } from "../../../core/src/proof/verdict.ts";
 import { formatCount } from "../../../core/src/text.ts";
-import { plural } from "../terminal/units.ts";
+import { plural } from "../../../core/src/units.ts";
 
 const shownMax = 50;
 

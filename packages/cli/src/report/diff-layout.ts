@@ -1,8 +1,7 @@
 import { formatCount } from "../../../core/src/text.ts";
+import { formatDuration, plural } from "../../../core/src/units.ts";
 import { cellText, fields, table } from "../terminal/table.ts";
-import { plural } from "../terminal/units.ts";
 import type { Diff, Side, Step } from "./diff.ts";
-import { formatDuration } from "./layout.ts";
 import type { Lineage } from "./lineage.ts";
 
 const summaryCharsMax = 90;

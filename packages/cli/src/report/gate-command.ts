@@ -1,11 +1,11 @@
 import { resolve, win32 } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Report } from "../../../core/src/report/schema.ts";
+import { plural } from "../../../core/src/units.ts";
 import { connect } from "../connection.ts";
 import { printResult } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { type Cell, table } from "../terminal/table.ts";
-import { plural } from "../terminal/units.ts";
 import { collect, parseCount, UsageError } from "../usage.ts";
 import { type Check, limitRule, measures, pathRule, type Rule } from "./gate.ts";
 
@@ -24,7 +24,7 @@ interface Outcome {
 export function addGateCommand(program: Command): void {
   const gate = program
     .command("gate")
-    .description("fail a CI job when a session passes a limit")
+    .description("fail a CI job when a session exceeds a limit")
     .argument("<id...>", "the sessions, each of which is held to every limit");
   for (const { flag, description, rate } of measures) {
     if (rate) gate.option(`${flag} <rate>`, `the largest ${description}, as 0.2 or 20%`, parseRate);

@@ -2,8 +2,9 @@ import { markdownTable, markdownText } from "../../../core/src/render/markdown.t
 import type { ApprovalRow, CallRow } from "../../../core/src/report/rows.ts";
 import type { Report } from "../../../core/src/report/schema.ts";
 import { formatCount } from "../../../core/src/text.ts";
+import { formatDuration, plural } from "../../../core/src/units.ts";
 import { type Cell, fields, table } from "../terminal/table.ts";
-import { formatTime, plural } from "../terminal/units.ts";
+import { formatTime } from "../terminal/time.ts";
 
 const cellCharsMax = 70;
 
@@ -12,16 +13,6 @@ interface Section {
   columns: string[];
   rows: Cell[][];
   omitted?: number;
-}
-
-/** `800 ms`, `17.0 s`, `1 h 5 min` */
-export function formatDuration(ms: number): string {
-  if (ms < 1000) return `${Math.round(ms)} ms`;
-  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
-  const minutes = Math.floor(ms / 60_000);
-  return minutes < 60
-    ? `${minutes} min ${Math.floor(ms / 1000) % 60} s`
-    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 function totals(report: Report): [string, string][] {

@@ -5,7 +5,7 @@ import { connect } from "../connection.ts";
 import { printList } from "../terminal/listing.ts";
 import { printResult } from "../terminal/output.ts";
 import type { Column } from "../terminal/table.ts";
-import { formatTime } from "../terminal/units.ts";
+import { formatTime } from "../terminal/time.ts";
 import { UsageError } from "../usage.ts";
 
 export const approvalColumns: Column<PendingApproval>[] = [

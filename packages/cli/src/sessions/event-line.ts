@@ -3,7 +3,7 @@ import { stringifyJson } from "../../../core/src/json/exact.ts";
 import { contentText } from "../../../core/src/render/content.ts";
 import type { SessionEvent } from "../../../sdk/src/index.ts";
 import { cellText } from "../terminal/table.ts";
-import { formatTime } from "../terminal/units.ts";
+import { formatTime } from "../terminal/time.ts";
 
 const summaryCharsMax = 120;
 const typeCells = "tool.approval.requested".length;

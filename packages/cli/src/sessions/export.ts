@@ -1,12 +1,12 @@
 import { extname } from "node:path";
 import type { Command } from "commander";
 import { visible } from "../../../core/src/text.ts";
+import { formatBytes } from "../../../core/src/units.ts";
 import type { ExportFormat } from "../../../sdk/src/index.ts";
 import { writeFileAtomically } from "../atomic-file.ts";
 import { connect } from "../connection.ts";
 import { drained, printResult } from "../terminal/output.ts";
 import { type Progress, withProgress } from "../terminal/progress.ts";
-import { formatBytes } from "../terminal/units.ts";
 import { choiceOption } from "../usage.ts";
 
 const formatOfExtension: Record<string, ExportFormat> = {

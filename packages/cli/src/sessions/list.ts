@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { formatCount } from "../../../core/src/text.ts";
+import { formatBytes } from "../../../core/src/units.ts";
 import type { SessionFilter, SessionInfo } from "../../../sdk/src/index.ts";
 import { connect } from "../connection.ts";
 import { printList } from "../terminal/listing.ts";
 import type { Column } from "../terminal/table.ts";
-import { formatBytes, formatTime } from "../terminal/units.ts";
+import { formatTime } from "../terminal/time.ts";
 import { choiceOption, parseCount } from "../usage.ts";
 
 const columns: Column<SessionInfo>[] = [

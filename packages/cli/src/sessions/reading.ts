@@ -1,11 +1,12 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { stringifyJson } from "../../../core/src/json/exact.ts";
 import { formatCount } from "../../../core/src/text.ts";
+import { formatBytes } from "../../../core/src/units.ts";
 import { type EventFilter, type EventType, eventTypes, type SessionInfo } from "../../../sdk/src/index.ts";
 import { connect } from "../connection.ts";
 import { drained, print, printJson, wantsJson, warn } from "../terminal/output.ts";
 import { fields } from "../terminal/table.ts";
-import { formatBytes, formatTime } from "../terminal/units.ts";
+import { formatTime } from "../terminal/time.ts";
 import { choiceOption, parseCount } from "../usage.ts";
 import { eventLine } from "./event-line.ts";
 

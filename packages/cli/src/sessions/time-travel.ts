@@ -7,7 +7,7 @@ import { connect } from "../connection.ts";
 import { printResult } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { cellText, fields, table } from "../terminal/table.ts";
-import { formatTime } from "../terminal/units.ts";
+import { formatTime } from "../terminal/time.ts";
 import { choiceOption } from "../usage.ts";
 import { approvalColumns } from "./approvals.ts";
 import { indent } from "./event-line.ts";

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
+import { plural } from "../../../core/src/units.ts";
 import { sessionLink } from "../address.ts";
 import { useList } from "../api/answer.ts";
 import type { SessionInfo } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
-import { ago, counted } from "../format.ts";
+import { ago } from "../format.ts";
 import { SessionCell } from "../sessions/session-name.tsx";
 import { Badge } from "../ui/controls.tsx";
 import { Empty, Failure, LoadedList, Loading } from "../ui/states.tsx";
@@ -33,7 +34,7 @@ function Side({ side, shared, restores }: SideProps): VNode {
         <a class="clipped" href={sessionLink(session.id)}>
           {session.id}
         </a>
-        <span class="muted">{counted(session.eventCount - shared, "event")} since</span>
+        <span class="muted">{plural(session.eventCount - shared, "event")} since</span>
       </header>
       <StepList
         {...useSteps(session.id, feed)}
@@ -106,7 +107,7 @@ export function Forks({ live: { forked, restores } }: { live: LiveState }): VNod
     <>
       <p class="toolbar muted">
         <span>
-          Both have the same first {counted(shared, "event")}, up to{" "}
+          Both have the same first {plural(shared, "event")}, up to{" "}
           <a href={sessionLink(session.id, { event: forked.parentId })}>{forked.parentId}</a>.
         </span>
       </p>

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { trailId } from "../../../core/src/events/event.ts";
+import { formatBytes, plural } from "../../../core/src/units.ts";
 import { address, sessionLink } from "../address.ts";
 import { ask, saveLink, sessionPath } from "../api/http.ts";
 import { mayAudit, useCaller } from "../api/permissions.ts";
 import type { SessionInfo, State } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
-import { compact, counted, dayAndTime, fullTime, size } from "../format.ts";
+import { compact, dayAndTime, fullTime } from "../format.ts";
 import { nameOf, relationNames, SessionBadges } from "../sessions/session-name.tsx";
 import { useStore } from "../store.ts";
 import { HoldButton } from "../team/hold.tsx";
@@ -79,7 +80,7 @@ function Tabs({ session: { id }, state, tab }: Omit<HeaderProps, "onChange">): V
       {shortcut(state?.pendingApprovals, (count) => `${count} awaiting approval`)}
       {shortcut(
         state?.openCalls.filter((call) => !asking.has(call.id)),
-        (count) => `${counted(count, "call")} with no result`,
+        (count) => `${plural(count, "call")} with no result`,
       )}
     </nav>
   );
@@ -111,8 +112,8 @@ export function SessionHeader({ session, state, tab, onChange }: HeaderProps): V
           <Text>{owner}</Text>
         </span>
         <span title={fullTime(startedAt)}>{dayAndTime(startedAt)}</span>
-        <span>{counted(eventCount, "event")}</span>
-        <span>{size(sizeBytes)}</span>
+        <span>{plural(eventCount, "event")}</span>
+        <span>{formatBytes(sizeBytes)}</span>
         {tokens > 0 && <span>{compact(tokens)} tokens</span>}
         {parentId && relation && (
           <span>

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import type { Restore } from "../../../core/src/events/timeline.ts";
 import { formatCount } from "../../../core/src/text.ts";
+import { plural } from "../../../core/src/units.ts";
 import { navigate, sessionLink } from "../address.ts";
 import { useAnswer } from "../api/answer.ts";
 import { ask, sessionPath } from "../api/http.ts";
 import type { ReadEvent, SessionInfo } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
-import { counted } from "../format.ts";
 import { Field, FormDialog } from "../ui/dialog.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Loaded } from "../ui/states.tsx";
@@ -89,14 +89,14 @@ function Consequences({ setAside, broughtBack, first }: RestorePlan & { first: R
       ) : (
         <>
           <p>
-            <b>{counted(setAside, "event")}</b> will be set aside:
+            <b>{plural(setAside, "event")}</b> will be set aside:
           </p>
           <EventLines events={first} more={setAside - first.length} />
         </>
       )}
       {broughtBack > 0 && (
         <p>
-          <b>{counted(broughtBack, "event")}</b> that an earlier restore set aside will come back.
+          <b>{plural(broughtBack, "event")}</b> that an earlier restore set aside will come back.
         </p>
       )}
     </>

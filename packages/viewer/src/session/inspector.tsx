@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { formatCount } from "../../../core/src/text.ts";
+import { formatBytes } from "../../../core/src/units.ts";
 import { changeQuery } from "../address.ts";
 import type { Answer } from "../api/answer.ts";
 import { saveLink } from "../api/http.ts";
 import { Fold } from "../content/fold.tsx";
 import { indentJson } from "../content/record.ts";
 import { Text } from "../content/text.tsx";
-import { fullTime, size } from "../format.ts";
+import { fullTime } from "../format.ts";
 import { viewerLimits } from "../limits.ts";
 import { Button, copy } from "../ui/controls.tsx";
 import { Facts } from "../ui/facts.tsx";
@@ -61,7 +62,7 @@ function Details({ inspected }: { inspected: Inspected }): VNode {
       />
       <header>
         <h3>
-          Exact record <span class="muted">{size(file.size)}</span>
+          Exact record <span class="muted">{formatBytes(file.size)}</span>
         </h3>
         <Button icon="copy" label="Copy the record" onClick={() => copy(text)} />
         <Button icon="download" label="Download the record" onClick={() => save(inspected)} />

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import type { Place } from "../../../core/src/report/rows.ts";
 import { formatCount, truncate } from "../../../core/src/text.ts";
+import { formatDuration } from "../../../core/src/units.ts";
 import { sessionLink } from "../address.ts";
 import type { Report } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
-import { duration } from "../format.ts";
 import { viewerLimits } from "../limits.ts";
 import { Badge, type Tone } from "../ui/controls.tsx";
 import type { Column } from "../ui/table.tsx";
@@ -27,7 +27,7 @@ const code = (value: string | null): VNode => <code>{text(value)}</code>;
 const outcome = (value: string): VNode => (
   <Badge tone={tones.get(value)}>{text(value.replace("_", " "))}</Badge>
 );
-const took = (ms: number | null): string => (ms === null ? "" : duration(ms));
+const took = (ms: number | null): string => (ms === null ? "" : formatDuration(ms));
 
 function count<Name extends string>(name: string, member: Name): Column<Record<Name, number>> {
   return { name, kind: "number", cell: (row) => formatCount(row[member]) };

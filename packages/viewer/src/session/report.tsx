@@ -1,10 +1,11 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { formatCount } from "../../../core/src/text.ts";
+import { formatDuration } from "../../../core/src/units.ts";
 import { useAnswer } from "../api/answer.ts";
 import { ask, readLink, saveLink, sessionPath } from "../api/http.ts";
 import type { Report } from "../api/shapes.ts";
-import { compact, duration } from "../format.ts";
+import { compact } from "../format.ts";
 import { viewerLimits } from "../limits.ts";
 import { Button } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
@@ -42,7 +43,7 @@ function Section<T>({ title, note, rows, columns, omitted = 0 }: SectionProps<T>
 
 function Totals({ report }: { report: Report }): VNode {
   const totals = {
-    Duration: duration(report.duration),
+    Duration: formatDuration(report.duration),
     "User messages": compact(report.user_messages),
     "Tool calls": compact(report.tool_calls),
     "Failed calls": compact(report.tool_failures),

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { shellWord } from "../../../core/src/shell.ts";
 import { formatCount } from "../../../core/src/text.ts";
 import { useAnswer } from "../api/answer.ts";
 import { ask, sessionPath } from "../api/http.ts";
 import { useCaller } from "../api/permissions.ts";
 import type { SessionInfo } from "../api/shapes.ts";
-import { shellWord, trajectoryCommand } from "../commands.ts";
+import { trajectoryCommand } from "../commands.ts";
 import { fullTime } from "../format.ts";
 import { Button, Snippet } from "../ui/controls.tsx";
 import { Dialog } from "../ui/dialog.tsx";

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
-import { useContext, useEffect, useMemo, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { stringifyJson } from "../../../core/src/json/exact.ts";
+import { formatDuration } from "../../../core/src/units.ts";
 import { aroundMatch } from "../content/matches.ts";
 import { readable } from "../content/readable.ts";
 import { SearchContext, Text } from "../content/text.tsx";
-import { clockTime, duration, fullDay, fullTime } from "../format.ts";
+import { clockTime, fullDay, fullTime } from "../format.ts";
 import { Badge, Button } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { intentOf } from "./call.ts";
@@ -63,7 +64,7 @@ function Marks({ step }: { step: Step }): VNode {
       {events.some(({ redacted }) => redacted) && <Badge icon="lock">Masked</Badge>}
       {lead.inherited && <Badge icon="fork">Inherited</Badge>}
       {lead.restoredAway && <Badge icon="restore">Restored away</Badge>}
-      {took !== undefined && <span class="took">{duration(took)}</span>}
+      {took !== undefined && <span class="took">{formatDuration(took)}</span>}
     </span>
   );
 }
@@ -97,7 +98,7 @@ export function StepRow({ step, selected, newDay, unfolded, onSelect }: RowProps
     [...inputs, pattern],
   );
   const [chosen, choose] = useState<boolean>();
-  useEffect(() => choose(undefined), [unfolded]);
+  useLayoutEffect(() => choose(undefined), [unfolded]);
 
   const message = lead.type === "user.message" || lead.type === "agent.message";
   const waiting = request !== undefined && pending.has(request.id);

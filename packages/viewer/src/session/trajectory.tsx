@@ -2,10 +2,10 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { eventTypes } from "../../../core/src/events/event.ts";
 import type { SeqRange } from "../../../core/src/events/timeline.ts";
+import { plural } from "../../../core/src/units.ts";
 import { changeQuery } from "../address.ts";
 import { patternFor } from "../content/matches.ts";
 import { SearchContext } from "../content/text.tsx";
-import { counted } from "../format.ts";
 import { Store } from "../store.ts";
 import { Button } from "../ui/controls.tsx";
 import { useShortcuts } from "../ui/shortcuts.ts";
@@ -143,7 +143,7 @@ export function Trajectory({ live, query }: { live: LiveState; query: URLSearchP
         >
           {follow.missed !== undefined && (
             <Button look="primary" icon="down" onClick={follow.resume}>
-              {follow.missed > 0 ? `${counted(follow.missed, "new event")}: resume` : "Paused: resume"}
+              {follow.missed > 0 ? `${plural(follow.missed, "new event")}: resume` : "Paused: resume"}
             </Button>
           )}
         </StepList>

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { localCaller } from "../../../core/src/auth/caller.ts";
+import { shellWord } from "../../../core/src/shell.ts";
 import { useCaller } from "../api/permissions.ts";
-import { serverUrl, shellWord, trajectoryCommand } from "../commands.ts";
+import { serverUrl, trajectoryCommand } from "../commands.ts";
 import { Snippet } from "../ui/controls.tsx";
 import { Empty } from "../ui/states.tsx";
 

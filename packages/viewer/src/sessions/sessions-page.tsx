@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { formatBytes, plural } from "../../../core/src/units.ts";
 import { changeQuery } from "../address.ts";
 import { useAnswer, useList, useRefresh } from "../api/answer.ts";
 import { ask, sessionPath } from "../api/http.ts";
 import type { SessionInfo } from "../api/shapes.ts";
 import { patternFor } from "../content/matches.ts";
 import { SearchContext, Text } from "../content/text.tsx";
-import { ago, compact, counted, fullTime, size } from "../format.ts";
+import { ago, compact, fullTime } from "../format.ts";
 import { viewerLimits } from "../limits.ts";
 import { Button, SearchBox, Select, TypedBox } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
@@ -45,7 +46,7 @@ const columns: Column<Placed<SessionInfo>>[] = [
       return <span class={count > 0 ? "alarming" : "muted"}>{compact(count)}</span>;
     },
   },
-  { name: "Size", kind: "wide number", cell: ({ session }) => size(session.sizeBytes) },
+  { name: "Size", kind: "wide number", cell: ({ session }) => formatBytes(session.sizeBytes) },
   {
     name: "Updated",
     cell: ({ session: { updatedAt } }) => <span title={fullTime(updatedAt)}>{ago(updatedAt)}</span>,
@@ -136,7 +137,7 @@ export function SessionsPage({ query, waiting }: { query: URLSearchParams; waiti
       {waiting > 0 && (
         <div class="notice warn">
           <Icon name="clock" />
-          <p>{counted(waiting, "approval")} waiting for a decision</p>
+          <p>{plural(waiting, "approval")} waiting for a decision</p>
           <a class="button" href="#/approvals">
             Review
           </a>

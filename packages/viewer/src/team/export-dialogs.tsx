@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { formatBytes } from "../../../core/src/units.ts";
 import { useList, useRefresh } from "../api/answer.ts";
 import { saveLink, start } from "../api/http.ts";
 import type { DownloadableFile } from "../api/shapes.ts";
-import { size } from "../format.ts";
 import { viewerLimits } from "../limits.ts";
 import { Button } from "../ui/controls.tsx";
 import { Dialog, Field, FormDialog } from "../ui/dialog.tsx";
@@ -58,7 +58,7 @@ export function ExportFilesDialog({ id, onClose }: { id: string; onClose(): void
               {items.map(({ path, bytes, url }) => (
                 <li key={path}>
                   <code class="clipped">{path}</code>
-                  <span class="muted">{size(bytes)}</span>
+                  <span class="muted">{formatBytes(bytes)}</span>
                   <Button icon="download" label={`Download ${path}`} onClick={() => saveLink(url)} />
                 </li>
               ))}

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { trailId } from "../../../core/src/events/event.ts";
+import { plural } from "../../../core/src/units.ts";
 import { sessionLink } from "../address.ts";
 import { useList, useRefresh } from "../api/answer.ts";
 import type { ExportView } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
-import { ago, counted, fullTime } from "../format.ts";
+import { ago, fullTime } from "../format.ts";
 import { viewerLimits } from "../limits.ts";
 import { Badge, Button } from "../ui/controls.tsx";
 import { Page } from "../ui/page.tsx";
@@ -25,7 +26,7 @@ function scopeOf({ filter: { from, to, by, ...others } }: ExportView): string {
 
 function Status({ status, progress, problem, counts }: ExportView): VNode {
   if (status === "succeeded")
-    return <Badge tone="good">Ready{counts && `: ${counted(counts.events ?? 0, "event")}`}</Badge>;
+    return <Badge tone="good">Ready{counts && `: ${plural(counts.events ?? 0, "event")}`}</Badge>;
   if (status === "failed") {
     return (
       <>

@@ -35,9 +35,7 @@ export function HoldButton({ session: { id, hold }, onChange }: HoldProps): VNod
           <p>
             {hold ? "Once the hold is lifted, " : "While it is on hold, "}
             <code>{id}</code>
-            {hold
-              ? " can be purged like any other session."
-              : " cannot be purged, by a person or by retention."}
+            {hold ? " can be purged like any other session." : " cannot be purged."}
           </p>
           {!hold && (
             <Field label="Reason" name="reason" hint="Optional. It is recorded in the service's trail." />

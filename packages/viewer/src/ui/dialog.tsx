@@ -84,13 +84,12 @@ interface FieldProps {
   hint?: string;
   type?: "text" | "date" | "password";
   required?: boolean;
-  initial?: string;
   /** Makes it a choice among these values. */
   options?: Record<string, string>;
   onInput?(value: string): void;
 }
 
-export function Field({ label, name, hint, type, required, initial, options, onInput }: FieldProps): VNode {
+export function Field({ label, name, hint, type, required, options, onInput }: FieldProps): VNode {
   const id = `field-${name}`;
   const shared = {
     id,
@@ -111,7 +110,7 @@ export function Field({ label, name, hint, type, required, initial, options, onI
           ))}
         </select>
       ) : (
-        <input {...shared} type={type as "text"} defaultValue={initial} autoComplete="off" />
+        <input {...shared} type={type as "text"} autoComplete="off" />
       )}
       {hint && <small id={`${id}-hint`}>{hint}</small>}
     </div>

@@ -26,7 +26,6 @@ const paths = {
   dot: "M12 9a3 3 0 1 0 0 6 3 3 0 0 0 0-6z",
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM16 16l5 5",
   filter: "M4 6h16M7 12h10M10 18h4",
-  right: "M9 6l6 6-6 6",
   down: "M6 9l6 6 6-6",
   unfold: "M8 9l4-4 4 4M8 15l4 4 4-4",
   close: "M6 6l12 12M18 6L6 18",
