@@ -55,7 +55,11 @@ async function startAgent(firstMessage) {
     },
     stdio: ["ignore", "pipe", "inherit"],
   });
-  onTestFinished(() => void child.kill("SIGKILL"));
+  const closed = once(child, "close");
+  onTestFinished(async () => {
+    child.kill("SIGKILL");
+    await closed;
+  });
   const [opening] = await once(child.stdout, "data");
   return { workspace, session: person.session(/^Following (\S+)/.exec(opening)[1]) };
 }

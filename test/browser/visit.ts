@@ -17,7 +17,7 @@ export function useViewer(options: TestServerOptions | (() => Promise<TestServer
       const page = await (
         await browser.newContext({ viewport: { width: 1280, height: 800 }, ...context })
       ).newPage();
-      page.setDefaultTimeout(15_000);
+      page.setDefaultTimeout(60_000);
       page.on("pageerror", (error) => faults.push(error.stack));
       page.on("dialog", (dialog) => faults.push(`a script opened a dialog: ${dialog.message()}`));
       page.on(

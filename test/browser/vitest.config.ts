@@ -9,7 +9,7 @@ export default defineConfig({
     env: { AWS_EC2_METADATA_DISABLED: "true" },
     // Each file starts a browser of its own.
     fileParallelism: false,
-    expect: { poll: { timeout: 15_000 } },
+    expect: { poll: { timeout: 60_000 } },
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

@@ -60,8 +60,13 @@ describe("reading", () => {
   test("tail starts with the last events and goes on with new ones", async () => {
     const session = client.session("tailed");
     await session.append(conversation);
-    const { child, output } = spawnCommand(["session", "tail", "tailed", "-n", "2", "--json"], { env });
-    onTestFinished(() => void child.kill());
+    const { child, output, finished } = spawnCommand(["session", "tail", "tailed", "-n", "2", "--json"], {
+      env,
+    });
+    onTestFinished(async () => {
+      child.kill();
+      await finished;
+    });
     const seen = () =>
       idsOf(
         output.stdout

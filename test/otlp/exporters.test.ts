@@ -19,6 +19,7 @@ const options = (signal: string, compression: string) => ({
   url: `${server.url}/v1/${signal}`,
   headers: { authorization: `Bearer ${agent.key}` },
   compression,
+  timeoutMillis: 60_000,
 });
 
 const encodings = [

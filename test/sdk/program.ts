@@ -18,7 +18,10 @@ export function spawnProgram(source, input) {
       output[name] += text;
     });
   }
-  onTestFinished(() => void child.kill("SIGKILL"));
   const finished = once(child, "close").then(([code, signal]) => ({ code, signal, ...output }));
+  onTestFinished(async () => {
+    child.kill("SIGKILL");
+    await finished;
+  });
   return { child, output, finished };
 }

@@ -28,7 +28,7 @@ const spoolFiles = (folder) =>
     .map((name) => join(folder, name));
 
 const recordThree = `
-  const recorder = client.recorder(input.id, input.options);
+  const recorder = client.recorder(input.id, { exitWait: 60, ...input.options });
   for (const n of [0, 1, 2]) recorder.record({ type: "custom", data: { n } });`;
 
 test.each([

@@ -38,6 +38,8 @@ export async function scriptedServer(answer) {
 export async function forward(target, { method, url, headers, body }) {
   const { authorization = "", "content-type": type = "application/json" } = headers;
   const passed = { "content-type": type, ...(authorization && { authorization }) };
-  const response = await fetch(target + url, { method, headers: passed, body: body || undefined });
-  return { status: response.status, body: await response.text() };
+  // The real server may close under a request whose test has ended, and nothing would catch that.
+  return fetch(target + url, { method, headers: passed, body: body || undefined })
+    .then(async (response) => ({ status: response.status, body: await response.text() }))
+    .catch(() => "drop");
 }

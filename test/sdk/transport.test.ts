@@ -62,10 +62,12 @@ describe("failures", () => {
   });
 
   test("a closed port and a silent server are told apart", async () => {
-    const { client, close } = await clientOf(() => undefined, { retries: 0, timeoutMs: 200 });
+    const { client, close, url } = await clientOf(() => undefined, { retries: 0, timeoutMs: 200 });
     await expect(client.me()).rejects.toThrow("no answer in 200 ms");
     await close();
-    await expect(client.me()).rejects.toMatchObject({ code: "unreachable" });
+    // A first try may meet a connection that was opened before the port closed.
+    const patient = new DSHClient({ baseUrl: url, apiKey: "", retries: 2 });
+    await expect(patient.me()).rejects.toMatchObject({ code: "unreachable" });
   });
 
   test("a read is repeated, and no sooner than Retry-After", async () => {
