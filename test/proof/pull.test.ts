@@ -241,7 +241,9 @@ describe("verify on a pulled session", () => {
   });
 
   it("verifies online a copy that ends between two seals, and no forgery of it", async () => {
-    await d.write("growing", 2);
+    await d.write("growing", 1);
+    await run("session", "pull", "growing", "--output", "early");
+    await d.write("growing", 1);
     await d.seal();
     await d.write("growing", 2);
     await run("session", "pull", "growing");
@@ -250,6 +252,8 @@ describe("verify on a pulled session", () => {
     expect((await run("verify", "growing", "--verifier-key", key, "--online")).stdout).toMatch(
       /^OK: 5 events verified in 1 session; the copy is 3 events behind\./,
     );
+
+    expect(await verify("early/growing", "--online")).toMatchObject({ code: 0, verifiedEvents: 2 });
 
     const forged = (change: (lines: string[]) => string[]) =>
       tampered((lines, metadata) => {
@@ -265,6 +269,9 @@ describe("verify on a pulled session", () => {
 
     await d.tombstone("growing");
     await d.seal({ sessions: ["growing"] });
+    expect((await verify("early/growing", "--online")).problems).toMatchObject([
+      { code: "nothing_sealed", message: expect.stringContaining("were purged") },
+    ]);
     expect(await verify("growing", "--online")).toMatchObject({
       code: 0,
       verifiedEvents: 3,

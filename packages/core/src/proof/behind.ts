@@ -19,7 +19,7 @@ export interface Copy {
 /**
  * The service's leaves, as far as a copy reaches that was pulled before the last of them. A copy that ends
  * before a seal that it carries itself is not behind but cut, and is held to them all.
- * Nothing, if its head is not on the sealed chain.
+ * Nothing, if the check has failed.
  */
 export async function leavesReached(
   verdict: Verdict,
@@ -43,7 +43,11 @@ export async function leavesReached(
   // The copy ends between two seals, so only the events that it lacks can tie its head to the later one.
   const hash = await service.chainOn(sessionId, head, next.to.seq);
   if (hash === next.to.hash) return [...reached, { ...next, to: head }];
-  if (hash === undefined) return reached;
+  if (hash === undefined) {
+    if (reached.length > 0) return reached;
+    const message = `Session ${sessionId}: the copy ends before its first seal, and the events that would tie it to that seal were purged.`;
+    return void verdict.fail("nothing_sealed", message, { sessionId });
+  }
   const range = { first: next.from.seq + 1, last: next.to.seq };
   const what = `changed, in the copy or, after event ${head.seq}, in the service`;
   return void verdict.failEvents("events_changed", sessionId, range, what);
