@@ -66,8 +66,15 @@ it("writes a large file as a single gzip member", async () => {
   );
   await server.api.runJob("export");
   const [file] = (await scheduledFiles()).values();
-  expect(inflateRawSync(file.subarray(10))).toEqual(gunzipSync(file));
+  expect(inflateRawSync(file.subarray(10)).toString()).toBe(gunzipSync(file).toString());
   expect(eventsIn(file)).toHaveLength(5);
+});
+
+it("is not held up, nor is a report, by params whose text nests deeper than an event may", async () => {
+  const params = `{"command":${"[".repeat(20_000)}${"]".repeat(20_000)}}`;
+  await server.api.append("s", { id: "deep", type: "tool.call", data: { tool: "bash", params } });
+  expect((await server.api.runJob("export")).body).toEqual({ files: 1, events: 2, complete: true });
+  expect((await server.api.get("/v1/sessions/s/report")).body.effect_unknown).toMatchObject([{ id: "deep" }]);
 });
 
 it("loses a purged session's lines, and exports that held it are withdrawn", async () => {

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { bundleFiles, partPath } from "../../packages/core/src/bundle/layout.ts";
 import { ledgerFiles } from "../../packages/core/src/bundle/ledger-files.ts";
 import { partContent } from "../../packages/core/src/bundle/part.ts";
-import { type Period, planBundle, planParts } from "../../packages/core/src/bundle/plan.ts";
+import { type BundlePeriod, planBundle, planParts } from "../../packages/core/src/bundle/plan.ts";
 import { verifyBundle } from "../../packages/core/src/bundle/verify.ts";
 import { SealClient } from "../../packages/core/src/ledger/seal-job.ts";
 import { hourMs } from "../../packages/core/src/limits.ts";
@@ -16,7 +16,7 @@ import { collect, type Deployment, startDeployment } from "./deployment.ts";
 type Files = Map<string, Buffer>;
 
 let d: Deployment;
-let period: Period;
+let period: BundlePeriod;
 let bundle: Files;
 
 const sources = () => ({ ledger: d.ledger(), log: d.runtime.log, telemetry: d.telemetry });
@@ -35,7 +35,7 @@ async function signed(files: Files, fields: object) {
 }
 
 /** With two leaves a part, so that sessions span files. */
-async function makeBundle(filter: Period) {
+async function makeBundle(filter: BundlePeriod) {
   const plan = await planBundle(d.ledger(), filter, (await sealer().seal({ marker: true })).marker);
   const files: Files = new Map();
   const counts = { events: 0, purged: 0, missing: 0 };
@@ -112,7 +112,7 @@ describe("a bundle", () => {
   });
 
   it("by the events' own time runs until now; before, in and after a period, each event is in one", async () => {
-    const verified = async (filter: Period) => {
+    const verified = async (filter: BundlePeriod) => {
       const verdict = await verify(await makeBundle(filter));
       expect(verdict.problems).toEqual([]);
       return verdict.verifiedEvents;

@@ -33,6 +33,9 @@ export function visible(text: string): string {
     .replace(invisible, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
+/** Replaces lone surrogates, for one of which a model's API or an SQL engine refuses all that it is sent. */
+export const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\ufffd");
+
 /** The form in which searches compare: one case, and accents composed. */
 export function foldCase(text: string): string {
   return text.toLowerCase().toUpperCase().normalize("NFC");

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { padded } from "../ids.ts";
 import { countSchema } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
 
@@ -11,8 +12,6 @@ export const bundleFiles = {
 } as const;
 
 export const bundleVersion = 1;
-
-const padded = (index: number): string => String(index).padStart(12, "0");
 
 /** The file that holds the records of these leaves. */
 export const partPath = ({ start, end }: Span): string => `records/${padded(start)}-${padded(end)}.jsonl.gz`;

@@ -3,6 +3,6 @@ export const bundleLimits = {
   partLeavesMax: 2000,
   partEventsMax: 100_000,
   partBytesMax: 128 * 1024 * 1024,
-  /** Leaves whose first block is fetched while an earlier leaf is being written. */
+  /** Leaves that are started on while an earlier leaf is being written. */
   readAheadLeaves: 8,
 } as const;

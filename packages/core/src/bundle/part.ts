@@ -1,6 +1,5 @@
 import { gzipSync } from "node:zlib";
 import { pMapIterable } from "p-map";
-import { isKind } from "../errors.ts";
 import { joinRecords, type LogRecord } from "../events/record.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { SessionLog } from "../ledger/session-log.ts";
@@ -11,6 +10,7 @@ import type { Entry, SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
 import { readAhead } from "../read-ahead.ts";
 import { bundleLimits } from "./limits.ts";
+import { sealedRecords } from "./sealed-records.ts";
 
 export interface PartSources {
   ledger: Ledger;
@@ -35,7 +35,7 @@ export async function* partContent(
   const block: Buffer[] = [];
   const member = (): Buffer => gzipSync(Buffer.concat(block.splice(0)), { level: 4 });
   let bytes = 0;
-  for await (const lines of partLines(sources, part, counts)) {
+  for await (const lines of joinedLines(sources, part, counts)) {
     block.push(lines);
     bytes += lines.length;
     if (bytes < limits.blockBytes) continue;
@@ -46,7 +46,7 @@ export async function* partContent(
   yield member();
 }
 
-async function* partLines(sources: PartSources, part: Span, counts: PartCounts): AsyncGenerator<Buffer> {
+async function* joinedLines(sources: PartSources, part: Span, counts: PartCounts): AsyncGenerator<Buffer> {
   const start = ({ leaf }: Entry): AsyncIterable<LogRecord[]> | [] =>
     leaf.type === "seal" ? readAhead(blocksOf(sources, leaf, counts)) : [];
   const ahead = { concurrency: bundleLimits.readAheadLeaves };
@@ -61,25 +61,20 @@ async function* blocksOf(
 ): AsyncGenerator<LogRecord[]> {
   const { log, ledger, telemetry } = sources;
   const { sessionId, from, to } = leaf;
-  let left = to.seq - from.seq;
   const head = await log.head(sessionId);
   if (head?.body.kind === "tombstone") {
     const signed = await ledger.lastLeafOf(sessionId, (await ledger.checkpoint())?.size);
     // A part may leave a session out only once a signed purge leaf accounts for it.
     if (signed?.leaf.type !== "purge") throw purgeUnderWay(sessionId);
-    counts.purged += left;
+    counts.purged += to.seq - from.seq;
     return;
   }
-  try {
-    for await (const records of head ? log.records(head, { first: from.seq + 1, last: to.seq }) : []) {
-      left -= records.length;
-      counts.events += records.length;
-      yield records;
-    }
-  } catch (error) {
-    if (isKind(error, "gone")) throw purgeUnderWay(sessionId);
-    if (!isKind(error, "corrupt")) throw error;
+  const lost = (count: number): void => {
+    counts.missing += count;
+    telemetry.alarm("chain_broken", { sessionId, reason: "sealed records are missing" });
+  };
+  for await (const records of sealedRecords(log, head, leaf, lost)) {
+    counts.events += records.length;
+    yield records;
   }
-  counts.missing += left;
-  if (left > 0) telemetry.alarm("chain_broken", { sessionId, reason: "sealed records are missing" });
 }

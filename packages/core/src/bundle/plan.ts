@@ -1,15 +1,11 @@
 import { TrajectoryError } from "../errors.ts";
+import type { ExportFilter } from "../exports/export.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Entry } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
 import { bundleLimits } from "./limits.ts";
 
-/** Unix milliseconds; `to` is excluded. */
-export interface Period {
-  from?: number | null;
-  to?: number | null;
-  by?: "event" | "received";
-}
+export type BundlePeriod = Partial<Pick<ExportFilter, "from" | "to" | "by">>;
 
 /** Plain JSON, so that a job can keep it. */
 export interface BundlePlan {
@@ -19,7 +15,7 @@ export interface BundlePlan {
 }
 
 /** `marker` is the index of the marker that the bundle's own seal added. */
-export async function planBundle(ledger: Ledger, period: Period, marker: number): Promise<BundlePlan> {
+export async function planBundle(ledger: Ledger, period: BundlePeriod, marker: number): Promise<BundlePlan> {
   const now = (await ledger.leaf(marker)).leaf.time;
   const from = Math.max(period.from ?? 0, 0);
   if (from > now) {

@@ -2,6 +2,7 @@ import { reportSchema } from "../config/report.ts";
 import { trailId } from "../events/event.ts";
 import { LogRecord } from "../events/record.ts";
 import { Line, type Restore } from "../events/timeline.ts";
+import { inPeriod } from "../exports/dates.ts";
 import { approvalTable, fileTable } from "../exports/tables.ts";
 import type { Folder } from "../proof/folder.ts";
 import type { History } from "../proof/histories.ts";
@@ -37,9 +38,8 @@ export async function* bundleReport(
     files: rows.files.splice(0).map(csvRow).join(""),
   });
   // By time received, the bundle's records are the period. By the events' own time they run on until now.
-  const { from, to, by } = manifest.filter;
-  const counts = ({ timestamp }: Place): boolean =>
-    by === "received" || (timestamp >= (from ?? 0) && timestamp < (to ?? Number.POSITIVE_INFINITY));
+  const { filter } = manifest;
+  const counts = ({ timestamp }: Place): boolean => filter.by === "received" || inPeriod(filter, timestamp);
   const start = (sessionId: string, history: History): { audit: Audit; line: Line } => ({
     line: new Line(restores.get(sessionId) ?? [], history.to.seq),
     audit: new Audit(sessionId, config, {

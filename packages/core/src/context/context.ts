@@ -2,8 +2,9 @@ import type { RecordedEvent } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
 import { asObject, asString } from "../json/value.ts";
 import { channelOf } from "../report/tally.ts";
+import { wellFormed } from "../text.ts";
 import { type AnthropicMessage, anthropicMessages } from "./anthropic.ts";
-import { turnsOf, wellFormed } from "./conversation.ts";
+import { turnsOf } from "./conversation.ts";
 import { type OpenAiMessage, openAiMessages } from "./openai.ts";
 
 export const contextFormats = ["openai", "anthropic"] as const;

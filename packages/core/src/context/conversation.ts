@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
 import type { RecordedEvent } from "../events/event.ts";
 import { parseJson, stringifyJson } from "../json/exact.ts";
-import { measureValue, skipSpace } from "../json/scan.ts";
-import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../json/value.ts";
-import { limits } from "../limits.ts";
+import { asArray, asObject, asString, type Json, type JsonObject } from "../json/value.ts";
 import { contentText } from "../render/content.ts";
+import { membersOf } from "../report/params.ts";
+import { wellFormed } from "../text.ts";
 
 // The stricter of the two APIs' rules, so that one conversation serves both.
 const idCharsMax = 40;
@@ -26,9 +26,6 @@ export interface Turn {
   texts: string[];
   calls: ToolUse[];
 }
-
-/** Neither API takes half a surrogate pair. */
-export const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\ufffd");
 
 /** Arranges a line's events into turns, each result with its call wherever it was recorded. */
 export function turnsOf(events: readonly RecordedEvent[]): Turn[] {
@@ -93,24 +90,12 @@ function toolUseId(eventId: string): string {
 
 function inputOf(params: Json | undefined): JsonObject {
   if (params === undefined || params === null) return {};
-  const parsed = typeof params === "string" ? parseObject(params) : params;
-  // JSON.stringify escapes a surrogate only when it is alone.
-  const json = stringifyJson(isObject(parsed) ? parsed : { input: params }).replace(
+  // Neither API takes half a surrogate pair, and JSON.stringify escapes a surrogate only when it is alone.
+  const json = stringifyJson(membersOf(params) ?? { input: params }).replace(
     /\\\\|\\ud[89a-f]../g,
     (found) => (found.length === 2 ? found : "\ufffd"),
   );
   return asObject(parseJson(json));
-}
-
-function parseObject(text: string): Json {
-  try {
-    // Text is not held to the limit on nesting that events are.
-    return measureValue(text, skipSpace(text, 0), limits.nestingMax).depth > limits.nestingMax
-      ? null
-      : parseJson(text);
-  } catch {
-    return null;
-  }
 }
 
 function messageText({ content, attachments }: JsonObject): string {

@@ -7,8 +7,9 @@ import { idHash } from "../log/id-table.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime.ts";
 import type { TeamExport } from "./export.ts";
+import { gzipMember } from "./gzip-member.ts";
 import { ExportRegistry } from "./registry.ts";
-import { gzipMember, sessionOfLine } from "./scheduled-rows.ts";
+import { sessionOfLine } from "./scheduled-rows.ts";
 import { type Stretch, scheduledKey, stretchAt } from "./stretches.ts";
 import { type ExportIndex, exportFolder, Workspace } from "./workspace.ts";
 

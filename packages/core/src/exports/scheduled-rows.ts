@@ -1,10 +1,10 @@
-import { constants, crc32, deflateRawSync } from "node:zlib";
 import type { ReportConfig } from "../config/report.ts";
 import type { LogRecord } from "../events/record.ts";
 import { stringifyJson } from "../json/exact.ts";
 import { asObject, asString } from "../json/value.ts";
 import { effectReader } from "../report/effects.ts";
 import { addUsage, channelOf, emptyTokens } from "../report/tally.ts";
+import { wellFormed } from "../text.ts";
 import type { Whose } from "./tables.ts";
 
 /** A line of a scheduled export, with each member's type in Athena. What agents wrote is a string, never a struct. */
@@ -34,9 +34,6 @@ export const scheduledColumns = {
   origin: "string",
   data: "string",
 } as const;
-
-/** Some SQL engines refuse a whole file for one lone surrogate. `data` keeps them, as escapes. */
-const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\ufffd");
 
 export function lineWriter(config: ReportConfig): (record: LogRecord, whose: Whose) => string {
   const effectOf = effectReader(config);
@@ -80,20 +77,3 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, whose: Who
 /** The session that a line is of. */
 export const sessionOfLine = (line: Buffer): string =>
   /^\{"session_id":"([^"]+)"/.exec(line.toString("latin1", 0, 160))?.[1] ?? "";
-
-/** One gzip member, made a block at a time. Athena is not known to read past the first member of a file. */
-export async function* gzipMember(blocks: AsyncIterable<Buffer> | Iterable<Buffer>): AsyncGenerator<Buffer> {
-  yield Buffer.from([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff]);
-  let checksum = 0;
-  let size = 0;
-  for await (const block of blocks) {
-    checksum = crc32(block, checksum);
-    size += block.length;
-    // Ended on a byte boundary and not marked as the last, deflate blocks can follow one another.
-    yield deflateRawSync(block, { level: 4, finishFlush: constants.Z_SYNC_FLUSH });
-  }
-  const end = Buffer.from([3, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
-  end.writeUInt32LE(checksum, 2);
-  end.writeUInt32LE(size % 2 ** 32, 6);
-  yield end;
-}

@@ -1,5 +1,5 @@
+import { sealedRecords } from "../bundle/sealed-records.ts";
 import { Documents } from "../documents.ts";
-import { isKind } from "../errors.ts";
 import { trailId } from "../events/event.ts";
 import { padded } from "../ids.ts";
 import type { JobContext } from "../jobs/job.ts";
@@ -7,14 +7,14 @@ import { Ledger } from "../ledger/ledger.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { Budget } from "../lifecycle/budget.ts";
 import { limits } from "../limits.ts";
-import { purgeUnderWay } from "../log/errors.ts";
 import type { RowKey } from "../ports/rows.ts";
 import type { SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
 import type { Runtime } from "../runtime.ts";
 import { dayOf } from "./dates.ts";
+import { gzipMember } from "./gzip-member.ts";
 import { exportLimits } from "./limits.ts";
-import { gzipMember, lineWriter } from "./scheduled-rows.ts";
+import { lineWriter } from "./scheduled-rows.ts";
 import { type Stretch, scheduledKey, stretchAt, stretchPartition } from "./stretches.ts";
 
 async function* teamLeaves(ledger: Ledger, span: Span): AsyncGenerator<{ index: number; leaf: SealLeaf }> {
@@ -57,24 +57,14 @@ async function* linesOf(
   for await (const { leaf } of teamLeaves(ledger, stretch)) {
     const head = await log.head(leaf.sessionId);
     if (head?.body.kind === "tombstone") continue;
-    let left = leaf.to.seq - leaf.from.seq;
-    try {
-      for await (const records of head
-        ? log.records(head, { first: leaf.from.seq + 1, last: leaf.to.seq })
-        : []) {
-        held += records.map((record) => lineOf(record, leaf)).join("");
-        left -= records.length;
-        if (held.length < limits.blockBytes) continue;
-        yield Buffer.from(held);
-        held = "";
-      }
-    } catch (error) {
-      if (isKind(error, "gone")) throw purgeUnderWay(leaf.sessionId);
-      if (!isKind(error, "corrupt")) throw error;
+    const lost = (missing: number): void =>
+      backends.telemetry.alarm("chain_broken", { job: "export", sessionId: leaf.sessionId, missing });
+    for await (const records of sealedRecords(log, head, leaf, lost)) {
+      held += records.map((record) => lineOf(record, leaf)).join("");
+      if (held.length < limits.blockBytes) continue;
+      yield Buffer.from(held);
+      held = "";
     }
-    // Waiting for it to be mended would hold up every other session's export.
-    if (left > 0)
-      backends.telemetry.alarm("chain_broken", { job: "export", sessionId: leaf.sessionId, missing: left });
   }
   yield Buffer.from(held);
 }

@@ -1,7 +1,7 @@
 import type { ReportConfig } from "../config/report.ts";
-import { parseJson } from "../json/exact.ts";
-import { asObject, asString, type Json, type JsonObject } from "../json/value.ts";
+import { asString, type Json, type JsonObject } from "../json/value.ts";
 import { valueText } from "../render/content.ts";
+import { membersOf } from "./params.ts";
 
 /** What a call can do to files, as far as its name and params tell. */
 export interface Effect {
@@ -44,7 +44,7 @@ export function effectReader(config: ReportConfig): (tool: string, params: Json 
   }
   return (tool, params) => {
     const name = tool.toLowerCase();
-    const members = membersOf(params);
+    const members = membersOf(params) ?? {};
     if (name === "apply_patch") {
       const texts = [params, ...Object.values(members)].filter((value) => typeof value === "string");
       return patchEffect(texts.join("\n"));
@@ -57,16 +57,6 @@ export function effectReader(config: ReportConfig): (tool: string, params: Json 
     const writes = writers.has(name) && members.action !== "read" && members.command !== "view";
     return { kind: writes ? "write" : "other", paths, subject: paths.join(", ") || valueText(params) };
   };
-}
-
-/** Models write their arguments as JSON text, and some agents record them so. */
-function membersOf(params: Json | undefined): JsonObject {
-  if (typeof params !== "string" || !params.trimStart().startsWith("{")) return asObject(params);
-  try {
-    return asObject(parseJson(params));
-  } catch {
-    return {};
-  }
 }
 
 function commandOf(members: JsonObject): string | undefined {
