@@ -140,7 +140,12 @@ describe("rules", () => {
     [{ rules, issuer: "http://id.example.com" }, /https/],
     [{ rules, algorithms: ["HS256"] }, /algorithms/],
     [{ rules, client_id: "other" }, /must include client_id/],
-    [{ rules: [{ claims: { groups: null }, role: "admin" }] }, /must name a claim/],
+    [{ rules: [{ claims: {}, role: "admin" }] }, /must name a claim/],
+    [{ rules: [{ claims: { groups: null }, role: "admin" }] }, /groups.*must have a value/],
+    [
+      { rules: [{ claims: { hd: "example.com", groups: null }, role: "admin" }] },
+      /groups.*must have a value/,
+    ],
     [{ rules, issuer: "https://token.actions.githubusercontent.com" }, /any repository/],
     [
       {

@@ -24,10 +24,15 @@ const oneOrMore = <T extends z.ZodType>(item: T) =>
 const secureUrl = z.string().refine(isSecureUrl, "must be an https URL");
 
 /** YAML reads an unquoted id as a number, and a token may hold it as text. */
-const claimValue = z.union([z.string().min(1), z.int(), z.boolean()]).transform(String);
+const claimValue = z
+  .union(
+    [z.string().min(1), z.int(), z.boolean()],
+    "must have a value to match: text, a whole number, true or false",
+  )
+  .transform(String);
 
 const ruleSchema = z.strictObject({
-  /** Each claim must have one of its values. A claim left blank by mistake must not let everyone in. */
+  /** Each claim must have one of its values. */
   claims: z.record(z.string(), oneOrMore(claimValue)).refine((claims) => Object.keys(claims).length > 0, {
     error: 'must name a claim; to match everyone whom the issuer knows, write sub: "*"',
   }),

@@ -35,12 +35,17 @@ export function resolveConfig(input: unknown, source = "The config"): Config {
   );
 }
 
-/** In YAML, a key whose children are all commented out is null. */
+/**
+ * In YAML, a key whose children are all commented out is null. A blank claim stays, to be refused: dropping
+ * it would give its rule's role to more people.
+ */
 function withoutEmptyKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutEmptyKeys);
   if (!isObject(value)) return value;
   const kept = Object.entries(value).filter(([, item]) => item !== null);
-  return Object.fromEntries(kept.map(([name, item]) => [name, withoutEmptyKeys(item)]));
+  return Object.fromEntries(
+    kept.map(([name, item]) => [name, name === "claims" ? item : withoutEmptyKeys(item)]),
+  );
 }
 
 function explain(issue: z.core.$ZodIssue): string {
