@@ -1,19 +1,19 @@
 import { stateAt } from "./catalog/queries.ts";
-import { buildContext } from "./context/context.ts";
+import { buildContext, type ContextFormat } from "./context/context.ts";
 import { newId } from "./ids.ts";
 import type { StoredFile } from "./jobs/job.ts";
 import { stringifyJson } from "./json/exact.ts";
 import type { Commit } from "./ports/commits.ts";
-import { exportFormats } from "./render/formats.ts";
+import { type ExportFormatName, exportFormats } from "./render/formats.ts";
 import { buildReport } from "./report/report.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** The things that are made from a whole session, and so may be too large for a response or too slow for a request. */
 export type FileRequest =
-  | { kind: "export"; format: keyof typeof exportFormats }
+  | { kind: "export"; format: ExportFormatName }
   | { kind: "report" }
   | { kind: "state"; seq: number }
-  | { kind: "context"; seq: number; format: "openai" | "anthropic" };
+  | { kind: "context"; seq: number; format: ContextFormat };
 
 export interface SessionFile {
   filename: string;

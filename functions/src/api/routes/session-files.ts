@@ -1,8 +1,9 @@
 import * as z from "zod";
 import type { Caller } from "../../../../packages/core/src/auth/caller.ts";
+import { contextFormats } from "../../../../packages/core/src/context/context.ts";
 import { anyObjectSchema, eventIdSchema } from "../../../../packages/core/src/events/event-schema.ts";
 import type { Commit } from "../../../../packages/core/src/ports/commits.ts";
-import { exportFormats } from "../../../../packages/core/src/render/formats.ts";
+import { exportFormatNames, exportFormats } from "../../../../packages/core/src/render/formats.ts";
 import { auditReportSchema } from "../../../../packages/core/src/report/schema.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { type FileRequest, sessionFile } from "../../../../packages/core/src/session-files.ts";
@@ -49,7 +50,7 @@ const exportSession = (files: SessionFiles): Route =>
     description: "jsonl is the exact records, which hash to the head.",
     params: readableParams,
     query: z.object({
-      format: z.enum(["json", "jsonl", "markdown", "csv"]).default("json"),
+      format: z.enum(exportFormatNames).default("json"),
       store: flag.describe("Answer 303 to a copy in S3, however small the file is."),
     }),
     responses: {
@@ -115,7 +116,7 @@ const context = (files: SessionFiles): Route =>
     operationId: "getContext",
     summary: "Get the model context at an event",
     params: readableParams,
-    query: z.object({ at, format: z.enum(["openai", "anthropic"]).default("openai") }),
+    query: z.object({ at, format: z.enum(contextFormats).default("openai") }),
     responses: {
       200: {
         description: "The line that ends at the event, as messages for that API.",
