@@ -1,6 +1,5 @@
-import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { DynamoDBSingleTableEventStorageAdapter } from "@castore/event-storage-adapter-dynamodb";
-import { clientSettings } from "../packages/aws/src/connection.ts";
+import { connectDynamoDb } from "../packages/aws/src/dynamodb.ts";
 import { ensureTable } from "../packages/aws/src/provision.ts";
 import type { CorpusEvent } from "./corpus.ts";
 import { itemBytes, writeUnits } from "./cost/units.ts";
@@ -20,7 +19,7 @@ export interface Castore {
 
 export async function openCastore(endpoint: string): Promise<Castore> {
   const credentials = { accessKeyId: "bench", secretAccessKey: "bench" };
-  const dynamoDBClient = new DynamoDBClient(clientSettings({ endpoint, region: "us-east-1", credentials }));
+  const dynamoDBClient = connectDynamoDb({ endpoint, region: "us-east-1", credentials });
   await ensureTable(dynamoDBClient, tableName, {
     partition: { name: "aggregateId", type: "S" },
     sort: { name: "version", type: "N" },

@@ -156,7 +156,6 @@ export class Meter {
       list: (prefix, after) => this.#add("s3Puts", 1, store.list(prefix, after)),
       erase: (prefix) => this.#add("s3Puts", 1, store.erase(prefix)),
       get: (key, range) => this.#add("s3Gets", 1, store.get(key, range)),
-      stream: (key) => this.#add("s3Gets", 1, store.stream(key)),
       delete: (key) => store.delete(key),
       downloadUrl: (key, options) => store.downloadUrl(key, options),
     };

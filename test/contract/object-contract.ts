@@ -1,5 +1,4 @@
 import { hash, randomBytes, randomUUID } from "node:crypto";
-import { buffer } from "node:stream/consumers";
 import { describe, expect, it } from "vitest";
 import type { ObjectStore } from "../../packages/core/src/ports/objects.ts";
 
@@ -42,7 +41,7 @@ export function objectContract(open: () => ObjectStore) {
       expect(await text(key)).toBe("two");
       await open().delete(key);
       await open().delete(key);
-      expect([await open().get(key), await open().stream(key)]).toEqual([undefined, undefined]);
+      expect(await open().get(key)).toBeUndefined();
       expect(await open().create(key, bytes("three"))).toBe("stored");
     });
 
@@ -56,12 +55,12 @@ export function objectContract(open: () => ObjectStore) {
     });
 
     it.each([0, 10, 8 * MiB, 17 * MiB + 5])(
-      "are streamed in and out at %i bytes, and never over another",
+      "are streamed in at %i bytes, and never over another",
       async (size) => {
         const [key, whole] = [randomUUID(), randomBytes(size)];
         expect(await open().create(key, chunks(whole))).toBe("stored");
         expect(await open().create(key, chunks(Buffer.alloc(size, 1)))).toBe("taken");
-        expect(hash("sha256", await buffer(await open().stream(key)))).toBe(hash("sha256", whole));
+        expect(hash("sha256", await open().get(key))).toBe(hash("sha256", whole));
       },
     );
 
@@ -70,16 +69,6 @@ export function objectContract(open: () => ObjectStore) {
       const failure = new Error("the source broke");
       await expect(open().create(`${folder}a`, chunks(Buffer.alloc(size), failure))).rejects.toBe(failure);
       expect(await list()).toEqual([]);
-    });
-
-    it("can be left half read", async () => {
-      const key = randomUUID();
-      await open().create(key, Buffer.alloc(2 * MiB));
-      for await (const chunk of await open().stream(key)) {
-        expect(chunk.length).toBeLessThan(2 * MiB);
-        break;
-      }
-      expect(await open().get(key)).toHaveLength(2 * MiB);
     });
 
     it("are listed in key order by any prefix, from after a key", async () => {

@@ -119,13 +119,6 @@ export function memoryObjects(now: () => number = Date.now) {
     },
     get: async (key, range) =>
       objects.get(key)?.bytes.subarray(range?.offset, range && range.offset + range.length),
-    async stream(key) {
-      const object = objects.get(key);
-      async function* whole() {
-        for (let at = 0; at < object.bytes.length; at += 65_536) yield object.bytes.subarray(at, at + 65_536);
-      }
-      return object && whole();
-    },
     async *list(prefix, after = "") {
       yield* keysUnder(prefix)
         .filter((key) => key > after)

@@ -21,7 +21,6 @@ function bucket(name: BucketName): ObjectStore {
     create: async (key, body) => (await store()).create(key, body),
     replace: async (key, body) => (await store()).replace(key, body),
     get: async (key, range) => (await store()).get(key, range),
-    stream: async (key) => (await store()).stream(key),
     async *list(prefix, after) {
       yield* (await store()).list(prefix, after);
     },

@@ -28,11 +28,6 @@ export function createObjectStore(client: S3Client, Bucket: string): ObjectStore
 
     get: (Key, range) => read(client, { Bucket, Key }, range),
 
-    async stream(Key) {
-      const response = await client.send(new GetObjectCommand({ Bucket, Key })).catch(absentOrFail);
-      return response && chunksOf(response.Body as AsyncIterable<Buffer>);
-    },
-
     async *list(Prefix, StartAfter) {
       let ContinuationToken: string | undefined;
       do {
@@ -57,10 +52,6 @@ export function createObjectStore(client: S3Client, Bucket: string): ObjectStore
   };
 }
 
-function absentOrFail(error: unknown): undefined {
-  return nameOf(error) === "NoSuchKey" ? undefined : fail(error);
-}
-
 async function read(client: S3Client, name: ObjectName, range?: ByteRange): Promise<Buffer | undefined> {
   // HTTP has no empty range, so that one asks for a byte and drops it.
   const Range = range && `bytes=${range.offset}-${range.offset + Math.max(range.length, 1) - 1}`;
@@ -71,15 +62,8 @@ async function read(client: S3Client, name: ObjectName, range?: ByteRange): Prom
     for await (const chunk of Body as AsyncIterable<Buffer>) chunks.push(chunk);
     return Buffer.concat(chunks).subarray(0, range?.length);
   } catch (error) {
-    return statusOf(error) === 416 ? Buffer.alloc(0) : absentOrFail(error);
-  }
-}
-
-async function* chunksOf(body: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
-  try {
-    for await (const chunk of body) yield chunk;
-  } catch (error) {
-    fail(error);
+    if (statusOf(error) === 416) return Buffer.alloc(0);
+    return nameOf(error) === "NoSuchKey" ? undefined : fail(error);
   }
 }
 

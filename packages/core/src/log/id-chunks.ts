@@ -129,7 +129,7 @@ export class IdChunks {
       for (const { seq, header } of records) hashes[seq - chunk.first] = idHash(header.id);
     }
     const pages = this.#encode(key, hashes);
-    // This spares the next cold function the same work. The lookup does not depend on it.
+    // This spares the next cold function the same work. The api function may not, and does without.
     await this.objects.replace(key, Buffer.concat(pages)).catch((error: unknown) => {
       if (!isKind(error, "unavailable", "overloaded")) throw error;
     });

@@ -26,8 +26,6 @@ export interface ObjectStore {
   replace(key: string, body: Uint8Array): Promise<void>;
   /** Undefined if there is no such object. A range that passes the end gives what there is, even nothing. */
   get(key: string, range?: ByteRange): Promise<Buffer | undefined>;
-  /** The caller reads it to its end, or leaves the loop to release it. */
-  stream(key: string): Promise<AsyncIterable<Buffer> | undefined>;
   /** The objects whose keys start with `prefix`, in key order, from after the key `after`. */
   list(prefix: string, after?: string): AsyncIterable<ObjectInfo>;
   /** A versioned bucket keeps the old version for a while. Deleting what is not there succeeds. */

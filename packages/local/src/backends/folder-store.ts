@@ -28,12 +28,6 @@ export function createFolderStore({ root, writer, clock, downloadUrl }: FolderSt
     create: (key, body) => writer.create(pathOf(key), body, clock.now()).catch(fail),
     replace: (key, body) => writer.replace(pathOf(key), body, clock.now()).catch(fail),
     get: (key, range) => read(pathOf(key), range).catch(ifAbsent).catch(fail),
-
-    async stream(key) {
-      const opened = await openObject(pathOf(key)).catch(fail);
-      return opened?.file.createReadStream();
-    },
-
     list,
     delete: remove,
 
