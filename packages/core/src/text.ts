@@ -13,7 +13,7 @@ export function preview(text: string, charsMax: number): string {
     text
       .trimStart()
       .slice(0, charsMax * 8)
-      .replace(/\s+/g, " ")
+      .replace(/\s\s+|[^\S ]/g, " ")
       .trimEnd(),
     charsMax,
   );

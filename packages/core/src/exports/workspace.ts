@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { TrajectoryError } from "../errors.ts";
 import { padded } from "../ids.ts";
 import type { Backends } from "../ports/backends.ts";
+import { readAhead } from "../read-ahead.ts";
 import type { ExportFile, Stage } from "./export.ts";
 
 export const exportFolder = (id: string): string => `jobs/${id}/`;
@@ -74,7 +75,7 @@ export class Workspace {
         yield chunk;
       }
     }
-    await this.backends.exports.create(key, measured());
+    await this.backends.exports.create(key, readAhead(measured()));
     return { path, bytes, sha256: digest.digest("hex"), key };
   }
 

@@ -58,8 +58,8 @@ export interface Decision extends Fact {
   call?: Call | undefined;
 }
 
-/** A slice of a string keeps the whole string in memory; a clone does not. */
-const detached = (text: string): string => (text.length < 16 ? text : structuredClone(text));
+/** A slice of a string keeps the whole string in memory. Joining it to another copies it out. */
+const detached = (text: string): string => ` ${text}`.slice(1);
 
 export function excerpt(text: string): string {
   return detached(preview(text, reportLimits.summaryCharsMax));
