@@ -1,7 +1,8 @@
+import { type AuditFormat, auditFormats } from "../../packages/core/src/exports/export.ts";
 import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
 import { type Cost, type Errand, runApart } from "../apart.ts";
 import { Meter } from "../cost/meter.ts";
-import { race, rounded, type Section, type Settings, timeMs } from "../figures.ts";
+import { type Figure, race, rounded, type Section, type Settings, timeMs } from "../figures.ts";
 import { Rig } from "../rig.ts";
 
 const eventsPerSession = 500;
@@ -21,41 +22,53 @@ async function fillTeam(
   }
 }
 
-/** One worker does every step of a csv export, one after another, at two sizes of team. */
+/** One worker does every step of an export, one after another, in each format and at two sizes of team. */
 export const teamExport: Section = (settings) =>
   Rig.use(async (rig) => {
     const sessions = Math.ceil(200 * settings.scale) * 10;
-    const exportAt = async (from: number, to: number): Promise<Cost> => {
+    const exportAt = async (from: number, to: number): Promise<Cost[]> => {
       await fillTeam(rig, settings, from, to, eventsPerSession - 1);
-      return runApart(rig, "export", { events: to * eventsPerSession });
+      // Sealing is the seal function's work, which a bundle would otherwise wait for.
+      await rig.runJob("seal");
+      const costs: Cost[] = [];
+      for (const format of auditFormats) {
+        costs.push(await runApart(rig, "export", { format, events: to * eventsPerSession }));
+        await rig.backends.exports.erase("jobs/");
+      }
+      return costs;
     };
-    const tenth = await exportAt(0, sessions / 10);
-    const whole = await exportAt(sessions / 10, sessions);
-    const events = sessions * eventsPerSession;
-    const label = `Exporting ${rounded(events)} events as csv`;
-    return [
-      {
-        measure: `${label}, one worker`,
-        value: (events * 1000) / whole.ms,
-        unit: " events/s",
-        mark: { atLeast: 25_000 },
-        detail: `${rounded(sessions)} sessions`,
-      },
-      {
-        measure: `${label}, peak memory`,
-        value: whole.peakMegabytes,
-        unit: " MB",
-        mark: { atMost: 256 },
-        detail: `${rounded(tenth.peakMegabytes)} MB for a tenth of them`,
-      },
-      {
-        measure: `${label}, time against a tenth's`,
-        value: whole.ms / tenth.ms,
-        unit: "×",
-        mark: { atMost: 12 },
-      },
-    ];
+    const tenths = await exportAt(0, sessions / 10);
+    const wholes = await exportAt(sessions / 10, sessions);
+    return auditFormats.flatMap((format, position) =>
+      exportFigures(format, sessions * eventsPerSession, tenths[position] as Cost, wholes[position] as Cost),
+    );
   });
+
+function exportFigures(format: AuditFormat, events: number, tenth: Cost, whole: Cost): Figure[] {
+  const label = `Exporting ${rounded(events)} events as ${format}`;
+  return [
+    {
+      measure: `${label}, one worker`,
+      value: (events * 1000) / whole.ms,
+      unit: " events/s",
+      mark: { atLeast: 25_000 },
+      detail: `${rounded(events / eventsPerSession)} sessions`,
+    },
+    {
+      measure: `${label}, peak memory`,
+      value: whole.peakMegabytes,
+      unit: " MB",
+      mark: { atMost: 256 },
+      detail: `${rounded(tenth.peakMegabytes)} MB for a tenth of them`,
+    },
+    {
+      measure: `${label}, time against a tenth's`,
+      value: whole.ms / tenth.ms,
+      unit: "×",
+      mark: { atMost: 12 },
+    },
+  ];
+}
 
 /** The storage calls of a seal in which ten sessions changed, among few sessions and among many. */
 export const sealCalls: Section = (settings) =>
@@ -109,11 +122,17 @@ export const redaction: Section = ({ corpus, scale }) =>
   });
 
 export const teamErrands: Record<string, Errand> = {
-  async export(rig, { events }) {
+  async export(rig, { format, events }) {
     const { runtime, worker } = rig.coldFunction();
     const registry = new ExportRegistry(runtime);
-    const { id } = await registry.start("csv", { from: null, to: null, by: "event" }, "local");
+    const { id } = await registry.start(
+      format as AuditFormat,
+      { from: null, to: null, by: "event" },
+      "local",
+    );
     await rig.runTasks(worker);
-    if ((await registry.get(id))?.counts?.events !== events) throw new Error("The export is not whole.");
+    // A bundle also holds the few events of the trail.
+    const surplus = ((await registry.get(id))?.counts?.events ?? 0) - Number(events);
+    if (surplus < 0 || surplus > (format === "bundle" ? 20 : 0)) throw new Error("The export is not whole.");
   },
 };

@@ -1,6 +1,7 @@
 import type { MarkedRecord } from "../events/record.ts";
 import { contentText, valueText } from "./content.ts";
 import type { Cell } from "./csv.ts";
+import { isoTimes } from "./times.ts";
 
 export const eventColumns = [
   "session_id",
@@ -22,6 +23,8 @@ export const eventColumns = [
   "data",
 ] as const;
 
+const [eventTime, receivedTime] = [isoTimes(), isoTimes()];
+
 /** An event under `eventColumns`. `data` is whole and as it was sent; the three before it are for reading. */
 export function eventCells({ record, inherited, restoredAway }: MarkedRecord): Cell[] {
   const { event } = record;
@@ -31,9 +34,9 @@ export function eventCells({ record, inherited, restoredAway }: MarkedRecord): C
     event.seq,
     event.id,
     event.type,
-    new Date(event.timestamp).toISOString(),
+    eventTime(event.timestamp),
     event.timestamp,
-    new Date(event.receivedAt).toISOString(),
+    receivedTime(event.receivedAt),
     event.actor,
     event.parentId,
     event.verified === true,

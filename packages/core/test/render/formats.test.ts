@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { csvRow } from "../../src/render/csv.ts";
 import { exportFormats } from "../../src/render/formats.ts";
 import { markdownBlock, markdownTable } from "../../src/render/markdown.ts";
+import { isoTimes } from "../../src/render/times.ts";
 import { visible } from "../../src/text.ts";
 import { agent, blocksOf, call, inherited, marked, restore, result, step, user } from "../report/story.ts";
 
@@ -119,6 +120,16 @@ describe("csv", () => {
   test("every character that a page would spell out is spelled out here too", () => {
     const texts = Array.from({ length: 0xfeff }, (_, code) => `a${String.fromCharCode(code)}`);
     expect(parse(texts.map((text) => csvRow([text])).join("")).join("")).toBe(texts.map(visible).join(""));
+  });
+
+  test("times are written as ISO 8601", () => {
+    const isoTime = isoTimes();
+    const runs = fc.tuple(fc.integer({ min: 0, max: 4e12 }), fc.array(fc.nat(100_000)));
+    const agrees = fc.property(runs, ([start, offsets]) => {
+      const times = offsets.map((offset) => start + offset);
+      expect(times.map(isoTime)).toEqual(times.map((ms) => new Date(ms).toISOString()));
+    });
+    fc.assert(agrees, { seed: 1 });
   });
 
   test("numbers stay numbers, and a semicolon starts no cell", () => {
