@@ -3,6 +3,7 @@ import { afterAll, afterEach, beforeAll, expect, it } from "vitest";
 import { connectDynamoDb } from "../../packages/aws/src/dynamodb.ts";
 import { createRowStore } from "../../packages/aws/src/row-store.ts";
 import { createTaskQueue } from "../../packages/aws/src/task-queue.ts";
+import { catalogLimits } from "../../packages/core/src/catalog/limits.ts";
 import { Jobs } from "../../packages/core/src/jobs/jobs.ts";
 import { dayMs, hourMs } from "../../packages/core/src/limits.ts";
 import { systemClock, systemRandom } from "../../packages/core/src/ports/effects.ts";
@@ -177,6 +178,14 @@ it("rotates and trims on its schedule", async () => {
     true,
   ]);
   expect((await get("/sessions/main/events?limit=1")).events).toMatchObject([{ seq: 1 }]);
+});
+
+it("has rolled up the statistics, and finds an agent's sessions by their cards", async () => {
+  expect((await get("/stats")).totals).toMatchObject({ user_messages: 2020 });
+  for (let n = 0; n <= catalogLimits.missesMax; n++) await post("/sessions", { id: `other-${n}` });
+  expect((await agent.json("GET", "/v1/sessions")).sessions).toContainEqual(
+    expect.objectContaining({ id: "main" }),
+  );
 });
 
 it("archives, and wakes a session on an append", async () => {

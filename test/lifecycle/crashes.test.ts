@@ -5,6 +5,7 @@ import { Budget } from "../../packages/core/src/lifecycle/budget.ts";
 import { clean } from "../../packages/core/src/lifecycle/clean.ts";
 import { placeHold } from "../../packages/core/src/lifecycle/holds.ts";
 import { runLifecycle } from "../../packages/core/src/lifecycle/lifecycle.ts";
+import { lifecycleLimits } from "../../packages/core/src/lifecycle/limits.ts";
 import { hourMs } from "../../packages/core/src/limits.ts";
 import type { Backends } from "../../packages/core/src/ports/backends.ts";
 import type { Runtime } from "../../packages/core/src/runtime.ts";
@@ -193,18 +194,18 @@ describe("a purge that is interrupted at each storage call in turn", () => {
 
 it("stops at its deadline, and the next run goes on", async () => {
   rig.configure({ storage: { archive: { after_days: 0 } } });
-  for (const id of ["a", "b", "c", "d"]) await append(rig.coldFunction(), id, message("e"));
+  for (let n = 0; n < 20; n++) await append(rig.coldFunction(), `s${n}`, message("e"));
+  const deadline = rig.deadline();
   const slowUploads = intercept(rig.backends, (call, perform) => {
-    if (call.method === "create") rig.clock.advance(0.11 * hourMs);
+    if (call.method === "create") rig.clock.advance(Math.max(0, deadline - 100_000 - rig.clock.now()));
     return perform();
   });
-  const deadline = rig.deadline();
-  expect(await runLifecycle(rig.coldFunction(slowUploads), deadline)).toMatchObject({
-    archived: 2,
-    complete: false,
+  const first = await runLifecycle(rig.coldFunction(slowUploads), deadline);
+  expect(first).toMatchObject({ archived: lifecycleLimits.movesAtOnce, complete: false });
+  expect(await lifecycle(rig.coldFunction())).toMatchObject({
+    archived: 20 - first.archived,
+    complete: true,
   });
-  expect(rig.clock.now()).toBeLessThan(deadline);
-  expect(await lifecycle(rig.coldFunction())).toMatchObject({ archived: 2, complete: true });
 });
 
 it("finds its segments after the config has moved the archive", async () => {

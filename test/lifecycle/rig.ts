@@ -9,8 +9,8 @@ import { createRuntime, type Runtime } from "../../packages/core/src/runtime.ts"
 import { type LocalBackends, openBackends } from "../../packages/local/src/backends/open.ts";
 import { movableClock, recordingTelemetry, removeFolder, temporaryFolder } from "../support/server.ts";
 
-export const append = (runtime: Runtime, sessionId: string, events: unknown) =>
-  runtime.log.append({ ...parseBatch(JSON.stringify(events), sessionId), sessionId, caller: localCaller });
+export const append = (runtime: Runtime, sessionId: string, events: unknown, caller = localCaller) =>
+  runtime.log.append({ ...parseBatch(JSON.stringify(events), sessionId), sessionId, caller });
 
 export async function idsIn({ log }: Runtime, sessionId: string) {
   const ids: string[] = [];
@@ -27,8 +27,8 @@ export const bulky = (id: string) => ({
 });
 
 /** Dynalite and a folder with no server and no stream, on which a test starts as many functions as it likes. */
-export async function openRig() {
-  const data = await temporaryFolder();
+export async function openRig(folder?: string) {
+  const data = folder ?? (await temporaryFolder());
   const clock = movableClock();
   const telemetry = recordingTelemetry();
   const opened: LocalBackends = await openBackends({ data, clock, telemetry });

@@ -1,7 +1,13 @@
 import { hourMs } from "../../packages/core/src/limits.ts";
 import { Client } from "./client.ts";
 import { runScheduled } from "./operator.ts";
-import { checkLedger, checkScheduledExport, checkStats, checkTeamExports } from "./team-checks.ts";
+import {
+  checkCards,
+  checkLedger,
+  checkScheduledExport,
+  checkStats,
+  checkTeamExports,
+} from "./team-checks.ts";
 import type { TrueSession } from "./truth.ts";
 import type { World } from "./world.ts";
 
@@ -17,7 +23,8 @@ export async function settle(world: World) {
 }
 
 export async function checkEnd(world: World) {
-  for (const check of [checkLedger, checkScheduledExport, checkTeamExports, checkStats]) await check(world);
+  for (const check of [checkCards, checkLedger, checkScheduledExport, checkTeamExports, checkStats])
+    await check(world);
   for (const [id, session] of world.truth.sessions) {
     if (session.lines.length === 0) continue;
     await (session.purged ? checkErased(world, id) : checkKept(world, id, session));

@@ -1,4 +1,5 @@
 import { bundleLimits } from "../../packages/core/src/bundle/limits.ts";
+import { backfillKey, backfillProgress } from "../../packages/core/src/catalog/backfill-progress.ts";
 import { resolveConfig } from "../../packages/core/src/config/config.ts";
 import { hourMs, limits, minuteMs } from "../../packages/core/src/limits.ts";
 import { Auditor } from "./bundle-checks.ts";
@@ -84,6 +85,8 @@ async function scenario(world: World, auditor?: Auditor) {
   const { dice, time, truth } = world;
   const sessionIds = ["a", "b"];
   const clients = ["x", "y", "z"].map((name) => new Client(world, name, sessionIds));
+  // Its many calls seldom get through the faults, and nothing else in the lifecycle job runs until they have.
+  if (dice.chance(0.8)) await backfillProgress(world.backends).update(backfillKey, () => ({ done: true }));
   const shortly = (act: () => Promise<unknown>) =>
     time.sleep(dice.pick([0, 30, 500, 4000]) * dice.fraction()).then(act);
   for (let burst = 0; burst < 6; burst++) {

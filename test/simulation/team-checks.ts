@@ -1,8 +1,12 @@
 import { gunzipSync } from "node:zlib";
-import { localCaller } from "../../packages/core/src/auth/caller.ts";
+import { defaultProject, localCaller } from "../../packages/core/src/auth/caller.ts";
+import { scopesOf } from "../../packages/core/src/catalog/cards.ts";
+import { placeOf, sortOrders } from "../../packages/core/src/catalog/entry.ts";
 import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
 import { Ledger } from "../../packages/core/src/ledger/ledger.ts";
 import { teamStats } from "../../packages/core/src/stats/query.ts";
+import { Rollups } from "../../packages/core/src/stats/rollups.ts";
+import { statsShards } from "../../packages/core/src/stats/row.ts";
 import type { World } from "./world.ts";
 
 const ownEvents = ({ truth }: World, id: string) =>
@@ -93,12 +97,33 @@ export async function checkTeamExports(world: World) {
   }
 }
 
+/** Purged sessions count too. With the faults over, the roll-ups alone hold everything. */
 export async function checkStats(world: World) {
-  if (teamSessions(world).some((id) => world.truth.of(id).purged)) return;
-  const { totals } = await teamStats(world.backends, localCaller, { from: null, to: null });
+  const { truth, backends } = world;
+  const { totals } = await teamStats(backends, localCaller, { from: null, to: null });
   const events = teamSessions(world).flatMap((id) => ownEvents(world, id));
-  world.truth.require(
-    totals.events === events.length,
-    `the statistics count ${totals.events} events of ${events.length}`,
-  );
+  const countOf = (type: string) => events.filter((event) => event.type === type).length;
+  const counted = [totals.events, totals.user_messages, totals.tool_calls];
+  const expected = [events.length, countOf("user.message"), countOf("tool.call")];
+  truth.require(`${counted}` === `${expected}`, `the statistics count ${counted} of ${expected}`);
+  for (const shard of statsShards)
+    truth.require((await new Rollups(backends, shard).waiting().next()).done, "a row was never rolled up");
+}
+
+/** Each session that is kept is filed where its entry stands, in each of its scopes, and no other has a card. */
+export async function checkCards(world: World) {
+  const { truth } = world;
+  const { catalog } = world.coldInstance().runtime;
+  const kept = teamSessions(world).filter((id) => truth.of(id).lines.length > 0 && !truth.of(id).purged);
+  const entries = await Promise.all(kept.map((id) => catalog.get(id)));
+  for (const scope of scopesOf({ owner: localCaller.actor, project: defaultProject })) {
+    for (const order of sortOrders) {
+      const filed = [];
+      for await (const { id, place } of catalog.cards.placed([scope], order, undefined))
+        filed.push(`${id} ${place}`);
+      const expected = entries.map(({ id, listing }) => `${id} ${placeOf(id, listing, order)}`);
+      truth.require(sameNames(filed, expected), `the cards by ${order} are ${filed}, not ${expected}`);
+    }
+  }
+  truth.require((await catalog.cards.unfiled().next()).done, "a card was never filed");
 }

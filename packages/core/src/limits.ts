@@ -49,7 +49,7 @@ export const limits = {
   blockBytes: 256 * KiB,
   /** Whatever the config allows, so that one segment is written well within a job. */
   segmentBytesMax: 256 * MiB,
-  /** Catalog entries that one run of the lifecycle job compares with the log. */
+  /** Catalog entries that repair compares with the log in one slice. An idle team pays for one a run. */
   repairSessionsMax: 500,
   cleanSessionsMax: 200,
 

@@ -5,7 +5,7 @@ import {
   sessionIdTaken,
   writingRoles,
 } from "../../../../packages/core/src/auth/permissions.ts";
-import { statuses } from "../../../../packages/core/src/catalog/entry.ts";
+import { sortOrders, statuses } from "../../../../packages/core/src/catalog/entry.ts";
 import { describeSession, listSessions } from "../../../../packages/core/src/catalog/queries.ts";
 import { parseBatch } from "../../../../packages/core/src/events/batch.ts";
 import {
@@ -71,7 +71,7 @@ const listAll = (runtime: Runtime): Route =>
     description:
       "Those that the caller may read, the newest or largest first. The list may be a few seconds behind the log.",
     query: listQuery.extend({
-      sort: z.enum(["updated", "created", "size"]).default("updated"),
+      sort: z.enum(sortOrders).default("updated"),
       status: z.enum(statuses).optional(),
       project: z.string().optional(),
       owner: z.string().optional(),

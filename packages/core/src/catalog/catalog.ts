@@ -6,12 +6,14 @@ import type { Commit } from "../ports/commits.ts";
 import type { Row } from "../ports/rows.ts";
 import { countersOf } from "../state/counters.ts";
 import type { Summary } from "../state/summary.ts";
+import { Cards } from "./cards.ts";
 import {
   type CatalogEntry,
   entryKey,
+  everyIndexShard,
   indexesOf,
-  indexShards,
   type Listing,
+  type SortOrder,
   type Status,
   sortable,
   statuses,
@@ -19,6 +21,7 @@ import {
   tablePartition,
   tableShards,
 } from "./entry.ts";
+import { catalogLimits } from "./limits.ts";
 import { type IndexQuery, mergedRows, placeIn } from "./merge.ts";
 
 /** An entry, and the cursor that goes on after it. */
@@ -30,9 +33,6 @@ export interface Placed {
 export type Listed = Placed & { entry: { listing: Listing } };
 
 export type Order = Pick<IndexQuery, "after" | "before" | "descending"> & { pageSize?: number };
-
-const shards = Array.from({ length: indexShards }, (_, shard) => shard);
-const pageSizeDefault = 100;
 
 export function listingOf(head: Commit, summary: Summary, pendingApprovals: number): Listing {
   const { access, last, hash, sizeBytes, writtenAt } = head;
@@ -49,9 +49,11 @@ export function listingOf(head: Commit, summary: Summary, pendingApprovals: numb
 
 /** The table of sessions, and its indexes. */
 export class Catalog {
+  readonly cards: Cards;
   readonly #entries: Documents<CatalogEntry>;
 
   constructor(private readonly backends: Backends) {
+    this.cards = new Cards(backends);
     this.#entries = new Documents({
       ...backends,
       store: backends.catalog,
@@ -110,24 +112,20 @@ export class Catalog {
 
   /** The sessions whose head, or purge, is past their last seal. `after` is a `place` from an earlier pass. */
   async *unsealed(after?: string): AsyncGenerator<{ id: string; place: string }> {
-    for await (const row of this.#merged(shards.map(String), "unsealed", { after }))
+    for await (const row of this.#merged(everyIndexShard.map(String), "unsealed", { after }))
       yield { id: row.sort, place: placeIn(row, "unsealed") };
   }
 
   /** The ids of the sessions at which the lifecycle job should have looked by `time`, the earliest first. */
   async *due(time: number): AsyncGenerator<string> {
-    for await (const row of this.#merged(shards.map(String), "due", { before: sortable(time + 1) }))
+    for await (const row of this.#merged(everyIndexShard.map(String), "due", { before: sortable(time + 1) }))
       yield row.sort;
   }
 
   /** Sessions by time of update, time of creation or size. Purged sessions and the trail are not among them. */
-  sorted(
-    index: "updated" | "created" | "size",
-    order: Order = {},
-    among: readonly Status[] = statuses,
-  ): AsyncGenerator<Listed> {
+  sorted(index: SortOrder, order: Order = {}, among: readonly Status[] = statuses): AsyncGenerator<Listed> {
     return this.#listed(
-      among.flatMap((status) => shards.map((shard) => statusPartition(status, shard))),
+      among.flatMap((status) => everyIndexShard.map((shard) => statusPartition(status, shard))),
       index,
       order,
     );
@@ -148,11 +146,11 @@ export class Catalog {
 
   /** The sessions with a pending approval, by time of update. */
   waiting(order: Order = {}): AsyncGenerator<Listed> {
-    return this.#listed(shards.map(String), "waiting", order);
+    return this.#listed(everyIndexShard.map(String), "waiting", order);
   }
 
   /** Every entry, read consistently from the table itself. `after` is a `place` from an earlier walk. */
-  async *walk(after = "0/", pageSize = pageSizeDefault): AsyncGenerator<Placed> {
+  async *walk(after = "0/", pageSize: number = catalogLimits.pageRows): AsyncGenerator<Placed> {
     const [firstShard, afterId] = after.split("/");
     for (let shard = Number(firstShard); shard < tableShards; shard++) {
       const from = (shard === Number(firstShard) && afterId) || undefined;
@@ -176,7 +174,7 @@ export class Catalog {
   #merged(
     partitions: string[],
     index: IndexQuery["index"],
-    { pageSize = pageSizeDefault, ...order }: Order,
+    { pageSize = catalogLimits.pageRows, ...order }: Order,
   ): AsyncGenerator<Row> {
     return mergedRows(this.backends.catalog, partitions, { ...order, index, limit: pageSize });
   }

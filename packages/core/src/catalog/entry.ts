@@ -34,6 +34,8 @@ export interface CatalogEntry {
   /** When the lifecycle job should next look at it. */
   dueAt?: number;
   sweptAt?: number;
+  /** When the lifecycle job began to project or archive it. If that is still here later, it may have killed the job. */
+  triedAt?: number;
   hold?: boolean;
   purgedAt?: number;
   purgeSealed?: boolean;
@@ -61,6 +63,8 @@ export function statusAt(entry: CatalogEntry | undefined, headSeq: number): Stat
 export const tableShards = 64;
 export const indexShards = 8;
 
+export const everyIndexShard = Array.from({ length: indexShards }, (_, shard) => shard);
+
 const digest = (id: string): Buffer => hash("sha256", id, "buffer");
 
 export const tablePartition = (shard: number): string => `s${shard}`;
@@ -75,14 +79,27 @@ export const statusPartition = (status: Status, shard: number): string =>
 /** A time or size as text that sorts in numeric order. Short, since an item over 1 KB costs double. */
 export const sortable = (count: number): string => Math.floor(count).toString(36).padStart(9, "0");
 
+export const indexShardOf = (id: string): number => digest(id).readUInt8() % indexShards;
+
+const placeAt = (id: string, count: number): string =>
+  sortable(count) + digest(id).toString("base64url", 1, 7);
+
+export const sortOrders = ["updated", "created", "size"] as const;
+
+export type SortOrder = (typeof sortOrders)[number];
+
+/** Where a session stands in an order. It is the same in every index, so a cursor holds in any of them. */
+export function placeOf(id: string, { updatedAt, summary, sizeBytes }: Listing, order: SortOrder): string {
+  return placeAt(id, { updated: updatedAt, created: summary.createdAt, size: sizeBytes }[order]);
+}
+
 /** The indexes in which an entry stands. Those that hold work are sparse, so finding it reads nothing else. */
 export function indexesOf(entry: CatalogEntry): NonNullable<Row["indexes"]> {
   const { id, listing, dueAt } = entry;
-  const idDigest = digest(id);
-  const shard = idDigest.readUInt8() % indexShards;
-  const at = (partition: string | number, order: number): RowKey => ({
+  const shard = indexShardOf(id);
+  const at = (partition: string | number, count: number): RowKey => ({
     partition: String(partition),
-    sort: sortable(order) + idDigest.toString("base64url", 1, 7),
+    sort: placeAt(id, count),
   });
 
   const indexes: NonNullable<Row["indexes"]> = {};
@@ -96,9 +113,7 @@ export function indexesOf(entry: CatalogEntry): NonNullable<Row["indexes"]> {
 
   const { summary, updatedAt } = listing;
   const partition = statusPartition(statusAt(entry, listing.head.seq), shard);
-  indexes.updated = at(partition, updatedAt);
-  indexes.created = at(partition, summary.createdAt);
-  indexes.size = at(partition, listing.sizeBytes);
+  for (const order of sortOrders) indexes[order] = { partition, sort: placeOf(id, listing, order) };
   if (summary.parentId) indexes.parent = at(summary.parentId, summary.createdAt);
   if (listing.pendingApprovals > 0) indexes.waiting = at(shard, updatedAt);
   return indexes;

@@ -5,24 +5,32 @@ export type IndexQuery = Omit<RowQuery, "partition"> & { index: IndexName };
 
 export const placeIn = (row: Row, index: IndexName): string => row.indexes?.[index]?.sort ?? "";
 
-/** The rows of several partitions of an index, in the index's order. Each is read only as far as needed. */
-export async function* mergedRows(
-  store: RowStore,
-  partitions: readonly string[],
-  query: IndexQuery,
-): AsyncGenerator<Row> {
-  const sources = partitions.map((partition) => allRows(store, { ...query, partition }));
-  const fronts: (Row | undefined)[] = await Promise.all(
+/** Merges sources that are each in order. Each is read only as far as needed. */
+export async function* merged<T>(
+  sources: readonly (AsyncIterator<T> | Iterator<T>)[],
+  comesFirst: (a: T, b: T) => boolean,
+): AsyncGenerator<T> {
+  const fronts: (T | undefined)[] = await Promise.all(
     sources.map(async (source) => (await source.next()).value),
   );
-  const comesFirst = (a: Row, b: Row): boolean =>
-    placeIn(a, query.index) < placeIn(b, query.index) !== (query.descending ?? false);
   for (;;) {
-    let best: Row | undefined;
-    for (const row of fronts) if (row && (!best || comesFirst(row, best))) best = row;
+    let best: T | undefined;
+    for (const front of fronts) if (front && (!best || comesFirst(front, best))) best = front;
     if (!best) return;
     yield best;
     const position = fronts.indexOf(best);
     fronts[position] = (await sources[position]?.next())?.value;
   }
+}
+
+/** The rows of several partitions of an index, in the index's order. */
+export function mergedRows(
+  store: RowStore,
+  partitions: readonly string[],
+  query: IndexQuery,
+): AsyncGenerator<Row> {
+  return merged(
+    partitions.map((partition) => allRows(store, { ...query, partition })),
+    (a, b) => placeIn(a, query.index) < placeIn(b, query.index) !== (query.descending ?? false),
+  );
 }

@@ -7,6 +7,7 @@ import { Replay, type ReplayParts } from "../state/replay.ts";
 import { StatsTally } from "../stats/tally.ts";
 import { type Catalog, listingOf } from "./catalog.ts";
 import { allSnapshots, type CatalogEntry } from "./entry.ts";
+import { catalogLimits } from "./limits.ts";
 
 export interface ProjectorParts extends ReplayParts {
   backends: Backends;
@@ -90,6 +91,9 @@ export class Projector {
       backends.telemetry.alarm("chain_broken", { sessionId: head.sessionId, seq: target });
 
     const listing = listingOf(head, replay.summary, (await replay.state(head)).pendingApprovals.length);
+    const awake =
+      projected > 0 && backends.clock.now() - (entry?.listing?.updatedAt ?? 0) < catalogLimits.awakeMs;
+    if (!awake) await catalog.cards.open(head.sessionId, listing);
     const dropped = new Set<number>();
     const updated = await catalog.update(head.sessionId, (current) => {
       if (current.purgedAt) return undefined;
@@ -105,7 +109,9 @@ export class Projector {
       for (const seq of [...allSnapshots(current), ...saved]) if (!staying.has(seq)) dropped.add(seq);
       if ((current.projectedSeq ?? 0) >= target) return kept;
       const full = needsRotation(config, head, current.rolledBytes);
-      const dueAt = full ? Math.min(current.dueAt ?? head.writtenAt, head.writtenAt) : current.dueAt;
+      // Before the first projection it is due only in case it never reaches the log.
+      const dueBefore = current.projectedSeq ? current.dueAt : undefined;
+      const dueAt = full ? Math.min(dueBefore ?? head.writtenAt, head.writtenAt) : dueBefore;
       const newer = (current.listing?.head.seq ?? 0) > head.last;
       return { ...kept, projectedSeq: target, dueAt, listing: newer ? current.listing : listing };
     });

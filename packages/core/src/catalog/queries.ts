@@ -9,8 +9,8 @@ import { replayLine } from "../state/state-at.ts";
 import { Summary } from "../state/summary.ts";
 import { foldCase } from "../text.ts";
 import { type Listed, listingOf } from "./catalog.ts";
-import { indexesOf, type Status } from "./entry.ts";
 import { type SessionInfo, sessionInfo } from "./session.ts";
+import { candidates, type SourceQuery } from "./sources.ts";
 
 export interface ListPage<T> {
   items: T[];
@@ -18,17 +18,10 @@ export interface ListPage<T> {
   next?: string;
 }
 
-export interface SessionQuery {
-  sort: "updated" | "created" | "size";
-  status?: Status;
-  project?: string;
-  owner?: string;
-  parent?: string;
+export interface SessionQuery extends SourceQuery {
   hold?: boolean;
   /** Looked for in the id, the title and the first message. */
   q?: string;
-  limit: number;
-  cursor?: string;
 }
 
 /** Behind by more than this, a session is described from its listing rather than by reading on. */
@@ -60,7 +53,7 @@ export function listSessions(
   caller: Caller,
   query: SessionQuery,
 ): Promise<ListPage<SessionInfo>> {
-  const { sort, status, project, owner, parent, hold, limit } = query;
+  const { status, project, owner, hold, limit } = query;
   const needle = foldCase(query.q ?? "");
   const matches = (session: SessionInfo): boolean =>
     (status ?? session.status) === session.status &&
@@ -69,28 +62,9 @@ export function listSessions(
     (hold ?? session.hold) === session.hold &&
     [session.id, session.title, session.preview].some((text) => foldCase(text ?? "").includes(needle));
 
-  const order = { before: query.cursor, descending: true, pageSize: Math.max(25, Math.ceil(limit / 4)) };
-  const source = parent
-    ? childrenSorted(runtime, parent, query)
-    : runtime.catalog.sorted(sort, order, status && [status]);
-  return collect(runtime, caller, source, limit, async ({ entry }) =>
+  return collect(runtime, caller, candidates(runtime, caller, query), limit, async ({ entry }) =>
     [sessionInfo(entry, entry.listing)].filter(matches),
   );
-}
-
-/** The parent index is in order of creation. A session has few children, so other orders are made here. */
-async function* childrenSorted(
-  { catalog }: Runtime,
-  parent: string,
-  { sort, cursor }: SessionQuery,
-): AsyncGenerator<Listed> {
-  if (sort === "created") return yield* catalog.children(parent, { before: cursor, descending: true });
-  const children: Listed[] = [];
-  for await (const { entry } of catalog.children(parent))
-    children.push({ entry, place: indexesOf(entry)[sort]?.sort ?? "" });
-  yield* children
-    .filter(({ place }) => !cursor || place < cursor)
-    .sort((a, b) => (a.place < b.place ? 1 : -1));
 }
 
 export interface WaitingApproval extends PendingApproval {

@@ -1,5 +1,6 @@
+import { allRows } from "../documents.ts";
 import { unsupportedFormat } from "../errors.ts";
-import type { Row, RowKey, RowQuery, RowStore } from "../ports/rows.ts";
+import type { Row, RowKey, RowStore } from "../ports/rows.ts";
 import { type Entry, entryOf, type SessionLeaf } from "../proof/leaf.ts";
 import { Frontier, fromBase64, leafHash, type Span, toBase64 } from "../proof/tree.ts";
 import { ledgerLimits } from "./limits.ts";
@@ -78,15 +79,8 @@ export const pointerOf = (row: Row): Entry<SessionLeaf> =>
 /** The rows of a partition whose index is in the span. */
 export async function* rowsIn(rows: RowStore, partition: string, span: Span): AsyncGenerator<Row> {
   if (span.start >= span.end) return;
-  const query: RowQuery = { partition, before: sortKey(span.end), limit: ledgerLimits.pageLeavesMax };
-  if (span.start > 0) query.after = sortKey(span.start - 1);
-  for (;;) {
-    const page = await rows.query(query);
-    yield* page.rows;
-    const last = page.rows.at(-1);
-    if (!last || !page.more) return;
-    query.after = last.sort;
-  }
+  const after = span.start > 0 ? sortKey(span.start - 1) : undefined;
+  yield* allRows(rows, { partition, after, before: sortKey(span.end), limit: ledgerLimits.pageLeavesMax });
 }
 
 /** The last row of a partition, or the last whose index is below `end`. */

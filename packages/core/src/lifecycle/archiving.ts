@@ -1,9 +1,11 @@
 import { sortable } from "../catalog/entry.ts";
 import { dayMs } from "../limits.ts";
 import type { Runtime } from "../runtime.ts";
+import { attempt } from "./attempt.ts";
 import type { Budget } from "./budget.ts";
+import { lifecycleLimits } from "./limits.ts";
 import { archive } from "./roll.ts";
-import { attempt, tend } from "./tend.ts";
+import { tend } from "./tend.ts";
 
 export interface Archived {
   archived: number;
@@ -23,26 +25,56 @@ export async function idleCutoff({ config, catalog, backends }: Runtime): Promis
   return byAge;
 }
 
-/** Archives the active sessions whose last append was at or before `cutoff`, the longest idle first. */
+/**
+ * Archives the active sessions whose last append was at or before `cutoff`, the longest idle first. One that another
+ * run began and did not finish may have killed it, so those come last, one at a time, and take turns to be first.
+ */
 export async function archiveIdle(runtime: Runtime, cutoff: number, budget: Budget): Promise<Archived> {
+  const { catalog, backends } = runtime;
   const outcome: Archived = { archived: 0, failed: [], complete: true };
-  const one = async (id: string): Promise<void> => {
-    await runtime.projector.project(id);
-    const head = await runtime.log.open(id);
-    // The index only says where to look.
-    if (head.writtenAt > cutoff) return;
-    if (await archive(runtime, head, budget)) {
-      outcome.archived++;
-      await tend(runtime, id, budget);
-    } else outcome.complete = false;
+  const unfinished: { id: string; triedAt: number }[] = [];
+  const visit = async (id: string, retry: boolean): Promise<void> => {
+    const now = backends.clock.now();
+    const triedAt = await noteTry(runtime, id, now, retry);
+    if (triedAt === undefined) return;
+    if (triedAt !== now) return void (retry || unfinished.push({ id, triedAt }));
+    const work = async (): Promise<void> => {
+      if (await archiveIfIdle(runtime, id, cutoff, budget)) outcome.archived++;
+    };
+    if (!(await attempt(runtime, id, work))) outcome.failed.push(id);
   };
-  for await (const { entry } of runtime.catalog.sorted(
-    "updated",
-    { before: sortable(Math.max(0, cutoff + 1)) },
-    ["active"],
-  )) {
-    if (budget.spent) return { ...outcome, complete: false };
-    if (!(await attempt(runtime, entry.id, () => one(entry.id)))) outcome.failed.push(entry.id);
+
+  const idle = catalog.sorted("updated", { before: sortable(Math.max(0, cutoff + 1)) }, ["active"]);
+  await budget.forEach(idle, lifecycleLimits.movesAtOnce, ({ entry }) => visit(entry.id, false));
+  unfinished.sort((a, b) => a.triedAt - b.triedAt);
+  await budget.forEach(unfinished, 1, ({ id }) => visit(id, true));
+  return { ...outcome, complete: !budget.spent };
+}
+
+/** Returns when the session was last tried: `now` if this run may go ahead, undefined if it is no longer active. */
+async function noteTry(
+  { catalog }: Runtime,
+  id: string,
+  now: number,
+  retry: boolean,
+): Promise<number | undefined> {
+  const entry = await catalog.update(id, ({ listing, archivedSeq, triedAt }) =>
+    listing && listing.head.seq !== archivedSeq && (retry || triedAt === undefined)
+      ? { triedAt: now }
+      : undefined,
+  );
+  return entry?.triedAt;
+}
+
+async function archiveIfIdle(runtime: Runtime, id: string, cutoff: number, budget: Budget): Promise<boolean> {
+  await runtime.projector.project(id);
+  const head = await runtime.log.open(id);
+  // The index only says where to look.
+  if (head.writtenAt > cutoff) {
+    await runtime.catalog.update(id, () => ({ triedAt: undefined }));
+    return false;
   }
-  return outcome;
+  const listed = await archive(runtime, head, budget);
+  if (listed) await tend(runtime, id, budget, listed);
+  return listed !== undefined;
 }

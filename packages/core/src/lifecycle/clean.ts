@@ -5,11 +5,12 @@ import type { JobContext } from "../jobs/job.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime.ts";
+import { attempt } from "./attempt.ts";
 import { Budget } from "./budget.ts";
 import { isTombstone } from "./erase.ts";
 import { holdOn } from "./holds.ts";
 import { isRetained, obstacleTo, purge, type SpareReason } from "./purge.ts";
-import { attempt, tend } from "./tend.ts";
+import { tend } from "./tend.ts";
 
 export interface CleanCandidate extends SessionInfo {
   /** Why a clean would leave it, or null if it would purge it. */

@@ -1,48 +1,52 @@
-import { hourMs } from "../limits.ts";
 import type { Runtime } from "../runtime.ts";
+import { Rollups } from "../stats/rollups.ts";
+import { statsShards } from "../stats/row.ts";
 import { type Archived, archiveIdle, idleCutoff } from "./archiving.ts";
+import { backfill } from "./backfill.ts";
 import { Budget } from "./budget.ts";
+import { fileQuiet } from "./filing.ts";
+import { lifecycleLimits } from "./limits.ts";
 import { repair } from "./repair.ts";
-import { attempt, tend } from "./tend.ts";
+import { tendDue } from "./tend.ts";
 
 export interface LifecycleResult extends Archived {
-  /** Sessions whose catalog entry was compared with the log. */
+  /** Catalog entries that repair's walk compared with the log. */
   checked: number;
   /** Sessions that were due for rotation, trimming or erasure. */
   tended: number;
 }
 
-/** One run of the scheduled job: repair a slice of the catalog, tend what is due, archive what is idle. */
+/** One run of the scheduled job: bring the catalog up to date, then move what is due or idle. */
 export async function runLifecycle(runtime: Runtime, deadline: number): Promise<LifecycleResult> {
-  const { backends, catalog, config, segments } = runtime;
+  const { backends, config, segments } = runtime;
   const budget = new Budget(backends.clock, deadline);
   await segments.registerLayout();
-  const { checked, failed } = await repair(runtime, budget.share(1 / 3));
-
-  const tending = budget.share(1 / 2);
-  const tended = new Set<string>();
-  for await (const id of catalog.due(backends.clock.now())) {
-    if (tending.spent) break;
-    if (tended.has(id)) continue;
-    tended.add(id);
-    // Should it kill the function, the next run starts with the others.
-    const later = backends.clock.now() + hourMs;
-    await catalog.update(id, ({ dueAt, listing, purgedAt }) =>
-      dueAt !== undefined && (listing || purgedAt) ? { dueAt: later } : undefined,
-    );
-    if (!(await attempt(runtime, id, () => tend(runtime, id, tending)))) failed.push(id);
-  }
-  const allTended = !tending.spent;
-
-  const none: Archived = { archived: 0, failed: [], complete: true };
+  const backfilled = await backfill(runtime, budget.share(1 / 4));
+  const rolledUp = await rollUp(runtime, budget.share(1 / 4));
+  const quiet = await fileQuiet(runtime, budget.share(1 / 4));
+  const walk = await repair(
+    runtime,
+    budget.share(1 / 3),
+    quiet.filed * lifecycleLimits.checksPerQuietSession,
+  );
+  const due = await tendDue(runtime, budget.share(1 / 2));
   const idle = config.storage.archive.enabled
     ? await archiveIdle(runtime, await idleCutoff(runtime), budget)
-    : none;
+    : { archived: 0, failed: [], complete: true };
   return {
-    checked,
-    tended: tended.size,
+    checked: walk.checked,
+    tended: due.tended,
     archived: idle.archived,
-    failed: [...new Set([...failed, ...idle.failed])],
-    complete: allTended && idle.complete,
+    failed: [...new Set([quiet, walk, due, idle].flatMap(({ failed }) => failed))],
+    complete: backfilled && rolledUp && quiet.complete && due.complete && idle.complete,
   };
+}
+
+/** Returns false if its time ran out first. */
+async function rollUp({ backends }: Runtime, budget: Budget): Promise<boolean> {
+  for (const shard of statsShards) {
+    const rollups = new Rollups(backends, shard);
+    await budget.forEach(rollups.waiting(), 1, ({ day, sessionIds }) => rollups.take(day, sessionIds));
+  }
+  return !budget.spent;
 }

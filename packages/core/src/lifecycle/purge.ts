@@ -36,8 +36,10 @@ export async function obstacleTo(
 
 /** Marks a session whose head is sealed as being purged, unless it is held, and then puts its tombstone. */
 export async function purge(runtime: Runtime, head: Commit, actor: string): Promise<SpareReason | undefined> {
-  const { backends, catalog } = runtime;
+  const { backends, catalog, projector } = runtime;
   const { sessionId, last: seq } = head;
+  // The statistics go on counting it, and this is their last chance to read it.
+  await projector.project(sessionId);
   // Should this run die after the mark, the lifecycle job finishes it.
   const dueAt = backends.clock.now() + limits.jobMsMax;
   await catalog.update(sessionId, (entry) => ({ dueAt: Math.min(entry.dueAt ?? dueAt, dueAt) }));

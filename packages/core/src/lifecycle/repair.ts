@@ -1,4 +1,3 @@
-import pMap from "p-map";
 import type { Placed } from "../catalog/catalog.ts";
 import type { CatalogEntry } from "../catalog/entry.ts";
 import { needsRotation } from "../catalog/projector.ts";
@@ -6,22 +5,37 @@ import { Documents } from "../documents.ts";
 import { limits } from "../limits.ts";
 import { corruptLog } from "../log/errors.ts";
 import type { Runtime } from "../runtime.ts";
+import { attempt } from "./attempt.ts";
 import type { Budget } from "./budget.ts";
 import { isTombstone } from "./erase.ts";
+import { lifecycleLimits } from "./limits.ts";
 import { needsSweep, sweep } from "./sweep.ts";
-import { attempt } from "./tend.ts";
 
 const cursorKey = { partition: "storage", sort: "repair" };
-const concurrency = 8;
+
+interface Repaired {
+  checked: number;
+  /** Sessions that could not be checked or mended. */
+  failed: string[];
+}
 
 /**
- * Compares one slice of the catalog with the log, from where the last run stopped. This is what makes up for
- * a stream record that never came. Returns the sessions that it could not check or mend.
+ * Compares the catalog with the log, from where the last run stopped. This is what makes up for a stream record
+ * that never came. It takes one slice, and more while it has time and either `checksMin` is not reached or the
+ * last slice showed that records are being lost.
  */
-export async function repair(
-  runtime: Runtime,
-  budget: Budget,
-): Promise<{ checked: number; failed: string[] }> {
+export async function repair(runtime: Runtime, budget: Budget, checksMin: number): Promise<Repaired> {
+  const total: Repaired = { checked: 0, failed: [] };
+  for (;;) {
+    const { checked, failed, lost } = await repairSlice(runtime, budget);
+    total.checked += checked;
+    total.failed.push(...failed);
+    if (checked < limits.repairSessionsMax || budget.spent || (total.checked >= checksMin && !lost))
+      return total;
+  }
+}
+
+async function repairSlice(runtime: Runtime, budget: Budget): Promise<Repaired & { lost: boolean }> {
   const { backends, catalog } = runtime;
   const cursor = new Documents<{ after?: string }>({ ...backends, store: backends.control });
   const { after } = (await cursor.get(cursorKey)) ?? {};
@@ -35,17 +49,23 @@ export async function repair(
 
   const failed: string[] = [];
   let checked = 0;
+  let lost = false;
   const check = async ({ entry }: Placed): Promise<void> => {
-    if (budget.spent) return;
     checked++;
-    if (!(await attempt(runtime, entry.id, () => repairEntry(runtime, entry, budget)))) failed.push(entry.id);
+    const mend = async (): Promise<void> => {
+      if ((await repairEntry(runtime, entry, budget)) === "lost") lost = true;
+    };
+    if (!(await attempt(runtime, entry.id, mend))) failed.push(entry.id);
   };
-  await pMap(slice, check, { concurrency });
+  await budget.forEach(slice, lifecycleLimits.checksAtOnce, check);
   if (checked < slice.length) await moveTo(slice[checked - 1]?.place ?? after);
-  return { checked, failed };
+  return { checked, failed, lost };
 }
 
-async function repairEntry(runtime: Runtime, entry: CatalogEntry, budget: Budget): Promise<void> {
+/** How an entry stood: at the log's head, just behind it, behind for want of a stream record, or of no live session. */
+type Finding = "current" | "behind" | "lost" | "gone";
+
+export async function repairEntry(runtime: Runtime, entry: CatalogEntry, budget: Budget): Promise<Finding> {
   const { backends, catalog, log, projector } = runtime;
   const { id, listing } = entry;
   const head = await log.head(id);
@@ -67,10 +87,20 @@ async function repairEntry(runtime: Runtime, entry: CatalogEntry, budget: Budget
   if (!head || isTombstone(head)) {
     if (head && !entry.purgedAt) await projector.project(id);
     if (!entry.erased && entry.dueAt === undefined) await makeDue();
-    return;
+    return "gone";
   }
-  if ((entry.projectedSeq ?? 0) < head.last) return projector.project(id);
+  if ((entry.projectedSeq ?? 0) < head.last) {
+    // Tending puts off a session that kills the function. From here it would kill every run.
+    if (entry.triedAt !== undefined) await makeDue();
+    else {
+      await catalog.update(id, () => ({ triedAt: now }));
+      await projector.project(id);
+      await catalog.update(id, () => ({ triedAt: undefined }));
+    }
+    return now - head.writtenAt > lifecycleLimits.streamLagMsMax ? "lost" : "behind";
+  }
   // The limit may have been lowered since the session last grew.
   if (needsRotation(runtime.config, head, entry.rolledBytes)) await makeDue();
   if (needsSweep(entry, head, now)) await sweep(runtime, head, entry, budget);
+  return "current";
 }

@@ -2,7 +2,7 @@ import { rotationBytes } from "../catalog/projector.ts";
 import type { Head } from "../events/event.ts";
 import { limits } from "../limits.ts";
 import { encodePack } from "../log/pack.ts";
-import { segmentAt } from "../log/segments.ts";
+import { type Segment, segmentAt } from "../log/segments.ts";
 import { headOf } from "../log/writer.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime.ts";
@@ -45,17 +45,22 @@ export async function rotate(runtime: Runtime, head: Commit, budget: Budget): Pr
   return true;
 }
 
-/** Copies all of a session into the archive, and reads the copy back. Returns false if its time ran out first. */
-export async function archive(runtime: Runtime, head: Commit, budget: Budget): Promise<boolean> {
+/** Copies all of a session into the archive, and reads the copy back. Returns its segments, unless time ran out first. */
+export async function archive(
+  runtime: Runtime,
+  head: Commit,
+  budget: Budget,
+): Promise<Segment[] | undefined> {
   const { segments, catalog, packs, log, backends } = runtime;
   const { sessionId } = head;
   const reach = reachOf(inArchive(await segments.list(sessionId)));
   for await (const planned of planSegments(log.reader, head, reach, segmentBytesMax(runtime))) {
     await writeSegment(runtime, head, planned, true);
-    if (budget.spent && planned.last < head.last) return false;
+    if (budget.spent && planned.last < head.last) return undefined;
   }
   // From the last segment that an earlier run left, which may have been killed before it read that back.
-  const written = inArchive(await segments.list(sessionId));
+  const listed = await segments.list(sessionId);
+  const written = inArchive(listed);
   const from = (segmentAt(written, Math.min(reach, head.last))?.first ?? 1) - 1;
   await new ReadBack(packs, sessionId, written, await pointAt(runtime, head, from)).expect(headOf(head));
 
@@ -63,10 +68,11 @@ export async function archive(runtime: Runtime, head: Commit, budget: Budget): P
   await catalog.update(sessionId, (entry) => ({
     archivedSeq: Math.max(entry.archivedSeq ?? 0, head.last),
     rolledBytes: Math.max(entry.rolledBytes ?? 0, head.sizeBytes),
+    triedAt: undefined,
     // Should this run die, the next one trims.
     dueAt: Math.min(entry.dueAt ?? now, now),
   }));
-  return true;
+  return listed;
 }
 
 async function noteRolled({ catalog }: Runtime, head: Commit, bytes: number): Promise<void> {

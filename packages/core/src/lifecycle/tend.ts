@@ -1,19 +1,56 @@
 import { needsRotation } from "../catalog/projector.ts";
-import { errorFields, isKind } from "../errors.ts";
-import { hourMs, limits } from "../limits.ts";
 import { corruptLog } from "../log/errors.ts";
+import type { Segment } from "../log/segments.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime.ts";
+import { attempt } from "./attempt.ts";
 import type { Budget } from "./budget.ts";
 import { erase, isTombstone } from "./erase.ts";
+import { lifecycleLimits } from "./limits.ts";
 import { finishPurge } from "./purge.ts";
-import { SegmentMoved } from "./read-back.ts";
 import { rotate } from "./roll.ts";
 import { sweepUnborn } from "./sweep.ts";
 import { trim } from "./trim.ts";
 
-/** Does whatever one session's storage is due for, and notes when it next is. Any step may be repeated. */
-export async function tend(runtime: Runtime, sessionId: string, budget: Budget): Promise<void> {
+/** Tends the sessions that are due, the earliest first. */
+export async function tendDue(
+  runtime: Runtime,
+  budget: Budget,
+): Promise<{ tended: number; failed: string[]; complete: boolean }> {
+  const { catalog, backends } = runtime;
+  const { clock, random } = backends;
+  const tended = new Set<string>();
+  const failed: string[] = [];
+  const visit = async (id: string): Promise<void> => {
+    if (tended.has(id)) return;
+    tended.add(id);
+    // Should it kill the function, the next run does without it. The spread parts it from those that died with it.
+    const later =
+      clock.now() +
+      lifecycleLimits.suspectMsMin +
+      Math.floor(random.fraction() * lifecycleLimits.suspectSpreadMs);
+    const work = async (): Promise<void> => {
+      await catalog.update(id, ({ dueAt, listing, purgedAt }) =>
+        dueAt !== undefined && (listing || purgedAt) ? { dueAt: later } : undefined,
+      );
+      await tend(runtime, id, budget);
+    };
+    if (!(await attempt(runtime, id, work))) failed.push(id);
+  };
+  await budget.forEach(catalog.due(clock.now()), lifecycleLimits.movesAtOnce, visit);
+  return { tended: tended.size, failed, complete: !budget.spent };
+}
+
+/**
+ * Does whatever one session's storage is due for, and notes when it next is. Any step may be repeated.
+ * A caller that has just listed its segments passes them, since a listing costs as much as two uploads.
+ */
+export async function tend(
+  runtime: Runtime,
+  sessionId: string,
+  budget: Budget,
+  listed?: Segment[],
+): Promise<void> {
   const { log, catalog, projector } = runtime;
   await finishPurge(runtime, sessionId);
   await projector.project(sessionId);
@@ -30,7 +67,7 @@ export async function tend(runtime: Runtime, sessionId: string, budget: Budget):
     );
     return;
   }
-  const dueAt = await rollAndTrim(runtime, head, entry?.rolledBytes ?? 0, budget);
+  const dueAt = await rollAndTrim(runtime, head, entry?.rolledBytes ?? 0, budget, listed);
   // If someone else has set a time meanwhile, they have found more work.
   await catalog.update(sessionId, (current) =>
     current.dueAt === entry?.dueAt && !current.purgedAt ? { dueAt } : undefined,
@@ -42,40 +79,11 @@ async function rollAndTrim(
   head: Commit,
   rolledBytes: number,
   budget: Budget,
+  listed: Segment[] | undefined,
 ): Promise<number | undefined> {
   const full = needsRotation(runtime.config, head, rolledBytes);
   if (!full && rolledBytes === 0) return undefined;
   if (full && !(await rotate(runtime, head, budget))) return runtime.backends.clock.now();
-  return trim(runtime, head, budget);
-}
-
-/**
- * Runs one session's share of a job, and returns whether that went well. If not, it raises the alarm and
- * puts the session off, so that one bad session holds up no other.
- */
-export async function attempt(
-  runtime: Runtime,
-  sessionId: string,
-  work: () => Promise<unknown>,
-): Promise<boolean> {
-  const { backends, catalog } = runtime;
-  try {
-    await work().catch((error: unknown) => {
-      if (error instanceof SegmentMoved) return work();
-      throw error;
-    });
-    return true;
-  } catch (error) {
-    // It was purged meanwhile, which also explains a segment that is not there. The purge has made it due.
-    if (isKind(error, "gone", "corrupt") && isTombstone(await runtime.log.head(sessionId))) return true;
-    backends.telemetry.alarm(isKind(error, "corrupt") ? "chain_broken" : "job_failed", {
-      job: "lifecycle",
-      sessionId,
-      ...errorFields(error),
-    });
-    const dueAt =
-      backends.clock.now() + (isKind(error, "unavailable", "overloaded") ? limits.lifecycleEveryMs : hourMs);
-    await catalog.update(sessionId, () => ({ dueAt }));
-    return false;
-  }
+  const segments = listed && !full ? listed : await runtime.segments.list(head.sessionId);
+  return trim(runtime, head, segments, budget);
 }

@@ -13,8 +13,12 @@ import { pointAt } from "./roll.ts";
  * Deletes what segments have made redundant: commits, and rotated segments that the archive covers. Nothing
  * goes before its copy has been read back. Returns when to come again, if something has to wait.
  */
-export async function trim(runtime: Runtime, head: Commit, budget: Budget): Promise<number | undefined> {
-  const segments = await runtime.segments.list(head.sessionId);
+export async function trim(
+  runtime: Runtime,
+  head: Commit,
+  segments: Segment[],
+  budget: Budget,
+): Promise<number | undefined> {
   const againAt = await trimCommits(runtime, head, segments, budget);
   return (await dropRotated(runtime, head, segments, budget)) ? againAt : runtime.backends.clock.now();
 }

@@ -1,13 +1,23 @@
+import pMap from "p-map";
 import type { Caller } from "../auth/caller.ts";
 import { mayRead } from "../auth/permissions.ts";
+import { isBackfilled } from "../catalog/backfill-progress.ts";
 import { allRows } from "../documents.ts";
 import { TrajectoryError } from "../errors.ts";
 import { dayOf, type Period } from "../exports/dates.ts";
-import { limits } from "../limits.ts";
 import type { Backends } from "../ports/backends.ts";
-import { emptyTally, totalsOf } from "../report/tally.ts";
-import { counterNames } from "../state/counters.ts";
-import { addStats, type Stats, type StatsRow, statsPartitions, zeroStats } from "./row.ts";
+import { statsLimits } from "./limits.ts";
+import { type DayBounds, Rollups } from "./rollups.ts";
+import {
+  dayAndSession,
+  type Stats,
+  type StatsRow,
+  sharesOf,
+  statsOf,
+  statsPartition,
+  statsShards,
+} from "./row.ts";
+import { addCounts, type Share } from "./share.ts";
 
 export interface StatsQuery extends Period {
   project?: string;
@@ -21,81 +31,92 @@ export interface TeamStats extends Period {
   actors: (Stats & { actor: string })[];
 }
 
-const rowsPerPage = 5000;
-
-/** Each actor's share of a row. Of a session that was recorded twice over, only the account that its report takes. */
-function statsOf({ actors }: StatsRow): [actor: string, stats: Stats][] {
-  const tally = emptyTally();
-  for (const counts of actors) {
-    for (const channel of ["main", "logs"] as const) {
-      for (const [position, name] of counterNames.entries())
-        tally[channel][name] += counts[channel]?.[position] ?? 0;
-    }
-  }
-  const totals = totalsOf(tally);
-  return actors.map(({ actor, sessions, events, main, logs }) => {
-    const stats = { ...zeroStats(), sessions, events };
-    for (const [position, name] of counterNames.entries())
-      stats[name] = (totals[name] === tally.main[name] ? main : logs)?.[position] ?? 0;
-    return [actor, stats];
-  });
+interface Reading {
+  backends: Backends;
+  bounds: DayBounds;
+  add(day: string, shares: Share[]): void;
+  /** Throws when time is up. */
+  check(): void;
 }
 
+type Group = Map<string, number[]>;
+
 /** Adds up the UTC days that the period touches, by the events' own time, over the sessions that the caller may read. */
-export async function teamStats(
-  { catalog, clock }: Backends,
-  caller: Caller,
-  query: StatsQuery,
-): Promise<TeamStats> {
+export async function teamStats(backends: Backends, caller: Caller, query: StatsQuery): Promise<TeamStats> {
   const { from, to } = query;
-  const deadline = clock.now() + 2 * limits.scanMsMax;
-  const totals = zeroStats();
-  const groups = {
-    day: new Map<string, Stats>(),
-    project: new Map<string, Stats>(),
-    actor: new Map<string, Stats>(),
+  const deadline = backends.clock.now() + statsLimits.queryMsMax;
+  const groups: Record<"day" | "project" | "actor", Group> = {
+    day: new Map(),
+    project: new Map(),
+    actor: new Map(),
   };
-  const add = (group: Map<string, Stats>, name: string, stats: Stats): unknown =>
-    group.set(name, addStats(group.get(name) ?? zeroStats(), stats));
-
-  // A key is the day, a slash and the session's id, and "0" sorts after the slash.
-  const bounds = {
-    after: from === null ? undefined : dayOf(from),
-    before: to === null ? undefined : `${dayOf(to - 1)}0`,
-  };
-  const read = async (partition: string): Promise<void> => {
-    for await (const { sort, body } of allRows(catalog, { partition, ...bounds, limit: rowsPerPage })) {
-      if (clock.now() > deadline)
-        throw new TrajectoryError(
-          "too_large",
-          "period_too_long",
-          "There is too much in this period to add up in one request. Ask for a shorter one.",
-        );
-      const [day = "", sessionId = ""] = sort.split("/");
-      const row = JSON.parse(body) as StatsRow;
-      const { access } = row;
-      if (!mayRead(caller, { sessionId, access }) || (query.project ?? access.project) !== access.project)
-        continue;
-      for (const [actor, stats] of statsOf(row).filter(([actor]) => (query.actor ?? actor) === actor)) {
-        addStats(totals, stats);
-        add(groups.day, day, stats);
-        add(groups.project, access.project, stats);
-        add(groups.actor, actor, stats);
+  const count = (group: Group, name: string, counts: number[]): unknown =>
+    group.set(name, addCounts(group.get(name), counts));
+  const reading: Reading = {
+    backends,
+    // A key is the day, a slash and any session's id, and "0" sorts after the slash.
+    bounds: {
+      after: from === null ? undefined : dayOf(from),
+      before: to === null ? undefined : `${dayOf(to - 1)}0`,
+    },
+    add(day, shares) {
+      for (const [project, owner, parentOwner, actor, counts] of shares) {
+        if ((query.project ?? project) !== project || (query.actor ?? actor) !== actor) continue;
+        // Only for the trail does the id matter, and the trail is never counted.
+        const access = { project, owner, parentOwner: parentOwner ?? undefined };
+        if (!mayRead(caller, { sessionId: "", access })) continue;
+        count(groups.day, day, counts);
+        count(groups.project, project, counts);
+        count(groups.actor, actor, counts);
       }
-    }
+    },
+    check() {
+      if (backends.clock.now() <= deadline) return;
+      throw new TrajectoryError(
+        "too_large",
+        "period_too_long",
+        "There is too much in this period to add up in one request. Ask for a shorter one, or run the lifecycle job.",
+      );
+    },
   };
-  await Promise.all(statsPartitions.map(read));
+  const read = (await isBackfilled(backends)) ? readRollups : readSessionRows;
+  await Promise.all(statsShards.map((shard) => read(reading, shard)));
 
-  const byName = (group: Map<string, Stats>): [string, Stats][] =>
-    [...group].sort(([a], [b]) => (a < b ? -1 : 1));
-  const busiest = (group: Map<string, Stats>): [string, Stats][] =>
+  const byName = (group: Group): [string, Stats][] =>
+    [...group].sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, counts]) => [name, statsOf(counts)]);
+  const busiest = (group: Group): [string, Stats][] =>
     byName(group).sort(([, a], [, b]) => b.events - a.events);
   return {
     from,
     to,
-    totals,
+    totals: statsOf([...groups.day.values()].reduce(addCounts, [])),
     days: byName(groups.day).map(([day, stats]) => ({ day, ...stats })),
     projects: busiest(groups.project).map(([project, stats]) => ({ project, ...stats })),
     actors: busiest(groups.actor).map(([actor, stats]) => ({ actor, ...stats })),
   };
+}
+
+async function readRollups({ backends, bounds, add, check }: Reading, shard: number): Promise<void> {
+  const rollups = new Rollups(backends, shard);
+  // These come first: a row stops waiting only once its roll-up has it.
+  const waiting = new Map<string, string[]>();
+  for await (const { day, sessionIds } of rollups.waiting(bounds)) {
+    check();
+    if (!waiting.get(day)?.push(...sessionIds)) waiting.set(day, sessionIds);
+  }
+  for await (const { day, shares } of rollups.stored(bounds)) {
+    check();
+    if (!waiting.has(day)) add(day, shares);
+  }
+  await pMap(waiting, async ([day, sessionIds]) => add(day, await rollups.current(day, sessionIds, check)), {
+    concurrency: statsLimits.daysAtOnce,
+  });
+}
+
+async function readSessionRows({ backends, bounds, add, check }: Reading, shard: number): Promise<void> {
+  const query = { ...bounds, partition: statsPartition(shard), limit: statsLimits.pageRows };
+  for await (const row of allRows(backends.catalog, query)) {
+    check();
+    add(dayAndSession(row).day, sharesOf(JSON.parse(row.body) as StatsRow));
+  }
 }

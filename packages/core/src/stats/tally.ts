@@ -1,5 +1,4 @@
 import pMap from "p-map";
-import { Documents } from "../documents.ts";
 import { type RecordedEvent, trailId } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
 import { dayOf } from "../exports/dates.ts";
@@ -7,7 +6,9 @@ import type { Backends } from "../ports/backends.ts";
 import type { Commit } from "../ports/commits.ts";
 import { type Channel, channelOf, countEvent, emptyTally } from "../report/tally.ts";
 import { counterNames } from "../state/counters.ts";
-import { type StatsRow, statsKey } from "./row.ts";
+import { statsLimits } from "./limits.ts";
+import { type StatsRow, statsKey, updateStatsRow } from "./row.ts";
+import { addCounts } from "./share.ts";
 
 interface Counted {
   seq: number;
@@ -51,13 +52,16 @@ export class StatsTally {
 
   async flush(): Promise<void> {
     const { backends, head } = this;
-    const rows = new Documents<StatsRow>({ ...backends, store: backends.catalog });
     const save = ([day, events]: [string, Counted[]]): Promise<unknown> =>
-      rows.update(statsKey(head.sessionId, day), (row = { access: head.access, through: 0, actors: [] }) => {
-        for (const event of events) if (event.seq > row.through) addTo(row, event);
-        return row;
-      });
-    await pMap(this.#days, save, { concurrency: 8 });
+      updateStatsRow(
+        backends,
+        statsKey(head.sessionId, day),
+        (row = { access: head.access, through: 0, actors: [] }) => {
+          for (const event of events) if (event.seq > row.through) addTo(row, event);
+          return row;
+        },
+      );
+    await pMap(this.#days, save, { concurrency: statsLimits.rowsAtOnce });
   }
 }
 
@@ -65,6 +69,6 @@ function addTo(row: StatsRow, { seq, actor, opensSession, channel, counters }: C
   const counts = row.actors.find((known) => known.actor === actor) ?? { actor, sessions: 0, events: 0 };
   if (counts.events++ === 0) row.actors.push(counts);
   if (opensSession) counts.sessions++;
-  counts[channel] = counters.map((count, position) => count + (counts[channel]?.[position] ?? 0));
+  counts[channel] = addCounts(counts[channel], counters);
   row.through = seq;
 }

@@ -1,0 +1,61 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, it } from "vitest";
+import { localCaller } from "../../packages/core/src/auth/caller.ts";
+import { isBackfilled } from "../../packages/core/src/catalog/backfill-progress.ts";
+import { scopesOf } from "../../packages/core/src/catalog/cards.ts";
+import { backfill } from "../../packages/core/src/lifecycle/backfill.ts";
+import { Budget } from "../../packages/core/src/lifecycle/budget.ts";
+import { runLifecycle } from "../../packages/core/src/lifecycle/lifecycle.ts";
+import { minuteMs } from "../../packages/core/src/limits.ts";
+import { teamStats } from "../../packages/core/src/stats/query.ts";
+import { Rollups } from "../../packages/core/src/stats/rollups.ts";
+import { statsShards } from "../../packages/core/src/stats/row.ts";
+import { intercept } from "../support/faults.ts";
+import { temporaryFolder } from "../support/server.ts";
+import { openRig, type Rig } from "./rig.ts";
+
+// This folder was written before there were cards or roll-ups.
+const folder = join(import.meta.dirname, "../compatibility/fixtures/0.1.0/data.tar.gz");
+
+let rig: Rig;
+beforeEach(async () => {
+  const data = await temporaryFolder();
+  execFileSync("tar", ["-xzf", folder, "-C", data]);
+  rig = await openRig(data);
+});
+afterEach(() => rig.close());
+
+const stats = () => teamStats(rig.backends, localCaller, { from: null, to: null });
+
+it("gives an older folder its cards and roll-ups over several runs, and counts the same throughout", async () => {
+  const before = await stats();
+  expect(before.totals.sessions).toBeGreaterThan(2);
+  const slow = intercept(rig.backends, ({ method }, perform) => {
+    if (method === "query") rig.clock.advance(minuteMs);
+    return perform();
+  });
+  let runs = 1;
+  for (; !(await backfill(rig.coldFunction(slow), new Budget(rig.clock, rig.deadline()))); runs++) {
+    expect(await isBackfilled(rig.backends)).toBe(false);
+    expect(await stats()).toEqual(before);
+  }
+  expect(runs).toBeGreaterThan(1);
+  expect(await stats()).toEqual(before);
+
+  const { catalog } = rig.coldFunction();
+  const carded = [];
+  for await (const { entry } of catalog.sorted("created")) {
+    for (const scope of scopesOf(entry.listing.access)) {
+      const ids = [];
+      for await (const { id } of catalog.cards.placed([scope], "created", undefined)) ids.push(id);
+      carded.push(ids.includes(entry.id));
+    }
+  }
+  expect(new Set(carded)).toEqual(new Set([true]));
+
+  await runLifecycle(rig.coldFunction(), rig.deadline());
+  expect(await stats()).toEqual(before);
+  for (const shard of statsShards)
+    expect((await new Rollups(rig.backends, shard).waiting().next()).done).toBe(true);
+});

@@ -1,0 +1,166 @@
+import { afterEach, beforeEach, expect, it } from "vitest";
+import { type Caller, localCaller } from "../../packages/core/src/auth/caller.ts";
+import { mayRead } from "../../packages/core/src/auth/permissions.ts";
+import { scopesOf } from "../../packages/core/src/catalog/cards.ts";
+import { sortOrders } from "../../packages/core/src/catalog/entry.ts";
+import { listSessions, type SessionQuery } from "../../packages/core/src/catalog/queries.ts";
+import { runLifecycle } from "../../packages/core/src/lifecycle/lifecycle.ts";
+import { hourMs } from "../../packages/core/src/limits.ts";
+import { message, messages } from "../support/api.ts";
+import { intercept } from "../support/faults.ts";
+import { countingRows } from "./counting-rows.ts";
+import { append, openRig, type Rig } from "./rig.ts";
+
+let rig: Rig;
+beforeEach(async () => {
+  rig = await openRig();
+});
+afterEach(() => rig.close());
+
+const agent: Caller = { actor: "key:ann", role: "agent", projects: ["web"] };
+const member: Caller = { actor: "key:ann", role: "member", projects: ["ops", "docs"] };
+const lifecycle = (on = rig.backends) => runLifecycle(rig.coldFunction(on), rig.deadline());
+
+async function grow(id: string, events: unknown, on = rig.backends) {
+  const runtime = rig.coldFunction(on);
+  await append(runtime, id, events);
+  await runtime.projector.project(id);
+}
+
+async function create(id: string, owner: string, project: string, size = 1) {
+  const runtime = rig.coldFunction();
+  await append(runtime, id, messages("e", size), { actor: owner, role: "agent", projects: [project] });
+  await runtime.projector.project(id);
+}
+
+/** Entries of other people's sessions, which come first in every order. Nothing reads their logs. */
+async function crowd(from: number, to: number) {
+  const { catalog } = rig.coldFunction();
+  const { listing } = await catalog.get("s0");
+  const later = rig.clock.now() + hourMs;
+  const other = {
+    ...listing,
+    access: { owner: "key:other", project: "other" },
+    sizeBytes: 1e9,
+    updatedAt: later,
+    summary: { ...listing.summary, createdAt: later },
+  };
+  for (let n = from; n < to; n++) await catalog.update(`other${n}`, () => ({ listing: other }));
+}
+
+async function pages(caller: Caller, query: Partial<SessionQuery>, on = rig.backends) {
+  const found: string[][] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await listSessions(rig.coldFunction(on), caller, {
+      sort: "updated",
+      limit: 5,
+      ...query,
+      cursor,
+    });
+    found.push(page.items.map(({ id }) => id));
+    cursor = page.next;
+  } while (cursor);
+  return found;
+}
+
+async function rowsRead(caller: Caller, query: Partial<SessionQuery>) {
+  const { backends, rows } = countingRows(rig.backends);
+  await listSessions(rig.coldFunction(backends), caller, { sort: "updated", limit: 5, ...query });
+  return rows.read;
+}
+
+it("gives full pages in the team's order, of quiet, busy, woken and forked sessions alike", async () => {
+  const fill = async (from: number, to: number) => {
+    for (let n = from; n < to; n++)
+      await create(`s${n}`, n % 2 ? "key:bob" : "key:ann", ["web", "ops", "docs"][n % 3], 1 + ((n * 7) % 11));
+  };
+  await fill(0, 24);
+  rig.clock.advance(hourMs);
+  await lifecycle();
+  await fill(24, 30);
+  for (const id of ["s2", "s3"]) await grow(id, messages("woken", 4));
+  const { log, projector } = rig.coldFunction();
+  const parent = await log.open("s0");
+  const [after] = (await log.records(parent, { first: 1, last: 1 }).next()).value;
+  await log.fork({ parent, after, sessionId: "fork", eventId: "forked", actor: "key:bob" });
+  await projector.project("fork");
+  await crowd(0, 120);
+
+  for (const sort of sortOrders) {
+    const team = [];
+    for await (const { entry } of rig.coldFunction().catalog.sorted(sort, { descending: true }))
+      team.push(entry);
+    for (const [caller, query] of [
+      [agent, {}],
+      [member, {}],
+      [member, { project: "web" }],
+      [localCaller, { project: "web" }],
+      [localCaller, { owner: "key:ann" }],
+    ]) {
+      const expected = team
+        .filter(({ id, listing: { access } }) => mayRead(caller, { sessionId: id, access }))
+        .filter(({ listing: { access } }) => Object.entries(query).every(([name, is]) => access[name] === is))
+        .map(({ id }) => id);
+      const found = await pages(caller, { ...query, sort });
+      expect(found.flat()).toEqual(expected);
+      expect(found.slice(0, -1).every((page) => page.length === 5)).toBe(true);
+    }
+  }
+  expect((await pages(agent, {})).flat()).toContain("fork");
+});
+
+it("reads no more rows for a larger team, nor for a longer history of its own", async () => {
+  for (let n = 0; n < 120; n++) await create(`s${n}`, "key:ann", "ops");
+  rig.clock.advance(hourMs);
+  await lifecycle();
+  const askers = [
+    [agent, {}],
+    [member, { sort: "size" }],
+    [localCaller, { project: "ops", sort: "created" }],
+  ];
+  const costs = async () => {
+    const each = [];
+    for (const [caller, query] of askers) each.push(await rowsRead(caller, query));
+    return each;
+  };
+  await crowd(0, 250);
+  const before = await costs();
+  await crowd(250, 500);
+  expect(await costs()).toEqual(before);
+  // A page of each of the team's partitions, a page of cards for each scope, and one batch of entries.
+  expect(before).toEqual([317, 417, 317]);
+});
+
+it("writes no card while a session is busy", async () => {
+  await create("s0", "key:ann", "web");
+  const { backends, rows } = countingRows(rig.backends);
+  await grow("s0", message("more"), backends);
+  expect(rows.written).toBe(2);
+});
+
+it("keeps a session in its place when it wakes at any storage call of its filing", async () => {
+  await create("s0", "key:ann", "web");
+  await lifecycle();
+  const { catalog } = rig.coldFunction();
+  for (let call = 1, woke = true; woke; call++) {
+    await grow("s0", message(`before${call}`));
+    rig.clock.advance(hourMs);
+    let calls = 0;
+    woke = false;
+    await lifecycle(
+      intercept(rig.backends, async ({ store, method }, perform) => {
+        if (store === "catalog" && method !== "query" && ++calls === call) {
+          woke = true;
+          await grow("s0", message(`during${call}`));
+        }
+        return perform();
+      }),
+    );
+    const open = await catalog.cards.unplaced(
+      scopesOf({ owner: "key:ann", project: "web" }).slice(1),
+      "size",
+    );
+    expect([...open]).toEqual(woke ? ["s0"] : []);
+  }
+});
