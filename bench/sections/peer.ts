@@ -9,7 +9,7 @@ import { type Figure, median, race, rounded, type Section, type Settings, timeMs
 import { decoded } from "../gateway.ts";
 import { Rig } from "../rig.ts";
 
-const rounds = 11;
+const rounds = 21;
 const batchSizes = [1, 20, 100] as const;
 const appendMarks = { 1: 0.85, 20: 10, 100: 20 };
 const perSecond = (events: number, ms: number): string => `${rounded((events * 1000) / ms)} events/s`;

@@ -119,6 +119,11 @@ it.each(["ci/run#7", "a b", "..", "a?b", "100%"])("stores nothing under the sess
   expect(cloud.calls.slice(before).filter(({ action }) => action.includes("Put"))).toEqual([]);
 });
 
+it("takes no id that ends in a space for the id without it", async () => {
+  await admin.json("POST", "/v1/sessions/spaced/events", message("x"));
+  expect((await admin.send("GET", "/v1/sessions/spaced%20")).status).toBe(400);
+});
+
 it("passes a search on exactly, and bears with odd headers and a GET with a body", async () => {
   await admin.json("POST", "/v1/sessions/odd/events", [message("a&b=c+d%"), message("a&b=c d%")]);
   expect(await contentsOf(`/v1/sessions/odd/events?q=${encodeURIComponent("a&b=c+d%")}`)).toEqual([

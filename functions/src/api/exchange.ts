@@ -14,9 +14,10 @@ export interface Reply {
   status: number;
   /** Their names are in lower case. */
   headers: Record<string, string>;
-  body: Buffer;
+  /** In parts, which the host joins. */
+  body: readonly Buffer[];
 }
 
 export function toResponse({ body, ...init }: Reply): Response {
-  return new Response(body as BodyInit, init);
+  return new Response(Buffer.concat(body), init);
 }

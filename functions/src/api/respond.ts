@@ -4,12 +4,16 @@ import { limits } from "../../../packages/core/src/limits.ts";
 import type { Runtime } from "../../../packages/core/src/runtime.ts";
 import type { Reply } from "./exchange.ts";
 
-export function respond(body: string | Buffer, status: number, headers: Record<string, string>): Reply {
+export function respond(
+  body: string | Buffer | Buffer[],
+  status: number,
+  headers: Record<string, string>,
+): Reply {
   return {
     status,
     // Bodies hold what agents wrote, so a browser must neither keep them nor take them for a page.
     headers: { "cache-control": "no-store", "x-content-type-options": "nosniff", ...headers },
-    body: typeof body === "string" ? Buffer.from(body) : body,
+    body: Array.isArray(body) ? body : [typeof body === "string" ? Buffer.from(body) : body],
   };
 }
 

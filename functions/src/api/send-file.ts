@@ -26,7 +26,7 @@ export async function sendFile(
       const saved: Record<string, string> = options.attachment
         ? { "content-disposition": `attachment; filename="${file.filename}"` }
         : {};
-      return respond(Buffer.concat(start), 200, { "content-type": file.contentType, ...saved });
+      return respond(start, 200, { "content-type": file.contentType, ...saved });
     }
     start.push(next.value);
     bytes += next.value.length;

@@ -8,7 +8,7 @@ export type GatewayHandler = (event: APIGatewayProxyEventV2) => Promise<APIGatew
 function toRequest(event: APIGatewayProxyEventV2): WholeRequest {
   const { rawPath, rawQueryString, headers, body = "", requestContext } = event;
   // The gateway may have decoded the path already. Parsing the URL escapes all else, and resolves dots.
-  const path = rawPath.replace(/[?#]/g, encodeURIComponent);
+  const path = rawPath.replace(/[?#\p{Cc} ]/gu, encodeURIComponent);
   const query = rawQueryString && `?${rawQueryString.replaceAll("#", "%23")}`;
   const { method } = requestContext.http;
   return {
@@ -18,6 +18,20 @@ function toRequest(event: APIGatewayProxyEventV2): WholeRequest {
     headers: { get: (name) => headers[name] ?? null },
     payload: event.isBase64Encoded ? Buffer.from(body, "base64") : body,
   };
+}
+
+/** Lambda returns 6 MiB, and base64 adds a third. */
+const bodyBytesMax = 4.5 * 1024 * 1024;
+/** A page is joined here: a new buffer for each costs more, in page faults and collection, than the copying. */
+const joined = Buffer.allocUnsafeSlow(bodyBytesMax);
+
+function base64Of(parts: readonly Buffer[]): string {
+  let length = 0;
+  for (const part of parts) {
+    joined.set(part, length);
+    length += part.length;
+  }
+  return joined.toString("base64", 0, length);
 }
 
 /**
@@ -34,8 +48,8 @@ export function gatewayHandler(app: App): GatewayHandler {
     return {
       statusCode: status,
       headers,
-      // Base64 adds a third. Text would be escaped into JSON, which can take a full page past Lambda's 6 MiB.
-      body: event.requestContext.http.method === "HEAD" ? "" : body.toString("base64"),
+      // Text would be escaped into JSON, which can double it and take a full page past the limit.
+      body: event.requestContext.http.method === "HEAD" ? "" : base64Of(body),
       isBase64Encoded: true,
     };
   };

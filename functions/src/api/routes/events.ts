@@ -80,12 +80,13 @@ const pageQuery = z.object({
 const comma = Buffer.from(",");
 
 /** The records go out as they are stored, never parsed and written again. */
-function pageBody({ events, stoppedAt, head }: Page): Buffer {
+function pageBody({ events, stoppedAt, head }: Page): Buffer[] {
   const end = `],"nextCursor":${JSON.stringify(encodeCursor(stoppedAt))},"head":${JSON.stringify(headOf(head))}}`;
   const parts: Buffer[] = [Buffer.from('{"events":[')];
   for (const event of events) parts.push(event, comma);
   if (events.length > 0) parts.pop();
-  return Buffer.concat([...parts, Buffer.from(end)]);
+  parts.push(Buffer.from(end));
+  return parts;
 }
 
 const read = ({ log, backends }: Runtime): Route =>

@@ -1,14 +1,21 @@
 import { messageOf, TrajectoryError } from "../errors.ts";
-import { measureValue, minify, rawElements, rawMembers, skipSpace } from "../json/scan.ts";
+import { measureValue, minify, readMembers, skipSpace, walkItems } from "../json/scan.ts";
 import { isObject } from "../json/value.ts";
 import { limits } from "../limits.ts";
 import { formatCount, truncate } from "../text.ts";
 import { expectedSeqSchema } from "./event-schema.ts";
-import { type IncomingEvent, parseEvent, type SentValue, tooDeep } from "./incoming.ts";
+import { type IncomingEvent, parseEvent, type SentEvent, tooDeep } from "./incoming.ts";
 
 export interface Batch {
   events: IncomingEvent[];
   expectedSeq?: number;
+}
+
+/** A JSON value at the top of a body, both parsed and as minified text. */
+interface SentValue {
+  value: unknown;
+  json: string;
+  depth: number;
 }
 
 /** `{events: [{data: …` puts three levels around an event's data. */
@@ -21,7 +28,7 @@ const bodyDepthMax = limits.nestingMax + 3;
 export function parseBatch(body: string, sessionId: string): Batch {
   const values = topLevelValues(body);
   const [only] = values;
-  const { sent, expectedSeq } = only && values.length === 1 ? unwrap(only) : { sent: values };
+  const { sent, expectedSeq } = only && values.length === 1 ? unwrap(only) : { sent: values.map(eventOf) };
   if (sent.length === 0) throw invalidBody("The request holds no event. Send at least one.");
   return { events: sent.map((event, index) => parseEvent(event, index, sessionId)), expectedSeq };
 }
@@ -53,25 +60,45 @@ function parseValue(json: string, body: string, start: number): unknown {
   }
 }
 
-function unwrap(body: SentValue): { sent: SentValue[]; expectedSeq?: number } {
-  const { value, json, depth } = body;
-  if (Array.isArray(value)) return { sent: elementsOf(value, json, depth) };
-  if (!isObject(value) || !("events" in value)) return { sent: [body] };
+function unwrap(body: SentValue): { sent: SentEvent[]; expectedSeq?: number } {
+  const { value, json } = body;
+  if (Array.isArray(value)) return eventsAt(body, 0, value);
+  if (!isObject(value) || !("events" in value)) return { sent: [eventOf(body)] };
 
-  const members = rawMembers(json);
-  const unknown = members.find(([name]) => name !== "events" && name !== "expectedSeq");
-  if (unknown)
-    throw invalidBody(`Unknown field ${JSON.stringify(truncate(unknown[0], 100))} beside "events".`);
-  const [events, repeat] = members.filter(([name]) => name === "events");
-  if (!events || repeat || !Array.isArray(value.events)) throw invalidBody('"events" must be one array.');
+  const { events } = value;
+  let sent: SentEvent[] | undefined;
+  readMembers(json, 0, (name, at) => {
+    if (name === "expectedSeq") return measureValue(json, at).end;
+    if (name !== "events")
+      throw invalidBody(`Unknown field ${JSON.stringify(truncate(name, 100))} beside "events".`);
+    if (sent || !Array.isArray(events) || json[at] !== "[") throw invalidBody('"events" must be one array.');
+    const read = eventsAt(body, at, events);
+    sent = read.sent;
+    return read.end;
+  });
   const expected = expectedSeqSchema.safeParse(value.expectedSeq);
   if (!expected.success) throw invalidBody('"expectedSeq" must be a whole number, 0 for a new session.');
-  return { sent: elementsOf(value.events, events[1], depth), expectedSeq: expected.data ?? undefined };
+  return { sent: sent ?? [], expectedSeq: expected.data ?? undefined };
 }
 
-function elementsOf(values: unknown[], array: string, depth: number): SentValue[] {
-  checkCount(values.length);
-  return rawElements(array).map((json, index) => ({ value: values[index], json, depth }));
+/** The elements of the array whose text is at `start`. */
+function eventsAt(body: SentValue, start: number, values: unknown[]): { sent: SentEvent[]; end: number } {
+  const sent: SentEvent[] = [];
+  const end = walkItems(body.json, start, (at) => {
+    checkCount(sent.length + 1);
+    const event = eventAt(body, at, values[sent.length]);
+    sent.push(event);
+    return at + event.chars;
+  });
+  return { sent, end };
+}
+
+const eventOf = (body: SentValue): SentEvent => eventAt(body, 0, body.value);
+
+function eventAt({ json, depth }: SentValue, start: number, value: unknown): SentEvent {
+  const { members, end } =
+    json[start] === "{" ? readMembers(json, start) : { members: [], ...measureValue(json, start) };
+  return { value, members, chars: end - start, depth };
 }
 
 function checkCount(count: number): void {

@@ -1,5 +1,5 @@
 import { TrajectoryError } from "../errors.ts";
-import { measureValue, rawMembers } from "../json/scan.ts";
+import { measureValue, type RawMember } from "../json/scan.ts";
 import { asString, isObject } from "../json/value.ts";
 import { limits } from "../limits.ts";
 import { bytesPerCharMax, formatCount } from "../text.ts";
@@ -23,10 +23,12 @@ export interface IncomingEvent {
   verified?: true;
 }
 
-/** A JSON value from a request, both parsed and as minified text. */
-export interface SentValue {
+/** What a request holds in an event's place, both parsed and as minified text. */
+export interface SentEvent {
   value: unknown;
-  json: string;
+  /** None, unless it is an object. */
+  members: RawMember[];
+  chars: number;
   /** No less than how deep it nests. */
   depth: number;
 }
@@ -35,7 +37,7 @@ const ignoredFields = new Set<string>(serverFields);
 
 /** Validates the event at `index` of a batch. */
 export function parseEvent(
-  { value, json, depth }: SentValue,
+  { value, members, chars, depth }: SentEvent,
   index: number,
   sessionId: string,
 ): IncomingEvent {
@@ -45,11 +47,10 @@ export function parseEvent(
     });
   if (!isObject(value)) throw refuse("it must be a JSON object");
 
-  const members = rawMembers(json);
   const raw = new Map(members);
   if (raw.size < members.length) throw refuse("it has the same field twice");
   const own = members.filter(([name]) => !ignoredFields.has(name));
-  checkSize(own, json, index);
+  checkSize(own, chars, index);
 
   const fields =
     own.length === members.length ? value : Object.fromEntries(own.map(([name]) => [name, value[name]]));
@@ -94,8 +95,8 @@ export function tooDeep(index?: number): TrajectoryError {
 }
 
 /** The server's own fields do not count, so that an event which was accepted once is accepted again. */
-function checkSize(own: [string, string][], json: string, index: number): void {
-  if (json.length * bytesPerCharMax <= limits.eventBytesMax) return;
+function checkSize(own: RawMember[], chars: number, index: number): void {
+  if (chars * bytesPerCharMax <= limits.eventBytesMax) return;
   const punctuation = '"":,'.length;
   const bytes = own.reduce(
     (sum, [name, text]) => sum + name.length + punctuation + Buffer.byteLength(text),

@@ -12,7 +12,7 @@ export const exportLimits = {
   /** Records on each side of such a piece that are read too, to join its calls to their approvals and results. */
   pieceMarginRecords: 5000,
   /** Sessions that a worker starts to read while it works on an earlier one. */
-  readAheadSessions: 8,
+  readAheadSessions: 4,
   /** What a worker holds of one table before it stores that. */
   spoolBytes: 4 * MiB,
   /** A table larger than this goes on in a further file, so that one worker can put each file together. */

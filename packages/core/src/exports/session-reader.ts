@@ -72,6 +72,15 @@ export class SessionReader {
   }
 
   async read(assignments: Assignment[]): Promise<ReadResult> {
+    try {
+      return await this.#readAll(assignments);
+    } finally {
+      // A function that is frozen with a write under way could finish it after a purge has cleared the export.
+      for (const name of tableNames) await this.#spools[name].settled();
+    }
+  }
+
+  async #readAll(assignments: Assignment[]): Promise<ReadResult> {
     const ahead = { concurrency: exportLimits.readAheadSessions };
     for await (const session of pMapIterable(assignments, (assignment) => this.#open(assignment), ahead)) {
       if (!session) continue;

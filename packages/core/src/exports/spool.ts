@@ -29,6 +29,11 @@ export class Spool {
     [this.#held, this.#bytes] = [Buffer.allocUnsafe(this.#held.length), 0];
   }
 
+  /** Waits for the piece that is on its way, whatever becomes of it. */
+  async settled(): Promise<void> {
+    await Promise.allSettled(this.#pieces);
+  }
+
   async finish(): Promise<Piece[]> {
     await this.flush(1);
     return Promise.all(this.#pieces);

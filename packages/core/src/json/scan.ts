@@ -80,28 +80,47 @@ export function minify(text: string): string {
   return parts.join("") + text.slice(kept);
 }
 
+/** Walks the valid, minified array or object at `start`, and returns its end. `read` does so for each item. */
+export function walkItems(text: string, start: number, read: (start: number) => number): number {
+  let at = start + 1;
+  while (at < text.length && !closes(text.charCodeAt(at))) {
+    at = read(at);
+    if (text.charCodeAt(at) === comma) at++;
+  }
+  return at + 1;
+}
+
 /** The text of each element of a valid, minified array. */
 export function rawElements(array: string): string[] {
   const elements: string[] = [];
-  for (let at = 1; at < array.length - 1; ) {
+  walkItems(array, 0, (at) => {
     const { end } = measureValue(array, at);
     elements.push(array.slice(at, end));
-    at = end + 1;
-  }
+    return end;
+  });
   return elements;
 }
 
-/** The name and the value's text of each member of a valid, minified object, repeats included. */
-export function rawMembers(object: string): [name: string, json: string][] {
-  const members: [string, string][] = [];
-  for (let at = 1; at < object.length - 1; ) {
-    const colon = skipString(object, at);
-    const { end } = measureValue(object, colon + 1);
-    members.push([decodeString(object, at, colon), object.slice(colon + 1, end)]);
-    at = end + 1;
-  }
-  return members;
+export type RawMember = [name: string, json: string];
+
+/** The members of the valid, minified object at `start`, repeats included. `endOf` steps over each value. */
+export function readMembers(
+  text: string,
+  start: number,
+  endOf = (_name: string, at: number): number => measureValue(text, at).end,
+): { members: RawMember[]; end: number } {
+  const members: RawMember[] = [];
+  const end = walkItems(text, start, (at) => {
+    const colon = skipString(text, at);
+    const name = decodeString(text, at, colon);
+    const valueEnd = endOf(name, colon + 1);
+    members.push([name, text.slice(colon + 1, valueEnd)]);
+    return valueEnd;
+  });
+  return { members, end };
 }
+
+export const rawMembers = (object: string): RawMember[] => readMembers(object, 0).members;
 
 /** The value of the string literal that spans `start` to `end`, quotes included. */
 export function decodeString(text: string, start: number, end: number): string {

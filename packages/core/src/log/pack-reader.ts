@@ -44,9 +44,11 @@ const placeBytes = 200;
 
 const gunzipAside = promisify(gunzip);
 
-/** A gzip member ends with its inflated size, so one buffer of the right size does. */
+/** A gzip member ends with this. */
+const inflatedBytes = (member: Uint8Array): number => Buffer.concat([member.subarray(-4)], 4).readUInt32LE();
+
 function inflate(member: Uint8Array): Buffer | Promise<Buffer> {
-  const size = Buffer.from(member.subarray(-4)).readUInt32LE();
+  const size = inflatedBytes(member);
   const options = { chunkSize: Math.min(size, limits.recordBytesMax) + 64 };
   return size < asideBytesMin ? gunzipSync(member, options) : gunzipAside(member, options);
 }
@@ -92,14 +94,13 @@ export class PackReader {
       const members =
         bytes?.subarray(offset, offset + length) ?? (await this.objects.get(ref.key, { offset, length }));
       if (!members) return;
-      const decode = (place: BlockPlace): Promise<Block> =>
-        decodeBlock(
-          ref.sessionId,
-          place,
-          members.subarray(place.offset - offset).subarray(0, place.length),
-          inflate,
-        );
-      yield* pMapIterable(run, decode, { concurrency: blocksInFlightMax });
+      const memberOf = (place: BlockPlace): Buffer =>
+        members.subarray(place.offset - offset).subarray(0, place.length);
+      // A block holds at least one record, so those of large records are inflated only as they are needed.
+      const usual = run.every((place) => inflatedBytes(memberOf(place)) <= limits.blockBytes * 2);
+      yield* pMapIterable(run, (place) => decodeBlock(ref.sessionId, place, memberOf(place), inflate), {
+        concurrency: usual ? blocksInFlightMax : 1,
+      });
     }
   }
 

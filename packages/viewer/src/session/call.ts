@@ -1,6 +1,6 @@
-import { parseJson } from "../../../core/src/json/exact.ts";
-import { asObject, asString, type Json, type JsonObject } from "../../../core/src/json/value.ts";
+import { asString } from "../../../core/src/json/value.ts";
 import { type Effect, effectReader } from "../../../core/src/report/effects.ts";
+import { membersOf } from "../../../core/src/report/params.ts";
 import { preview } from "../../../core/src/text.ts";
 import type { ReadEvent } from "../api/shapes.ts";
 import { diffOf } from "../content/edits.ts";
@@ -18,22 +18,12 @@ const tellingParams = ["pattern", "query", "url", "description", "prompt", "skil
 // A row is drawn many times, and its params may be megabytes.
 const known = new WeakMap<ReadEvent, Intent>();
 
-/** Models write their arguments as JSON text, and some agents record them so. */
-function namedParams(params: Json | undefined): JsonObject {
-  if (typeof params !== "string") return asObject(params);
-  try {
-    return asObject(parseJson(params));
-  } catch {
-    return { input: params };
-  }
-}
-
 export function intentOf(event: ReadEvent): Intent {
   let intent = known.get(event);
   if (!intent) {
     const tool = preview(asString(event.data.tool) ?? "", viewerLimits.summaryChars) || "Tool";
     const effect = effectOf(tool, event.data.params);
-    const params = namedParams(event.data.params);
+    const params = membersOf(event.data.params) ?? { input: asString(event.data.params) };
     const telling =
       effect.kind === "other" && tellingParams.map((name) => asString(params[name])).find(Boolean);
     const action = effect.paths.length > 0 && typeof params.action === "string" ? `${params.action} ` : "";
