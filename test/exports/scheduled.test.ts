@@ -7,8 +7,11 @@ import { Template } from "aws-cdk-lib/assertions";
 import { Bucket } from "aws-cdk-lib/aws-s3";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { Athena } from "../../infra/src/athena.ts";
+import { runScheduledExport } from "../../packages/core/src/exports/scheduled.ts";
 import { dayMs, hourMs } from "../../packages/core/src/limits.ts";
+import { createRuntime } from "../../packages/core/src/runtime.ts";
 import { message, messages } from "../support/api.ts";
+import { intercept } from "../support/faults.ts";
 import { movableClock, startTestServer, type TestServer } from "../support/server.ts";
 import { edit, march, recordTeam, runExport } from "./team.ts";
 
@@ -57,6 +60,26 @@ it("has each event in exactly one file, however often it runs and however late t
   expect(messagesIn(all)).toEqual([["e1", "e2"], ["late"]]);
   for (const [path, bytes] of first) expect(all.get(path)).toEqual(bytes);
   expect([...all.keys()].at(-1)).toContain(`day=${new Date(clock.now()).toISOString().slice(0, 10)}/`);
+});
+
+it("is taken up again by the lifecycle schedule, once a run that left a file unwritten must have ended", async () => {
+  const { api, runtime, queue, worker } = server;
+  await api.append("s", messages("e", 2));
+  await server.stream.settled();
+  const failing = intercept(runtime.backends, (call, perform) =>
+    call.store === "exports" ? Promise.reject(new Error("killed")) : perform(),
+  );
+  const context = { actor: "local", deadline: clock.now() + hourMs };
+  await expect(runScheduledExport(createRuntime(failing, runtime.config), context)).rejects.toThrow("killed");
+
+  const filesAfter = async (ms) => {
+    clock.advance(ms);
+    await worker.runScheduled("lifecycle", clock.now() + hourMs);
+    await queue.idle();
+    return messagesIn(await scheduledFiles());
+  };
+  expect(await filesAfter(0)).toEqual([]);
+  expect(await filesAfter(hourMs / 2)).toEqual([["e1", "e2"]]);
 });
 
 it("writes a large file as a single gzip member", async () => {

@@ -1,3 +1,4 @@
+import { resumeScheduledExport } from "../../../packages/core/src/exports/scheduled.ts";
 import { asCount, type JsonObject } from "../../../packages/core/src/json/value.ts";
 import { type Archived, archiveIdle } from "../../../packages/core/src/lifecycle/archiving.ts";
 import { Budget } from "../../../packages/core/src/lifecycle/budget.ts";
@@ -10,8 +11,10 @@ import type { Work } from "./work.ts";
 export function lifecycleWork(runtime: Runtime): Work {
   return {
     jobs: {
-      async lifecycle(_input, { deadline, progress }) {
+      async lifecycle(_input, { jobId, deadline, progress }) {
         const run = await runLifecycle(runtime, deadline);
+        // Only from the schedule: after this job's own reruns, the export's would meet Lambda's loop guard.
+        if (jobId === undefined) await resumeScheduledExport(runtime);
         return { result: { ...run, ...carried(run, progress) } };
       },
       async "lifecycle.archive"({ cutoff }, { deadline, progress }) {

@@ -13,6 +13,8 @@ export const exportLimits = {
   pieceMarginRecords: 5000,
   /** Sessions that a worker starts to read while it works on an earlier one. */
   readAheadSessions: 4,
+  /** Likewise for the leaves of a scheduled file, which are smaller. */
+  readAheadLeaves: 8,
   /** What a worker holds of one table before it stores that. */
   spoolBytes: 4 * MiB,
   /** A table larger than this goes on in a further file, so that one worker can put each file together. */

@@ -1,3 +1,4 @@
+import { pMapIterable } from "p-map";
 import { sealedRecords } from "../bundle/sealed-records.ts";
 import { Documents } from "../documents.ts";
 import { trailId } from "../events/event.ts";
@@ -10,7 +11,9 @@ import { limits } from "../limits.ts";
 import type { RowKey } from "../ports/rows.ts";
 import type { SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
+import { readAhead } from "../read-ahead.ts";
 import type { Runtime } from "../runtime.ts";
+import { serviceActor } from "../trail.ts";
 import { dayOf } from "./dates.ts";
 import { gzipMember } from "./gzip-member.ts";
 import { exportLimits } from "./limits.ts";
@@ -53,13 +56,21 @@ async function* linesOf(
   stretch: Stretch,
 ): AsyncGenerator<Buffer> {
   const lineOf = lineWriter(config.report);
-  let held = "";
-  for await (const { leaf } of teamLeaves(ledger, stretch)) {
+  const open = async ({ leaf }: { leaf: SealLeaf }) => {
     const head = await log.head(leaf.sessionId);
-    if (head?.body.kind === "tombstone") continue;
     const lost = (missing: number): void =>
       backends.telemetry.alarm("chain_broken", { job: "export", sessionId: leaf.sessionId, missing });
-    for await (const records of sealedRecords(log, head, leaf, lost)) {
+    return {
+      leaf,
+      blocks: head?.body.kind === "tombstone" ? [] : readAhead(sealedRecords(log, head, leaf, lost)),
+    };
+  };
+  const opened = pMapIterable(teamLeaves(ledger, stretch), open, {
+    concurrency: exportLimits.readAheadLeaves,
+  });
+  let held = "";
+  for await (const { leaf, blocks } of opened) {
+    for await (const records of blocks) {
       held += records.map((record) => lineOf(record, leaf)).join("");
       if (held.length < limits.blockBytes) continue;
       yield Buffer.from(held);
@@ -102,7 +113,17 @@ export async function runScheduledExport(
     }
     const next = await nextStretch(ledger, { start: stretch?.end ?? 0, end: size });
     if (!next) return { ...result, complete: true };
-    stretch = await rows.update(keyOf(next), (claimed) => (claimed ? undefined : next));
+    stretch = await rows.update(keyOf(next), (claimed) =>
+      claimed ? undefined : { ...next, claimedAt: backends.clock.now() },
+    );
   }
   return result;
+}
+
+/** Starts the export again if its last run died or used up its reruns, since its own schedule may be a day away. */
+export async function resumeScheduledExport({ backends, config, jobs }: Runtime): Promise<void> {
+  const newest = config.exports.scheduled.enabled ? await stretchAt(backends) : undefined;
+  const abandoned =
+    newest && !newest.written && backends.clock.now() - (newest.claimedAt ?? 0) > limits.jobMsMax;
+  if (abandoned) await jobs.start("export", {}, serviceActor);
 }

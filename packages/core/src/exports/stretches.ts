@@ -9,12 +9,14 @@ export interface Stretch extends Span {
   /** As sealed. A purge takes lines out of the file, but not out of this count. */
   events: number;
   written: boolean;
+  /** When a run took it on. */
+  claimedAt?: number;
 }
 
 export const scheduledFolder = "scheduled/events/";
 export const stretchPartition = "scheduled";
 
-export const scheduledKey = ({ day, start, end }: Omit<Stretch, "written">): string =>
+export const scheduledKey = ({ day, start, end }: Pick<Stretch, "day" | "start" | "end">): string =>
   `${scheduledFolder}day=${day}/${padded(start)}-${padded(end)}.jsonl.gz`;
 
 /** The stretch that holds the leaf at `index`, or with none given the newest. */

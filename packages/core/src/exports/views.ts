@@ -83,7 +83,7 @@ export async function filesOf(
   };
 }
 
-export type ScheduledFile = Omit<Stretch, "written"> & { path: string; url: string };
+export type ScheduledFile = Omit<Stretch, "written" | "claimedAt"> & { path: string; url: string };
 
 /** The oldest first. */
 export async function scheduledFiles(
@@ -93,7 +93,7 @@ export async function scheduledFiles(
 ): Promise<ListPage<ScheduledFile>> {
   const { rows, more } = await backends.control.query({ partition: stretchPartition, after, limit });
   const stretches = rows.map(({ body }) => JSON.parse(body) as Stretch).filter(({ written }) => written);
-  const linked = stretches.map(async ({ written: _, ...stretch }) => {
+  const linked = stretches.map(async ({ written: _, claimedAt: __, ...stretch }) => {
     const path = scheduledKey(stretch);
     return { ...stretch, path, url: await linkTo(backends, path, path) };
   });

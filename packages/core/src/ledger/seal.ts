@@ -143,7 +143,7 @@ class SealRun {
     } catch (error) {
       // It was purged while being read, so another sealer has sealed it and the purge will seal again.
       if (isKind(error, "gone")) return undefined;
-      if (isKind(error, "unavailable", "overloaded")) this.fault ??= error;
+      if (isKind(error, "unavailable", "overloaded", "failed")) this.fault ??= error;
       else {
         this.broken.add(sessionId);
         backends.telemetry.alarm("chain_broken", { sessionId, ...errorFields(error) });
