@@ -10,9 +10,10 @@ export async function* merged<T>(
   sources: readonly (AsyncIterator<T> | Iterator<T>)[],
   comesFirst: (a: T, b: T) => boolean,
 ): AsyncGenerator<T> {
-  const fronts: (T | undefined)[] = await Promise.all(
-    sources.map(async (source) => (await source.next()).value),
-  );
+  const firstReads = sources.map(async (source): Promise<T | undefined> => (await source.next()).value);
+  // A fault waits for the other reads, or Lambda would freeze them and run them in a later invocation.
+  await Promise.allSettled(firstReads);
+  const fronts: (T | undefined)[] = await Promise.all(firstReads);
   for (;;) {
     let best: T | undefined;
     for (const front of fronts) if (front && (!best || comesFirst(front, best))) best = front;
