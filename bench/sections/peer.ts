@@ -1,6 +1,7 @@
 import { LogRecord } from "../../packages/core/src/events/record.ts";
 import { dayMs } from "../../packages/core/src/limits.ts";
 import type { Commit } from "../../packages/core/src/ports/commits.ts";
+import { createRedactor } from "../../packages/core/src/redaction/redactor.ts";
 import type { Runtime } from "../../packages/core/src/runtime.ts";
 import { type Castore, openCastore } from "../castore.ts";
 import type { CorpusEvent } from "../corpus.ts";
@@ -14,12 +15,21 @@ const batchSizes = [1, 20, 100] as const;
 const appendMarks = { 1: 0.85, 20: 10, 100: 20 };
 const perSecond = (events: number, ms: number): string => `${rounded((events * 1000) / ms)} events/s`;
 
-/** The most that these formats allow: encode, hash, compress and store, with no request, key, validation, redaction or id check. */
+const redact = createRedactor();
+
+/** The least that checking an event can be: that it is JSON, and holds no secret. */
+function parsedAndScanned(json: string): string {
+  JSON.parse(json);
+  return redact(json).json;
+}
+
+/** The most that these formats allow: encode, hash, compress and store, with no request, key, schema or id check. */
 async function appendBare(
   { committer }: Runtime,
   sessionId: string,
   events: CorpusEvent[],
   perRequest: number,
+  check: (json: string) => string,
 ): Promise<void> {
   const stamp = { sessionId, receivedAt: Date.now(), actor: "key:bench" };
   let head: Commit | undefined;
@@ -28,7 +38,7 @@ async function appendBare(
       .slice(done, done + perRequest)
       .map(({ id, type, timestamp, data }, offset) =>
         LogRecord.encode(
-          { id, type, timestamp: Number(timestamp), dataJson: JSON.stringify(data) },
+          { id, type, timestamp: Number(timestamp), dataJson: check(JSON.stringify(data)) },
           { seq: done + offset + 1, ...stamp },
         ),
       );
@@ -50,8 +60,10 @@ async function appends(rig: Rig, castore: Castore, { corpus, scale }: Settings):
       for (const body of corpus.bodies(0, count, perRequest)) await api.append(id, body);
     });
   };
-  const bare = (perRequest: number) => (): Promise<void> =>
-    appendBare(runtime, `sess_${sessions++}`, corpus.slice(0, count), perRequest);
+  const bare =
+    (perRequest: number, check = (json: string): string => json) =>
+    (): Promise<void> =>
+      appendBare(runtime, `sess_${sessions++}`, corpus.slice(0, count), perRequest, check);
   const ms = await race(rounds, {
     castore: () => castore.append(`sess_${sessions++}`, corpus.slice(0, count)),
     1: ours(1),
@@ -60,13 +72,16 @@ async function appends(rig: Rig, castore: Castore, { corpus, scale }: Settings):
     "bare 1": bare(1),
     "bare 20": bare(20),
     "bare 100": bare(100),
+    "checked 1": bare(1, parsedAndScanned),
+    "checked 20": bare(20, parsedAndScanned),
+    "checked 100": bare(100, parsedAndScanned),
   });
   return batchSizes.map((size) => ({
     measure: `Append, ${size} a request, against Castore`,
     value: ms.castore / ms[size],
     unit: "×",
     mark: { atLeast: appendMarks[size] },
-    detail: `${perSecond(count, ms[size])}; Castore ${perSecond(count, ms.castore)}; storage alone ${rounded(ms.castore / ms[`bare ${size}`])}×`,
+    detail: `${perSecond(count, ms[size])}; Castore ${perSecond(count, ms.castore)}; storage alone ${rounded(ms.castore / ms[`bare ${size}`])}×, and ${rounded(ms.castore / ms[`checked ${size}`])}× with one parse and redaction`,
   }));
 }
 

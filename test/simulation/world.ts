@@ -157,7 +157,8 @@ export class World {
     // The many partitions of the catalog's indexes are mostly empty, and waiting for each would only slow the run.
     if (fault || store !== "catalog" || method !== "query")
       await time.sleep(fault === "stall" ? dice.below(9 * minuteMs) : dice.below(20));
-    if (fault === "die before") instance.kill();
+    // A call that was frozen may thaw after the faults have ended, in the run that is to put things right.
+    if (fault === "die before" && this.faultRate > 0) instance.kill();
     // A call that is under way at a freeze has either left already, or leaves after the thaw.
     if (instance.dead || (instance.standstill && dice.chance(0.5))) await instance.standstill;
     if (fault === "throttle") throw new TrajectoryError("overloaded", "throttled", "Throttled.");
@@ -168,7 +169,7 @@ export class World {
       await time.sleep(dice.below(200));
       result = await perform();
     }
-    if (fault === "die after") instance.kill();
+    if (fault === "die after" && this.faultRate > 0) instance.kill();
     while (instance.standstill) await instance.standstill;
     if (fault === "lost" || fault === "late")
       throw new TrajectoryError("unavailable", "timed_out", "Timed out.");

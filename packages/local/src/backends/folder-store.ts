@@ -1,4 +1,4 @@
-import { type FileHandle, open, readdir, rm, stat, unlink } from "node:fs/promises";
+import { type FileHandle, open, readdir, readFile, rm, stat, unlink } from "node:fs/promises";
 import { join } from "node:path";
 import { TrajectoryError } from "../../../core/src/errors.ts";
 import type { Clock } from "../../../core/src/ports/effects.ts";
@@ -49,18 +49,19 @@ export async function openObject(path: string): Promise<{ file: FileHandle; size
   return undefined;
 }
 
-async function read(
-  path: string,
-  range: ByteRange = { offset: 0, length: Infinity },
-): Promise<Buffer | undefined> {
-  const opened = await openObject(path);
-  if (!opened) return undefined;
+async function read(path: string, range?: ByteRange): Promise<Buffer> {
+  if (!range) return readFile(path);
+  const file = await open(path, "r");
   try {
-    const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(range.length, opened.size - range.offset)));
-    const { bytesRead } = await opened.file.read(buffer, 0, buffer.length, range.offset);
+    const { buffer, bytesRead } = await file.read(
+      Buffer.allocUnsafe(range.length),
+      0,
+      range.length,
+      range.offset,
+    );
     return buffer.subarray(0, bytesRead);
   } finally {
-    await opened.file.close();
+    await file.close();
   }
 }
 
