@@ -1,13 +1,15 @@
+import pMap from "p-map";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { type Caller, localCaller } from "../../packages/core/src/auth/caller.ts";
 import { mayRead } from "../../packages/core/src/auth/permissions.ts";
 import { scopesOf } from "../../packages/core/src/catalog/cards.ts";
 import { sortOrders } from "../../packages/core/src/catalog/entry.ts";
+import { catalogLimits } from "../../packages/core/src/catalog/limits.ts";
 import { listSessions, type SessionQuery } from "../../packages/core/src/catalog/queries.ts";
 import { runLifecycle } from "../../packages/core/src/lifecycle/lifecycle.ts";
 import { hourMs } from "../../packages/core/src/limits.ts";
 import { message, messages } from "../support/api.ts";
-import { intercept } from "../support/faults.ts";
+import { counting, intercept } from "../support/faults.ts";
 import { countingRows } from "./counting-rows.ts";
 import { append, openRig, type Rig } from "./rig.ts";
 
@@ -163,4 +165,32 @@ it("keeps a session in its place when it wakes at any storage call of its filing
     );
     expect([...open]).toEqual(woke ? ["s0"] : []);
   }
+});
+
+it("lists a fork once that is too long to be projected in one go", async () => {
+  const { log, projector } = rig.coldFunction();
+  await create("s0", "key:ann", "web");
+  await lifecycle();
+  for (let batch = 0; batch < 100; batch++)
+    await append(rig.coldFunction(), "s0", Array(1000).fill({ type: "custom" }));
+  const parent = await log.open("s0");
+  const [after] = (await log.records(parent, { first: parent.last, last: parent.last }).next()).value;
+  await log.fork({ parent, after, sessionId: "fork", eventId: "forked", actor: "key:ann" });
+  await projector.project("fork");
+  await crowd(0, 120);
+  expect(await pages(agent, { sort: "created" })).toEqual([["fork", "s0"]]);
+});
+
+it("keeps to the team's index rather than look up more busy sessions than fit in a request", async () => {
+  await create("s0", "key:ann", "web");
+  await lifecycle();
+  await crowd(0, 120);
+  const { catalog } = rig.coldFunction();
+  const { listing } = await catalog.get("s0");
+  const busy = Array.from({ length: catalogLimits.unplacedMax }, (_, n) => `busy${n}`);
+  await pMap(busy, (id) => catalog.cards.open(id, listing), { concurrency: 8 });
+
+  const { backends, calls } = counting(rig.backends);
+  expect(await pages(agent, {}, backends)).toEqual([["s0"]]);
+  expect(calls.filter((call) => call === "catalog.get").length).toBeLessThan(10);
 });

@@ -12,9 +12,9 @@ export function lifecycleWork(runtime: Runtime): Work {
   return {
     jobs: {
       async lifecycle(_input, { jobId, deadline, progress }) {
-        const run = await runLifecycle(runtime, deadline);
         // Only from the schedule: after this job's own reruns, the export's would meet Lambda's loop guard.
         if (jobId === undefined) await resumeScheduledExport(runtime);
+        const run = await runLifecycle(runtime, deadline);
         return { result: { ...run, ...carried(run, progress) } };
       },
       async "lifecycle.archive"({ cutoff }, { deadline, progress }) {

@@ -57,12 +57,13 @@ export class Cards {
       yield row.sort;
   }
 
-  /** The sessions of these scopes whose place in this order is not on their card. */
-  async unplaced(scopes: readonly string[], order: SortOrder): Promise<Set<string>> {
+  /** The sessions of these scopes whose place in this order is not on their card. Undefined if there are too many. */
+  async unplaced(scopes: readonly string[], order: SortOrder): Promise<Set<string> | undefined> {
     const ids = new Set<string>();
     if (order === "created") return ids;
     const query = { index: "updated", limit: catalogLimits.pageRows } as const;
-    for await (const row of mergedRows(this.backends.catalog, scopes.map(openIn), query)) ids.add(row.sort);
+    for await (const row of mergedRows(this.backends.catalog, scopes.map(openIn), query))
+      if (ids.add(row.sort).size > catalogLimits.unplacedMax) return undefined;
     return ids;
   }
 

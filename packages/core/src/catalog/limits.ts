@@ -13,4 +13,6 @@ export const catalogLimits = {
   missesMax: 100,
   /** and this many more for each that it finds, since an index row costs a fraction of an entry read by itself. */
   missesPerMatch: 8,
+  /** Every page looks up each busy session of its scopes. With more than this, it keeps to the team's index. */
+  unplacedMax: 1000,
 } as const;

@@ -6,7 +6,7 @@ import type { Commit } from "../ports/commits.ts";
 import { Replay, type ReplayParts } from "../state/replay.ts";
 import { StatsTally } from "../stats/tally.ts";
 import { type Catalog, listingOf } from "./catalog.ts";
-import { allSnapshots, type CatalogEntry } from "./entry.ts";
+import { allSnapshots, type CatalogEntry, type Listing } from "./entry.ts";
 import { catalogLimits } from "./limits.ts";
 
 export interface ProjectorParts extends ReplayParts {
@@ -71,6 +71,8 @@ export class Projector {
       : unlistedSnapshots;
     const projected = entry?.projectedSeq ?? 0;
     const target = Math.min(head.last, projected + Math.max(sliceRecordsMax, interval));
+    // Taken now, since the replay goes on to change the summary that a listing from the last slice shares.
+    const lastUpdate = projected > 0 && hasBegun(entry?.listing) ? entry?.listing?.updatedAt : undefined;
     const replay = await this.#replayFor(head, entry);
     const tally = new StatsTally(backends, head);
 
@@ -91,9 +93,8 @@ export class Projector {
       backends.telemetry.alarm("chain_broken", { sessionId: head.sessionId, seq: target });
 
     const listing = listingOf(head, replay.summary, (await replay.state(head)).pendingApprovals.length);
-    const awake =
-      projected > 0 && backends.clock.now() - (entry?.listing?.updatedAt ?? 0) < catalogLimits.awakeMs;
-    if (!awake) await catalog.cards.open(head.sessionId, listing);
+    const awake = lastUpdate !== undefined && backends.clock.now() - lastUpdate < catalogLimits.awakeMs;
+    if (!awake && hasBegun(listing)) await catalog.cards.open(head.sessionId, listing);
     const dropped = new Set<number>();
     const updated = await catalog.update(head.sessionId, (current) => {
       if (current.purgedAt) return undefined;
@@ -129,4 +130,9 @@ export class Projector {
     const from = await this.parts.snapshots.newest(head, (seq) => seq <= projected, allSnapshots(entry));
     return new Replay(this.parts, head.sessionId, from);
   }
+}
+
+/** A long fork has no time of creation, and so no place for its cards, until its own records are reached. */
+function hasBegun(listing: Listing | undefined): boolean {
+  return (listing?.summary.createdAt ?? 0) > 0;
 }

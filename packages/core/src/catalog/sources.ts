@@ -52,14 +52,16 @@ async function* narrowed(
   order: SortOrder,
 ): AsyncGenerator<Listed> {
   let missesLeft: number = catalogLimits.missesMax;
-  let hasCards: boolean | undefined;
+  let triedCards = false;
   for await (const listed of team) {
     if (scopesOf(listed.entry.listing.access).some((scope) => scopes.includes(scope))) {
       missesLeft += catalogLimits.missesPerMatch;
       yield listed;
     } else if (--missesLeft < 0) {
-      hasCards ??= await isBackfilled(backends);
-      if (hasCards) return yield* carded(catalog, scopes, order, listed.place);
+      const unplaced =
+        !triedCards && (await isBackfilled(backends)) && (await catalog.cards.unplaced(scopes, order));
+      if (unplaced) return yield* carded(catalog, scopes, unplaced, order, listed.place);
+      triedCards = true;
       // So that the list can stop at its deadline, and say where.
       yield listed;
     }
@@ -70,10 +72,10 @@ async function* narrowed(
 async function* carded(
   catalog: Catalog,
   scopes: string[],
+  unplaced: Set<string>,
   order: SortOrder,
   before: string,
 ): AsyncGenerator<Listed> {
-  const unplaced = await catalog.cards.unplaced(scopes, order);
   const read = async (id: string): Promise<ListedEntry[]> => {
     const entry = await catalog.get(id);
     return entry?.listing ? [{ ...entry, listing: entry.listing }] : [];

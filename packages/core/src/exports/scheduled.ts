@@ -120,7 +120,7 @@ export async function runScheduledExport(
   return result;
 }
 
-/** Starts the export again if its last run died or used up its reruns, since its own schedule may be a day away. */
+/** Starts the export again if its last run left a file unwritten, since its own schedule may be a day away. */
 export async function resumeScheduledExport({ backends, config, jobs }: Runtime): Promise<void> {
   const newest = config.exports.scheduled.enabled ? await stretchAt(backends) : undefined;
   const abandoned =
