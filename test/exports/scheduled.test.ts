@@ -8,6 +8,7 @@ import { Bucket } from "aws-cdk-lib/aws-s3";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { Athena } from "../../infra/src/athena.ts";
 import { runScheduledExport } from "../../packages/core/src/exports/scheduled.ts";
+import { Workspace } from "../../packages/core/src/exports/workspace.ts";
 import { dayMs, hourMs } from "../../packages/core/src/limits.ts";
 import { createRuntime } from "../../packages/core/src/runtime.ts";
 import { message, messages } from "../support/api.ts";
@@ -109,6 +110,9 @@ it("loses a purged session's lines, and exports that held it are withdrawn", asy
   const before = [];
   for (const request of [{ format: "csv" }, { format: "bundle" }, { format: "csv", q: "kept" }])
     before.push((await runExport(server, request)).view);
+  // As an attempt leaves it that reads the session and dies.
+  const workspace = new Workspace(server.runtime.backends, before[2].id);
+  await workspace.storePiece(Buffer.from("secret"));
 
   await api.finish(await api.post("/v1/clean", { sessions: [{ id: "doomed", seq: 2 }] }));
   const after = [
@@ -129,6 +133,8 @@ it("loses a purged session's lines, and exports that held it are withdrawn", asy
     "succeeded",
     "succeeded",
   ]);
+  for (const { key, bytes } of (await workspace.load("index")).files)
+    expect(await server.runtime.backends.exports.get(key)).toHaveLength(bytes);
   for await (const { key } of server.runtime.backends.exports.list("jobs/")) {
     expect((await server.runtime.backends.exports.get(key)).toString(), key).not.toContain("secret");
   }

@@ -6,7 +6,7 @@ import { limits } from "../limits.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime.ts";
-import type { TeamExport } from "./export.ts";
+import { isOver, type TeamExport } from "./export.ts";
 import { gzipMember } from "./gzip-member.ts";
 import { ExportRegistry } from "./registry.ts";
 import { sessionOfLine } from "./scheduled-rows.ts";
@@ -19,7 +19,14 @@ export async function purgeFromExports(runtime: Runtime, tombstone: Commit): Pro
   const { sessionId } = tombstone;
   const registry = new ExportRegistry(runtime);
   for await (const started of registry.all()) {
-    if (!(await mayHold(runtime, started, tombstone))) continue;
+    if (!mayHaveRead(started, tombstone)) continue;
+    const workspace = new Workspace(backends, started.id);
+    const index = started.status === "succeeded" ? await workspace.find<ExportIndex>("index") : undefined;
+    if (index && !index.holds.includes(idHash(sessionId))) {
+      // An attempt that did not count may have read the session all the same.
+      await workspace.eraseAllBut(index.files);
+      continue;
+    }
     // Its files are signed, so they cannot be edited.
     await registry.withdraw(
       started.id,
@@ -38,19 +45,10 @@ export async function purgeFromExports(runtime: Runtime, tombstone: Commit): Pro
   }
 }
 
-async function mayHold(
-  { backends }: Runtime,
-  started: TeamExport,
-  { sessionId, access, writtenAt }: Commit,
-): Promise<boolean> {
-  // A tombstone is dated before its put, which is retried for a while.
-  const purgedBy = writtenAt + limits.jobMsMax;
-  if (started.createdAt > purgedBy || (started.filter.project ?? access.project) !== access.project)
-    return false;
-  if (started.status === "failed") return true;
-  if (started.status !== "succeeded") return started.createdAt <= writtenAt;
-  const index = await new Workspace(backends, started.id).find<ExportIndex>("index");
-  return index?.holds.includes(idHash(sessionId)) ?? true;
+function mayHaveRead(started: TeamExport, { access, writtenAt }: Commit): boolean {
+  if ((started.filter.project ?? access.project) !== access.project) return false;
+  // A tombstone is dated before its put, which is retried for a while. An export that began meanwhile is left to finish.
+  return started.createdAt <= writtenAt + (isOver(started) ? limits.jobMsMax : 0);
 }
 
 /**

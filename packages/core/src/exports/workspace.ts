@@ -79,6 +79,16 @@ export class Workspace {
     return { path, bytes, sha256: digest.digest("hex"), key };
   }
 
+  /** Erases what every attempt stored, except those that made one of these files. */
+  async eraseAllBut(files: readonly ExportFile[]): Promise<void> {
+    const attemptOf = ({ key }: { key: string }): string => key.slice(0, key.lastIndexOf("-") + 1);
+    const kept = new Set(files.map(attemptOf));
+    const others = new Set<string>();
+    for await (const object of this.backends.exports.list(`${this.#folder}objects/`))
+      if (!kept.has(attemptOf(object))) others.add(attemptOf(object));
+    for (const prefix of others) await this.backends.exports.erase(prefix);
+  }
+
   #newKey(): string {
     return `${this.#folder}objects/${this.token}-${this.#objects++}`;
   }
