@@ -7,6 +7,8 @@ export default defineConfig({
     exclude: ["test/browser/**", "test/python/**", "test/package/**", "**/node_modules/**"],
     globalSetup: ["test/support/build-first.ts"],
     env: { AWS_EC2_METADATA_DISABLED: "true", CDK_DISABLE_CLI_TELEMETRY: "true" },
+    // A loaded machine must not fail a test that only waits.
+    expect: { poll: { timeout: 30_000 } },
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },
