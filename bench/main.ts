@@ -4,7 +4,7 @@ import { errandFlag, serveErrand } from "./apart.ts";
 import { generatedCorpus, readCorpus } from "./corpus.ts";
 import { describe, isMissed, type Section } from "./figures.ts";
 import { archiveSize, hundredThousand, longSessionErrands, million } from "./sections/long-sessions.ts";
-import { redaction, sealCalls, teamErrands, teamExport } from "./sections/team.ts";
+import { otherExports, redaction, sealCalls, teamErrands, teamExport } from "./sections/team.ts";
 
 // What only the main process needs is imported late, so that it is no part of an errand's memory.
 const sections: Record<string, Section> = {
@@ -19,6 +19,7 @@ const sections: Record<string, Section> = {
   redaction,
   seal: sealCalls,
   export: teamExport,
+  "export-formats": otherExports,
   commands: async (settings) => (await import("./sections/clients.ts")).commands(settings),
   viewer: async (settings) => (await import("./sections/clients.ts")).viewer(settings),
 };

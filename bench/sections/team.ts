@@ -1,4 +1,4 @@
-import { type AuditFormat, auditFormats } from "../../packages/core/src/exports/export.ts";
+import type { AuditFormat } from "../../packages/core/src/exports/export.ts";
 import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
 import { type Cost, type Errand, runApart } from "../apart.ts";
 import { Meter } from "../cost/meter.ts";
@@ -22,27 +22,36 @@ async function fillTeam(
   }
 }
 
-/** One worker does every step of an export, one after another, in each format and at two sizes of team. */
-export const teamExport: Section = (settings) =>
-  Rig.use(async (rig) => {
-    const sessions = Math.ceil(200 * settings.scale) * 10;
-    const exportAt = async (from: number, to: number): Promise<Cost[]> => {
-      await fillTeam(rig, settings, from, to, eventsPerSession - 1);
-      // Sealing is the seal function's work, which a bundle would otherwise wait for.
-      await rig.runJob("seal");
-      const costs: Cost[] = [];
-      for (const format of auditFormats) {
-        costs.push(await runApart(rig, "export", { format, events: to * eventsPerSession }));
-        await rig.backends.exports.erase("jobs/");
-      }
-      return costs;
-    };
-    const tenths = await exportAt(0, sessions / 10);
-    const wholes = await exportAt(sessions / 10, sessions);
-    return auditFormats.flatMap((format, position) =>
-      exportFigures(format, sessions * eventsPerSession, tenths[position] as Cost, wholes[position] as Cost),
-    );
-  });
+/** One worker does every step of an export, one after another, for a team of this many sessions and for a tenth. */
+const exportsOf =
+  (formats: AuditFormat[], teamSessions: number): Section =>
+  (settings) =>
+    Rig.use(async (rig) => {
+      const sessions = Math.ceil((teamSessions / 10) * settings.scale) * 10;
+      const exportAt = async (from: number, to: number): Promise<Cost[]> => {
+        await fillTeam(rig, settings, from, to, eventsPerSession - 1);
+        // Sealing is the seal function's work, which a bundle would otherwise wait for.
+        if (formats.includes("bundle")) await rig.runJob("seal");
+        const costs: Cost[] = [];
+        for (const format of formats)
+          costs.push(await runApart(rig, "export", { format, events: to * eventsPerSession }));
+        return costs;
+      };
+      const tenths = await exportAt(0, sessions / 10);
+      const wholes = await exportAt(sessions / 10, sessions);
+      return formats.flatMap((format, position) =>
+        exportFigures(
+          format,
+          sessions * eventsPerSession,
+          tenths[position] as Cost,
+          wholes[position] as Cost,
+        ),
+      );
+    });
+
+/** csv does all the work of json and markdown, and more. */
+export const teamExport = exportsOf(["csv"], 2000);
+export const otherExports = exportsOf(["json", "markdown", "bundle"], 400);
 
 function exportFigures(format: AuditFormat, events: number, tenth: Cost, whole: Cost): Figure[] {
   const label = `Exporting ${rounded(events)} events as ${format}`;
