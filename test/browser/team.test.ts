@@ -62,7 +62,8 @@ test("a wrong key is refused, a right one lasts until signing out, and a revoked
   await other.goto(page.url());
   await row(other, "Ship it").waitFor();
   await viewer.server.api.send("DELETE", `/v1/keys/${keyId}`);
-  await other.getByRole("link", { name: "Holds" }).click();
+  // Not a click: the tab's own poll may have signed it out already.
+  await other.evaluate(() => location.assign("#/holds"));
   await other.getByRole("alert").getByText("was revoked").waitFor();
   await button(other, "Sign in").waitFor();
 });

@@ -5,10 +5,11 @@ import { TrajectoryError } from "../../packages/core/src/errors.ts";
 import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
 import { filesOf } from "../../packages/core/src/exports/views.ts";
 import { hourMs } from "../../packages/core/src/limits.ts";
+import { createRuntime } from "../../packages/core/src/runtime.ts";
 import { append, openRig } from "../lifecycle/rig.ts";
 import { message, messages } from "../support/api.ts";
 import { dyingAt, intercept } from "../support/faults.ts";
-import { movableClock, removeFolder, startTestServer, temporaryFolder } from "../support/server.ts";
+import { removeFolder, startTestServer, temporaryFolder } from "../support/server.ts";
 import { runExport } from "./team.ts";
 
 const failingParts = (backends) =>
@@ -43,15 +44,17 @@ it("an export of a damaged session fails, and names the events", async () => {
 });
 
 it("a restart resumes an export, and one that is never resumed is failed", async () => {
-  const [data, clock] = [await temporaryFolder(), movableClock()];
+  const data = await temporaryFolder();
   onTestFinished(() => removeFolder(data));
-  const first = await startTestServer({ data, clock, wrapBackends: failingParts });
+  const first = await startTestServer({ data, wrapBackends: failingParts });
   await first.api.append("s", message("a"));
   const path = (await first.api.post("/v1/exports", { format: "json" })).headers.get("location");
   await expect.poll(async () => (await first.api.get(path)).body.status).toBe("running");
-  clock.advance(13 * hourMs);
-  expect((await first.api.get(path)).body.problem.code).toBe("export_stalled");
-  clock.advance(-13 * hourMs);
+  // The server's own clock stays, or the worker that is under way would take the export for dead too.
+  const { backends, config } = first.runtime;
+  const clock = { ...backends.clock, now: () => Date.now() + 13 * hourMs };
+  const later = new ExportRegistry(createRuntime({ ...backends, clock }, config));
+  expect(await later.get(path.split("/").at(-1))).toMatchObject({ failure: { code: "export_stalled" } });
   await first.close();
 
   const second = await startTestServer({ data });
