@@ -140,13 +140,8 @@ it("loses a purged session's lines, and exports that held it are withdrawn", asy
   }
 });
 
-it("is read by DuckDB, with the Glue table's columns and the saved queries, to the report's totals", async () => {
-  await recordTeam(server);
-  const [read, readResult] = edit("read", "only-read.md", march(4));
-  await server.api.append("web-1", [
-    { ...read, data: { tool: "Read", params: { file_path: "only-read.md" } } },
-    readResult,
-  ]);
+/** Exports, and has DuckDB answer the stack's saved queries over the Glue table's columns. */
+async function savedAnswers() {
   await server.api.runJob("export");
   const folder = join(server.data, "downloaded");
   for (const [path, bytes] of await scheduledFiles()) {
@@ -180,11 +175,14 @@ it("is read by DuckDB, with the Glue table's columns and the saved queries, to t
   await duckdb.run(
     `CREATE VIEW ${table.Name} AS SELECT * FROM read_json('${files}', format = 'newline_delimited', hive_partitioning = true, columns = {${columns}})`,
   );
-  const answers = {};
+  const answers: Record<string, Record<string, unknown>[]> = {};
   for (const { Name, QueryString } of propertiesOf("AWS::Athena::NamedQuery"))
     answers[Name] = (await duckdb.runAndReadAll(QueryString)).getRowObjectsJson();
   duckdb.closeSync();
+  return answers;
+}
 
+async function expectReportCounts(answers) {
   const { counts } = (await runExport(server, { format: "markdown" })).view;
   const sum = (rows, name: string) => rows.reduce((total, row) => total + Number(row[name]), 0);
   for (const name of ["sessions", "events", "tool_calls", "errors", "input_tokens", "output_tokens"])
@@ -194,5 +192,96 @@ it("is read by DuckDB, with the Glue table's columns and the saved queries, to t
     counts.approvals_denied,
     counts.file_changes,
   ]);
+}
+
+it("is read by DuckDB, with the Glue table's columns and the saved queries, to the report's totals", async () => {
+  await recordTeam(server);
+  const [read, readResult] = edit("read", "only-read.md", march(4));
+  await server.api.append("web-1", [
+    { ...read, data: { tool: "Read", params: { file_path: "only-read.md" } } },
+    readResult,
+  ]);
+  const answers = await savedAnswers();
+  await expectReportCounts(answers);
   expect(answers.denials).toMatchObject([{ decided_by: "ana", tool: "file_edit", verified: false }]);
+});
+
+it("has saved queries that count once what both a transcript and telemetry tell", async () => {
+  const account = (channel: string) => {
+    const event = (id: string, type: string, data: object) => ({
+      id: `${channel}:${id}`,
+      type,
+      data: { ...data, channel },
+    });
+    return {
+      write: (id: string, file_path?: string, status?: string, callId = id) => [
+        event(id, "tool.call", { tool: "Write", params: { file_path }, callId }),
+        ...(status ? [event(`${id}-done`, "tool.result", { toolCallId: `${channel}:${id}`, status })] : []),
+      ],
+      decide: (callId: string, decision: string, decidedBy?: string) => [
+        event(`${callId}-ask`, "tool.approval.requested", { tool: "Write", callId }),
+        event(`${callId}-decided`, "tool.approval.resolved", {
+          approvalId: `${channel}:${callId}-ask`,
+          decision,
+          decidedBy,
+        }),
+      ],
+      fail: (id: string, usage?: object) => event(id, "error.occurred", { message: "overloaded", usage }),
+    };
+  };
+  const [main, logs] = [account("main"), account("logs")];
+  const transcript = [
+    ...main.write("both", "both.md", "success"),
+    ...main.write("cut", "result-in-logs.md"),
+    ...main.write("denied", ".env", "error"),
+    ...main.decide("denied", "denied"),
+    ...main.write("disputed", "disputed.md", "error"),
+    ...main.decide("disputed", "denied"),
+    ...main.write("first", "reused.md", "success", "reused"),
+    ...main.write("second", "reused.md", "error", "reused"),
+    ...main.write("third", "reused.md", "success", "reused"),
+    main.fail("e1", { input_tokens: 9 }),
+  ];
+  const telemetry = [
+    ...logs.write("both", "/app/both.md", "success"),
+    ...logs.write("cut", undefined, "success"),
+    ...logs.write("own", "only-in-logs.md", "success"),
+    ...logs.decide("denied", "denied", "ana"),
+    ...logs.decide("disputed", "allowed", "bo"),
+    logs.fail("e1", { input_tokens: 20, output_tokens: 5 }),
+    logs.fail("e2"),
+  ];
+  await server.api.append("transcript-first", [...transcript, ...telemetry]);
+  await server.api.append("logs-first", [...telemetry, ...transcript]);
+  await server.api.append("transcript-alone", transcript);
+  await server.api.append("logs-alone", telemetry);
+
+  const answers = await savedAnswers();
+  const deciders = answers.denials.filter(({ session_id }) => session_id === "logs-first");
+  expect.soft(deciders.map(({ decided_by }) => decided_by).sort()).toEqual(["ana", null]);
+  expect.soft(answers.totals).toMatchObject([{ errors: "7", input_tokens: "47", output_tokens: "5" }]);
+  expect.soft(Object.fromEntries(answers.files.map(({ path, changes }) => [path, Number(changes)]))).toEqual({
+    "both.md": 3,
+    "/app/both.md": 1,
+    "result-in-logs.md": 2,
+    "only-in-logs.md": 3,
+    "reused.md": 6,
+  });
+  await expectReportCounts(answers);
+});
+
+it("has a saved query that lists the files which nested calls changed", async () => {
+  const custom = (name: string, file_path: string, status: string) => ({
+    type: "custom",
+    data: { name, tool: "write", params: { file_path }, status, callId: file_path },
+  });
+  await server.api.append("s", [
+    custom("nested_call", "nested.md", "success"),
+    custom("nested_call", "failed.md", "error"),
+    custom("note", "no-call.md", "success"),
+    { type: "tool.call", data: { tool: "write", params: { path: "no-result.md" }, status: "success" } },
+  ]);
+  const answers = await savedAnswers();
+  expect(answers.files).toMatchObject([{ path: "nested.md", changes: "1" }]);
+  await expectReportCounts(answers);
 });

@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, expect, it } from "vitest";
+import { dshHeader, numbered } from "../capture/logs.ts";
 import { runCommand } from "../support/command.ts";
 import { removeFolder, startTestServer, temporaryFolder } from "../support/server.ts";
 import { anyValue, keyValues, logs, nanos, span, startMs, traces, turn, turnReport } from "./telemetry.ts";
@@ -220,6 +221,27 @@ it("reads DeepSeek Harness's logs, without what a fork inherited", async () => {
   });
   expect((await server.api.get("/v1/sessions/harness/state")).body.openCalls).toEqual([]);
 });
+
+it.each(["rule-logs-first", "rule-transcript-first"])(
+  "credits a rule with a decision whose telemetry names nobody: %s",
+  async (id) => {
+    const denial = (callId: string): [string, object][] => [
+      ["tool/call", { callId, name: "bash", arguments: '{"command":"ls"}' }],
+      ["approval/asked", { id: `ask-${callId}`, toolName: "bash", callId }],
+      ["approval/decided", { id: `ask-${callId}`, outcome: "rejected" }],
+    ];
+    const rows = numbered([...denial("c1"), ["approval/policy", { policy: "never" }], ...denial("c2")]);
+    const records = rows.map(({ type, seq, data }) => ({
+      timeUnixNano: nanos(seq),
+      body: anyValue(data),
+      attributes: keyValues({ "session.id": id, "event.type": type, "event.seq": seq }),
+    }));
+    if (id === "rule-logs-first") await sendTwice(records);
+    await importLines(id, [dshHeader(id, 4), ...rows]);
+    await sendTwice(records);
+    expect((await report(id)).approvals.map(({ source }) => source)).toEqual(["person", "rule"]);
+  },
+);
 
 it("imports a saved file that grows, and finds what was sent live to be there already", async () => {
   const requests = turn("saved", true).map((args) => traces(span(1, ...args)));

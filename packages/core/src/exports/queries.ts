@@ -1,23 +1,40 @@
+import type { EventType } from "../events/event.ts";
+import type { Channel } from "../report/tally.ts";
+
 /**
  * The auditor's questions over the scheduled files, in SQL that Athena and DuckDB both run. `day` is the day
  * of sealing, which is never before an event was received: narrowing it is what keeps a scan small.
  */
 export const eventsTable = "events";
 
-// A session that was recorded from both its transcript and its telemetry counts once, from the transcript.
+// A session that was recorded from both its transcript and its telemetry counts once, by the report's rules:
+// those of `totalsOf` for totals, and of `Audit` for decisions and files.
+const countOf = (channel: Channel, type: EventType): string =>
+  `sum(CASE WHEN channel = '${channel}' AND type = '${type}' THEN 1 ELSE 0 END)`;
+const tokensOf = (column: string): string =>
+  `CASE WHEN bool_or(channel = 'main' AND input_tokens + output_tokens > 0)
+      THEN sum(CASE WHEN channel = 'main' THEN ${column} ELSE 0 END) ELSE sum(${column}) END`;
+
 const totalled = {
-  tool_calls: "CASE WHEN type = 'tool.call' THEN 1 ELSE 0 END",
-  errors: "CASE WHEN type = 'error.occurred' THEN 1 ELSE 0 END",
-  input_tokens: "input_tokens",
-  output_tokens: "output_tokens",
+  tool_calls: `coalesce(nullif(${countOf("main", "tool.call")}, 0), ${countOf("logs", "tool.call")})`,
+  errors: `greatest(${countOf("main", "error.occurred")}, ${countOf("logs", "error.occurred")})`,
+  input_tokens: tokensOf("input_tokens"),
+  output_tokens: tokensOf("output_tokens"),
 };
 
+// Twins are found with windows, not joins: Athena scans the table again for each mention of it.
 const decisions = `
-SELECT d.timestamp_ms, d.project, d.session_id, r.tool, d.decision, d.verified,
-  CASE WHEN d.verified THEN d.actor ELSE d.decided_by END AS decided_by, r.data AS request
-FROM ${eventsTable} d
-LEFT JOIN ${eventsTable} r ON r.session_id = d.session_id AND r.id = d.approval_id
-WHERE d.type = 'tool.approval.resolved'`;
+WITH decisions AS (
+  SELECT d.timestamp_ms, d.project, d.session_id, d.channel, r.call_id, r.tool, d.decision, d.verified,
+    CASE WHEN d.verified THEN d.actor ELSE d.decided_by END AS decided_by, r.data AS request,
+    bool_or(d.channel = 'logs') OVER (PARTITION BY d.session_id, r.call_id, d.decision) AS in_logs
+  FROM ${eventsTable} d
+  LEFT JOIN ${eventsTable} r ON r.session_id = d.session_id AND r.id = d.approval_id
+  WHERE d.type = 'tool.approval.resolved'
+)
+SELECT timestamp_ms, project, session_id, tool, decision, verified, decided_by, request
+FROM decisions
+WHERE (call_id IS NULL OR channel = 'logs' OR verified OR NOT in_logs)`;
 
 export const savedQueries = {
   totals: {
@@ -26,10 +43,7 @@ export const savedQueries = {
 WITH per_session AS (
   SELECT project, count(*) AS events,
 ${Object.entries(totalled)
-  .map(
-    ([name, counted]) =>
-      `    coalesce(nullif(sum(CASE WHEN channel = 'main' THEN ${counted} ELSE 0 END), 0), sum(${counted})) AS ${name}`,
-  )
+  .map(([name, total]) => `    ${total} AS ${name}`)
   .join(",\n")}
   FROM ${eventsTable} GROUP BY project, session_id
 )
@@ -40,22 +54,37 @@ FROM per_session GROUP BY project ORDER BY project`,
   },
   approvals: {
     description: "Who decided what, and whether the decision is verified",
-    sql: `${decisions}\nORDER BY d.timestamp_ms`,
+    sql: `${decisions}\nORDER BY timestamp_ms`,
   },
   denials: {
     description: "What was denied, and by whom",
-    sql: `${decisions} AND d.decision = 'denied'\nORDER BY d.timestamp_ms`,
+    sql: `${decisions} AND decision = 'denied'\nORDER BY timestamp_ms`,
   },
   files: {
     description: "Files that a successful writing call changed",
     sql: `
-SELECT c.project, written.path, count(*) AS changes, count(DISTINCT c.session_id) AS sessions
-FROM ${eventsTable} c
-CROSS JOIN UNNEST(c.written_paths) AS written (path)
-WHERE c.type = 'tool.call' AND EXISTS (
-  SELECT 1 FROM ${eventsTable} r
-  WHERE r.session_id = c.session_id AND r.tool_call_id = c.id AND r.type = 'tool.result' AND r.status = 'success'
+WITH successes AS (
+  SELECT DISTINCT session_id, tool_call_id FROM ${eventsTable} WHERE type = 'tool.result' AND status = 'success'
+), calls AS (
+  SELECT c.project, c.session_id, c.channel, c.call_id, c.written_paths,
+    CASE WHEN c.type = 'custom' THEN c.status = 'success' ELSE r.tool_call_id IS NOT NULL END AS succeeded
+  FROM ${eventsTable} c
+  LEFT JOIN successes r ON r.session_id = c.session_id AND r.tool_call_id = c.id
+  WHERE c.type = 'tool.call' OR c.written_paths IS NOT NULL
+), twinned AS (
+  SELECT *,
+    bool_or(channel = 'main') OVER (PARTITION BY session_id, call_id) AS in_transcript,
+    bool_or(channel = 'logs' AND succeeded) OVER (PARTITION BY session_id, call_id) AS succeeded_in_logs
+  FROM calls
 )
+SELECT c.project, written.path, count(*) AS changes, count(DISTINCT c.session_id) AS sessions
+FROM twinned c
+CROSS JOIN UNNEST(c.written_paths) AS written (path)
+WHERE CASE
+  WHEN c.call_id IS NULL THEN c.succeeded
+  WHEN c.channel = 'main' THEN c.succeeded OR c.succeeded_in_logs
+  ELSE c.succeeded AND NOT c.in_transcript
+END
 GROUP BY c.project, written.path ORDER BY changes DESC, written.path`,
   },
 };

@@ -23,6 +23,7 @@ export const scheduledColumns = {
   channel: "string",
   tool: "string",
   written_paths: "array<string>",
+  call_id: "string",
   tool_call_id: "string",
   status: "string",
   approval_id: "string",
@@ -44,7 +45,8 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, whose: Who
       asString(data[name]) && wellFormed(data[name] as string);
     const tokens = emptyTokens();
     addUsage(tokens, asObject(data.usage));
-    const effect = type === "tool.call" ? effectOf(text("tool") ?? "", data.params) : undefined;
+    const isCall = type === "tool.call" || (type === "custom" && data.name === "nested_call");
+    const effect = isCall ? effectOf(text("tool") ?? "", data.params) : undefined;
     const paths = effect && effect.kind !== "other" ? effect.paths : [];
     const line: Record<keyof typeof scheduledColumns, unknown> = {
       session_id: event.sessionId,
@@ -61,6 +63,7 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, whose: Who
       channel: channelOf(data),
       tool: text("tool"),
       written_paths: paths.length > 0 ? paths.map(wellFormed) : undefined,
+      call_id: text("callId"),
       tool_call_id: text("toolCallId"),
       status: text("status"),
       approval_id: text("approvalId"),

@@ -80,15 +80,27 @@ export function approvalRows(request: Request): ApprovalRow[] {
   if (request.decisions.length === 0) return request.inherited ? [] : [approvalRow(request, request)];
   return request.decisions
     .filter((decision) => !decision.inherited && !retold(decision))
-    .map((decision) => approvalRow(decision, request, decision));
+    .map((decision) => approvalRow(decision, request, credited(decision)));
+}
+
+/** The same decision on the same call, as the other channel tells it. */
+function twinsOf({ channel, outcome, call }: Decision): Decision[] {
+  return (call?.requests ?? []).flatMap(({ decisions }) =>
+    decisions.filter((other) => other.channel !== channel && !other.inherited && other.outcome === outcome),
+  );
 }
 
 /** Whether the agent's telemetry has this same decision, and with it who made it. */
-function retold({ channel, verified, outcome, call }: Decision): boolean {
-  if (channel === "logs" || verified || !call) return false;
-  return call.requests.some(({ decisions }) =>
-    decisions.some((other) => other.channel === "logs" && !other.inherited && other.outcome === outcome),
-  );
+function retold(decision: Decision): boolean {
+  return decision.channel === "main" && !decision.verified && twinsOf(decision).length > 0;
+}
+
+/** Telemetry that names nobody may not know what the transcript does: that a policy left nobody to ask. */
+function credited(decision: Decision): Decision {
+  if (decision.channel === "main" || decision.decidedBy !== null) return decision;
+  return twinsOf(decision).some(({ source }) => source === "rule")
+    ? { ...decision, source: "rule" }
+    : decision;
 }
 
 export function approvalRow({ place }: Fact, request?: Request, decision?: Decision): ApprovalRow {
