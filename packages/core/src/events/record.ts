@@ -84,16 +84,25 @@ export class LogRecord {
 
   /** `data` as it was sent. */
   get dataJson(): string {
-    const { text } = this;
-    // No string can hold an unescaped quote, and of the members before `data` only `origin` is the client's.
-    const { index = 0, 0: name = "" } = clientMember.exec(text) ?? {};
-    const before = name === originMember ? measureValue(text, index + name.length).end : index;
-    return text.slice(before + dataMember.length, -1);
+    return this.text.slice(this.#dataStart(), -1);
+  }
+
+  /** The same, in the memory of `bytes`. */
+  get dataBytes(): Buffer {
+    return this.bytes.subarray(Buffer.byteLength(this.text.slice(0, this.#dataStart())), -1);
   }
 
   /** A copy that does not keep the rest of its block in memory. */
   detached(): LogRecord {
     return new LogRecord(this.seq, Buffer.from(this.bytes));
+  }
+
+  #dataStart(): number {
+    const { text } = this;
+    // No string can hold an unescaped quote, and of the members before `data` only `origin` is the client's.
+    const { index = 0, 0: name = "" } = clientMember.exec(text) ?? {};
+    const before = name === originMember ? measureValue(text, index + name.length).end : index;
+    return before + dataMember.length;
   }
 
   #readHeader(): RecordHeader {

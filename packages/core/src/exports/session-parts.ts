@@ -8,8 +8,10 @@ import { exportLimits } from "./limits.ts";
 /** A session for a worker to read, or a piece of a very large one. */
 export interface Assignment {
   id: string;
-  /** The catalog puts it outside the period. That holds only if its head is still at this seq. */
-  outsideAt?: number;
+  /** Its head in the catalog. The log is read later, so it is behind this only if it has lost something. */
+  listedSeq?: number;
+  /** The catalog puts it outside the period. That holds only if its head is still at `listedSeq`. */
+  outside?: true;
   /** A piece: the records after the one seq, up to the other or else the head. */
   after?: number;
   through?: number;
@@ -52,13 +54,14 @@ export async function* planSessionParts(
       (listing && (filter.project ?? listing.access.project) !== listing.access.project)
     )
       continue;
-    if (listing && entry.projectedSeq === listing.head.seq && isOutside(listing, filter))
-      part.sessions.push({ id, outsideAt: listing.head.seq });
+    const listedSeq = listing?.head.seq;
+    if (listing && entry.projectedSeq === listedSeq && isOutside(listing, filter))
+      part.sessions.push({ id, listedSeq, outside: true });
     else if ((listing?.sizeBytes ?? 0) > sessionPieceBytesMax)
-      for await (const piece of piecesOf(runtime, id)) yield [piece];
+      for await (const piece of piecesOf(runtime, id)) yield [{ ...piece, listedSeq }];
     else {
-      part.sessions.push({ id });
-      part.events += listing?.head.seq ?? 0;
+      part.sessions.push({ id, listedSeq });
+      part.events += listedSeq ?? 0;
       part.bytes += listing?.sizeBytes ?? 0;
     }
     if (part.sessions.length < partSessionsMax && part.events < partEventsMax && part.bytes < partBytesMax)

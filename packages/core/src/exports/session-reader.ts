@@ -8,12 +8,12 @@ import { idHash } from "../log/id-table.ts";
 import type { Commit } from "../ports/commits.ts";
 import { readAhead } from "../read-ahead.ts";
 import { type Cell, csvRow } from "../render/csv.ts";
-import { eventCells, eventColumns } from "../render/event-table.ts";
+import { eventColumns, writeEventRow } from "../render/event-table.ts";
 import { Audit } from "../report/audit.ts";
 import { countEvent, emptyTally } from "../report/tally.ts";
 import type { Runtime } from "../runtime.ts";
 import { countersOf } from "../state/counters.ts";
-import type { SummaryData } from "../state/summary.ts";
+import { Summary, type SummaryData } from "../state/summary.ts";
 import { preview } from "../text.ts";
 import { Digest, type DigestData } from "./digest.ts";
 import { matcherFor, type TeamExport } from "./export.ts";
@@ -44,7 +44,8 @@ interface OpenSession {
   head: Commit;
   /** The records that are this part's. `blocks` has some more on each side. */
   range: SeqRange;
-  summary: SummaryData | undefined;
+  /** A whole session tells its title and parent itself. A piece has them from the catalog. */
+  listed: SummaryData | undefined;
   blocks: AsyncIterable<MarkedRecord[]>;
 }
 
@@ -95,28 +96,30 @@ export class SessionReader {
   }
 
   /** Starts to read a session, unless none of it is in the export. */
-  async #open({ id, outsideAt, after = 0, through }: Assignment): Promise<OpenSession | undefined> {
+  async #open(assignment: Assignment): Promise<OpenSession | undefined> {
+    const { id, listedSeq = 0, outside, after = 0, through } = assignment;
     const { log, catalog } = this.runtime;
-    // In this order, the log is never behind the catalog unless it has lost something.
-    const listing = (await catalog.get(id))?.listing;
     const head = await log.head(id);
-    const missing = { first: (head?.last ?? 0) + 1, last: listing?.head.seq ?? 0 };
+    const missing = { first: (head?.last ?? 0) + 1, last: listedSeq };
     if (missing.first <= missing.last) throw corruptLog(id, missing, "records are missing");
-    if (!head || head.body.kind === "tombstone" || head.last === outsideAt) return undefined;
+    if (!head || head.body.kind === "tombstone" || (outside && head.last === listedSeq)) return undefined;
     if ((this.started.filter.project ?? head.access.project) !== head.access.project) return undefined;
     const range = { first: after + 1, last: through ?? head.last };
     const margin = exportLimits.pieceMarginRecords;
     const blocks = log.marked(head, { first: Math.max(1, range.first - margin), last: range.last + margin });
-    return { head, range, summary: listing?.summary, blocks: readAhead(blocks) };
+    const isPiece = after > 0 || through !== undefined;
+    const listed = isPiece ? (await catalog.get(id))?.listing?.summary : undefined;
+    return { head, range, listed, blocks: readAhead(blocks) };
   }
 
-  async #session({ head, range, summary, blocks }: OpenSession): Promise<void> {
+  async #session({ head, range, listed, blocks }: OpenSession): Promise<void> {
     const { sessionId, access } = head;
     const matches = matcherFor(this.started.filter);
     // A row about a call or an approval comes later than its event, and belongs if that event does.
     const included = new Uint8Array(head.last + 1);
     const audit = this.#auditOf(head, (seq) => included[seq] === 1);
     const tally = emptyTally();
+    const summary = new Summary(sessionId);
     let events = 0;
     for await (const block of blocks) {
       const kept = block.filter(
@@ -131,7 +134,10 @@ export class SessionReader {
       }
       events += kept.length;
       this.#writeEvents(kept, head);
-      for (const marked of block) audit.add(marked);
+      for (const marked of block) {
+        audit.add(marked);
+        if (marked.record.header.type.startsWith("session.")) summary.add(marked.record);
+      }
       for (const name of tableNames) await this.#spools[name].flush();
     }
     audit.finish();
@@ -144,12 +150,10 @@ export class SessionReader {
       earliest: tally.earliest,
       latest: tally.latest,
     };
+    const { title, parentId } = listed ?? summary.data;
     this.#writeRow(
       "sessions",
-      sessionTable.cells(
-        { id: sessionId, title: summary?.title, parentId: summary?.parentId, ...span, stats },
-        access,
-      ),
+      sessionTable.cells({ id: sessionId, title, parentId, ...span, stats }, access),
     );
     this.#digest.session(access.project, stats);
     this.#holds.push(idHash(sessionId));
@@ -175,15 +179,17 @@ export class SessionReader {
 
   #writeEvents(kept: MarkedRecord[], { access }: Commit): void {
     const { format } = this.started;
+    const { rows } = this.#spools.events;
+    const rowEnd = `,${csvRow([access.project, access.owner])}`;
     for (const marked of kept) {
-      if (format === "csv") this.#writeRow("events", [...eventCells(marked), access.project, access.owner]);
+      if (format === "csv") writeEventRow(rows, marked, rowEnd);
       if (format !== "json") continue;
-      this.#spools.events.write(elementStart);
-      this.#spools.events.write(markedJson(marked));
+      rows.write(elementStart);
+      rows.write(markedJson(marked));
     }
   }
 
   #writeRow(table: TableName, cells: Cell[]): void {
-    if (this.started.format === "csv") this.#spools[table].write(csvRow(cells));
+    if (this.started.format === "csv") this.#spools[table].rows.write(csvRow(cells));
   }
 }

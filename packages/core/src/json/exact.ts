@@ -1,16 +1,20 @@
 import { decodeString, measureValue, skipSpace, skipString } from "./scan.ts";
 import { ExactNumber, isObject, type Json, type JsonObject } from "./value.ts";
 
-const riskyNumber = /[\d.]{16}|\d[eE]/;
-const riskyCharsMin = "1e9".length;
+/** A double holds every number that is written in this many digits and points, and has no exponent. */
+const safeCharsMax = 15;
+
+const isDigitOrPoint = (code: number): boolean => (code >= 0x30 && code <= 0x39) || code === 0x2e;
+const isExponent = (code: number): boolean => code === 0x65 || code === 0x45;
 
 /** Might a number here change in a double? Most of an event is strings, which are stepped over. */
 function holdsRiskyNumber(text: string): boolean {
-  for (let at = 0; at < text.length; ) {
-    const quote = text.indexOf('"', at);
-    const end = quote < 0 ? text.length : quote;
-    if (end - at >= riskyCharsMin && riskyNumber.test(text.slice(at, end))) return true;
-    at = skipString(text, end);
+  for (let at = 0, run = 0; at < text.length; ) {
+    const code = text.charCodeAt(at);
+    if (run > 0 && isExponent(code)) return true;
+    run = isDigitOrPoint(code) ? run + 1 : 0;
+    if (run > safeCharsMax) return true;
+    at = code === 0x22 ? skipString(text, at) : at + 1;
   }
   return false;
 }

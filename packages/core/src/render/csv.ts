@@ -10,7 +10,7 @@ const separator = /[",\n;\t]/;
 const plain = /^(?:\w[\w.:-]*)?$/;
 
 // A general CSV library took a fifth of a team export's time, to do only this function's last line.
-function field(cell: Cell): string {
+export function csvField(cell: Cell): string {
   if (typeof cell !== "string" || plain.test(cell)) return String(cell ?? "");
   const shown = visible(cell).replaceAll("\ufeff", "\\ufeff");
   const inert = formulaStart.test(shown) ? `'${shown}` : shown;
@@ -19,7 +19,7 @@ function field(cell: Cell): string {
 
 /** An RFC 4180 row in which text stays text when a spreadsheet opens it. */
 export function csvRow(cells: readonly Cell[]): string {
-  return `${cells.map(field).join(",")}\r\n`;
+  return `${cells.map(csvField).join(",")}\r\n`;
 }
 
 /** The start of a file: the byte-order mark by which Excel knows UTF-8, and the header. */

@@ -1,6 +1,8 @@
 import type { MarkedRecord } from "../events/record.ts";
 import { contentText, valueText } from "./content.ts";
-import type { Cell } from "./csv.ts";
+import { type Cell, csvField } from "./csv.ts";
+import { writeJsonField } from "./csv-json.ts";
+import type { Output } from "./output.ts";
 import { isoTimes } from "./times.ts";
 
 export const eventColumns = [
@@ -25,8 +27,19 @@ export const eventColumns = [
 
 const [eventTime, receivedTime] = [isoTimes(), isoTimes()];
 
-/** An event under `eventColumns`. `data` is whole and as it was sent; the three before it are for reading. */
-export function eventCells({ record, inherited, restoredAway }: MarkedRecord): Cell[] {
+/**
+ * Writes an event under `eventColumns`, and then `end`. `data` is whole and as it was sent; the three before it
+ * are for reading.
+ */
+export function writeEventRow(output: Output, marked: MarkedRecord, end = "\r\n"): void {
+  let start = "";
+  for (const cell of cellsBeforeData(marked)) start += `${csvField(cell)},`;
+  output.write(start);
+  writeJsonField(output, marked.record.dataBytes);
+  output.write(end);
+}
+
+function cellsBeforeData({ record, inherited, restoredAway }: MarkedRecord): Cell[] {
   const { event } = record;
   const { data } = event;
   return [
@@ -46,6 +59,5 @@ export function eventCells({ record, inherited, restoredAway }: MarkedRecord): C
     valueText(data.tool),
     valueText(data.status ?? data.decision),
     contentText(data.content ?? data.message),
-    record.dataJson,
   ];
 }

@@ -1,6 +1,7 @@
 import { joinRecords, type MarkedRecord, markedJson } from "../events/record.ts";
-import { csvRow, csvStart } from "./csv.ts";
-import { eventCells, eventColumns } from "./event-table.ts";
+import { csvStart } from "./csv.ts";
+import { eventColumns, writeEventRow } from "./event-table.ts";
+import { Output } from "./output.ts";
 import { Transcript } from "./transcript.ts";
 
 export const exportFormatNames = ["json", "jsonl", "markdown", "csv"] as const;
@@ -54,7 +55,11 @@ export const exportFormats: Record<ExportFormatName, ExportFormat> = {
     extension: "csv",
     async *render(_sessionId, blocks) {
       yield Buffer.from(csvStart(eventColumns));
-      for await (const block of blocks) yield Buffer.from(block.map(eventCells).map(csvRow).join(""));
+      for await (const block of blocks) {
+        const rows = new Output();
+        for (const marked of block) writeEventRow(rows, marked);
+        yield rows.take();
+      }
     },
   },
 };
