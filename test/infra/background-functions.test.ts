@@ -1,12 +1,14 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { messages } from "../support/api.ts";
 import { type Deployment, deploy, sqsEvent, streamRecord } from "./cloud/deployment.ts";
 import { gateway } from "./cloud/gateway.ts";
 
 let cloud: Deployment;
+let admin: ReturnType<typeof gateway>;
 
 beforeAll(async () => {
   cloud = await deploy();
-  const admin = gateway(cloud, (await cloud.functions["admin-key"].invoke({})).key);
+  admin = gateway(cloud, (await cloud.functions["admin-key"].invoke({})).key);
   for (const id of ["a", "b"]) await admin.json("POST", "/v1/sessions", { id });
   await cloud.settle();
 });
@@ -14,6 +16,18 @@ afterAll(() => cloud.close());
 
 const keys = (sessionId: string) => ({ p: { S: sessionId }, n: { N: "1" } });
 const alarms = () => cloud.logs.map((line) => JSON.parse(line)).filter(({ alarm }) => alarm);
+
+it.each(["bundle", "csv"])("has a %s export wait for appends that the stream still holds", async (format) => {
+  const eventsExported = async () => {
+    const { id } = await admin.json("POST", "/v1/exports", { format });
+    await cloud.settle();
+    return (await admin.json("GET", `/v1/exports/${id}`)).counts.events;
+  };
+  const before = await eventsExported();
+  await cloud.openWindow();
+  await admin.json("POST", `/v1/sessions/late-${format}/events`, messages("m", 20));
+  expect(await eventsExported()).toBeGreaterThan(before + 20);
+});
 
 it("raises the alarm for a commit that was modified, and for nothing else in the stream", async () => {
   const Records = [

@@ -8,12 +8,16 @@ import { createRuntime, type Runtime } from "../../../packages/core/src/runtime.
 import { configFileName, setting, variables } from "./environment.ts";
 import { lazyBackends } from "./lazy-backends.ts";
 
+/** Allowed for the stream's delivery, a cold project function, and the catalog's indexes. */
+const projectionSeconds = 10;
+
 /** The engine on the stack's resources. */
 export function createCloudRuntime(): Runtime {
   const config: Config = JSON.parse(readFileSync(new URL(configFileName, import.meta.url), "utf8"));
   const backends = {
     ...createTableBackends(connectDynamoDb(), (name) => setting(variables.table(name))),
     ...lazyBackends,
+    catalogLagSeconds: config.aws.catalog_delay_seconds + projectionSeconds,
     clock: systemClock,
     random: systemRandom,
     // Not `console`, which Lambda would wrap in a line of its own, out of the metric filters' reach.

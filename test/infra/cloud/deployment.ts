@@ -29,11 +29,14 @@ export async function deploy(config: ConfigInput = {}) {
   /** Deliveries that a function failed, which AWS would have tried again. */
   const failures: string[] = [];
   const inFlight = new Set<Promise<unknown>>();
+  const mappings = stack.ofType("Lambda::EventSourceMapping").map(({ Properties }) => Properties);
+  const windowSeconds = Math.max(...mappings.map((mapping) => mapping.MaximumBatchingWindowInSeconds ?? 0));
+  /** Stream records that wait for the batching window to close, if one is open. */
+  let gathered: object[] | undefined;
   let aheadMs = 0;
 
   /** Follows the template's event source mapping from a stream or queue to its function. */
-  function trigger(sourceArn: string, event: object): void {
-    const mappings = stack.ofType("Lambda::EventSourceMapping").map(({ Properties }) => Properties);
+  function trigger(sourceArn: string, event: object): Promise<unknown> {
     const { FunctionName } = mappings.find(({ EventSourceArn }) => EventSourceArn.endsWith(sourceArn));
     const name = functionNames.find(
       (name) => nameOf(stack.named(`Functions${name.replace("-", "")}`).id) === FunctionName,
@@ -47,13 +50,25 @@ export async function deploy(config: ConfigInput = {}) {
       .catch((error) => failures.push(error.message))
       .finally(() => inFlight.delete(delivery));
     inFlight.add(delivery);
+    return delivery;
+  }
+
+  async function closeWindow(): Promise<void> {
+    const Records = gathered ?? [];
+    gathered = undefined;
+    if (Records.length > 0) await trigger("/StreamArn", { Records });
   }
 
   const services = await startServices(stack, {
     clock: { ...systemClock, now: () => Date.now() + aheadMs },
-    onChange: (eventName, keys) => trigger("/StreamArn", { Records: [streamRecord(eventName, keys)] }),
+    onChange(eventName, keys) {
+      const record = streamRecord(eventName, keys);
+      if (gathered) gathered.push(record);
+      else trigger("/StreamArn", { Records: [record] });
+    },
     onMessage(queue, body, delaySeconds) {
-      const delay = systemClock.sleep(Math.min(delaySeconds * 1000, 200)).then(() => {
+      const delay = systemClock.sleep(Math.min(delaySeconds * 1000, 200)).then(async () => {
+        if (delaySeconds > windowSeconds) await closeWindow();
         trigger(queue, sqsEvent(body));
         inFlight.delete(delay);
       });
@@ -67,6 +82,9 @@ export async function deploy(config: ConfigInput = {}) {
 
   async function settle(): Promise<void> {
     while (inFlight.size > 0) await Promise.all(inFlight);
+    if (!gathered) return;
+    await closeWindow();
+    await settle();
   }
 
   return {
@@ -83,6 +101,11 @@ export async function deploy(config: ConfigInput = {}) {
       const { Arn, Input } = stack.named(`Schedules${job}`).Properties.Target;
       trigger(Arn, sqsEvent(Input));
       await settle();
+    },
+    /** Holds the stream back for its whole batching window: only a message delayed for longer comes after it. */
+    async openWindow(): Promise<void> {
+      await settle();
+      gathered = [];
     },
     async passTime(ms: number): Promise<void> {
       await settle();

@@ -41,16 +41,18 @@ async function fetchExport(command: Command, output: string, idOf: () => Promise
   const client = connect(command);
   const view = await awaitExport(client, await idOf());
   const files = await downloadExport(client, view.id, output);
-  const { events = 0, missing = 0 } = view.counts ?? {};
+  const { events = 0, missing = 0, unsealable = 0 } = view.counts ?? {};
   printResult(
     command,
     { ...view, output, files },
     () => `Exported ${plural(events, "event")} to ${output}, in ${plural(files.length, "file")}.`,
   );
-  if (missing > 0)
-    throw new Error(
-      `The log has lost ${plural(missing, "sealed event")}. \`trajectory verify\` on the bundle names them.`,
-    );
+  const faults = [
+    missing > 0 && `The log has lost ${plural(missing, "sealed event")}.`,
+    unsealable > 0 && `${plural(unsealable, "session")} could not be sealed.`,
+  ].filter(Boolean);
+  if (faults.length > 0)
+    throw new Error(`${faults.join(" ")} \`trajectory verify\` on the bundle names them.`);
 }
 
 export function addAuditCommands(program: Command): void {

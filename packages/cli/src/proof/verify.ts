@@ -105,7 +105,7 @@ async function verifyExport(folder: Folder, options: VerifyOptions): Promise<Ver
   verdict.subject = "bundle";
   const sessions = await verifyBundle(verdict, folder, manifest, key);
   if (sessions && report !== undefined) {
-    const paths = await writeReport(report, bundleReport(folder, manifest, sessions));
+    const paths = await writeReport(report, bundleReport(folder, manifest, sessions, verdict));
     verdict.prove(`${paths.join(" and ")} derive from these records alone.`);
   }
   return verdict;

@@ -8,8 +8,10 @@ import { placeOf } from "../proof/lines.ts";
 import { type Manifest, manifestFile } from "../proof/manifest.ts";
 import type { VerifierKey } from "../proof/note.ts";
 import { isoTime, type Verdict } from "../proof/verdict.ts";
+import { plural } from "../units.ts";
 import { bundleFiles } from "./layout.ts";
 import { type PartFile, partFiles, partLines } from "./records.ts";
+import type { Unsealable } from "./unsealable.ts";
 import { isWithin, type ProvenStretch, type SealedPeriod, textLines, verifyLeaves } from "./verify-leaves.ts";
 
 /** Checks that a bundle holds every event that was sealed in its period, and nothing else. If so, returns its sessions. */
@@ -32,6 +34,7 @@ export async function verifyBundle(
   if (!stretch) return undefined;
   verdict.sessions = stretch.histories.sessions.size;
   await new RecordsCheck(verdict, folder, stretch).run(period);
+  if (manifest.unsealable) reportUnsealable(verdict, manifest.unsealable);
 
   // Last, because the ledger says better than a file's hash what is wrong.
   for (const path of await checkListedFiles(verdict, folder, manifest)) {
@@ -46,6 +49,15 @@ export async function verifyBundle(
     "Anything about events that were sealed at other times, or that never reached the service.",
   );
   return verdict.ok ? stretch.histories.sessions : undefined;
+}
+
+function reportUnsealable(verdict: Verdict, { count, sessions }: Unsealable): void {
+  const why =
+    "could not be sealed, since the service found damage. The bundle lacks what came after the last seal.";
+  for (const sessionId of sessions)
+    verdict.fail("session_unsealable", `Session ${sessionId} ${why}`, { sessionId });
+  if (count > sessions.length)
+    verdict.fail("session_unsealable", `${plural(count - sessions.length, "further session")} ${why}`);
 }
 
 /** Holds one part's leaves at a time, and one entry for each session. */

@@ -3,6 +3,7 @@ import { partPath } from "../bundle/layout.ts";
 import { ledgerFiles } from "../bundle/ledger-files.ts";
 import { type PartCounts, partContent } from "../bundle/part.ts";
 import { type BundlePlan, planBundle, planParts } from "../bundle/plan.ts";
+import { type Unsealable, unsealableIn } from "../bundle/unsealable.ts";
 import { TrajectoryError } from "../errors.ts";
 import { trailId } from "../events/event.ts";
 import { Ledger } from "../ledger/ledger.ts";
@@ -26,22 +27,28 @@ interface Finish {
 
 const planName = "bundle";
 
+interface SavedPlan extends BundlePlan {
+  unsealable?: Unsealable;
+}
+
 /** Seals, and fixes the stretch of the ledger. Of two planners, both go on with the first one's. */
 async function sealAndPlan(
   { runtime, started, workspace, deadline }: Attempt,
   ledger: Ledger,
 ): Promise<BundlePlan> {
-  const { marker } = await new SealClient(runtime.jobs, started.actor, deadline).seal({
+  const seal = await new SealClient(runtime.jobs, started.actor, deadline).seal({
     marker: true,
     sessions: [trailId],
   });
-  if (marker === undefined)
+  if (seal.marker === undefined)
     throw new TrajectoryError(
       "unavailable",
       "seal_behind",
       "The seal that a bundle starts with did not finish.",
     );
-  await workspace.save(planName, await planBundle(ledger, started.filter, marker));
+  const plan = await planBundle(ledger, started.filter, seal.marker);
+  const unsealable = await unsealableIn(runtime, seal, plan.sealed);
+  await workspace.save(planName, { ...plan, unsealable } satisfies SavedPlan);
   return workspace.load(planName);
 }
 
@@ -83,7 +90,7 @@ export const bundleRecipe: Recipe<Span, PartResult, Finish> = {
 
   async write({ runtime: { backends, config }, workspace }, { files, counts, holds }) {
     const ledger = new Ledger(backends.ledger);
-    const plan = await workspace.load<BundlePlan>(planName);
+    const plan = await workspace.load<SavedPlan>(planName);
     const checkpoint = await ledger.checkpoint();
     if (!checkpoint)
       throw new TrajectoryError("corrupt", "corrupt_ledger", "The ledger has lost its checkpoint.");
@@ -93,8 +100,8 @@ export const bundleRecipe: Recipe<Span, PartResult, Finish> = {
     return {
       files: [...proofFiles, ...files],
       holds,
-      counts: { ...counts },
-      manifest: { sealed: plan.sealed, report: config.report },
+      counts: { ...counts, unsealable: plan.unsealable?.count ?? 0 },
+      manifest: { sealed: plan.sealed, unsealable: plan.unsealable, report: config.report },
     };
   },
 };

@@ -58,7 +58,8 @@ export class ExportRegistry {
       details: { exportId: id, format, filter: { ...filter, q: q && "(text)" } },
     });
     await this.#rows.update(keyOf(id), (row) => (row ? undefined : started));
-    await backends.queue.send("worker", [{ kind: "export.advance", id }]);
+    // Exports and seals find sessions in the catalog, which must first have all that was acknowledged until now.
+    await backends.queue.send("worker", [{ kind: "export.advance", id }], backends.catalogLagSeconds);
     return started;
   }
 

@@ -30,8 +30,9 @@ export type SealResult = {
   /** Leaves that this run added, by type. */
   sealed: number;
   purged: number;
-  /** Sessions that could not be sealed. Each raised an alarm. */
+  /** The first of the sessions that could not be sealed, and how many there are. Each raised an alarm. */
   broken: string[];
+  brokenCount: number;
   /** The index of the marker. */
   marker?: number;
   /** False if it stopped at its deadline. */
@@ -47,7 +48,7 @@ export async function seal(parts: SealParts, request: SealRequest, deadline: num
   const { size } = await writer.sign();
   if (run.fault) throw run.fault;
   const broken = [...run.broken].slice(0, ledgerLimits.brokenListedMax);
-  return { size, ...run.added, broken, marker, complete };
+  return { size, ...run.added, broken, brokenCount: run.broken.size, marker, complete };
 }
 
 /** A run that ran out of time leaves its place, or the same busy sessions would always come first. */

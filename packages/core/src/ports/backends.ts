@@ -14,6 +14,8 @@ export interface Backends {
   commitEraser: CommitEraser;
   /** Derived from the log: what lists, statistics and the jobs' work indexes read. */
   catalog: RowStore;
+  /** How long a commit usually takes to show in the catalog, where work cannot wait for that itself. */
+  catalogLagSeconds?: number;
   /** Keys, holds, jobs and their cursors. */
   control: RowStore;
   /** Written by the seal function alone. */

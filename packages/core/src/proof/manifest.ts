@@ -26,6 +26,8 @@ export const manifestSchema = z.looseObject({
   }),
   /** In a bundle: the seal times whose leaves it holds; `to` is excluded. */
   sealed: z.object({ from: timeSchema, to: timeSchema }).optional(),
+  /** In a bundle: sessions with events in its period that are damaged, and so not in the ledger. */
+  unsealable: z.object({ count: countSchema, sessions: z.array(z.string()) }).optional(),
   files: z.array(fileSchema),
 });
 

@@ -6,7 +6,7 @@ import type { Call, Decision, Fact, Intent, Request, Result } from "./facts.ts";
 import { decisionOf, factOf, intentOf, optionalExcerpt, resultOf } from "./facts.ts";
 import { approvalRow, approvalRows, callRow, failureRow, fileRows } from "./findings.ts";
 import { reportLimits } from "./limits.ts";
-import type { ApprovalRow, CallRow, FailureRow, FileRow } from "./rows.ts";
+import type { ApprovalRow, CallRow, FailureRow, FileRow, Place } from "./rows.ts";
 import type { Channel } from "./tally.ts";
 import { Waiting } from "./waiting.ts";
 
@@ -16,6 +16,8 @@ export interface AuditSink {
   call?(row: CallRow): void;
   file?(row: FileRow): void;
   failure?(row: FailureRow, channel: Channel): void;
+  /** A result whose call never came, or a decision whose request never did. */
+  unjoined?(kind: "result" | "decision", place: Place): void;
 }
 
 // Besides its event id, a call has these names. No event id holds a space, so they cannot collide.
@@ -68,9 +70,14 @@ export class Audit {
   /** Emits all that is still held. */
   finish(): void {
     for (const item of this.#held) this.#release(item);
-    for (const result of this.#earlyResults.rest()) this.#reportFailure(result, undefined);
+    for (const result of this.#earlyResults.rest()) {
+      this.#reportFailure(result, undefined);
+      if (!result.inherited) this.sink.unjoined?.("result", result.place);
+    }
     for (const decision of this.#earlyDecisions.rest()) {
-      if (!decision.inherited) this.sink.approval?.(approvalRow(decision, undefined, decision));
+      if (decision.inherited) continue;
+      this.sink.approval?.(approvalRow(decision, undefined, decision));
+      this.sink.unjoined?.("decision", decision.place);
     }
   }
 
