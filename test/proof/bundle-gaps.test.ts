@@ -91,8 +91,8 @@ describe("a session that cannot be sealed", () => {
       return d.clock.now() - hourMs / 2;
     };
     await d.write("sealed-once", 1);
-    const start = nextHour();
     await d.seal();
+    const start = nextHour();
     for (const id of ["sealed-once", "never-sealed"]) await damage(id);
     const end = nextHour();
     const codeOf = async (output: string, ...period: (string | number)[]) =>
@@ -147,15 +147,18 @@ describe("the report on a fork", () => {
     const from = d.clock.now();
     await fork("old", "call-a", "of-old", [decide("a", "allowed"), result("a")]);
     const far = proofLimits.inheritedRecordsMax;
+    await d.api.append("denied", [ask("x"), decide("x", "denied"), ...messages("m", 500)]);
+    await fork("denied", "m500", "of-denied", [call("x"), result("x")]);
     await d.api.append("long", [call("far"), call("near"), ...messages("m", far - 1)]);
     await fork("long", `m${far - 1}`, "of-long", [result("far"), result("near")]);
     await exportTo("bundle", "bundle", "--from", from);
 
-    expect((await verify("bundle", "--report", "tables")).notProven).toContainEqual(
+    expect((await verify("bundle", "--report", "tables")).notProven.slice(1)).toEqual([
       expect.stringMatching(/could not be joined .*: 2 results and 1 decision\./),
-    );
+      expect.stringContaining("may be missing from 2 rows of files.csv"),
+    ]);
     const modified = (await rowsIn("tables/files.csv")).filter(({ effect }) => effect === "modified");
-    expect(modified).toMatchObject([{ session_id: "of-long", path: "near.md" }]);
+    expect(modified).toMatchObject([{ path: "x.md" }, { session_id: "of-long", path: "near.md" }]);
   });
 });
 

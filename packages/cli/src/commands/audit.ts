@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../../../core/src/errors.ts";
 import { parsePeriod } from "../../../core/src/exports/dates.ts";
 import { auditFormats } from "../../../core/src/exports/export.ts";
+import { describeGaps } from "../../../core/src/exports/gaps.ts";
 import type { ExportView } from "../../../core/src/exports/views.ts";
 import type { TeamStats } from "../../../core/src/stats/query.ts";
 import { plural } from "../../../core/src/units.ts";
@@ -41,18 +42,14 @@ async function fetchExport(command: Command, output: string, idOf: () => Promise
   const client = connect(command);
   const view = await awaitExport(client, await idOf());
   const files = await downloadExport(client, view.id, output);
-  const { events = 0, missing = 0, unsealable = 0 } = view.counts ?? {};
+  const { events = 0 } = view.counts ?? {};
   printResult(
     command,
     { ...view, output, files },
     () => `Exported ${plural(events, "event")} to ${output}, in ${plural(files.length, "file")}.`,
   );
-  const faults = [
-    missing > 0 && `The log has lost ${plural(missing, "sealed event")}.`,
-    unsealable > 0 && `${plural(unsealable, "session")} could not be sealed.`,
-  ].filter(Boolean);
-  if (faults.length > 0)
-    throw new Error(`${faults.join(" ")} \`trajectory verify\` on the bundle names them.`);
+  const gaps = describeGaps(view.counts);
+  if (gaps) throw new Error(`${gaps} \`trajectory verify\` on the bundle names them.`);
 }
 
 export function addAuditCommands(program: Command): void {

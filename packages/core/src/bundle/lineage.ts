@@ -2,10 +2,11 @@ import type { LogRecord } from "../events/record.ts";
 import type { Restore, SeqRange } from "../events/timeline.ts";
 import { asString } from "../json/value.ts";
 import type { Folder } from "../proof/folder.ts";
+import type { History } from "../proof/histories.ts";
 import { proofLimits } from "../proof/limits.ts";
 import { recordsIn } from "./records.ts";
 
-/** A run of records that a fork has from one ancestor. */
+/** A run of records that a fork has from the ancestor in which they happened. */
 interface Inheritance extends SeqRange {
   ancestor: string;
 }
@@ -17,7 +18,9 @@ interface Inheritance extends SeqRange {
 export class Lineage {
   readonly #restores = new Map<string, Restore[]>();
   readonly #forks = new Map<string, { parent: string; after: number }>();
-  readonly #kept = new Map<string, LogRecord[]>();
+  /** By ancestor and seq, each record that a fork wants. Those of no use to a report stay undefined. */
+  readonly #wanted = new Map<string, Map<number, LogRecord | undefined>>();
+  #bytes = 0;
 
   static async read(folder: Folder): Promise<Lineage> {
     const lineage = new Lineage();
@@ -28,70 +31,79 @@ export class Lineage {
 
   /** The session's own restores, after those that it inherited. */
   restoresOf(sessionId: string): Restore[] {
-    const inherited = this.#inheritances(sessionId).flatMap(({ ancestor, last }) =>
+    const inherited = this.#inheritances(sessionId, Number.POSITIVE_INFINITY).flatMap(({ ancestor, last }) =>
       (this.#restores.get(ancestor) ?? []).filter(([seq]) => seq <= last),
     );
     return [...inherited, ...(this.#restores.get(sessionId) ?? [])];
   }
 
   /** The calls, results, approvals and restores just before a fork's first own record, in order. */
-  inheritedBy(sessionId: string): LogRecord[] {
-    return this.#nearest(sessionId).flatMap(({ ancestor, first, last }) =>
-      (this.#kept.get(ancestor) ?? []).filter(({ seq }) => seq >= first && seq <= last),
-    );
+  *inheritedBy(sessionId: string): Generator<LogRecord> {
+    for (const { ancestor, first, last } of this.#inheritances(sessionId)) {
+      for (let seq = first; seq <= last; seq++) {
+        const record = this.#wanted.get(ancestor)?.get(seq);
+        if (record) yield record;
+      }
+    }
+  }
+
+  /** Whether the session's records in the bundle, after `inheritedBy`, tell all that happened in it. */
+  isWhole(sessionId: string, sessions: ReadonlyMap<string, History>): boolean {
+    if (sessions.get(sessionId)?.from.seq === 0) return true;
+    const runs = this.#inheritances(sessionId);
+    const isThere = ({ ancestor, first, last }: Inheritance): boolean => {
+      const history = sessions.get(ancestor);
+      return history !== undefined && !history.purged && history.from.seq < first && history.to.seq >= last;
+    };
+    return runs[0]?.first === 1 && runs.every(isThere) && this.#bytes <= proofLimits.inheritedBytesMax;
   }
 
   #note(record: LogRecord): void {
     const { type, sessionId } = record.header;
-    if (type === "session.restored")
-      add(this.#restores, sessionId, [record.seq, record.event.toSeq ?? record.seq - 1]);
+    if (type === "session.restored") {
+      const known = this.#restores.get(sessionId) ?? [];
+      known.push([record.seq, record.event.toSeq ?? record.seq - 1]);
+      this.#restores.set(sessionId, known);
+    }
     const parent =
       type === "session.forked" && record.event.verified && asString(record.event.data.parentSessionId);
     if (parent) this.#forks.set(sessionId, { parent, after: record.seq - 1 });
   }
 
   async #keepInherited(folder: Folder): Promise<void> {
-    const wanted = new Map<string, SeqRange[]>();
-    for (const fork of this.#forks.keys())
-      for (const run of this.#nearest(fork)) add(wanted, run.ancestor, run);
-    let bytes = 0;
+    for (const fork of this.#forks.keys()) {
+      for (const { ancestor, first, last } of this.#inheritances(fork)) {
+        const seqs = this.#wanted.get(ancestor) ?? new Map<number, LogRecord | undefined>();
+        for (let seq = first; seq <= last; seq++) seqs.set(seq, undefined);
+        this.#wanted.set(ancestor, seqs);
+      }
+    }
     for await (const records of recordsIn(folder)) {
       for (const record of records) {
         const { type, sessionId } = record.header;
-        if (!type.startsWith("tool.") && type !== "session.restored") continue;
-        if (!wanted.get(sessionId)?.some(({ first, last }) => record.seq >= first && record.seq <= last))
-          continue;
-        bytes += record.bytes.length;
-        if (bytes > proofLimits.inheritedBytesMax) return;
-        add(this.#kept, sessionId, record.detached());
+        const seqs = this.#wanted.get(sessionId);
+        if (!seqs?.has(record.seq) || !(type.startsWith("tool.") || type === "session.restored")) continue;
+        this.#bytes += record.bytes.length;
+        if (this.#bytes > proofLimits.inheritedBytesMax) return;
+        seqs.set(record.seq, record.detached());
       }
     }
   }
 
-  #nearest(sessionId: string): Inheritance[] {
-    const first = (this.#forks.get(sessionId)?.after ?? 0) - proofLimits.inheritedRecordsMax + 1;
-    return this.#inheritances(sessionId).map((run) => ({ ...run, first }));
-  }
-
-  /** The oldest ancestor first. An ancestor's own records start after its fork point, so the runs cannot overlap. */
-  #inheritances(sessionId: string): Inheritance[] {
+  /** The last `count` records that a fork inherited, the oldest first. */
+  #inheritances(sessionId: string, count: number = proofLimits.inheritedRecordsMax): Inheritance[] {
     const runs: Inheritance[] = [];
-    let last = Number.POSITIVE_INFINITY;
-    // No session is its own ancestor, but the bound does not rest on that.
-    for (
-      let fork = this.#forks.get(sessionId);
-      fork && runs.length < this.#forks.size;
-      fork = this.#forks.get(fork.parent)
-    ) {
-      last = Math.min(last, fork.after);
-      runs.push({ ancestor: fork.parent, first: 1, last });
+    let fork = this.#forks.get(sessionId);
+    let last = fork?.after ?? 0;
+    const floor = Math.max(0, last - count);
+    // No line of ancestors is longer than there are forks, whatever a bundle claims.
+    for (let steps = this.#forks.size; fork && last > floor && steps > 0; steps--) {
+      const ancestor = fork.parent;
+      fork = this.#forks.get(ancestor);
+      const first = Math.max(floor, fork?.after ?? 0) + 1;
+      if (first <= last) runs.push({ ancestor, first, last });
+      last = Math.min(last, first - 1);
     }
     return runs.reverse();
   }
-}
-
-function add<T>(lists: Map<string, T[]>, name: string, item: T): void {
-  const list = lists.get(name);
-  if (list) list.push(item);
-  else lists.set(name, [item]);
 }

@@ -38,13 +38,18 @@ export async function* bundleReport(
     approvals: rows.approvals.splice(0).map(csvRow).join(""),
     files: rows.files.splice(0).map(csvRow).join(""),
   });
-  const start = (sessionId: string, { from, to, access }: History): { audit: Audit; line: Line } => {
+  const start = (sessionId: string, { to, access }: History): { audit: Audit; line: Line } => {
     const line = new Line(lineage.restoresOf(sessionId), to.seq);
+    const isWhole = lineage.isWhole(sessionId, sessions);
     const audit = new Audit(sessionId, config, {
       approval: (row) => omissions.admits(row) && rows.approvals.push(approvalTable.cells(row, access)),
-      file: (row) => omissions.admits(row) && rows.files.push(fileTable.cells(row, access)),
-      // In a session that is whole in the bundle, there was nothing to join them to.
-      unjoined: (kind, place) => from.seq > 0 && omissions.unjoined(kind, place),
+      file(row) {
+        if (!omissions.admits(row)) return;
+        rows.files.push(fileTable.cells(row, access));
+        if (!isWhole && row.approval_id === null) omissions.unjoined("change", row);
+      },
+      // In a session that is whole, there was nothing to join them to.
+      unjoined: (kind, place) => !isWhole && omissions.unjoined(kind, place),
     });
     for (const record of lineage.inheritedBy(sessionId))
       audit.add({ record, inherited: true, restoredAway: !line.has(record.seq) });

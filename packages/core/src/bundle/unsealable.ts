@@ -16,26 +16,33 @@ export type Unsealable = {
 /** Those that the seal could not name are taken to be in the period. */
 export async function unsealableIn(
   runtime: Runtime,
-  { broken, brokenCount }: SealResult,
+  { broken, brokenUnlisted = 0 }: SealResult,
   period: SealedPeriod,
 ): Promise<Unsealable> {
   const touched = await pMap(broken, (id) => mayTouch(runtime, id, period), {
     concurrency: ledgerLimits.sessionsAtOnce,
   });
   const sessions = broken.filter((_, index) => touched[index]).sort();
-  return { count: sessions.length + brokenCount - broken.length, sessions };
+  return { count: sessions.length + brokenUnlisted, sessions };
 }
 
-/** Its unsealed events were due for a seal between its last one and its newest commit. */
+/** Whether its unsealed events may have come in the period. Where the log cannot say when, the catalog does. */
 async function mayTouch(
   { backends, catalog, log }: Runtime,
   id: string,
   { from, to }: SealedPeriod,
 ): Promise<boolean> {
-  const last = await new Ledger(backends.ledger).lastLeafOf(id);
-  const since = last?.leaf.time ?? (await catalog.get(id))?.listing?.summary.createdAt ?? 0;
-  const head = await log.head(id).catch((error: unknown) => {
-    if (!isKind(error, "corrupt")) throw error;
-  });
-  return since < to && (!head || head.writtenAt >= from);
+  const sealed = (await new Ledger(backends.ledger).lastLeafOf(id))?.leaf;
+  const listing = (await catalog.get(id))?.listing;
+  const came = { first: sealed?.time ?? listing?.summary.createdAt ?? 0, last: listing?.updatedAt ?? to };
+  try {
+    const head = await log.head(id);
+    const seq = (sealed?.to.seq ?? 0) + 1;
+    came.last = head?.writtenAt ?? came.last;
+    for await (const [record] of head && head.last >= seq ? log.records(head, { first: seq, last: seq }) : [])
+      came.first = Math.max(came.first, record?.header.receivedAt ?? 0);
+  } catch (error) {
+    if (!isKind(error, "corrupt", "gone")) throw error;
+  }
+  return came.first < to && came.last >= from;
 }

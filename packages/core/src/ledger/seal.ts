@@ -30,9 +30,10 @@ export type SealResult = {
   /** Leaves that this run added, by type. */
   sealed: number;
   purged: number;
-  /** The first of the sessions that could not be sealed, and how many there are. Each raised an alarm. */
+  /** Sessions that could not be sealed. Each raised an alarm. */
   broken: string[];
-  brokenCount: number;
+  /** How many more there are, if that is not all of them. */
+  brokenUnlisted?: number;
   /** The index of the marker. */
   marker?: number;
   /** False if it stopped at its deadline. */
@@ -48,7 +49,14 @@ export async function seal(parts: SealParts, request: SealRequest, deadline: num
   const { size } = await writer.sign();
   if (run.fault) throw run.fault;
   const broken = [...run.broken].slice(0, ledgerLimits.brokenListedMax);
-  return { size, ...run.added, broken, brokenCount: run.broken.size, marker, complete };
+  return {
+    size,
+    ...run.added,
+    broken,
+    brokenUnlisted: run.broken.size - broken.length || undefined,
+    marker,
+    complete,
+  };
 }
 
 /** A run that ran out of time leaves its place, or the same busy sessions would always come first. */

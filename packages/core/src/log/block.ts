@@ -21,8 +21,10 @@ export function sizeOf(records: readonly LogRecord[]): number {
 
 /** The body of an inline commit: its records as JSON Lines in one zlib stream. */
 export function encodeInline(records: readonly LogRecord[]): Buffer {
-  // Level 4 takes two thirds of the default's time, for 2% more write units.
-  return deflateSync(joinRecords(records), { level: 4 });
+  const lines = joinRecords(records);
+  // Level 4 takes two thirds of the default's time, for 2% more write units. For one event, the default
+  // output buffer of 16 KiB would be a quarter of the time.
+  return deflateSync(lines, { level: 4, chunkSize: (lines.length >> 1) + 256 });
 }
 
 /** Records seldom shrink to less than a sixth, so one buffer of that size saves joining several. */

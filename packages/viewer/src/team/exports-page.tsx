@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { trailId } from "../../../core/src/events/event.ts";
+import { describeGaps } from "../../../core/src/exports/gaps.ts";
 import { plural } from "../../../core/src/units.ts";
 import { sessionLink } from "../address.ts";
 import { useList, useRefresh } from "../api/answer.ts";
@@ -25,12 +26,13 @@ function scopeOf({ filter: { from, to, by, ...others } }: ExportView): string {
 }
 
 function Status({ status, progress, problem, counts }: ExportView): VNode {
-  if (status === "succeeded")
+  const gaps = describeGaps(counts);
+  if (status === "succeeded" && !gaps)
     return <Badge tone="good">Ready{counts && `: ${plural(counts.events ?? 0, "event")}`}</Badge>;
-  if (status === "failed") {
+  if (status === "failed" || gaps) {
     return (
       <>
-        <Badge tone="bad">Failed</Badge> <Text>{problem?.detail}</Text>
+        <Badge tone="bad">{problem ? "Failed" : "Incomplete"}</Badge> <Text>{problem?.detail ?? gaps}</Text>
       </>
     );
   }
