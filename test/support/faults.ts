@@ -54,6 +54,9 @@ export function counting(backends: Backends) {
   return { backends: counted, calls };
 }
 
+/** It keeps what waits on it alive: Node objects when an open file is collected. */
+const never = new Promise(() => {});
+
 /**
  * Backends for a process that dies at its `callNumber`th storage call, counted from 1: before that call
  * takes effect, or after. From then on no call returns, so no `catch` or `finally` can tidy up.
@@ -66,7 +69,6 @@ export function dyingAt(backends: Backends, callNumber: number, when: "before" |
   const died = new Promise<"killed">((resolve) => {
     announce = () => resolve("killed");
   });
-  const never = new Promise(() => {});
   const doomed = intercept(backends, async ({ args }, perform) => {
     const number = ++calls;
     if (number > callNumber) return never;
