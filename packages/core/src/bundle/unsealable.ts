@@ -3,15 +3,9 @@ import { isKind } from "../errors.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { ledgerLimits } from "../ledger/limits.ts";
 import type { SealResult } from "../ledger/seal.ts";
+import type { Unsealable } from "../proof/manifest.ts";
 import type { Runtime } from "../runtime.ts";
 import type { SealedPeriod } from "./verify-leaves.ts";
-
-/** Sessions whose newest events belong in a bundle, and are not in the ledger because the sealer found them damaged. */
-export type Unsealable = {
-  count: number;
-  /** The first of them. */
-  sessions: string[];
-};
 
 /** Those that the seal could not name are taken to be in the period. */
 export async function unsealableIn(

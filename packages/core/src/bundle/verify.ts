@@ -5,13 +5,12 @@ import { type Folder, readWhole } from "../proof/folder.ts";
 import type { History } from "../proof/histories.ts";
 import { parseLeaf, type SealLeaf } from "../proof/leaf.ts";
 import { placeOf } from "../proof/lines.ts";
-import { type Manifest, manifestFile } from "../proof/manifest.ts";
+import { type Manifest, manifestFile, type Unsealable } from "../proof/manifest.ts";
 import type { VerifierKey } from "../proof/note.ts";
 import { isoTime, type Verdict } from "../proof/verdict.ts";
 import { plural } from "../units.ts";
 import { bundleFiles } from "./layout.ts";
 import { type PartFile, partFiles, partLines } from "./records.ts";
-import type { Unsealable } from "./unsealable.ts";
 import { isWithin, type ProvenStretch, type SealedPeriod, textLines, verifyLeaves } from "./verify-leaves.ts";
 
 /** Checks that a bundle holds every event that was sealed in its period, and nothing else. If so, returns its sessions. */

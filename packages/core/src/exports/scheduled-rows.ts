@@ -3,6 +3,7 @@ import type { LogRecord } from "../events/record.ts";
 import { stringifyJson } from "../json/exact.ts";
 import { asObject, asString } from "../json/value.ts";
 import { effectReader } from "../report/effects.ts";
+import { isNestedCall } from "../report/facts.ts";
 import { addUsage, channelOf, emptyTokens } from "../report/tally.ts";
 import { wellFormed } from "../text.ts";
 import type { Whose } from "./tables.ts";
@@ -45,7 +46,7 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, whose: Who
       asString(data[name]) && wellFormed(data[name] as string);
     const tokens = emptyTokens();
     addUsage(tokens, asObject(data.usage));
-    const isCall = type === "tool.call" || (type === "custom" && data.name === "nested_call");
+    const isCall = type === "tool.call" || isNestedCall(type, data);
     const effect = isCall ? effectOf(text("tool") ?? "", data.params) : undefined;
     const paths = effect && effect.kind !== "other" ? effect.paths : [];
     const line: Record<keyof typeof scheduledColumns, unknown> = {

@@ -14,6 +14,9 @@ const fileSchema = z.object({
   sha256: hexHashSchema,
 });
 
+/** `sessions` names the first of them. */
+const unsealableSchema = z.object({ count: countSchema, sessions: z.array(z.string()) });
+
 /** What a verifier reads of a manifest. An export adds its counts and whatever else it likes. */
 export const manifestSchema = z.looseObject({
   version: z.literal(manifestVersion),
@@ -27,11 +30,12 @@ export const manifestSchema = z.looseObject({
   /** In a bundle: the seal times whose leaves it holds; `to` is excluded. */
   sealed: z.object({ from: timeSchema, to: timeSchema }).optional(),
   /** In a bundle: sessions with events in its period that are damaged, and so not in the ledger. */
-  unsealable: z.object({ count: countSchema, sessions: z.array(z.string()) }).optional(),
+  unsealable: unsealableSchema.optional(),
   files: z.array(fileSchema),
 });
 
 export type Manifest = z.output<typeof manifestSchema>;
+export type Unsealable = z.output<typeof unsealableSchema>;
 export type ManifestFile = z.output<typeof fileSchema>;
 
 export const manifestHash = (manifest: Uint8Array): string => hash("sha256", manifest, "hex");

@@ -18,7 +18,7 @@ function mayBeInvisible(bytes: Buffer, at: number): boolean {
 const viewOf = ({ buffer, byteOffset, length }: Buffer): DataView => new DataView(buffer, byteOffset, length);
 
 /**
- * Writes the UTF-8 of a minified JSON object as `csvField` would write its text. This cell is nine tenths of an
+ * Writes the UTF-8 of a minified JSON object as `csvField` would write its text. This cell is most of an
  * export, and as a string it would be scanned, copied and encoded again.
  */
 export function writeJsonField(output: Output, json: Buffer): void {

@@ -55,8 +55,8 @@ export const exportFormats: Record<ExportFormatName, ExportFormat> = {
     extension: "csv",
     async *render(_sessionId, blocks) {
       yield Buffer.from(csvStart(eventColumns));
+      const rows = new Output();
       for await (const block of blocks) {
-        const rows = new Output();
         for (const marked of block) writeEventRow(rows, marked);
         yield rows.take();
       }

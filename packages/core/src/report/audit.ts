@@ -3,7 +3,7 @@ import type { MarkedRecord } from "../events/record.ts";
 import { asString, type JsonObject } from "../json/value.ts";
 import { effectReader } from "./effects.ts";
 import type { Call, Decision, Fact, Intent, Request, Result } from "./facts.ts";
-import { decisionOf, factOf, intentOf, optionalExcerpt, resultOf } from "./facts.ts";
+import { decisionOf, factOf, intentOf, isNestedCall, optionalExcerpt, resultOf } from "./facts.ts";
 import { approvalRow, approvalRows, callRow, failureRow, fileRows } from "./findings.ts";
 import { reportLimits } from "./limits.ts";
 import type { ApprovalRow, CallRow, FailureRow, FileRow, Place } from "./rows.ts";
@@ -58,7 +58,7 @@ export class Audit {
     if (type === "session.restored") this.#restore(marked.record.event.toSeq ?? 0);
     if (!type.startsWith("tool.") && type !== "custom") return;
     const { data, verified = false } = marked.record.event;
-    if (type === "custom" && data.name !== "nested_call") return;
+    if (type === "custom" && !isNestedCall(type, data)) return;
     const fact = factOf(this.sessionId, marked, this.#epoch);
     if (type === "tool.call") this.#call(fact, data, false);
     else if (type === "tool.result") this.#result(resultOf(fact, data));

@@ -106,3 +106,7 @@ export function decisionOf(fact: Fact, data: JsonObject, verified: boolean): Dec
     reason: optionalExcerpt(data.reason),
   };
 }
+
+/** A call that a tool made, recorded with its own status in one `custom` event. */
+export const isNestedCall = (type: string, data: JsonObject): boolean =>
+  type === "custom" && data.name === "nested_call";
