@@ -1,4 +1,5 @@
-import { gzipSync } from "node:zlib";
+import { promisify } from "node:util";
+import { gzip, gzipSync } from "node:zlib";
 import { pMapIterable } from "p-map";
 import { joinRecords, type LogRecord } from "../events/record.ts";
 import type { Ledger } from "../ledger/ledger.ts";
@@ -26,24 +27,35 @@ export interface PartCounts {
   missing: number;
 }
 
+const gzipAside = promisify(gzip);
+
+/** Compressing is a third of the work, so a full block goes to another thread while the next is read. */
+function member(block: Buffer): Buffer | Promise<Buffer> {
+  const options = { level: 2, chunkSize: limits.blockBytes / 2 };
+  return block.length < limits.blockBytes ? gzipSync(block, options) : gzipAside(block, options);
+}
+
 /** The bytes of the file at `partPath(part)`, a gzip member at a time. `counts` grows as they are read. */
 export async function* partContent(
   sources: PartSources,
   part: Span,
   counts: PartCounts,
 ): AsyncGenerator<Buffer> {
+  yield* pMapIterable(inBlocks(joinedLines(sources, part, counts)), member, { concurrency: 2 });
+}
+
+async function* inBlocks(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   const block: Buffer[] = [];
-  const member = (): Buffer => gzipSync(Buffer.concat(block.splice(0)), { level: 4 });
   let bytes = 0;
-  for await (const lines of joinedLines(sources, part, counts)) {
+  for await (const lines of source) {
     block.push(lines);
     bytes += lines.length;
     if (bytes < limits.blockBytes) continue;
-    yield member();
+    yield Buffer.concat(block.splice(0));
     bytes = 0;
   }
   // Even if it is empty, since a file of no bytes is not gzip.
-  yield member();
+  yield Buffer.concat(block);
 }
 
 async function* joinedLines(sources: PartSources, part: Span, counts: PartCounts): AsyncGenerator<Buffer> {

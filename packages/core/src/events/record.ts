@@ -1,6 +1,6 @@
 import { TrajectoryError } from "../errors.ts";
 import { parseJson } from "../json/exact.ts";
-import { measureValue } from "../json/scan.ts";
+import { findMember, measureValue } from "../json/scan.ts";
 import type { EventType, RecordedEvent } from "./event.ts";
 
 /** What the log adds to an event when it finds its place. */
@@ -27,12 +27,16 @@ const headerBytesMax = 400;
 const originMember = ',"origin":';
 const dataMember = ',"data":';
 const clientMember = new RegExp(`${originMember}|${dataMember}`);
+/** A shorter record is parsed whole in less time than it takes to find its result. */
+const outlinedBytesMin = 512;
 
 /** One line of a session's log, decoded only as far as it is asked. */
 export class LogRecord {
   #text: string | undefined;
+  #latin1: string | undefined;
   #header: RecordHeader | undefined;
   #event: RecordedEvent | undefined;
+  #outline: RecordedEvent | undefined;
 
   /** `bytes` is the exact record, without its newline. */
   constructor(
@@ -82,14 +86,23 @@ export class LogRecord {
     return this.#event;
   }
 
+  /**
+   * As `event`, except that `data.result` may be null where a tool did not fail. What tools print is most of a
+   * log, and counts and audits never look at it.
+   */
+  get outline(): RecordedEvent {
+    this.#outline ??= this.#event ?? this.#withoutResult() ?? this.event;
+    return this.#outline;
+  }
+
   /** `data` as it was sent. */
   get dataJson(): string {
-    return this.text.slice(this.#dataStart(), -1);
+    return this.text.slice(dataStart(this.text), -1);
   }
 
   /** The same, in the memory of `bytes`. */
   get dataBytes(): Buffer {
-    return this.bytes.subarray(Buffer.byteLength(this.text.slice(0, this.#dataStart())), -1);
+    return this.bytes.subarray(dataStart(this.#byteText()), -1);
   }
 
   /** A copy that does not keep the rest of its block in memory. */
@@ -97,12 +110,20 @@ export class LogRecord {
     return new LogRecord(this.seq, Buffer.from(this.bytes));
   }
 
-  #dataStart(): number {
-    const { text } = this;
-    // No string can hold an unescaped quote, and of the members before `data` only `origin` is the client's.
-    const { index = 0, 0: name = "" } = clientMember.exec(text) ?? {};
-    const before = name === originMember ? measureValue(text, index + name.length).end : index;
-    return before + dataMember.length;
+  /** A character for each byte, so that its positions are those of `bytes`. JSON's punctuation reads the same. */
+  #byteText(): string {
+    this.#latin1 ??= this.#text?.length === this.bytes.length ? this.#text : this.bytes.toString("latin1");
+    return this.#latin1;
+  }
+
+  #withoutResult(): RecordedEvent | undefined {
+    const { bytes } = this;
+    if (bytes.length < outlinedBytesMin || this.header.type !== "tool.result") return undefined;
+    const result = findMember(this.#byteText(), dataStart(this.#byteText()), "result");
+    if (!result) return undefined;
+    const text = `${bytes.toString("utf8", 0, result.start)}null${bytes.toString("utf8", result.end)}`;
+    const event = parseJson(text) as unknown as RecordedEvent;
+    return event.data.status === "error" ? undefined : event;
   }
 
   #readHeader(): RecordHeader {
@@ -124,6 +145,13 @@ export class LogRecord {
       receivedAt: Number(receivedAt),
     };
   }
+}
+
+function dataStart(record: string): number {
+  // No string can hold an unescaped quote, and of the members before `data` only `origin` is the client's.
+  const { index = 0, 0: name = "" } = clientMember.exec(record) ?? {};
+  const before = name === originMember ? measureValue(record, index + name.length).end : index;
+  return before + dataMember.length;
 }
 
 const newline = Buffer.from("\n");

@@ -26,7 +26,7 @@ export function matcherFor(filter: ExportFilter): (record: LogRecord) => boolean
     inPeriod(filter, by === "received" ? record.header.receivedAt : record.header.timestamp) &&
     (!type || type.includes(record.header.type)) &&
     (!holdsText || holdsText(record)) &&
-    (actor === undefined || record.event.actor === actor);
+    (actor === undefined || record.outline.actor === actor);
 }
 
 /** First workers read the log, a part each. Then they put the files together, one each. */

@@ -99,7 +99,8 @@ export class SessionReader {
   async #open(assignment: Assignment): Promise<OpenSession | undefined> {
     const { id, listedSeq = 0, outside, after = 0, through } = assignment;
     const { log, catalog } = this.runtime;
-    const head = await log.head(id);
+    const isPiece = after > 0 || through !== undefined;
+    const head = await (outside || isPiece ? log.head(id) : log.reader.headWithStart(id));
     const missing = { first: (head?.last ?? 0) + 1, last: listedSeq };
     if (missing.first <= missing.last) throw corruptLog(id, missing, "records are missing");
     if (!head || head.body.kind === "tombstone" || (outside && head.last === listedSeq)) return undefined;
@@ -107,7 +108,6 @@ export class SessionReader {
     const range = { first: after + 1, last: through ?? head.last };
     const margin = exportLimits.pieceMarginRecords;
     const blocks = log.marked(head, { first: Math.max(1, range.first - margin), last: range.last + margin });
-    const isPiece = after > 0 || through !== undefined;
     const listed = isPiece ? (await catalog.get(id))?.listing?.summary : undefined;
     return { head, range, listed, blocks: readAhead(blocks) };
   }
@@ -128,7 +128,7 @@ export class SessionReader {
       );
       for (const { record } of kept) {
         included[record.seq] = 1;
-        countEvent(tally, record.event);
+        countEvent(tally, record.outline);
         if (record.header.type === "error.occurred")
           this.#digest.error(preview(asString(record.event.data.message) ?? "(no message)", errorCharsMax));
       }

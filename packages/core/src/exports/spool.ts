@@ -1,10 +1,17 @@
+import { limits } from "../limits.ts";
 import { Output } from "../render/output.ts";
 import { exportLimits } from "./limits.ts";
 import type { Piece, Workspace } from "./workspace.ts";
 
+/** A piece ends with the block that fills it. */
+const roomBytes = exportLimits.spoolBytes + 4 * limits.blockBytes;
+
 /** Gathers the rows of one table, and stores them a few megabytes at a time. */
 export class Spool {
-  readonly rows = new Output();
+  /** Another after each flush. */
+  rows = new Output(roomBytes);
+  /** The piece that is on its way. The two take turns, so that neither is left to the collector. */
+  #leaving = new Output(roomBytes);
   readonly #pieces: Promise<Piece>[] = [];
 
   constructor(private readonly workspace: Workspace) {}
@@ -13,7 +20,9 @@ export class Spool {
   async flush(bytesMin: number = exportLimits.spoolBytes): Promise<void> {
     if (this.rows.length < bytesMin) return;
     await this.#pieces.at(-1);
-    const piece = this.workspace.storePiece(this.rows.take());
+    [this.rows, this.#leaving] = [this.#leaving, this.rows];
+    this.rows.length = 0;
+    const piece = this.workspace.storePiece(this.#leaving.written);
     // A failure is reported by the next flush, or by `finish`.
     piece.catch(() => undefined);
     this.#pieces.push(piece);

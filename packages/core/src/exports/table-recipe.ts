@@ -1,4 +1,3 @@
-import { pMapIterable } from "p-map";
 import { csvStart } from "../render/csv.ts";
 import { Digest, statsOfAll } from "./digest.ts";
 import { exportLimits } from "./limits.ts";
@@ -39,7 +38,7 @@ async function* fileContent(
   const isCsv = started.format === "csv";
   yield Buffer.from(isCsv ? csvStart(tableColumns[table]) : "[");
   let skip = isCsv ? 0 : ",".length;
-  for await (const rows of pMapIterable(pieces, (piece) => workspace.loadPiece(piece), { concurrency: 3 })) {
+  for await (const rows of workspace.loadPieces(pieces)) {
     yield rows.subarray(skip);
     skip = 0;
   }

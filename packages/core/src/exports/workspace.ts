@@ -1,9 +1,12 @@
 import { createHash } from "node:crypto";
+import { pMapIterable } from "p-map";
 import { TrajectoryError } from "../errors.ts";
 import { padded } from "../ids.ts";
 import type { Backends } from "../ports/backends.ts";
+import type { ByteRange } from "../ports/objects.ts";
 import { readAhead } from "../read-ahead.ts";
 import type { ExportFile, Stage } from "./export.ts";
+import { exportLimits } from "./limits.ts";
 
 export const exportFolder = (id: string): string => `jobs/${id}/`;
 
@@ -59,9 +62,16 @@ export class Workspace {
     return { key, bytes: bytes.length };
   }
 
-  async loadPiece({ key, bytes }: Piece): Promise<Buffer> {
-    const stored = await this.backends.exports.get(key);
-    return stored?.length === bytes ? stored : lost(key);
+  async loadPiece({ key, bytes }: Piece, range: ByteRange = { offset: 0, length: bytes }): Promise<Buffer> {
+    const stored = await this.backends.exports.get(key, range);
+    return stored?.length === range.length ? stored : lost(key);
+  }
+
+  /** The bytes of these pieces, in order. */
+  loadPieces(pieces: readonly Piece[]): AsyncIterable<Buffer> {
+    return pMapIterable(slicesOf(pieces), ([piece, range]) => this.loadPiece(piece, range), {
+      concurrency: exportLimits.readAheadSlices,
+    });
   }
 
   async storeFile(path: string, content: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<ExportFile> {
@@ -92,6 +102,13 @@ export class Workspace {
   #newKey(): string {
     return `${this.#folder}objects/${this.token}-${this.#objects++}`;
   }
+}
+
+function* slicesOf(pieces: readonly Piece[]): Generator<[Piece, ByteRange]> {
+  const { sliceBytes } = exportLimits;
+  for (const piece of pieces)
+    for (let offset = 0; offset < piece.bytes; offset += sliceBytes)
+      yield [piece, { offset, length: Math.min(sliceBytes, piece.bytes - offset) }];
 }
 
 function lost(what: string): never {

@@ -8,14 +8,7 @@ import { limits } from "../limits.ts";
 import type { ObjectStore } from "../ports/objects.ts";
 import { type Block, decodeBlock } from "./block.ts";
 import { corruptLog } from "./errors.ts";
-import {
-  asideBytesMin,
-  blocksInFlightMax,
-  indexLength,
-  type PackIndex,
-  packFooterBytes,
-  packFormat,
-} from "./pack.ts";
+import { blocksInFlightMax, indexLength, type PackIndex, packFooterBytes, packFormat } from "./pack.ts";
 
 /** A pack, and the records that it is known to hold. */
 export interface PackRef extends SeqRange {
@@ -47,10 +40,11 @@ const gunzipAside = promisify(gunzip);
 /** A gzip member ends with this. */
 const inflatedBytes = (member: Uint8Array): number => Buffer.concat([member.subarray(-4)], 4).readUInt32LE();
 
+/** Handing a block to another thread costs about as much as inflating half of a full one. */
 function inflate(member: Uint8Array): Buffer | Promise<Buffer> {
   const size = inflatedBytes(member);
   const options = { chunkSize: Math.min(size, limits.recordBytesMax) + 64 };
-  return size < asideBytesMin ? gunzipSync(member, options) : gunzipAside(member, options);
+  return size < limits.blockBytes ? gunzipSync(member, options) : gunzipAside(member, options);
 }
 
 export class PackReader {

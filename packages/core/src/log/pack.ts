@@ -49,7 +49,7 @@ export interface PackContent extends SeqRange {
 }
 
 const gzipAside = promisify(gzip);
-/** Blocks this large are compressed and inflated on other threads, a few at a time. */
+/** Blocks this large are compressed on other threads, a few at a time. */
 export const asideBytesMin = 64 * 1024;
 export const blocksInFlightMax = 4;
 

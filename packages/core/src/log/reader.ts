@@ -22,6 +22,8 @@ const cutCommitsMax = 1000;
 export class LogReader {
   /** By session, the commit that a read last ended within. The next page starts there, and need not look for it. */
   readonly #cut = new LRUCache<string, SeqRange>({ maxSize: cutCommitsMax, sizeCalculation: () => 1 });
+  /** By head, the session's first page of commits, where that came with it. */
+  readonly #starts = new WeakMap<Commit, Commit[]>();
 
   constructor(
     private readonly commits: CommitStore,
@@ -32,6 +34,14 @@ export class LogReader {
   /** The newest commit, which may be a tombstone. Undefined if there is no such session. */
   head(sessionId: string): Promise<Commit | undefined> {
     return this.#commitAtOrBefore(sessionId);
+  }
+
+  /** As `head`, for a caller who will read from the start: most sessions come whole in that one query. */
+  async headWithStart(sessionId: string): Promise<Commit | undefined> {
+    const { commits, more } = await this.commits.query({ sessionId });
+    const head = more ? await this.head(sessionId) : commits.at(-1);
+    if (head) this.#starts.set(head, commits);
+    return head;
   }
 
   /** The records in `range`, a block's worth at a time. It throws rather than skip one. */
@@ -103,6 +113,10 @@ export class LogReader {
     const { sessionId } = head;
     const next = descending ? left.last : left.first;
     if (next >= head.first) return [head];
+    const start = descending ? [] : (this.#starts.get(head) ?? []);
+    // If these begin after the next record, it has left the table, and no query would find it.
+    const known = start.filter(({ last }) => last >= next);
+    if (known.length > 0) return known.filter(({ first }) => first <= left.last);
     const cut = this.#cut.get(sessionId);
     const from = cut && cut.first < left.first && left.first <= cut.last ? cut.first : left.first;
     const page = await this.commits.query({ sessionId, from, to: left.last, descending });

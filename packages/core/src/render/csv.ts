@@ -1,4 +1,5 @@
 import { visible } from "../text.ts";
+import type { Output } from "./output.ts";
 
 export type Cell = string | number | boolean | null | undefined;
 
@@ -15,6 +16,32 @@ export function csvField(cell: Cell): string {
   const shown = visible(cell).replaceAll("\ufeff", "\\ufeff");
   const inert = formulaStart.test(shown) ? `'${shown}` : shown;
   return separator.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+}
+
+/** By character code: whether a plain cell may start with it, and whether it may go on with it. */
+const [startsPlain, staysPlain] = ["", "a"].map((before) =>
+  Uint8Array.from({ length: 128 }, (_, code) => Number(plain.test(before + String.fromCharCode(code)))),
+) as [Uint8Array, Uint8Array];
+const comma = 0x2c;
+
+/** Writes each cell as `csvField` would, and a comma after it. A plain one is checked as it is copied. */
+export function writeCells(output: Output, cells: readonly Cell[]): void {
+  for (const cell of cells) {
+    const text = typeof cell === "string" ? cell : String(cell ?? "");
+    const target = output.reserve(text.length + 1);
+    const start = output.length;
+    let at = 0;
+    for (let allowed = startsPlain; at < text.length; at++, allowed = staysPlain) {
+      const code = text.charCodeAt(at);
+      if (code >= allowed.length || allowed[code] === 0) break;
+      target[start + at] = code;
+    }
+    if (at < text.length) output.write(`${csvField(cell)},`);
+    else {
+      target[start + at] = comma;
+      output.length += at + 1;
+    }
+  }
 }
 
 /** An RFC 4180 row in which text stays text when a spreadsheet opens it. */

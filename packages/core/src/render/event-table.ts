@@ -1,6 +1,6 @@
 import type { MarkedRecord } from "../events/record.ts";
 import { contentText, valueText } from "./content.ts";
-import { type Cell, csvField } from "./csv.ts";
+import { type Cell, writeCells } from "./csv.ts";
 import { writeJsonField } from "./csv-json.ts";
 import type { Output } from "./output.ts";
 import { isoTimes } from "./times.ts";
@@ -32,15 +32,13 @@ const [eventTime, receivedTime] = [isoTimes(), isoTimes()];
  * are for reading.
  */
 export function writeEventRow(output: Output, marked: MarkedRecord, end = "\r\n"): void {
-  let start = "";
-  for (const cell of cellsBeforeData(marked)) start += `${csvField(cell)},`;
-  output.write(start);
+  writeCells(output, cellsBeforeData(marked));
   writeJsonField(output, marked.record.dataBytes);
   output.write(end);
 }
 
 function cellsBeforeData({ record, inherited, restoredAway }: MarkedRecord): Cell[] {
-  const { event } = record;
+  const event = record.outline;
   const { data } = event;
   return [
     event.sessionId,

@@ -6,10 +6,17 @@ export class Output {
   length = 0;
   #held: Buffer = Buffer.alloc(0);
 
+  /** `firstBytes` is the room that the first write makes. Pages that are never written take no memory. */
+  constructor(private readonly firstBytes = 0) {}
+
   /** The buffer, with room for this many bytes after `length`. */
   reserve(bytes: number): Buffer {
     const room = this.length + bytes;
-    if (room > this.#held.length) this.#held = Buffer.concat([this.#held], Math.ceil(room * 1.5));
+    if (room > this.#held.length) {
+      const { written } = this;
+      this.#held = Buffer.allocUnsafe(Math.max(room * 2, this.firstBytes));
+      written.copy(this.#held);
+    }
     return this.#held;
   }
 
@@ -20,9 +27,14 @@ export class Output {
         : part.copy(this.reserve(part.length), this.length);
   }
 
+  /** What is written, in memory that later writes use again. */
+  get written(): Buffer {
+    return this.#held.subarray(0, this.length);
+  }
+
   /** Hands over what is written, and starts again with as much room. */
   take(): Buffer {
-    const written = this.#held.subarray(0, this.length);
+    const { written } = this;
     [this.#held, this.length] = [Buffer.allocUnsafe(this.#held.length), 0];
     return written;
   }

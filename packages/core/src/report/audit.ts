@@ -57,7 +57,7 @@ export class Audit {
     const { type } = marked.record.header;
     if (type === "session.restored") this.#restore(marked.record.event.toSeq ?? 0);
     if (!type.startsWith("tool.") && type !== "custom") return;
-    const { data, verified = false } = marked.record.event;
+    const { data, verified = false } = marked.record.outline;
     if (type === "custom" && !isNestedCall(type, data)) return;
     const fact = factOf(this.sessionId, marked, this.#epoch);
     if (type === "tool.call") this.#call(fact, data, false);
@@ -96,7 +96,7 @@ export class Audit {
     if (retold && fact.channel === "main") Object.assign(call, intent, { nested });
     this.#held.add(call);
     this.#hasTranscript ||= fact.channel === "main" && !nested;
-    for (const request of this.#earlyRequests.take(intentName(intent))) {
+    for (const request of this.#earlyRequests.isEmpty ? [] : this.#earlyRequests.take(intentName(intent))) {
       attach(request, call);
       if (fact.place.restored_away && !request.place.restored_away) this.#reopening.push(request);
     }

@@ -69,13 +69,13 @@ export function optionalExcerpt(value: Json | undefined): string | null {
   return excerpt(valueText(value)) || null;
 }
 
-export function placeOf(sessionId: string, { record: { event }, restoredAway }: MarkedRecord): Place {
-  const { seq, id, timestamp, actor } = event;
+export function placeOf(sessionId: string, { record, restoredAway }: MarkedRecord): Place {
+  const { seq, id, timestamp, actor } = record.outline;
   return { session_id: sessionId, seq, id: detached(id), timestamp, actor, restored_away: restoredAway };
 }
 
 export function factOf(sessionId: string, marked: MarkedRecord, epoch: number): Fact {
-  const channel = channelOf(marked.record.event.data);
+  const channel = channelOf(marked.record.outline.data);
   return { place: placeOf(sessionId, marked), inherited: marked.inherited, channel, epoch };
 }
 

@@ -3,6 +3,7 @@ import type { ApprovalRow, CallRow, Coverage, FailureRow, FileRow } from "./rows
 
 /** The decision that stood when a call ran: the latest, with a verified one above any claim. */
 function standingDecision(call: Call, ran: Fact): Decision | undefined {
+  if (call.requests.length === 0) return undefined;
   const decisions = call.requests
     .flatMap((request) => request.decisions)
     .filter((decision) => call.inherited || !decision.inherited)
@@ -53,6 +54,7 @@ export function callRow(call: Call): CallRow | undefined {
 }
 
 export function fileRows(call: CallRow): FileRow[] {
+  if (call.paths.length === 0) return [];
   const {
     kind: _kind,
     summary: _summary,

@@ -2,6 +2,10 @@
 export class Waiting<T> {
   readonly #lists = new Map<string, T[]>();
 
+  get isEmpty(): boolean {
+    return this.#lists.size === 0;
+  }
+
   add(name: string, item: T): void {
     const list = this.#lists.get(name);
     if (list) list.push(item);
@@ -9,6 +13,7 @@ export class Waiting<T> {
   }
 
   take(name: string): T[] {
+    if (this.isEmpty) return [];
     const list = this.#lists.get(name) ?? [];
     this.#lists.delete(name);
     return list;

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { link, mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import * as fs from "node:fs";
+import { mkdir, readdir, readFile, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import type { PutOutcome } from "../../../core/src/ports/outcome.ts";
 import { localLimits } from "./limits.ts";
 
@@ -22,13 +24,17 @@ export function ifAbsent(error: unknown): undefined {
   throw error;
 }
 
+// Only flushes and large writes wait on another thread. With a hop for every call, a small file took twice as long.
+const flush = promisify(fs.fsync);
+const writeAside = promisify(fs.writeFile);
+
 export async function openFileWriter(data: string): Promise<FileWriter> {
   const drafts = join(data, "tmp");
   await mkdir(drafts, { recursive: true });
   await clearAbandoned(drafts);
 
   async function write(
-    place: typeof link,
+    place: typeof fs.linkSync,
     path: string,
     content: Content,
     modifiedAt?: number,
@@ -36,22 +42,22 @@ export async function openFileWriter(data: string): Promise<FileWriter> {
     const draft = join(drafts, randomUUID());
     try {
       await writeDraft(draft, content, modifiedAt);
-      await mkdir(dirname(path), { recursive: true });
-      await place(draft, path);
+      fs.mkdirSync(dirname(path), { recursive: true });
+      place(draft, path);
       await syncFolder(dirname(path));
     } finally {
-      await rm(draft, { force: true });
+      fs.rmSync(draft, { force: true });
     }
   }
 
   return {
     // Unlike `rename`, `link` refuses a name that is taken.
     create: (path, content, modifiedAt) =>
-      write(link, path, content, modifiedAt).then(
+      write(fs.linkSync, path, content, modifiedAt).then(
         () => "stored",
         (error) => (hasCode(error, "EEXIST") && error.syscall === "link" ? "taken" : Promise.reject(error)),
       ),
-    replace: (path, content, modifiedAt) => write(rename, path, content, modifiedAt),
+    replace: (path, content, modifiedAt) => write(fs.renameSync, path, content, modifiedAt),
   };
 }
 
@@ -64,21 +70,26 @@ export async function readOrCreate(writer: FileWriter, path: string, make: () =>
 }
 
 async function writeDraft(path: string, content: Content, modifiedAt?: number): Promise<void> {
-  const file = await open(path, "wx", 0o600);
+  const file = fs.openSync(path, "wx", 0o600);
   try {
-    await writeFile(file, content);
-    if (modifiedAt !== undefined) await file.utimes(new Date(modifiedAt), new Date(modifiedAt));
-    await file.sync();
+    for await (const part of typeof content === "string" || content instanceof Uint8Array
+      ? [content]
+      : content) {
+      if (part.length > localLimits.smallFileBytesMax) await writeAside(file, part);
+      else fs.writeFileSync(file, part);
+    }
+    if (modifiedAt !== undefined) fs.futimesSync(file, new Date(modifiedAt), new Date(modifiedAt));
+    await flush(file);
   } finally {
-    await file.close();
+    fs.closeSync(file);
   }
 }
 
 async function syncFolder(path: string): Promise<void> {
   // Windows cannot flush a folder, and NTFS journals its names.
   if (process.platform === "win32") return;
-  const folder = await open(path, "r");
-  await folder.sync().finally(() => folder.close());
+  const folder = fs.openSync(path, "r");
+  await flush(folder).finally(() => fs.closeSync(folder));
 }
 
 async function clearAbandoned(drafts: string): Promise<void> {

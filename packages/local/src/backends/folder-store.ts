@@ -1,10 +1,13 @@
-import { type FileHandle, open, readdir, readFile, rm, stat, unlink } from "node:fs/promises";
+import * as fs from "node:fs";
+import { type FileHandle, open, readdir, rm, stat, unlink } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { TrajectoryError } from "../../../core/src/errors.ts";
 import type { Clock } from "../../../core/src/ports/effects.ts";
 import type { ByteRange, ObjectInfo, ObjectStore } from "../../../core/src/ports/objects.ts";
 import { fromFileName, toFileName } from "./file-names.ts";
 import { type FileWriter, ifAbsent } from "./files.ts";
+import { localLimits } from "./limits.ts";
 
 export interface FolderStoreOptions {
   root: string;
@@ -49,19 +52,20 @@ export async function openObject(path: string): Promise<{ file: FileHandle; size
   return undefined;
 }
 
+const readAside = promisify(fs.read);
+
 async function read(path: string, range?: ByteRange): Promise<Buffer> {
-  if (!range) return readFile(path);
-  const file = await open(path, "r");
+  const file = fs.openSync(path, "r");
   try {
-    const { buffer, bytesRead } = await file.read(
-      Buffer.allocUnsafe(range.length),
-      0,
-      range.length,
-      range.offset,
-    );
+    const { offset, length } = range ?? { offset: 0, length: fs.fstatSync(file).size };
+    const buffer = Buffer.allocUnsafeSlow(length);
+    const bytesRead =
+      length > localLimits.smallFileBytesMax
+        ? (await readAside(file, buffer, 0, length, offset)).bytesRead
+        : fs.readSync(file, buffer, 0, length, offset);
     return buffer.subarray(0, bytesRead);
   } finally {
-    await file.close();
+    fs.closeSync(file);
   }
 }
 
