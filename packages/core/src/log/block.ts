@@ -24,7 +24,7 @@ export function encodeInline(records: readonly LogRecord[]): Buffer {
   const lines = joinRecords(records);
   // Level 4 takes two thirds of the default's time, for 2% more write units. For one event, the default
   // output buffer of 16 KiB would be a quarter of the time.
-  return deflateSync(lines, { level: 4, chunkSize: (lines.length >> 1) + 256 });
+  return deflateSync(lines, { level: 2, chunkSize: (lines.length >> 1) + 256 });
 }
 
 /** Records seldom shrink to less than a sixth, so one buffer of that size saves joining several. */

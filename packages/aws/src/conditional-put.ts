@@ -1,0 +1,69 @@
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { type DynamoDBClient, PutItemCommand, type PutItemCommandInput } from "@aws-sdk/client-dynamodb";
+import type { PutOutcome } from "../../core/src/ports/outcome.ts";
+import { takenOrFail } from "./dynamodb.ts";
+
+type Signer = Awaited<ReturnType<DynamoDBClient["config"]["signer"]>>;
+type Request = Parameters<Signer["sign"]>[0];
+type Transport = { handle(request: Request): Promise<{ response: { statusCode: number; body: Readable } }> };
+
+/** The headers that are the same in every put. The others name one attempt or one invocation. */
+const lastingHeaders = ["host", "content-type", "x-amz-target", "user-agent"];
+
+/** DynamoDB's JSON, for attributes that hold a string, a number or bytes. */
+function bodyOf({ Item = {}, ...rest }: PutItemCommandInput): Buffer {
+  const item: Record<string, unknown> = {};
+  for (const [name, value] of Object.entries(Item)) {
+    const { B } = value;
+    item[name] = B ? { B: Buffer.from(B.buffer, B.byteOffset, B.length).toString("base64") } : value;
+  }
+  return Buffer.from(JSON.stringify({ Item: item, ...rest }));
+}
+
+/**
+ * Sends conditional puts of flat items, which must be safe to repeat. For every call the SDK works out the endpoint,
+ * the signer, the user agent and the item's schema anew, and that was a fifth of an append. So it builds only the
+ * first request, and later ones are copies with another body, signed and sent by its own signer and connections.
+ * Retries, clock skew and errors stay the SDK's: a put that gets no clear answer goes through it again.
+ */
+export function conditionalPuts(client: DynamoDBClient): (input: PutItemCommandInput) => Promise<PutOutcome> {
+  let model: { request: Request; signer: Signer } | undefined;
+
+  // The client caches middleware by class.
+  class ObservedPut extends PutItemCommand {
+    constructor(input: PutItemCommandInput) {
+      super(input);
+      this.middlewareStack.add(
+        (next) => async (args) => {
+          const request = args.request as Request;
+          const result = await next(args);
+          const headers = Object.entries(request.headers).filter(([name]) => lastingHeaders.includes(name));
+          model = {
+            request: { ...request, headers: Object.fromEntries(headers), body: undefined },
+            signer: await client.config.signer(),
+          };
+          return result;
+        },
+        { step: "finalizeRequest" },
+      );
+    }
+  }
+
+  async function sendCopy(input: PutItemCommandInput): Promise<PutOutcome | undefined> {
+    if (!model) return undefined;
+    const body = bodyOf(input);
+    const headers = { "content-length": String(body.length), ...model.request.headers };
+    const signingDate = new Date(Date.now() + client.config.systemClockOffset);
+    const signed = await model.signer.sign({ ...model.request, headers, body }, { signingDate });
+    const { response } = await (client.config.requestHandler as Transport).handle(signed);
+    if (response.statusCode !== 200)
+      return (await text(response.body)).includes('#ConditionalCheckFailedException"') ? "taken" : undefined;
+    response.body.resume();
+    return "stored";
+  }
+
+  return async (input) =>
+    (await sendCopy(input).catch(() => undefined)) ??
+    client.send(new ObservedPut(input)).then(() => "stored" as const, takenOrFail);
+}
