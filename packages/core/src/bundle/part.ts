@@ -6,6 +6,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import type { SessionLog } from "../ledger/session-log.ts";
 import { limits } from "../limits.ts";
 import { purgeUnderWay } from "../log/errors.ts";
+import { asideBytesMin } from "../log/pack.ts";
 import type { Telemetry } from "../ports/effects.ts";
 import type { Entry, SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
@@ -29,10 +30,10 @@ export interface PartCounts {
 
 const gzipAside = promisify(gzip);
 
-/** Compressing is a third of the work, so a full block goes to another thread while the next is read. */
+/** Compressing is a third of the work, so a large block goes to another thread while the next is read. */
 function member(block: Buffer): Buffer | Promise<Buffer> {
-  const options = { level: 2, chunkSize: limits.blockBytes / 2 };
-  return block.length < limits.blockBytes ? gzipSync(block, options) : gzipAside(block, options);
+  const options = { level: 2, chunkSize: (block.length >> 1) + 256 };
+  return block.length < asideBytesMin ? gzipSync(block, options) : gzipAside(block, options);
 }
 
 /** The bytes of the file at `partPath(part)`, a gzip member at a time. `counts` grows as they are read. */

@@ -1,6 +1,7 @@
 import { TrajectoryError } from "../errors.ts";
 import { parseJson } from "../json/exact.ts";
 import { findMember, measureValue } from "../json/scan.ts";
+import { bytesPerCharMax } from "../text.ts";
 import type { EventType, RecordedEvent } from "./event.ts";
 
 /** What the log adds to an event when it finds its place. */
@@ -62,10 +63,8 @@ export class LogRecord {
       redacted,
     };
     const origin = originJson === undefined ? "" : originMember + originJson;
-    const record = new LogRecord(
-      seq,
-      Buffer.from(`${JSON.stringify(envelope).slice(0, -1)}${origin}${dataMember}${dataJson}}`),
-    );
+    const start = `${JSON.stringify(envelope).slice(0, -1)}${origin}${dataMember}`;
+    const record = new LogRecord(seq, closedRecord(start, dataJson));
     record.#header = envelope;
     return record;
   }
@@ -145,6 +144,17 @@ export class LogRecord {
       receivedAt: Number(receivedAt),
     };
   }
+}
+
+/** Written here first, a record's text is neither joined nor measured, which is a fifth of the cost of encoding it. */
+const draft = Buffer.allocUnsafeSlow(256 * 1024);
+
+function closedRecord(start: string, dataJson: string): Buffer {
+  if ((start.length + dataJson.length) * bytesPerCharMax >= draft.length) return Buffer.from(`${start}${dataJson}}`);
+  let length = draft.write(start);
+  length += draft.write(dataJson, length);
+  draft[length++] = 0x7d;
+  return Buffer.from(draft.subarray(0, length));
 }
 
 function dataStart(record: string): number {

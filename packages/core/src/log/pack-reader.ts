@@ -34,17 +34,18 @@ const tailBytes = 128 * 1024;
 /** Neighbouring blocks are fetched together, up to this much of their compressed bytes. */
 const fetchBytesMax = 512 * 1024;
 const placeBytes = 200;
+/** Handing a block to another thread costs about as much as inflating half of this. */
+const inflateAsideBytesMin = 256 * 1024;
 
 const gunzipAside = promisify(gunzip);
 
 /** A gzip member ends with this. */
 const inflatedBytes = (member: Uint8Array): number => Buffer.concat([member.subarray(-4)], 4).readUInt32LE();
 
-/** Handing a block to another thread costs about as much as inflating half of a full one. */
 function inflate(member: Uint8Array): Buffer | Promise<Buffer> {
   const size = inflatedBytes(member);
   const options = { chunkSize: Math.min(size, limits.recordBytesMax) + 64 };
-  return size < limits.blockBytes ? gunzipSync(member, options) : gunzipAside(member, options);
+  return size < inflateAsideBytesMin ? gunzipSync(member, options) : gunzipAside(member, options);
 }
 
 export class PackReader {
