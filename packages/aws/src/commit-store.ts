@@ -1,8 +1,4 @@
-import {
-  DeleteItemCommand,
-  type DynamoDBClient,
-  QueryCommand,
-} from "@aws-sdk/client-dynamodb";
+import { DeleteItemCommand, type DynamoDBClient, QueryCommand } from "@aws-sdk/client-dynamodb";
 import type { CommitEraser, CommitStore } from "../../core/src/ports/commits.ts";
 import { commitFromItem, commitToItem, type Item } from "./commit-item.ts";
 import { conditionalPuts } from "./conditional-put.ts";
@@ -13,7 +9,8 @@ const fail = failAs("DynamoDB");
 export function createCommitStore(client: DynamoDBClient, TableName: string): CommitStore {
   const put = conditionalPuts(client);
   return {
-    put: async (commit) => put({ TableName, Item: commitToItem(commit), ConditionExpression: "attribute_not_exists(p)" }),
+    put: async (commit) =>
+      put({ TableName, Item: commitToItem(commit), ConditionExpression: "attribute_not_exists(p)" }),
 
     async query({ sessionId, from = 0, to = Infinity, descending, limit = Infinity }) {
       if (from > to) return { commits: [], more: false };

@@ -54,10 +54,12 @@ export function parseEvent(
 
   const fields =
     own.length === members.length ? value : Object.fromEntries(own.map(([name]) => [name, value[name]]));
-  const parsed = newEventSchema.safeParse(fields);
+  // All that the schema asks of `data` is to be an object, and it would copy one member by member.
+  const data = isObject(fields.data) ? fields.data : undefined;
+  const parsed = newEventSchema.safeParse(data ? { ...fields, data: null } : fields);
   if (!parsed.success) throw refuse(explainIssues(parsed.error));
   if (raw.has("__proto__")) throw refuse('unknown field "__proto__"');
-  const { id, type, timestamp, parentId, origin, data } = parsed.data;
+  const { id, type, timestamp, parentId, origin } = parsed.data;
   if ((parsed.data.sessionId ?? sessionId) !== sessionId) {
     throw refuse(`its sessionId is ${parsed.data.sessionId}, but it was sent to ${sessionId}`);
   }

@@ -150,7 +150,8 @@ export class LogRecord {
 const draft = Buffer.allocUnsafeSlow(256 * 1024);
 
 function closedRecord(start: string, dataJson: string): Buffer {
-  if ((start.length + dataJson.length) * bytesPerCharMax >= draft.length) return Buffer.from(`${start}${dataJson}}`);
+  if ((start.length + dataJson.length) * bytesPerCharMax >= draft.length)
+    return Buffer.from(`${start}${dataJson}}`);
   let length = draft.write(start);
   length += draft.write(dataJson, length);
   draft[length++] = 0x7d;

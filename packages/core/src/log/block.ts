@@ -22,8 +22,8 @@ export function sizeOf(records: readonly LogRecord[]): number {
 /** The body of an inline commit: its records as JSON Lines in one zlib stream. */
 export function encodeInline(records: readonly LogRecord[]): Buffer {
   const lines = joinRecords(records);
-  // Level 4 takes two thirds of the default's time, for 2% more write units. For one event, the default
-  // output buffer of 16 KiB would be a quarter of the time.
+  // Level 2 takes three fifths of the time of level 4, for 5% more bytes. For one event, the default output
+  // buffer of 16 KiB would be a quarter of the time.
   return deflateSync(lines, { level: 2, chunkSize: (lines.length >> 1) + 256 });
 }
 

@@ -90,7 +90,8 @@ export function encodeSmallPack(
   { sessionId, first, last, previousHash, hash, level }: Omit<PackContent, "records">,
   records: readonly LogRecord[],
 ): Buffer {
-  const member = gzipSync(joinRecords(records), { level });
+  const lines = joinRecords(records);
+  const member = gzipSync(lines, { level, chunkSize: (lines.length >> 1) + 256 });
   return Buffer.concat([
     member,
     indexMember({
