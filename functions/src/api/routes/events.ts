@@ -15,7 +15,7 @@ import { awaitPage, type Page } from "../../../../packages/core/src/log/page.ts"
 import { headOf } from "../../../../packages/core/src/log/writer.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { readText } from "../body.ts";
-import { encodeCursor, json, respond } from "../respond.ts";
+import { encodeCursor, respond } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import {
   cursor,
@@ -56,7 +56,9 @@ const append = ({ log }: Runtime): Route =>
     responses: { 200: { description: "The events are stored.", schema: appendResultSchema } },
     async handle({ params, query, caller, request }) {
       const batch = parseBatch(await readText(request), params.id);
-      return json(await log.append({ ...batch, ...query, sessionId: params.id, caller }));
+      const result = await log.append({ ...batch, ...query, sessionId: params.id, caller });
+      // It holds none of the client's numbers, so it need not be searched for exact ones.
+      return respond(JSON.stringify(result), 200, jsonType);
     },
   });
 

@@ -1,12 +1,10 @@
-import { promisify } from "node:util";
-import { gzip, gzipSync } from "node:zlib";
 import { pMapIterable } from "p-map";
 import { joinRecords, type LogRecord } from "../events/record.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { SessionLog } from "../ledger/session-log.ts";
 import { limits } from "../limits.ts";
+import { gzipBlock } from "../log/block.ts";
 import { purgeUnderWay } from "../log/errors.ts";
-import { asideBytesMin } from "../log/pack.ts";
 import type { Telemetry } from "../ports/effects.ts";
 import type { Entry, SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
@@ -28,21 +26,15 @@ export interface PartCounts {
   missing: number;
 }
 
-const gzipAside = promisify(gzip);
-
-/** Compressing is a third of the work, so a large block goes to another thread while the next is read. */
-function member(block: Buffer): Buffer | Promise<Buffer> {
-  const options = { level: 2, chunkSize: (block.length >> 1) + 256 };
-  return block.length < asideBytesMin ? gzipSync(block, options) : gzipAside(block, options);
-}
-
 /** The bytes of the file at `partPath(part)`, a gzip member at a time. `counts` grows as they are read. */
 export async function* partContent(
   sources: PartSources,
   part: Span,
   counts: PartCounts,
 ): AsyncGenerator<Buffer> {
-  yield* pMapIterable(inBlocks(joinedLines(sources, part, counts)), member, { concurrency: 2 });
+  const blocks = inBlocks(joinedLines(sources, part, counts));
+  // Compressing is a third of the work, so it goes on while the next block is read.
+  yield* pMapIterable(blocks, (block) => gzipBlock(block, 2), { concurrency: 2 });
 }
 
 async function* inBlocks(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

@@ -1,4 +1,5 @@
-import { deflateSync, inflateSync } from "node:zlib";
+import { promisify } from "node:util";
+import { deflateSync, gzip, gzipSync, inflateSync } from "node:zlib";
 import { chainHash } from "../events/chain.ts";
 import { joinRecords, type LogRecord, splitRecords } from "../events/record.ts";
 import type { SeqRange } from "../events/timeline.ts";
@@ -25,6 +26,15 @@ export function encodeInline(records: readonly LogRecord[]): Buffer {
   // Level 2 takes three fifths of the time of level 4, for 5% more bytes. For one event, the default output
   // buffer of 16 KiB would be a quarter of the time.
   return deflateSync(lines, { level: 2, chunkSize: (lines.length >> 1) + 256 });
+}
+
+const gzipAside = promisify(gzip);
+const gzipAsideBytesMin = 64 * 1024;
+
+/** JSON Lines as a gzip member. All but a small one is made on another thread. */
+export function gzipBlock(lines: Buffer, level: number): Buffer | Promise<Buffer> {
+  const options = { level, chunkSize: (lines.length >> 1) + 256 };
+  return lines.length < gzipAsideBytesMin ? gzipSync(lines, options) : gzipAside(lines, options);
 }
 
 /** Records seldom shrink to less than a sixth, so one buffer of that size saves joining several. */

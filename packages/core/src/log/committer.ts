@@ -6,7 +6,7 @@ import type { Backends } from "../ports/backends.ts";
 import type { Commit, CommitBody } from "../ports/commits.ts";
 import { encodeInline, extendChain, sizeOf } from "./block.ts";
 import type { Layout } from "./layout.ts";
-import { encodePack, encodeSmallPack } from "./pack.ts";
+import { packRecords } from "./pack.ts";
 
 /** Past this, records seldom compress into an inline commit, so it is not tried. */
 const inlineAttemptBytesMax = limits.inlineCommitBytesMax * 3;
@@ -29,18 +29,12 @@ export class Committer {
     const { sessionId, seq: first, receivedAt } = (records[0] as LogRecord).header;
     const last = first + records.length - 1;
     const previousHash = head?.hash ?? genesisHash;
-    const hash = extendChain(previousHash, records);
     const bytes = sizeOf(records);
     const inline = bytes <= inlineAttemptBytesMax ? encodeInline(records) : undefined;
-    const content = { sessionId, first, last, previousHash, hash, level: 1 };
-    const pack = (): Buffer | AsyncIterable<Buffer> =>
-      bytes <= limits.blockBytes * 2
-        ? encodeSmallPack(content, records)
-        : encodePack({ ...content, records: [records] });
-    const body: CommitBody =
+    const { hash, body }: Pick<Commit, "hash" | "body"> =
       inline && inline.length <= limits.inlineCommitBytesMax
-        ? { kind: "inline", bytes: inline }
-        : await this.storePack(content, pack());
+        ? { hash: extendChain(previousHash, records), body: { kind: "inline", bytes: inline } }
+        : await this.#packed(sessionId, first, previousHash, records);
     return {
       sessionId,
       first,
@@ -54,6 +48,16 @@ export class Committer {
       lastRestore:
         records.findLast(({ header }) => header.type === "session.restored")?.seq ?? head?.lastRestore ?? 0,
     };
+  }
+
+  async #packed(
+    sessionId: string,
+    first: number,
+    previousHash: string,
+    records: LogRecord[],
+  ): Promise<Pick<Commit, "hash" | "body">> {
+    const { pack, hash } = await packRecords({ sessionId, first, previousHash, level: 1 }, records);
+    return { hash, body: await this.storePack({ sessionId, first, hash }, pack) };
   }
 
   /** Stores the pack that holds a commit's records. */

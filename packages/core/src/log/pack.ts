@@ -3,13 +3,11 @@
  * JSON Lines each, then an empty member whose comment is their index. `zcat` prints just the records,
  * and a reader with the index fetches just the block that it needs.
  */
-import { promisify } from "node:util";
-import { gzip, gzipSync } from "node:zlib";
 import { joinRecords, type LogRecord } from "../events/record.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import { padded } from "../ids.ts";
 import { limits } from "../limits.ts";
-import { extendChain } from "./block.ts";
+import { extendChain, gzipBlock, sizeOf } from "./block.ts";
 import { corruptLog } from "./errors.ts";
 
 export const packFormat = 1;
@@ -48,14 +46,53 @@ export interface PackContent extends SeqRange {
   level: number;
 }
 
-const gzipAside = promisify(gzip);
-/** Blocks this large are compressed on other threads, a few at a time. */
-export const asideBytesMin = 64 * 1024;
+/** Blocks that are with other threads at one time. */
 export const blocksInFlightMax = 4;
 
+type PackStart = Pick<PackContent, "sessionId" | "first" | "previousHash" | "level">;
+
+const emptyIndex = ({ sessionId, first, previousHash }: PackStart): PackIndex => ({
+  format: packFormat,
+  sessionId,
+  first,
+  previousHash,
+  blocks: [],
+});
+
+function endOf({ first, previousHash, blocks }: PackIndex): { last: number; hash: string } {
+  const [last, , hash] = blocks.at(-1) ?? [first - 1, 0, previousHash];
+  return { last, hash };
+}
+
 export async function* encodePack(content: PackContent): AsyncGenerator<Buffer> {
-  const { sessionId, first, previousHash, level } = content;
-  const index: PackIndex = { format: packFormat, sessionId, first, previousHash, blocks: [] };
+  const index = emptyIndex(content);
+  yield* members(index, inBlocks(content.records, limits.blockBytes), content.level);
+  const { last, hash } = endOf(index);
+  if (hash !== content.hash || last !== content.last) {
+    throw corruptLog(content.sessionId, content, "the records do not lead to their stored hash");
+  }
+  yield indexMember(index);
+}
+
+/** The pack of one request's records, and the chain hash at their end. Even blocks share the work between threads. */
+export async function packRecords(
+  start: PackStart,
+  records: readonly LogRecord[],
+): Promise<{ pack: Buffer; hash: string }> {
+  const bytes = sizeOf(records);
+  const blocks = inBlocks([records], bytes / Math.ceil(bytes / limits.blockBytes));
+  const index = emptyIndex(start);
+  const parts: Buffer[] = [];
+  for await (const member of members(index, blocks, start.level)) parts.push(member);
+  return { pack: Buffer.concat([...parts, indexMember(index)]), hash: endOf(index).hash };
+}
+
+/** A member for each block, which is entered in `index`. A block is hashed while it is being compressed. */
+async function* members(
+  index: PackIndex,
+  blocks: AsyncIterable<LogRecord[]>,
+  level: number,
+): AsyncGenerator<Buffer> {
   const inFlight: { last: number; hash: string; member: Buffer | Promise<Buffer> }[] = [];
   async function* drain(keep: number): AsyncGenerator<Buffer> {
     for (const { last, hash, member } of inFlight.splice(0, inFlight.length - keep)) {
@@ -65,43 +102,15 @@ export async function* encodePack(content: PackContent): AsyncGenerator<Buffer> 
     }
   }
 
-  let hash = previousHash;
-  let last = first - 1;
-  for await (const records of inBlocks(content.records)) {
+  let { last, hash } = endOf(index);
+  for await (const records of blocks) {
+    const member = gzipBlock(joinRecords(records), level);
     hash = extendChain(hash, records);
     last += records.length;
-    const lines = joinRecords(records);
-    const member =
-      lines.length < asideBytesMin
-        ? gzipSync(lines, { level })
-        : gzipAside(lines, { level, chunkSize: limits.blockBytes / 2 });
     inFlight.push({ last, hash, member });
     yield* drain(blocksInFlightMax);
   }
-  if (hash !== content.hash || last !== content.last) {
-    throw corruptLog(sessionId, content, "the records do not lead to their stored hash");
-  }
   yield* drain(0);
-  yield indexMember(index);
-}
-
-/** A pack of one block, from records whose hash the caller has just worked out. */
-export function encodeSmallPack(
-  { sessionId, first, last, previousHash, hash, level }: Omit<PackContent, "records">,
-  records: readonly LogRecord[],
-): Buffer {
-  const lines = joinRecords(records);
-  const member = gzipSync(lines, { level, chunkSize: (lines.length >> 1) + 256 });
-  return Buffer.concat([
-    member,
-    indexMember({
-      format: packFormat,
-      sessionId,
-      first,
-      previousHash,
-      blocks: [[last, member.length, hash]],
-    }),
-  ]);
 }
 
 function indexMember(index: PackIndex): Buffer {
@@ -113,14 +122,14 @@ function indexMember(index: PackIndex): Buffer {
   ]);
 }
 
-async function* inBlocks(source: PackContent["records"]): AsyncGenerator<LogRecord[]> {
+async function* inBlocks(source: PackContent["records"], blockBytes: number): AsyncGenerator<LogRecord[]> {
   let block: LogRecord[] = [];
   let bytes = 0;
   for await (const records of source) {
     for (const record of records) {
       block.push(record);
       bytes += record.bytes.length + 1;
-      if (bytes < limits.blockBytes) continue;
+      if (bytes < blockBytes) continue;
       yield block;
       block = [];
       bytes = 0;
