@@ -8,8 +8,8 @@ import { encodeInline, extendChain, sizeOf } from "./block.ts";
 import type { Layout } from "./layout.ts";
 import { packRecords } from "./pack.ts";
 
-/** Past this, records seldom compress into an inline commit, so it is not tried. */
-const inlineAttemptBytesMax = limits.inlineCommitBytesMax * 3;
+/** Records seldom compress to less than a quarter, so more than this is not tried as an inline commit. */
+const inlineAttemptBytesMax = limits.inlineCommitBytesMax * 4;
 
 /** Turns records into a commit, and puts commits into the log. */
 export class Committer {
