@@ -75,7 +75,7 @@ async function writeDraft(path: string, content: Content, modifiedAt?: number): 
     for await (const part of typeof content === "string" || content instanceof Uint8Array
       ? [content]
       : content) {
-      if (part.length > localLimits.smallFileBytesMax) await writeAside(file, part);
+      if (part.length > localLimits.smallWriteBytesMax) await writeAside(file, part);
       else fs.writeFileSync(file, part);
     }
     if (modifiedAt !== undefined) fs.futimesSync(file, new Date(modifiedAt), new Date(modifiedAt));

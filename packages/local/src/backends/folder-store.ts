@@ -7,7 +7,6 @@ import type { Clock } from "../../../core/src/ports/effects.ts";
 import type { ByteRange, ObjectInfo, ObjectStore } from "../../../core/src/ports/objects.ts";
 import { fromFileName, toFileName } from "./file-names.ts";
 import { type FileWriter, ifAbsent } from "./files.ts";
-import { localLimits } from "./limits.ts";
 
 export interface FolderStoreOptions {
   root: string;
@@ -54,15 +53,12 @@ export async function openObject(path: string): Promise<{ file: FileHandle; size
 
 const readAside = promisify(fs.read);
 
+/** Only the transfer, which may wait for the disk, is worth a hop to another thread. */
 async function read(path: string, range?: ByteRange): Promise<Buffer> {
   const file = fs.openSync(path, "r");
   try {
     const { offset, length } = range ?? { offset: 0, length: fs.fstatSync(file).size };
-    const buffer = Buffer.allocUnsafeSlow(length);
-    const bytesRead =
-      length > localLimits.smallFileBytesMax
-        ? (await readAside(file, buffer, 0, length, offset)).bytesRead
-        : fs.readSync(file, buffer, 0, length, offset);
+    const { buffer, bytesRead } = await readAside(file, Buffer.allocUnsafeSlow(length), 0, length, offset);
     return buffer.subarray(0, bytesRead);
   } finally {
     fs.closeSync(file);

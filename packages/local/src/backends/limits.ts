@@ -6,8 +6,8 @@ export const localLimits = {
   clockJumpMs: minuteMs,
   /** An unfinished upload this old belongs to a process that died. */
   abandonedUploadMs: hourMs,
-  /** Up to this, a file is read or written on the main thread, in less time than it takes to wake another. */
-  smallFileBytesMax: 256 * 1024,
+  /** Up to this, bytes are written on the main thread, in less time than it takes to wake another. */
+  smallWriteBytesMax: 256 * 1024,
   /** The wait before a task's second attempt. It doubles with each further one. */
   taskRetryMs: 250,
   tasksAtOnce: { seal: 1, lifecycle: 1, worker: 4 },
