@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { csvField } from "../../packages/core/src/render/csv.ts";
+import { csvField, writeCells } from "../../packages/core/src/render/csv.ts";
 import { writeJsonField } from "../../packages/core/src/render/csv-json.ts";
 import { Output } from "../../packages/core/src/render/output.ts";
 
@@ -27,5 +27,18 @@ it("writes any object from its bytes as from its text", () => {
       (json) => written(json) === csvField(json),
     ),
     { seed: 1, numRuns: 2000, examples: [["{}"]] },
+  );
+});
+
+it("writes cells straight into bytes as it would through their text", () => {
+  const text = fc.string({ unit: fc.constantFrom(...'a_9.:-=+@ \t\n",;é\u0161測😀\u202e') });
+  const cell = fc.oneof(text, fc.double(), fc.integer(), fc.constantFrom(true, false, null, undefined));
+  fc.assert(
+    fc.property(fc.array(cell), (cells) => {
+      const output = new Output();
+      writeCells(output, cells);
+      expect(output.take().toString()).toBe(cells.map((one) => `${csvField(one)},`).join(""));
+    }),
+    { seed: 1, numRuns: 2000 },
   );
 });

@@ -23,7 +23,7 @@ const idsIn = async (filter: object) =>
 
 it("as csv has four tables, each with one byte-order mark, also when it is made of many parts", async () => {
   const whole = await runExport(server, { format: "csv" });
-  Object.assign(exportLimits, { partSessionsMax: 1, spoolBytes: 100 });
+  Object.assign(exportLimits, { partSessionsMax: 1, spoolBytes: 100, sliceBytes: 33 });
   const { files, rows, view } = await runExport(server, { format: "csv" });
   expect(Object.keys(files)).toEqual([
     "events.csv",

@@ -1,33 +1,9 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { buffer } from "node:stream/consumers";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import { commitAt } from "../../../test/contract/commit-contract.ts";
-import { loopback } from "../../../test/contract/loopback.ts";
 import { commitToItem } from "../src/commit-item.ts";
-import { createCommitStore } from "../src/commit-store.ts";
-import { connectDynamoDb } from "../src/dynamodb.ts";
 import { createObjectStore } from "../src/object-store.ts";
-import { connectS3 } from "../src/s3.ts";
+import { answering, dynamoError } from "./answering.ts";
 
-// No emulator throttles, denies or races on demand, so here a server gives AWS's answers in a set order.
-async function answering(...answers: [status: number, body: string][]) {
-  const requests = [];
-  const server = createServer(async (request, response) => {
-    requests.push({ url: request.url, headers: request.headers, body: (await buffer(request)).toString() });
-    const [status, body] = answers[Math.min(requests.length, answers.length) - 1];
-    response.writeHead(status).end(body);
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
-  const connection = loopback(`http://127.0.0.1:${server.address().port}`);
-  const commits = createCommitStore(connectDynamoDb(connection), "log");
-  const s3 = connectS3(connection);
-  return { requests, commits, s3, objects: createObjectStore(s3, "data") };
-}
-
-const dynamoError = (name) =>
-  JSON.stringify({ __type: `com.amazonaws#${name}`, message: "arn:aws:iam::1:role/api" });
 const s3Error = (code) => `<Error><Code>${code}</Code><Message>refused</Message></Error>`;
 
 it.each([
