@@ -1,8 +1,11 @@
 const MiB = 1024 * 1024;
 
 export const awsLimits = {
-  // The SDK has no timeout of its own. All attempts together must end inside the gateway's 30 seconds.
+  // The SDK has no timeout of its own. All attempts together, and the copied put that may come before them,
+  // must end inside the gateway's 30 seconds.
   attemptsMax: 3,
+  /** Puts that are left to the SDK after a fault. Only its own successes refill its quota of retries, one each. */
+  putsAfterFault: 500,
   connectMsMax: 3000,
   requestMsMax: 5000,
   objectRequestMsMax: 8000,

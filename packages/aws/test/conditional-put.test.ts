@@ -1,9 +1,11 @@
 import { createHmac, hash } from "node:crypto";
 import { expect, it } from "vitest";
 import { commitAt } from "../../../test/contract/commit-contract.ts";
+import { awsLimits } from "../src/limits.ts";
 import { answering, credentials, dynamoError } from "./answering.ts";
 
-const ok = [200, "{}"];
+const fromAws = { "x-amzn-requestid": "1" };
+const ok = [200, "{}", fromAws];
 const senders = (requests) =>
   requests.map(({ headers }) => (headers["amz-sdk-invocation-id"] ? "sdk" : "copy"));
 
@@ -55,12 +57,19 @@ it.each([
   ["throttling", 400, dynamoError("ThrottlingException")],
   ["a server's error", 500, dynamoError("InternalServerError")],
   ["a proxy's page", 502, "<html>"],
+  ["a proxy's page that claims success", 200, "<html>"],
   ["a dropped connection", 0, ""],
-])("leaves the put to the SDK after %s, and then goes on with copies", async (_, status, body) => {
+])("leaves the put to the SDK after %s, and the next ones too", async (_, status, body) => {
   const { commits, requests } = await answering(ok, [status, body], ok);
   for (const first of [1, 2, 3]) expect(await commits.put(commitAt("s", first))).toBe("stored");
-  expect(senders(requests)).toEqual(["sdk", "copy", "sdk", "copy"]);
+  expect(senders(requests)).toEqual(["sdk", "copy", "sdk", "sdk"]);
   expect(requests.map(({ body }) => JSON.parse(body).Item.n.N)).toEqual(["1", "2", "2", "3"]);
+});
+
+it("goes back to copies once the SDK has earned back its retries", async () => {
+  const { commits, requests } = await answering(ok, [0, ""], ok);
+  for (let first = 1; first <= awsLimits.putsAfterFault + 3; first++) await commits.put(commitAt("s", first));
+  expect(senders(requests).slice(-2)).toEqual(["sdk", "copy"]);
 });
 
 it("reports a lasting refusal by its name", async () => {
@@ -70,7 +79,11 @@ it("reports a lasting refusal by its name", async () => {
 });
 
 it("dates a copy by the clock that the SDK has learnt from AWS", async () => {
-  const { commits, requests } = await answering([...ok, { date: "Tue, 01 Jan 2002 12:00:00 GMT" }]);
+  const { commits, requests } = await answering([
+    200,
+    "{}",
+    { ...fromAws, date: "Tue, 01 Jan 2002 12:00:00 GMT" },
+  ]);
   for (const first of [1, 2]) await commits.put(commitAt("s", first));
   expect(senders(requests)).toEqual(["sdk", "copy"]);
   expect(requests[1].headers["x-amz-date"]).toMatch(/^20020101T/);

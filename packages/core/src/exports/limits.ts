@@ -17,9 +17,9 @@ export const exportLimits = {
   readAheadLeaves: 8,
   /** What a worker holds of one table before it stores that. */
   spoolBytes: 4 * MiB,
-  // Pieces are read back in slices. With more than about 8 MB on their way, the collector keeps many times that.
-  sliceBytes: MiB,
-  readAheadSlices: 6,
+  // Pieces are read back in slices. With whole ones on their way, the collector lets 100 MB of them pile up.
+  sliceBytes: MiB / 2,
+  readAheadSlices: 12,
   /** A table larger than this goes on in a further file, so that one worker can put each file together. */
   fileBytesMax: 8192 * MiB,
   /** Longer than any task goes on being delivered: an export with no progress for this long has died. */

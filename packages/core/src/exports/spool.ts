@@ -3,13 +3,13 @@ import { Output } from "../render/output.ts";
 import { exportLimits } from "./limits.ts";
 import type { Piece, Workspace } from "./workspace.ts";
 
-/** A piece ends with the block that fills it. */
+/** A piece ends with the block that fills it. Most tables never fill one, so only the second buffer starts this large. */
 const roomBytes = exportLimits.spoolBytes + 4 * limits.blockBytes;
 
 /** Gathers the rows of one table, and stores them a few megabytes at a time. */
 export class Spool {
   /** Another after each flush. */
-  rows = new Output(roomBytes);
+  rows = new Output();
   /** The piece that is on its way. The two take turns, so that neither is left to the collector. */
   #leaving = new Output(roomBytes);
   readonly #pieces: Promise<Piece>[] = [];

@@ -16,6 +16,8 @@ export interface Piece {
   bytes: number;
 }
 
+type Slice = ByteRange & Pick<Piece, "key">;
+
 /** What a finished export consists of. */
 export interface ExportIndex {
   files: ExportFile[];
@@ -62,16 +64,13 @@ export class Workspace {
     return { key, bytes: bytes.length };
   }
 
-  async loadPiece({ key, bytes }: Piece, range: ByteRange = { offset: 0, length: bytes }): Promise<Buffer> {
-    const stored = await this.backends.exports.get(key, range);
-    return stored?.length === range.length ? stored : lost(key);
-  }
-
   /** The bytes of these pieces, in order. */
   loadPieces(pieces: readonly Piece[]): AsyncIterable<Buffer> {
-    return pMapIterable(slicesOf(pieces), ([piece, range]) => this.loadPiece(piece, range), {
-      concurrency: exportLimits.readAheadSlices,
-    });
+    const load = async ({ key, ...range }: Slice): Promise<Buffer> => {
+      const stored = await this.backends.exports.get(key, range);
+      return stored?.length === range.length ? stored : lost(key);
+    };
+    return pMapIterable(slicesOf(pieces), load, { concurrency: exportLimits.readAheadSlices });
   }
 
   async storeFile(path: string, content: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<ExportFile> {
@@ -104,11 +103,11 @@ export class Workspace {
   }
 }
 
-function* slicesOf(pieces: readonly Piece[]): Generator<[Piece, ByteRange]> {
+function* slicesOf(pieces: readonly Piece[]): Generator<Slice> {
   const { sliceBytes } = exportLimits;
-  for (const piece of pieces)
-    for (let offset = 0; offset < piece.bytes; offset += sliceBytes)
-      yield [piece, { offset, length: Math.min(sliceBytes, piece.bytes - offset) }];
+  for (const { key, bytes } of pieces)
+    for (let offset = 0; offset < bytes; offset += sliceBytes)
+      yield { key, offset, length: Math.min(sliceBytes, bytes - offset) };
 }
 
 function lost(what: string): never {

@@ -46,7 +46,8 @@ export async function openFileWriter(data: string): Promise<FileWriter> {
       place(draft, path);
       await syncFolder(dirname(path));
     } finally {
-      fs.rmSync(draft, { force: true });
+      // Not `rmSync`, which on Windows in some releases of Node 24 skips a path that is not ASCII.
+      if (fs.existsSync(draft)) fs.unlinkSync(draft);
     }
   }
 

@@ -52,12 +52,14 @@ export async function openObject(path: string): Promise<{ file: FileHandle; size
 }
 
 const readAside = promisify(fs.read);
+const readWholeAside = promisify(fs.readFile);
 
 /** Only the transfer, which may wait for the disk, is worth a hop to another thread. */
 async function read(path: string, range?: ByteRange): Promise<Buffer> {
   const file = fs.openSync(path, "r");
   try {
-    const { offset, length } = range ?? { offset: 0, length: fs.fstatSync(file).size };
+    if (!range) return await readWholeAside(file);
+    const { offset, length } = range;
     const { buffer, bytesRead } = await readAside(file, Buffer.allocUnsafeSlow(length), 0, length, offset);
     return buffer.subarray(0, bytesRead);
   } finally {

@@ -105,7 +105,7 @@ export class Spool {
     const refused = join(this.#folder, "refused.jsonl");
     return {
       read: () => readFile(path, this.#report),
-      remove: () => fs.rmSync(path, { force: true }),
+      remove: () => removeFile(path),
       keepRefused(line) {
         fs.appendFileSync(refused, `${line}\n`, { mode: 0o600 });
         return refused;
@@ -135,5 +135,14 @@ function readFile(path: string, report: Report): ChunkContent | undefined {
       ),
     );
     return undefined;
+  }
+}
+
+/** Another process may have sent it first. `rmSync` skips a path that is not ASCII, in some releases on Windows. */
+function removeFile(path: string): void {
+  try {
+    fs.unlinkSync(path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
   }
 }
