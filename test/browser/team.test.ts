@@ -175,3 +175,18 @@ test("an auditor starts a team export and downloads its files", async () => {
     expect.stringContaining("Ship it"),
   ]);
 });
+
+test("a bundle that lacks a damaged session is shown as incomplete", async () => {
+  const { server } = viewer;
+  const { log, backends } = server.runtime;
+  await apiClient(server.url, keys.agent).append("damaged", message("m"));
+  await server.stream.settled();
+  const head = await log.open("damaged");
+  await backends.commitEraser.delete("damaged", head.first);
+  await backends.commits.put({ ...head, hash: "0".repeat(64) });
+  await apiClient(server.url, keys.auditor).post("/v1/exports", { format: "bundle" });
+
+  const page = await viewer.visit("/exports", { key: keys.auditor });
+  const listed = page.getByRole("row", { name: /Incomplete/ });
+  expect(await listed.textContent()).toContain("1 session could not be sealed.");
+});

@@ -26,7 +26,7 @@ function bodyOf({ Item = {}, ...rest }: PutItemCommandInput): Buffer {
 
 /**
  * Sends conditional puts of flat items, which must be safe to repeat. For every call the SDK works out the endpoint,
- * the signer, the user agent and the item's schema anew, and that was a third of a small append. So it builds only the
+ * the signer, the user agent and the item's schema anew, and that was 30% of a small append. So it builds only the
  * first request, and later ones are copies with another body, signed and sent by its own signer and connections.
  * Retries, clock skew and errors stay the SDK's: a put that gets no clear answer goes through it again, as do the next ones.
  */
