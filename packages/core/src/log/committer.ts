@@ -8,8 +8,8 @@ import { encodeInline, extendChain, sizeOf } from "./block.ts";
 import type { Layout } from "./layout.ts";
 import { packRecords } from "./pack.ts";
 
-/** Records seldom compress to less than a quarter, so more than this is not tried as an inline commit. */
-const inlineAttemptBytesMax = limits.inlineCommitBytesMax * 4;
+/** More than this is not tried as an inline commit. It would seldom fit, and if it did it would cost less in S3. */
+const inlineAttemptBytesMax = limits.inlineCommitBytesMax * 3;
 
 /** Turns records into a commit, and puts commits into the log. */
 export class Committer {
