@@ -122,13 +122,10 @@ const read = ({ log, backends }: Runtime): Route =>
         search,
         activeOnly: query.view === "active",
       };
-      const page = await awaitPage(
-        log,
-        backends.clock,
-        await log.open(params.id, caller),
-        filter,
-        query.wait * secondMs,
-      );
+      const head = await (query.cursor === undefined
+        ? log.open(params.id, caller)
+        : log.reopen(params.id, caller));
+      const page = await awaitPage(log, backends.clock, head, filter, query.wait * secondMs);
       return respond(pageBody(page), 200, jsonType);
     },
   });

@@ -6,7 +6,7 @@ import type { Clock } from "../ports/effects.ts";
 /**
  * The heads that a writer remembers, so that the usual append is one put and no read. One may be stale:
  * the put then collides. That holds only while the next slot cannot have been filled and trimmed again,
- * which is why they expire, by the wall clock.
+ * which is why they expire, by the wall clock. Paged reads have their own, which no put relies on.
  */
 export class RememberedHeads {
   readonly #heads = new LRUCache<string, { head: Commit; seenAt: number }>({

@@ -5,6 +5,7 @@ import type { Line, SeqRange } from "../events/timeline.ts";
 import type { Commit } from "../ports/commits.ts";
 import { sessionNotFound, sessionPurged } from "./errors.ts";
 import { type ForkRequest, forkSession } from "./fork.ts";
+import { RememberedHeads } from "./heads.ts";
 import type { SessionIndexes } from "./indexes.ts";
 import type { LogReader } from "./reader.ts";
 import { type AppendRequest, type AppendResult, LogWriter, type WriterParts } from "./writer.ts";
@@ -19,6 +20,12 @@ export function markerFor({ sessionId }: Commit, line: Line): (record: LogRecord
   };
 }
 
+function readable(sessionId: string, head: Commit | undefined, caller?: Caller): Commit {
+  if (!head || (caller && !mayRead(caller, head))) throw sessionNotFound(sessionId);
+  if (head.body.kind === "tombstone") throw sessionPurged(sessionId);
+  return head;
+}
+
 /**
  * The sessions' logs. To read one, get its newest commit from `head` or `open` and pass that on: whatever
  * is appended meanwhile, the reads then see the session as it was at that commit.
@@ -27,11 +34,13 @@ export class Log {
   readonly reader: LogReader;
   readonly indexes: SessionIndexes;
   readonly #writer: LogWriter;
+  readonly #paged: RememberedHeads;
 
   constructor(private readonly parts: WriterParts) {
     this.reader = parts.reader;
     this.indexes = parts.indexes;
     this.#writer = new LogWriter(parts);
+    this.#paged = new RememberedHeads(parts.backends.clock);
   }
 
   /** The newest commit, read consistently. It is a tombstone if the session was purged. */
@@ -41,9 +50,19 @@ export class Log {
 
   /** The newest commit of a session that exists, was not purged, and that the caller (if any) may read. */
   async open(sessionId: string, caller?: Caller): Promise<Commit> {
-    const head = await this.head(sessionId);
-    if (!head || (caller && !mayRead(caller, head))) throw sessionNotFound(sessionId);
-    if (head.body.kind === "tombstone") throw sessionPurged(sessionId);
+    return readable(sessionId, await this.head(sessionId), caller);
+  }
+
+  /** As `open`, and as fresh, for a page that a cursor leads to. A head that has not moved is not fetched again. */
+  async reopen(sessionId: string, caller: Caller): Promise<Commit> {
+    const seenAt = this.parts.backends.clock.now();
+    const known = this.#paged.get(sessionId);
+    const head = readable(
+      sessionId,
+      await (known ? this.reader.headSince(known) : this.head(sessionId)),
+      caller,
+    );
+    if (head !== known) this.#paged.set(head, seenAt);
     return head;
   }
 

@@ -36,6 +36,13 @@ export class LogReader {
     return this.#commitAtOrBefore(sessionId);
   }
 
+  /** As `head`, given an earlier one. The newest commit is never deleted, so it is `known` unless one follows. */
+  async headSince(known: Commit): Promise<Commit> {
+    const { sessionId, last } = known;
+    const { commits } = await this.commits.query({ sessionId, from: last + 1, descending: true, limit: 1 });
+    return commits[0] ?? known;
+  }
+
   /** As `head`, for a caller who will read from the start: most sessions come whole in that one query. */
   async headWithStart(sessionId: string): Promise<Commit | undefined> {
     const { commits, more } = await this.commits.query({ sessionId });
