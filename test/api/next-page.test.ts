@@ -1,19 +1,32 @@
 import { afterEach, beforeEach, expect, it } from "vitest";
+import { TrajectoryError } from "../../packages/core/src/errors.ts";
 import { hourMs } from "../../packages/core/src/limits.ts";
-import { apiClient, message } from "../support/api.ts";
-import { movableClock, startTestServer } from "../support/server.ts";
+import { message } from "../support/api.ts";
+import { intercept, type StorageCall } from "../support/faults.ts";
+import { movableClock, startTestServer, type TestServer } from "../support/server.ts";
 
-let server;
-let api;
-let clock;
-/** The third page, by which time the server remembers the head and the block that the second ended within. */
-let third;
+let server: TestServer;
+let api: TestServer["api"];
+let clock: ReturnType<typeof movableClock>;
+let calls: StorageCall[];
+let outage: Error | undefined;
+/** The third page. The server remembers the head and the block that the second ended within. */
+let third: string;
 const archiveAll = async () => api.finish(await api.post("/v1/archive", { olderThanMs: 0 }));
+const logCalls = () =>
+  calls.filter(({ store }) => store === "commits" || store === "data").map(({ args }) => args[0]);
 const seqsOf = (events) => events.map(({ seq }) => seq);
 
 beforeEach(async () => {
   clock = movableClock();
-  server = await startTestServer({ clock, auth: true });
+  calls = [];
+  outage = undefined;
+  const wrapBackends = (backends) =>
+    intercept(backends, (call, perform) => {
+      calls.push(call);
+      return outage && call.store === "data" ? Promise.reject(outage) : perform();
+    });
+  server = await startTestServer({ clock, auth: true, wrapBackends });
   api = server.api;
   await api.append(
     "s",
@@ -61,7 +74,36 @@ it("gives nothing of a session that was purged since the page before", async () 
   expect((await api.get(third)).status).toBe(410);
 });
 
-it("gives nothing to another project's key that has the cursor", async () => {
-  const { key } = (await api.post("/v1/keys", { name: "other", role: "reader", projects: ["other"] })).body;
-  expect((await apiClient(server.url, key).get(third)).status).toBe(404);
+it("gives nothing to another project's key that has the cursor, and reads no records for it", async () => {
+  const other = await server.as("other", "member", ["other"]);
+  calls = [];
+  expect((await other.get(third)).status).toBe(404);
+  expect(logCalls()).toEqual([{ sessionId: "s", descending: true, limit: 1 }]);
+});
+
+it("asks only for a newer head when the page lies in the block that the last one ended within", async () => {
+  calls = [];
+  expect((await api.get(third)).status).toBe(200);
+  expect(logCalls()).toEqual([{ sessionId: "s", from: 61, descending: true, limit: 1 }]);
+});
+
+it("gives a last page what was appended since the page before", async () => {
+  const { nextCursor } = (await api.get("/v1/sessions/s/events?limit=58")).body;
+  await api.append("s", message("late"));
+  const { body } = await api.get(`/v1/sessions/s/events?cursor=${nextCursor}`);
+  expect([seqsOf(body.events), body.nextCursor]).toEqual([[59, 60, 61], null]);
+});
+
+it("keeps its block from every other reader, who must see what storage holds", async () => {
+  const { log } = server.runtime;
+  const head = await log.open("s");
+  calls = [];
+  for await (const records of log.records(head, { first: 11, last: 15 })) expect(records).toHaveLength(5);
+  expect(calls.filter(({ store }) => store === "data")).toHaveLength(1);
+});
+
+it("says why when the next page cannot be read", async () => {
+  outage = new TrajectoryError("unavailable", "timed_out", "The bucket timed out.");
+  const { status, body } = await api.get(third.replace("limit=5", "limit=40"));
+  expect([status, body.detail]).toEqual([503, outage.message]);
 });

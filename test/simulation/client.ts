@@ -3,9 +3,9 @@ import { localCaller } from "../../packages/core/src/auth/caller.ts";
 import { entryKey } from "../../packages/core/src/catalog/entry.ts";
 import { stateAt } from "../../packages/core/src/catalog/queries.ts";
 import { parseBatch } from "../../packages/core/src/events/batch.ts";
-import { dayMs } from "../../packages/core/src/limits.ts";
+import { dayMs, minuteMs } from "../../packages/core/src/limits.ts";
 import { decideApproval } from "../../packages/core/src/log/approvals.ts";
-import { readPage } from "../../packages/core/src/log/page.ts";
+import type { PageQuery } from "../../packages/core/src/log/page.ts";
 import type { Runtime } from "../../packages/core/src/runtime.ts";
 import type { TrueSession } from "./truth.ts";
 import type { World } from "./world.ts";
@@ -150,21 +150,29 @@ export class Client {
 
   async read(sessionId: string) {
     const { dice, truth, time } = this.world;
-    const session = truth.of(sessionId);
-    const lengthBefore = session.lines.length;
-    const query = {
-      after: dice.pick([0, dice.below(lengthBefore)]),
+    const query: PageQuery = {
+      after: dice.pick([0, dice.below(truth.of(sessionId).lines.length)]),
       descending: dice.chance(0.3),
-      limit: 1000,
+      limit: dice.pick([1, 3, 1000, 1000]),
       activeOnly: dice.chance(0.3),
     };
-    const page = await this.#request(sessionId, async ({ log }) =>
-      readPage(log, time, await log.open(sessionId), query),
-    );
-    if (!page) return;
+    for (let pages = 0; pages < 5; pages++) {
+      const stoppedAt = await this.#readPage(sessionId, query);
+      if (stoppedAt === undefined) return;
+      query[query.descending ? "before" : "after"] = stoppedAt;
+      await time.sleep(dice.pick([0, 500, 30 * minuteMs]));
+    }
+  }
+
+  async #readPage(sessionId: string, query: PageQuery) {
+    const { truth } = this.world;
+    const session = truth.of(sessionId);
+    const lengthBefore = session.lines.length;
+    const page = await this.#request(sessionId, ({ pager }) => pager.read(sessionId, localCaller, query));
+    if (!page) return undefined;
     const active = new Set(session.lineTo(page.head.last));
     const expected = session.events
-      .slice(query.after, page.head.last)
+      .slice(query.after, query.before ? query.before - 1 : page.head.last)
       .filter((event) => !query.activeOnly || active.has(event))
       .map(
         (event) =>
@@ -176,6 +184,7 @@ export class Client {
       page.head.last >= lengthBefore && wanted.join("\n") === page.events.join("\n"),
       `${sessionId}: a read differs from the log`,
     );
+    return page.stoppedAt;
   }
 
   async state(sessionId: string, seq: number) {

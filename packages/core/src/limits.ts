@@ -65,7 +65,7 @@ export const limits = {
   replayCacheBytes: 16 * MiB,
   idPageCacheBytes: 32 * MiB,
   packIndexCacheBytes: 8 * MiB,
-  cutBlockCacheBytes: 2 * MiB,
+  pageStopCacheBytes: 4 * MiB,
   /** How long another process may go on accepting a revoked key. */
   keyCacheMs: 5 * secondMs,
 } as const;

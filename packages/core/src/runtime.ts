@@ -9,6 +9,7 @@ import { SessionIndexes } from "./log/indexes.ts";
 import { Layout } from "./log/layout.ts";
 import { Log } from "./log/log.ts";
 import { PackReader } from "./log/pack-reader.ts";
+import { Pager } from "./log/pager.ts";
 import { LogReader } from "./log/reader.ts";
 import { Segments } from "./log/segments.ts";
 import type { Backends } from "./ports/backends.ts";
@@ -21,6 +22,7 @@ export interface Runtime {
   backends: Backends;
   config: Config;
   log: Log;
+  pager: Pager;
   committer: Committer;
   layout: Layout;
   packs: PackReader;
@@ -58,6 +60,7 @@ export function createRuntime(backends: Backends, config: Config): Runtime {
     backends,
     config,
     log,
+    pager: new Pager(log, backends.clock),
     committer,
     layout,
     packs,

@@ -11,7 +11,7 @@ import {
 import { markedJson } from "../../../../packages/core/src/events/record.ts";
 import { limits, secondMs } from "../../../../packages/core/src/limits.ts";
 import { markerFor } from "../../../../packages/core/src/log/log.ts";
-import { awaitPage, type Page } from "../../../../packages/core/src/log/page.ts";
+import type { Page } from "../../../../packages/core/src/log/page.ts";
 import { headOf } from "../../../../packages/core/src/log/writer.ts";
 import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { readText } from "../body.ts";
@@ -91,7 +91,7 @@ function pageBody({ events, stoppedAt, head }: Page): Buffer[] {
   return parts;
 }
 
-const read = ({ log, backends }: Runtime): Route =>
+const read = ({ pager }: Runtime): Route =>
   route({
     method: "get",
     path: "/v1/sessions/{id}/events",
@@ -122,10 +122,7 @@ const read = ({ log, backends }: Runtime): Route =>
         search,
         activeOnly: query.view === "active",
       };
-      const head = await (query.cursor === undefined
-        ? log.open(params.id, caller)
-        : log.reopen(params.id, caller));
-      const page = await awaitPage(log, backends.clock, head, filter, query.wait * secondMs);
+      const page = await pager.read(params.id, caller, filter, query.wait * secondMs);
       return respond(pageBody(page), 200, jsonType);
     },
   });

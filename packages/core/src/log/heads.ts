@@ -3,16 +3,19 @@ import { limits } from "../limits.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Clock } from "../ports/effects.ts";
 
+/** About what a commit takes in memory. */
+export const headBytes = ({ body }: Commit): number =>
+  500 + (body.kind === "inline" ? body.bytes.buffer.byteLength : 0);
+
 /**
  * The heads that a writer remembers, so that the usual append is one put and no read. One may be stale:
  * the put then collides. That holds only while the next slot cannot have been filled and trimmed again,
- * which is why they expire, by the wall clock. Paged reads have their own, which no put relies on.
+ * which is why they expire, by the wall clock.
  */
 export class RememberedHeads {
   readonly #heads = new LRUCache<string, { head: Commit; seenAt: number }>({
     maxSize: limits.headCacheBytes,
-    sizeCalculation: ({ head }) =>
-      500 + (head.body.kind === "inline" ? head.body.bytes.buffer.byteLength : 0),
+    sizeCalculation: ({ head }) => headBytes(head),
   });
 
   constructor(private readonly clock: Clock) {}

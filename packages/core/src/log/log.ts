@@ -5,7 +5,6 @@ import type { Line, SeqRange } from "../events/timeline.ts";
 import type { Commit } from "../ports/commits.ts";
 import { sessionNotFound, sessionPurged } from "./errors.ts";
 import { type ForkRequest, forkSession } from "./fork.ts";
-import { RememberedHeads } from "./heads.ts";
 import type { SessionIndexes } from "./indexes.ts";
 import type { LogReader } from "./reader.ts";
 import { type AppendRequest, type AppendResult, LogWriter, type WriterParts } from "./writer.ts";
@@ -20,7 +19,8 @@ export function markerFor({ sessionId }: Commit, line: Line): (record: LogRecord
   };
 }
 
-function readable(sessionId: string, head: Commit | undefined, caller?: Caller): Commit {
+/** `head`, unless there is none, it is a tombstone, or the caller (if any) may not read it. */
+export function readable(sessionId: string, head: Commit | undefined, caller?: Caller): Commit {
   if (!head || (caller && !mayRead(caller, head))) throw sessionNotFound(sessionId);
   if (head.body.kind === "tombstone") throw sessionPurged(sessionId);
   return head;
@@ -34,13 +34,11 @@ export class Log {
   readonly reader: LogReader;
   readonly indexes: SessionIndexes;
   readonly #writer: LogWriter;
-  readonly #paged: RememberedHeads;
 
   constructor(private readonly parts: WriterParts) {
     this.reader = parts.reader;
     this.indexes = parts.indexes;
     this.#writer = new LogWriter(parts);
-    this.#paged = new RememberedHeads(parts.backends.clock);
   }
 
   /** The newest commit, read consistently. It is a tombstone if the session was purged. */
@@ -51,19 +49,6 @@ export class Log {
   /** The newest commit of a session that exists, was not purged, and that the caller (if any) may read. */
   async open(sessionId: string, caller?: Caller): Promise<Commit> {
     return readable(sessionId, await this.head(sessionId), caller);
-  }
-
-  /** As `open`, and as fresh, for a page that a cursor leads to. A head that has not moved is not fetched again. */
-  async reopen(sessionId: string, caller: Caller): Promise<Commit> {
-    const seenAt = this.parts.backends.clock.now();
-    const known = this.#paged.get(sessionId);
-    const head = readable(
-      sessionId,
-      await (known ? this.reader.headSince(known) : this.head(sessionId)),
-      caller,
-    );
-    if (head !== known) this.#paged.set(head, seenAt);
-    return head;
   }
 
   /** The records in `range` (by default all), a block's worth at a time. */

@@ -6,7 +6,7 @@ import { unsupportedFormat } from "../errors.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import { limits } from "../limits.ts";
 import type { ObjectStore } from "../ports/objects.ts";
-import { type Block, decodeBlock, sizeOf } from "./block.ts";
+import { type Block, decodeBlock } from "./block.ts";
 import { corruptLog } from "./errors.ts";
 import { blocksInFlightMax, indexLength, type PackIndex, packFooterBytes, packFormat } from "./pack.ts";
 
@@ -54,12 +54,6 @@ export class PackReader {
     sizeCalculation: (places) => (places.length + 1) * placeBytes,
   });
 
-  /** Blocks that a read ended within, each for the one read that goes on from there: the next page. */
-  readonly #cut = new LRUCache<string, Block>({
-    maxSize: limits.cutBlockCacheBytes,
-    sizeCalculation: ({ records }) => sizeOf(records),
-  });
-
   constructor(private readonly objects: ObjectStore) {}
 
   /** Undefined if the object is gone, as it is once its records have moved on. */
@@ -83,23 +77,13 @@ export class PackReader {
   }
 
   /** The blocks that overlap `range`. They end early if the object goes meanwhile. */
-  async *blocks(pack: OpenPack, { first, last }: SeqRange, descending: boolean): AsyncGenerator<Block> {
-    const wanted = pack.places.filter((place) => place.last >= first && place.first <= last);
-    if (descending) wanted.reverse();
-    const keyAt = (seq: number): string => `${descending} ${seq} ${pack.ref.size} ${pack.ref.key}`;
-    const [start, next] = descending ? [last, first - 1] : [first, last + 1];
-    const cut = this.#cut.get(keyAt(start));
-    this.#cut.delete(keyAt(start));
-    const keepIfCut = (block: Block): Block => {
-      if (block.first <= next && next <= block.last) this.#cut.set(keyAt(next), block);
-      return block;
-    };
-    if (cut) yield keepIfCut(cut);
-    for await (const block of this.#fetch(pack, wanted.slice(cut ? 1 : 0))) yield keepIfCut(block);
-  }
-
-  async *#fetch({ ref, bytes }: OpenPack, places: readonly BlockPlace[]): AsyncGenerator<Block> {
-    for (const run of inRuns(places)) {
+  async *blocks(
+    { ref, places, bytes }: OpenPack,
+    range: SeqRange,
+    descending: boolean,
+  ): AsyncGenerator<Block> {
+    const wanted = places.filter(({ first, last }) => last >= range.first && first <= range.last);
+    for (const run of inRuns(descending ? wanted.reverse() : wanted)) {
       const offset = Math.min(...run.map((place) => place.offset));
       const length = run.reduce((sum, place) => sum + place.length, 0);
       const members =

@@ -7,6 +7,7 @@ import type { Commit } from "../ports/commits.ts";
 import type { Clock } from "../ports/effects.ts";
 import { type Log, markerFor } from "./log.ts";
 import { clip } from "./ranges.ts";
+import type { Bookmark } from "./reader.ts";
 
 export interface PageQuery {
   /** Seqs, both excluded. */
@@ -17,6 +18,7 @@ export interface PageQuery {
   types?: readonly EventType[];
   search?: string;
   activeOnly: boolean;
+  bookmark?: Bookmark;
 }
 
 export interface Page {
@@ -46,7 +48,7 @@ export async function readPage(log: Log, clock: Clock, head: Commit, query: Page
   let lookedAt = 0;
   const stop = (): Page => ({ events, head, stoppedAt: lookedAt === end ? undefined : lookedAt });
   const toRead = types || search ? ranges : leading(ranges, limit, descending);
-  for await (const records of log.reader.select(head, toRead, descending)) {
+  for await (const records of log.reader.select(head, toRead, descending, query.bookmark)) {
     for (const record of records) {
       if ((!types || types.includes(record.header.type)) && (!matchesSearch || matchesSearch(record))) {
         const json = markedJson(mark(record));

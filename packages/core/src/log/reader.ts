@@ -15,6 +15,14 @@ const readAhead = 8;
 const fruitlessRoundsMax = 3;
 const cutCommitsMax = 1000;
 
+/** The block that a read of one session got to. A read that is given it does not fetch that block again. */
+export interface Bookmark {
+  block?: Block;
+}
+
+const fromBookmark = ({ block }: Bookmark, seq: number): Block[] =>
+  block && block.first <= seq && seq <= block.last ? [block] : [];
+
 /**
  * Reads records wherever they are: in commits, in large commits' objects, in segments or in the archive.
  * Each method takes the session's newest commit, as `head` returned it, and reads no further than that.
@@ -56,10 +64,11 @@ export class LogReader {
     head: Commit,
     range: SeqRange = { first: 1, last: head.last },
     descending = false,
+    bookmark?: Bookmark,
   ): AsyncGenerator<LogRecord[]> {
     let { first } = range;
     let last = Math.min(range.last, head.last);
-    for await (const block of this.blocks(head, range, descending)) {
+    for await (const block of this.blocks(head, range, descending, bookmark)) {
       const records = block.records.slice(Math.max(0, first - block.first), last - block.first + 1);
       if (descending) last = block.first - 1;
       else first = block.last + 1;
@@ -68,11 +77,16 @@ export class LogReader {
   }
 
   /** The records in several ascending, disjoint ranges. */
-  async *select(head: Commit, ranges: readonly SeqRange[], descending = false): AsyncGenerator<LogRecord[]> {
+  async *select(
+    head: Commit,
+    ranges: readonly SeqRange[],
+    descending = false,
+    bookmark?: Bookmark,
+  ): AsyncGenerator<LogRecord[]> {
     const groups = groupNearby(ranges);
     for (const { span, parts } of descending ? groups.reverse() : groups) {
       const wanted = parts.length > 1 ? membership(parts, descending) : undefined;
-      for await (const records of this.records(head, span, descending)) {
+      for await (const records of this.records(head, span, descending, bookmark)) {
         const kept = wanted ? records.filter(({ seq }) => wanted(seq)) : records;
         if (kept.length > 0) yield kept;
       }
@@ -91,11 +105,17 @@ export class LogReader {
   }
 
   /** The whole blocks that overlap `range`, with no gap. Where segments overlap, so may they. */
-  async *blocks(head: Commit, range: SeqRange, descending = false): AsyncGenerator<Block> {
+  async *blocks(
+    head: Commit,
+    range: SeqRange,
+    descending = false,
+    bookmark: Bookmark = {},
+  ): AsyncGenerator<Block> {
     const { sessionId } = head;
     if (head.body.kind === "tombstone") throw sessionPurged(sessionId);
     const left = { first: range.first, last: Math.min(range.last, head.last) };
     const sources = [
+      () => fromBookmark(bookmark, descending ? left.last : left.first),
       () => this.#fromSegments(this.segments.remembered(sessionId), left, descending),
       async () => this.#fromCommits(await this.#commitsAt(head, left, descending), left, descending),
       async () => this.#fromSegments(await this.segments.list(sessionId), left, descending),
@@ -106,6 +126,7 @@ export class LogReader {
         for await (const block of await source()) {
           if (descending) left.last = block.first - 1;
           else left.first = block.last + 1;
+          bookmark.block = block;
           yield block;
         }
         if (left.last - left.first < before) break;
