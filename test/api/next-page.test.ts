@@ -1,6 +1,7 @@
+import { createHash } from "node:crypto";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { TrajectoryError } from "../../packages/core/src/errors.ts";
-import { hourMs } from "../../packages/core/src/limits.ts";
+import { hourMs, limits } from "../../packages/core/src/limits.ts";
 import { message } from "../support/api.ts";
 import { intercept, type StorageCall } from "../support/faults.ts";
 import { movableClock, startTestServer, type TestServer } from "../support/server.ts";
@@ -9,9 +10,12 @@ let server: TestServer;
 let api: TestServer["api"];
 let clock: ReturnType<typeof movableClock>;
 let calls: StorageCall[];
-let outage: Error | undefined;
+let failuresLeft: number;
 /** The third page. The server remembers the head and the block that the second ended within. */
 let third: string;
+const outage = new TrajectoryError("unavailable", "timed_out", "The bucket timed out.");
+const headQuery = { sessionId: "s", descending: true, limit: 1 };
+const newerHeadQuery = { ...headQuery, from: 61 };
 const archiveAll = async () => api.finish(await api.post("/v1/archive", { olderThanMs: 0 }));
 const logCalls = () =>
   calls.filter(({ store }) => store === "commits" || store === "data").map(({ args }) => args[0]);
@@ -20,11 +24,11 @@ const seqsOf = (events) => events.map(({ seq }) => seq);
 beforeEach(async () => {
   clock = movableClock();
   calls = [];
-  outage = undefined;
+  failuresLeft = 0;
   const wrapBackends = (backends) =>
     intercept(backends, (call, perform) => {
       calls.push(call);
-      return outage && call.store === "data" ? Promise.reject(outage) : perform();
+      return call.store === "data" && failuresLeft-- > 0 ? Promise.reject(outage) : perform();
     });
   server = await startTestServer({ clock, auth: true, wrapBackends });
   api = server.api;
@@ -78,13 +82,52 @@ it("gives nothing to another project's key that has the cursor, and reads no rec
   const other = await server.as("other", "member", ["other"]);
   calls = [];
   expect((await other.get(third)).status).toBe(404);
-  expect(logCalls()).toEqual([{ sessionId: "s", descending: true, limit: 1 }]);
+  expect(logCalls()).toEqual([headQuery]);
 });
 
-it("asks only for a newer head when the page lies in the block that the last one ended within", async () => {
+it.each(["asc", "desc"])("asks only for a newer head to go on within a block, in %s order", async (order) => {
+  const first = `/v1/sessions/s/events?limit=2&order=${order}`;
+  const { nextCursor } = (await api.get(first)).body;
   calls = [];
-  expect((await api.get(third)).status).toBe(200);
-  expect(logCalls()).toEqual([{ sessionId: "s", from: 61, descending: true, limit: 1 }]);
+  expect((await api.get(`${first}&cursor=${nextCursor}`)).body.events).toHaveLength(2);
+  expect(logCalls()).toEqual([newerHeadQuery]);
+});
+
+it("does not read a middle page again because of an append", async () => {
+  await api.append("s", message("late"));
+  calls = [];
+  expect((await api.get(third.replace("limit=5", "limit=40"))).body.events).toHaveLength(40);
+  expect(calls.filter(({ store }) => store === "data")).toHaveLength(1);
+});
+
+it("keeps two sessions apart that stopped at the same seq", async () => {
+  await api.append(
+    "t",
+    Array.from({ length: 19 }, (_, at) => message(`t${at + 2}`)),
+  );
+  await api.get("/v1/sessions/t/events?limit=10");
+  const { events } = (await api.get(third)).body;
+  expect(events.map(({ id }) => id)).toEqual(["e11", "e12", "e13", "e14", "e15"]);
+});
+
+it.each([
+  ["it has been used", () => api.get(third)],
+  ["it is too old", () => clock.advance(limits.headTrustMs + 1)],
+  [
+    "later ones have taken its memory",
+    async () => {
+      // These hardly compress, so each is inflated into a buffer of several times its size.
+      const noise = (at) => createHash("shake256", { outputLength: 12_000 }).update(`${at}`).digest("base64");
+      for (let at = 0; at < 45; at++)
+        await api.append("t", [message(`a${at}`, noise(at)), message(`b${at}`, noise(-1 - at))]);
+      for (let seq = 88; seq > 1; seq -= 2) await api.get(`/v1/sessions/t/events?limit=1&after=${seq - 1}`);
+    },
+  ],
+])("forgets where a page ended once %s", async (_, happen) => {
+  await happen();
+  calls = [];
+  expect(seqsOf((await api.get(third)).body.events)).toEqual([11, 12, 13, 14, 15]);
+  expect(logCalls()[0]).toEqual(headQuery);
 });
 
 it("gives a last page what was appended since the page before", async () => {
@@ -102,8 +145,14 @@ it("keeps its block from every other reader, who must see what storage holds", a
   expect(calls.filter(({ store }) => store === "data")).toHaveLength(1);
 });
 
+it("reads the page again if reading ahead failed", async () => {
+  failuresLeft = 1;
+  const { body } = await api.get(third.replace("limit=5", "limit=40"));
+  expect([body.events.length, failuresLeft < 1]).toEqual([40, true]);
+});
+
 it("says why when the next page cannot be read", async () => {
-  outage = new TrajectoryError("unavailable", "timed_out", "The bucket timed out.");
+  failuresLeft = Number.POSITIVE_INFINITY;
   const { status, body } = await api.get(third.replace("limit=5", "limit=40"));
   expect([status, body.detail]).toEqual([503, outage.message]);
 });

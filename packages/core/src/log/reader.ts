@@ -15,12 +15,13 @@ const readAhead = 8;
 const fruitlessRoundsMax = 3;
 const cutCommitsMax = 1000;
 
-/** The block that a read of one session got to. A read that is given it does not fetch that block again. */
+/** A block of one session. A read that is given this does not fetch that block, and leaves its last one here. */
 export interface Bookmark {
   block?: Block;
 }
 
-const fromBookmark = ({ block }: Bookmark, seq: number): Block[] =>
+/** The bookmark's block, if it holds `seq`. */
+export const bookmarked = ({ block }: Bookmark, seq: number): Block[] =>
   block && block.first <= seq && seq <= block.last ? [block] : [];
 
 /**
@@ -115,7 +116,7 @@ export class LogReader {
     if (head.body.kind === "tombstone") throw sessionPurged(sessionId);
     const left = { first: range.first, last: Math.min(range.last, head.last) };
     const sources = [
-      () => fromBookmark(bookmark, descending ? left.last : left.first),
+      () => bookmarked(bookmark, descending ? left.last : left.first),
       () => this.#fromSegments(this.segments.remembered(sessionId), left, descending),
       async () => this.#fromCommits(await this.#commitsAt(head, left, descending), left, descending),
       async () => this.#fromSegments(await this.segments.list(sessionId), left, descending),
