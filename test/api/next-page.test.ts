@@ -113,6 +113,7 @@ it("keeps two sessions apart that stopped at the same seq", async () => {
 it.each([
   ["it has been used", () => api.get(third)],
   ["it is too old", () => clock.advance(limits.headTrustMs + 1)],
+  ["the clock has gone back", () => clock.advance(-limits.headTrustMs)],
   [
     "later ones have taken its memory",
     async () => {

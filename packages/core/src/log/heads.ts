@@ -7,6 +7,12 @@ import type { Clock } from "../ports/effects.ts";
 export const headBytes = ({ body }: Commit): number =>
   500 + (body.kind === "inline" ? body.bytes.buffer.byteLength : 0);
 
+/** Whether a remembered head may still be used. If the clock has gone back, its age is unknown. */
+export function isTrusted(seenAt: number, clock: Clock): boolean {
+  const ageMs = clock.now() - seenAt;
+  return ageMs >= 0 && ageMs <= limits.headTrustMs;
+}
+
 /**
  * The heads that a writer remembers, so that the usual append is one put and no read. One may be stale:
  * the put then collides. That holds only while the next slot cannot have been filled and trimmed again,
@@ -22,8 +28,7 @@ export class RememberedHeads {
 
   get(sessionId: string): Commit | undefined {
     const known = this.#heads.get(sessionId);
-    const ageMs = this.clock.now() - (known?.seenAt ?? 0);
-    return ageMs >= 0 && ageMs <= limits.headTrustMs ? known?.head : undefined;
+    return known && isTrusted(known.seenAt, this.clock) ? known.head : undefined;
   }
 
   /** `seenAt` is from before the call that showed the head: the process may have been frozen since. */

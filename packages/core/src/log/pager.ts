@@ -5,7 +5,7 @@ import { limits } from "../limits.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Clock } from "../ports/effects.ts";
 import type { Block } from "./block.ts";
-import { headBytes } from "./heads.ts";
+import { headBytes, isTrusted } from "./heads.ts";
 import { type Log, readable } from "./log.ts";
 import { awaitPage, type Page, type PageQuery, readPage } from "./page.ts";
 import { type Bookmark, bookmarked } from "./reader.ts";
@@ -81,6 +81,6 @@ export class Pager {
     const stop = this.#stops.get(key);
     if (!stop || !mayRead(caller, stop.head)) return undefined;
     this.#stops.delete(key);
-    return this.clock.now() - stop.seenAt <= limits.headTrustMs ? stop : undefined;
+    return isTrusted(stop.seenAt, this.clock) ? stop : undefined;
   }
 }
