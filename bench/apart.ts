@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { promisify } from "node:util";
-import type { JsonObject } from "../packages/core/src/json/value.ts";
+import type { JsonObject } from "@trajectory/core";
 import { timeMs } from "./figures.ts";
 import { Rig, type RigAddress } from "./rig.ts";
 

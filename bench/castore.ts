@@ -1,6 +1,5 @@
 import { DynamoDBSingleTableEventStorageAdapter } from "@castore/event-storage-adapter-dynamodb";
-import { connectDynamoDb } from "../packages/aws/src/dynamodb.ts";
-import { ensureTable } from "../packages/aws/src/provision.ts";
+import { connectDynamoDb, ensureTable } from "@trajectory/aws";
 import type { CorpusEvent } from "./corpus.ts";
 import { itemBytes, writeUnits } from "./cost/units.ts";
 

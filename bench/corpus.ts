@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import type { NewEvent } from "../packages/core/src/events/event.ts";
-import { asString, type JsonObject } from "../packages/core/src/json/value.ts";
+import { asString, type JsonObject } from "@trajectory/core";
+import type { NewEvent } from "@trajectory/core/events";
 
 export type CorpusEvent = NewEvent & { id: string; data: JsonObject };
 

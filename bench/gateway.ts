@@ -1,6 +1,6 @@
+import type { App } from "@trajectory/functions/api";
+import { gatewayHandler } from "@trajectory/functions/lambda";
 import type { APIGatewayProxyEventV2 } from "aws-lambda";
-import type { App } from "../functions/src/api/app.ts";
-import { gatewayHandler } from "../functions/src/lambda/gateway.ts";
 
 /** Calls the API as API Gateway calls its Lambda function. Each call returns the body as the function does, in base64, or throws. */
 export interface Gateway {

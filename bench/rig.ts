@@ -1,17 +1,16 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createApp } from "../functions/src/api/app.ts";
-import { createWorker, type Worker } from "../functions/src/tasks/worker.ts";
-import { createJsonTelemetry } from "../packages/aws/src/json-telemetry.ts";
-import { type ConfigInput, resolveConfig } from "../packages/core/src/config/config.ts";
-import type { ScheduledJob } from "../packages/core/src/jobs/job.ts";
-import { limits } from "../packages/core/src/limits.ts";
-import type { Backends } from "../packages/core/src/ports/backends.ts";
-import { systemClock, type Telemetry } from "../packages/core/src/ports/effects.ts";
-import type { QueueName, Task } from "../packages/core/src/ports/tasks.ts";
-import { createRuntime, type Runtime } from "../packages/core/src/runtime.ts";
-import { type LocalBackends, openBackends } from "../packages/local/src/backends/open.ts";
+import { createJsonTelemetry } from "@trajectory/aws";
+import { limits } from "@trajectory/core";
+import { type ConfigInput, resolveConfig } from "@trajectory/core/config";
+import type { ScheduledJob } from "@trajectory/core/jobs";
+import type { Backends, QueueName, Task } from "@trajectory/core/ports";
+import { systemClock, type Telemetry } from "@trajectory/core/ports";
+import { createRuntime, type Runtime } from "@trajectory/core/runtime";
+import { createApp } from "@trajectory/functions/api";
+import { createWorker, type Worker } from "@trajectory/functions/tasks";
+import { type LocalBackends, openBackends } from "@trajectory/local";
 import type { Corpus } from "./corpus.ts";
 import { type Gateway, gatewayTo } from "./gateway.ts";
 

@@ -2,9 +2,9 @@ import { mkdtemp, readdir, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
+import { resolveConfig } from "@trajectory/core/config";
+import { type LocalServer, startServer } from "@trajectory/local";
 import type { Browser, Page } from "playwright-core";
-import { resolveConfig } from "../packages/core/src/config/config.ts";
-import { type LocalServer, startServer } from "../packages/local/src/server.ts";
 import { launchChromium } from "../test/browser/chromium.ts";
 
 export interface ViewerFigures {

@@ -1,10 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import type { Outputs } from "../infra/src/app.ts";
-import { nextSteps } from "../infra/src/next-steps.ts";
-import { readConfigFile } from "../packages/core/src/config/file.ts";
-import { messageOf } from "../packages/core/src/errors.ts";
+import { messageOf } from "@trajectory/core";
+import { readConfigFile } from "@trajectory/core/config";
+import type { Outputs } from "@trajectory/infra/internal";
+import { nextSteps } from "@trajectory/infra/internal";
 
 const outdir = "cdk.out";
 

@@ -9,10 +9,10 @@ import { existsSync } from "node:fs";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import type { Imported } from "@trajectory/cli/capture";
+import { messageOf } from "@trajectory/core";
+import type { Head, ReadEvent } from "@trajectory/core/events";
 import { parse } from "csv-parse/sync";
-import type { Imported } from "../packages/cli/src/capture/import.ts";
-import { messageOf } from "../packages/core/src/errors.ts";
-import type { Head, ReadEvent } from "../packages/core/src/events/event.ts";
 import { runCommand, spawnServer } from "../test/support/command.ts";
 
 const reportFields = {

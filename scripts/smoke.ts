@@ -1,7 +1,6 @@
 /** `npm run smoke -- URL`: uses a running server from end to end, and says in a minute whether it works. */
-import { messageOf } from "../packages/core/src/errors.ts";
-import { visible } from "../packages/core/src/text.ts";
-import { DSHClient } from "../packages/sdk/src/index.ts";
+import { messageOf, visible } from "@trajectory/core";
+import { DSHClient } from "@trajectory/sdk";
 import { proofChecks } from "./smoke/proof.ts";
 import { type Check, closeRun, openRun, type Run } from "./smoke/run.ts";
 import { serviceChecks } from "./smoke/service.ts";

@@ -4,9 +4,13 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { openNote, VerifierKey } from "../packages/core/src/proof/note.ts";
-import { provesConsistency, provesInclusion } from "../packages/core/src/proof/paths.ts";
-import { fromBase64 } from "../packages/core/src/proof/tree.ts";
+import {
+  fromBase64,
+  openNote,
+  provesConsistency,
+  provesInclusion,
+  VerifierKey,
+} from "@trajectory/core/proof";
 
 interface Case {
   desc: string;

@@ -1,16 +1,6 @@
-import { commitToItem } from "../../packages/aws/src/commit-item.ts";
-import { createJsonTelemetry } from "../../packages/aws/src/json-telemetry.ts";
-import { rowToItem } from "../../packages/aws/src/row-item.ts";
-import type { Backends } from "../../packages/core/src/ports/backends.ts";
-import type { Commit } from "../../packages/core/src/ports/commits.ts";
-import type { ObjectStore } from "../../packages/core/src/ports/objects.ts";
-import {
-  type IndexName,
-  type Row,
-  type RowKey,
-  type RowStore,
-  rowTables,
-} from "../../packages/core/src/ports/rows.ts";
+import { commitToItem, createJsonTelemetry, rowToItem } from "@trajectory/aws";
+import type { Backends, Commit, ObjectStore } from "@trajectory/core/ports";
+import { type IndexName, type Row, type RowKey, type RowStore, rowTables } from "@trajectory/core/ports";
 import { itemBytes, readUnits, writeUnits } from "./units.ts";
 
 const nothing = {

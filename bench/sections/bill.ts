@@ -1,7 +1,7 @@
-import { resolveConfig } from "../../packages/core/src/config/config.ts";
-import { type ScheduledJob, scheduleOf } from "../../packages/core/src/jobs/job.ts";
-import { dayMs, minuteMs, secondMs } from "../../packages/core/src/limits.ts";
-import { queueNames } from "../../packages/core/src/ports/tasks.ts";
+import { dayMs, minuteMs, secondMs } from "@trajectory/core";
+import { resolveConfig } from "@trajectory/core/config";
+import { type ScheduledJob, scheduleOf } from "@trajectory/core/jobs";
+import { queueNames } from "@trajectory/core/ports";
 import { Meter, type Usage } from "../cost/meter.ts";
 import { dollarsFor, prices, type Spending } from "../cost/prices.ts";
 import { type Figure, rounded, type Section, type Settings, timeMs } from "../figures.ts";

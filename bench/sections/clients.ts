@@ -1,9 +1,9 @@
 import { appendFile, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { resolveConfig } from "../../packages/core/src/config/config.ts";
-import { stringifyJson } from "../../packages/core/src/json/exact.ts";
-import { startServer } from "../../packages/local/src/server.ts";
+import { stringifyJson } from "@trajectory/core";
+import { resolveConfig } from "@trajectory/core/config";
+import { startServer } from "@trajectory/local";
 import { runCommand } from "../command.ts";
 import type { CorpusEvent } from "../corpus.ts";
 import { type Figure, rounded, type Section } from "../figures.ts";

@@ -4,12 +4,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
+import { tableNames } from "@trajectory/aws";
+import { resolveConfig } from "@trajectory/core/config";
+import { bucketNames, queueNames } from "@trajectory/core/ports";
+import { configFileName, variables } from "@trajectory/functions/lambda";
 import { build } from "esbuild";
-import { configFileName, variables } from "../../functions/src/lambda/environment.ts";
-import { tableNames } from "../../packages/aws/src/tables.ts";
-import { resolveConfig } from "../../packages/core/src/config/config.ts";
-import { bucketNames } from "../../packages/core/src/ports/backends.ts";
-import { queueNames } from "../../packages/core/src/ports/tasks.ts";
 import { functionBundling } from "../../scripts/build/functions.ts";
 import { race, rounded, type Section } from "../figures.ts";
 

@@ -1,4 +1,4 @@
-import { dayMs } from "../../packages/core/src/limits.ts";
+import { dayMs } from "@trajectory/core";
 import { type Errand, runApart } from "../apart.ts";
 import type { Corpus } from "../corpus.ts";
 import { type Figure, race, rounded, type Section, timeMs } from "../figures.ts";

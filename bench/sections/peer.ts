@@ -1,8 +1,8 @@
-import { LogRecord } from "../../packages/core/src/events/record.ts";
-import { dayMs } from "../../packages/core/src/limits.ts";
-import type { Commit } from "../../packages/core/src/ports/commits.ts";
-import { createRedactor } from "../../packages/core/src/redaction/redactor.ts";
-import type { Runtime } from "../../packages/core/src/runtime.ts";
+import { dayMs } from "@trajectory/core";
+import { LogRecord } from "@trajectory/core/events";
+import type { Commit } from "@trajectory/core/ports";
+import { createRedactor } from "@trajectory/core/redaction";
+import type { Runtime } from "@trajectory/core/runtime";
 import { type Castore, openCastore } from "../castore.ts";
 import type { CorpusEvent } from "../corpus.ts";
 import { Meter } from "../cost/meter.ts";

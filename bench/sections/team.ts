@@ -1,5 +1,5 @@
-import type { AuditFormat } from "../../packages/core/src/exports/export.ts";
-import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
+import type { AuditFormat } from "@trajectory/core/exports";
+import { ExportRegistry } from "@trajectory/core/exports";
 import { type Cost, type Errand, runApart } from "../apart.ts";
 import { Meter } from "../cost/meter.ts";
 import { type Figure, race, rounded, type Section, type Settings, timeMs } from "../figures.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { sameJson } from "../../packages/core/src/json/exact.ts";
-import type { AppendResult } from "../../packages/core/src/log/writer.ts";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
+import { sameJson } from "@trajectory/core";
+import type { AppendResult } from "@trajectory/core/log";
+import { DSHClient } from "@trajectory/sdk";
 import type { Corpus } from "../corpus.ts";
 
 export interface Target {

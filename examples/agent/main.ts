@@ -1,5 +1,5 @@
 import { parseArgs } from "node:util";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
+import { DSHClient } from "@trajectory/sdk";
 import { chatModel } from "./model.ts";
 import { serve } from "./serve.ts";
 

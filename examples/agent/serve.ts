@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import type { DSHClient, SessionHandle } from "../../packages/sdk/src/index.ts";
+import type { DSHClient, SessionHandle } from "@trajectory/sdk";
 import { type Agent, takeTurn } from "./turn.ts";
 
 const forkPollMs = 1000;

@@ -1,3 +1,7 @@
+import { alarmField } from "@trajectory/aws";
+import { minuteMs } from "@trajectory/core";
+import type { Config } from "@trajectory/core/config";
+import { type AlarmName, alarmNames } from "@trajectory/core/ports";
 import { Duration, Stack } from "aws-cdk-lib";
 import type { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
 import { Alarm, type AlarmProps, ComparisonOperator, TreatMissingData } from "aws-cdk-lib/aws-cloudwatch";
@@ -7,10 +11,6 @@ import { FilterPattern, MetricFilter } from "aws-cdk-lib/aws-logs";
 import { Topic } from "aws-cdk-lib/aws-sns";
 import { EmailSubscription } from "aws-cdk-lib/aws-sns-subscriptions";
 import { Construct } from "constructs";
-import { alarmField } from "../../packages/aws/src/json-telemetry.ts";
-import type { Config } from "../../packages/core/src/config/config.ts";
-import { minuteMs } from "../../packages/core/src/limits.ts";
-import { type AlarmName, alarmNames } from "../../packages/core/src/ports/effects.ts";
 import type { Functions } from "./functions.ts";
 import type { Queues } from "./queues.ts";
 

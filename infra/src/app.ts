@@ -1,6 +1,6 @@
+import type { Config } from "@trajectory/core/config";
 import { App, type AppProps, CfnOutput, Stack, Validations } from "aws-cdk-lib";
 import { AwsSolutionsChecks } from "cdk-nag";
-import type { Config } from "../../packages/core/src/config/config.ts";
 import { Trajectory } from "./trajectory.ts";
 
 /** The stack's outputs. */

@@ -1,12 +1,10 @@
+import type { Config } from "@trajectory/core/config";
+import { eventsTable, savedQueries, scheduledColumns, scheduledFolder } from "@trajectory/core/exports";
 import { Names, Stack } from "aws-cdk-lib";
 import { CfnNamedQuery, CfnWorkGroup } from "aws-cdk-lib/aws-athena";
 import { CfnDatabase, CfnTable } from "aws-cdk-lib/aws-glue";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
-import type { Config } from "../../packages/core/src/config/config.ts";
-import { eventsTable, savedQueries } from "../../packages/core/src/exports/queries.ts";
-import { scheduledColumns } from "../../packages/core/src/exports/scheduled-rows.ts";
-import { scheduledFolder } from "../../packages/core/src/exports/stretches.ts";
 
 export interface AthenaProps {
   /** The scheduled exports lie under its `scheduled/`. Query results belong under `athena/`, which expires. */

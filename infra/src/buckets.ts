@@ -1,3 +1,6 @@
+import { expiringExports } from "@trajectory/aws";
+import type { Config } from "@trajectory/core/config";
+import type { BucketName } from "@trajectory/core/ports";
 import { Duration, RemovalPolicy, Validations } from "aws-cdk-lib";
 import {
   BlockPublicAccess,
@@ -8,9 +11,6 @@ import {
   StorageClass,
 } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
-import { expiringExports } from "../../packages/aws/src/expiring-exports.ts";
-import type { Config } from "../../packages/core/src/config/config.ts";
-import type { BucketName } from "../../packages/core/src/ports/backends.ts";
 
 /** As long as point-in-time recovery reaches, so that a restored commit still finds its object. */
 const oldVersionDays = 35;

@@ -1,3 +1,4 @@
+import type { Config } from "@trajectory/core/config";
 import { RemovalPolicy, Validations } from "aws-cdk-lib";
 import { AccessLogFormat } from "aws-cdk-lib/aws-apigateway";
 import { DomainName, HttpApi, HttpStage, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
@@ -7,7 +8,6 @@ import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
 import { CfnRecordSet } from "aws-cdk-lib/aws-route53";
 import { Construct } from "constructs";
-import type { Config } from "../../packages/core/src/config/config.ts";
 
 /** No query string and no header: a search or a key must not reach the log. */
 const accessLogLine = JSON.stringify({

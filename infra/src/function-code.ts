@@ -1,11 +1,11 @@
 import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Config } from "@trajectory/core/config";
+import { configFileName, type FunctionName } from "@trajectory/functions/lambda";
 import { Stage } from "aws-cdk-lib";
 import { Code } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
-import { configFileName, type FunctionName } from "../../functions/src/lambda/environment.ts";
-import type { Config } from "../../packages/core/src/config/config.ts";
 
 /** This path holds both from infra/src and from the built construct in dist/cdk. */
 const bundles = fileURLToPath(new URL("../../dist/functions", import.meta.url));

@@ -1,3 +1,7 @@
+import { tableNames } from "@trajectory/aws";
+import type { Config } from "@trajectory/core/config";
+import { bucketNames, queueNames } from "@trajectory/core/ports";
+import { type FunctionName, functionNames, variables } from "@trajectory/functions/lambda";
 import { RemovalPolicy, Validations } from "aws-cdk-lib";
 import { Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import {
@@ -10,11 +14,6 @@ import {
 } from "aws-cdk-lib/aws-lambda";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
-import { type FunctionName, functionNames, variables } from "../../functions/src/lambda/environment.ts";
-import { tableNames } from "../../packages/aws/src/tables.ts";
-import type { Config } from "../../packages/core/src/config/config.ts";
-import { bucketNames } from "../../packages/core/src/ports/backends.ts";
-import { queueNames } from "../../packages/core/src/ports/tasks.ts";
 import { functionCode } from "./function-code.ts";
 import { permissions } from "./permissions.ts";
 import { allow, type Resources, statementsFor } from "./policy.ts";

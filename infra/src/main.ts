@@ -1,4 +1,4 @@
-import { readConfigFile } from "../../packages/core/src/config/file.ts";
+import { readConfigFile } from "@trajectory/core/config";
 import { createCdkApp } from "./app.ts";
 
 // What cdk.json runs.

@@ -1,7 +1,6 @@
-import type { FunctionName } from "../../functions/src/lambda/environment.ts";
-import type { TableName } from "../../packages/aws/src/tables.ts";
-import type { BucketName } from "../../packages/core/src/ports/backends.ts";
-import type { QueueName } from "../../packages/core/src/ports/tasks.ts";
+import type { TableName } from "@trajectory/aws";
+import type { BucketName, QueueName } from "@trajectory/core/ports";
+import type { FunctionName } from "@trajectory/functions/lambda";
 
 export type TableAction = "GetItem" | "Query" | "PutItem" | "DeleteItem";
 

@@ -1,9 +1,9 @@
+import { tableNames, tables } from "@trajectory/aws";
+import type { Config } from "@trajectory/core/config";
+import { bucketNames } from "@trajectory/core/ports";
 import { Effect, PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IKey } from "aws-cdk-lib/aws-kms";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
-import { tableNames, tables } from "../../packages/aws/src/tables.ts";
-import type { Config } from "../../packages/core/src/config/config.ts";
-import { bucketNames } from "../../packages/core/src/ports/backends.ts";
 import type { Buckets } from "./buckets.ts";
 import type { ObjectRights, Rights } from "./permissions.ts";
 import type { Queues } from "./queues.ts";

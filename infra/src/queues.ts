@@ -1,7 +1,7 @@
+import { type QueueName, queueNames, taskAttemptsMax } from "@trajectory/core/ports";
 import { Duration, Validations } from "aws-cdk-lib";
 import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
-import { type QueueName, queueNames, taskAttemptsMax } from "../../packages/core/src/ports/tasks.ts";
 import { recordOf } from "./record-of.ts";
 import { timeouts } from "./timeouts.ts";
 

@@ -1,10 +1,10 @@
+import type { Config } from "@trajectory/core/config";
+import { queueFor, scheduleOf } from "@trajectory/core/jobs";
+import { scheduleTaskKind } from "@trajectory/functions/lambda";
 import { Duration } from "aws-cdk-lib";
 import { Schedule, ScheduleExpression, ScheduleTargetInput } from "aws-cdk-lib/aws-scheduler";
 import { SqsSendMessage } from "aws-cdk-lib/aws-scheduler-targets";
 import { Construct } from "constructs";
-import { scheduleTaskKind } from "../../functions/src/lambda/environment.ts";
-import type { Config } from "../../packages/core/src/config/config.ts";
-import { queueFor, scheduleOf } from "../../packages/core/src/jobs/job.ts";
 import type { Queues } from "./queues.ts";
 
 /** A schedule sends a task and calls no function, so that it shares the queue's retries and dead letters. */

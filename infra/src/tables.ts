@@ -1,14 +1,8 @@
+import { type KeyAttribute, type KeyDefinition, type TableName, tableNames, tables } from "@trajectory/aws";
 import { RemovalPolicy } from "aws-cdk-lib";
 import { AttributeType, BillingMode, ProjectionType, StreamViewType, Table } from "aws-cdk-lib/aws-dynamodb";
 import { AnyPrincipal, Effect, type IRole, PolicyStatement } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
-import {
-  type KeyAttribute,
-  type KeyDefinition,
-  type TableName,
-  tableNames,
-  tables,
-} from "../../packages/aws/src/tables.ts";
 import { recordOf } from "./record-of.ts";
 
 /** The four tables. They outlive the stack, and renaming this construct or one of them would replace them. */

@@ -1,6 +1,6 @@
+import { limits } from "@trajectory/core";
+import type { FunctionName } from "@trajectory/functions/lambda";
 import { Duration } from "aws-cdk-lib";
-import type { FunctionName } from "../../functions/src/lambda/environment.ts";
-import { limits } from "../../packages/core/src/limits.ts";
 
 /** Trimming the log is safe only because nothing runs longer than `jobMsMax`. */
 export const timeouts: Record<FunctionName, Duration> = {

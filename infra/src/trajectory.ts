@@ -1,11 +1,10 @@
+import { readConfigFile, resolveConfig } from "@trajectory/core/config";
 import type { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { ILogGroup } from "aws-cdk-lib/aws-logs";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
-import { resolveConfig } from "../../packages/core/src/config/config.ts";
-import { readConfigFile } from "../../packages/core/src/config/file.ts";
 import { Alarms } from "./alarms.ts";
 import { Athena } from "./athena.ts";
 import { Buckets } from "./buckets.ts";

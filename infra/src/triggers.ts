@@ -1,9 +1,9 @@
+import type { Config } from "@trajectory/core/config";
+import { type QueueName, queueNames } from "@trajectory/core/ports";
 import { Duration } from "aws-cdk-lib";
 import { EventSourceMapping, FilterCriteria, FilterRule, StartingPosition } from "aws-cdk-lib/aws-lambda";
 import { SqsDlq } from "aws-cdk-lib/aws-lambda-event-sources";
 import { Construct } from "constructs";
-import type { Config } from "../../packages/core/src/config/config.ts";
-import { type QueueName, queueNames } from "../../packages/core/src/ports/tasks.ts";
 import type { Functions } from "./functions.ts";
 import { allow, type Resources } from "./policy.ts";
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { cp, rm, writeFile } from "node:fs/promises";
+import { type FunctionName, functionNames } from "@trajectory/functions/lambda";
 import { type BuildOptions, build } from "esbuild";
-import { type FunctionName, functionNames } from "../../functions/src/lambda/environment.ts";
 import { requireShim } from "./require-shim.ts";
 
 export const functionBundling = {

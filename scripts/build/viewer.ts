@@ -19,9 +19,15 @@ export async function buildViewer(): Promise<void> {
     minify: true,
     format: "esm",
     target: ["chrome123", "firefox121", "safari17.5"],
+    // Core's entry points also export code for Node, which the page does not use and the bundler drops.
+    external: ["node:*"],
     metafile: true,
     logLevel: "warning",
   });
+  const nodeImport = Object.values(metafile.outputs)
+    .flatMap(({ imports }) => imports)
+    .find(({ external }) => external);
+  if (nodeImport) throw new Error(`The viewer uses code that needs ${nodeImport.path}, which browsers lack.`);
   let page = await readFile(`${source}/index.html`, "utf8");
   for (const name of Object.keys(metafile.outputs).map((path) => basename(path))) {
     page = page.replace(`assets/${name.replace(/-\w+\./, ".")}`, `assets/${name}`);

@@ -4,7 +4,7 @@ import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { minuteMs } from "../../packages/core/src/limits.ts";
+import { minuteMs } from "@trajectory/core";
 import type { Check, Run } from "./run.ts";
 
 const command = join(import.meta.dirname, "../../dist/cli/trajectory.js");

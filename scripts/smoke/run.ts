@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
-import { hourMs, secondMs } from "../../packages/core/src/limits.ts";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
+import { hourMs, secondMs } from "@trajectory/core";
+import { DSHClient } from "@trajectory/sdk";
 
 export const project = "smoke";
 export const waitSeconds = 60;

@@ -1,6 +1,6 @@
 import { equal, match, ok, rejects } from "node:assert/strict";
 import { text } from "node:stream/consumers";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
+import { DSHClient } from "@trajectory/sdk";
 import type { Check } from "./run.ts";
 
 const anonymous = ({ baseUrl }: DSHClient): DSHClient => new DSHClient({ baseUrl, apiKey: "" });

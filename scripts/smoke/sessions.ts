@@ -1,10 +1,9 @@
 import { deepEqual, equal, ok } from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { buffer, text } from "node:stream/consumers";
-import { chainHash, genesisHash } from "../../packages/core/src/events/chain.ts";
-import { splitRecords } from "../../packages/core/src/events/record.ts";
-import type { EventInput } from "../../packages/sdk/src/index.ts";
-import { sdkLimits } from "../../packages/sdk/src/limits.ts";
+import { chainHash, genesisHash, splitRecords } from "@trajectory/core/events";
+import type { EventInput } from "@trajectory/sdk";
+import { sdkLimits } from "@trajectory/sdk/internal";
 import { type Check, eventually, project, waitSeconds } from "./run.ts";
 
 const params = { action: "edit", path: "notes.md" };

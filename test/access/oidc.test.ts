@@ -1,7 +1,7 @@
+import { callerOf } from "@trajectory/core/access";
+import { resolveConfig } from "@trajectory/core/config";
 import { exportSPKI, generateKeyPair, UnsecuredJWT } from "jose";
 import { afterAll, describe, expect, it, onTestFinished } from "vitest";
-import { callerOf } from "../../packages/core/src/auth/claims.ts";
-import { resolveConfig } from "../../packages/core/src/config/config.ts";
 import { apiClient, message } from "../support/api.ts";
 import { startIssuer } from "../support/issuer.ts";
 import { startTestServer } from "../support/server.ts";

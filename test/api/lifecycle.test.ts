@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { gunzipSync } from "node:zlib";
+import { dayMs, hourMs } from "@trajectory/core";
+import type { ConfigInput } from "@trajectory/core/config";
 import { afterEach, describe, expect, it } from "vitest";
-import type { ConfigInput } from "../../packages/core/src/config/config.ts";
-import { dayMs, hourMs } from "../../packages/core/src/limits.ts";
 import { hashOfLines, message, messages } from "../support/api.ts";
 import { movableClock, startTestServer, type TestServer } from "../support/server.ts";
 

@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
+import { hourMs, limits, TrajectoryError } from "@trajectory/core";
 import { afterEach, beforeEach, expect, it } from "vitest";
-import { TrajectoryError } from "../../packages/core/src/errors.ts";
-import { hourMs, limits } from "../../packages/core/src/limits.ts";
 import { message } from "../support/api.ts";
 import { intercept, type StorageCall } from "../support/faults.ts";
 import { movableClock, startTestServer, type TestServer } from "../support/server.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { eventTypes } from "@trajectory/core/events";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { eventTypes } from "../../packages/core/src/events/event.ts";
 import { button, call, gone, phone, request, result, seriousFindings, texts, useViewer } from "./visit.ts";
 
 const viewer = useViewer({ auth: true, demo: true });

@@ -1,7 +1,7 @@
 import { readdir, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { Copies } from "@trajectory/importers";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Copies } from "../../packages/importers/src/claude-code/copies.ts";
 import { removeFolder, temporaryFolder } from "../support/server.ts";
 import { claudeRows, jsonl, t0 } from "./logs.ts";
 

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { appendFile, mkdir, readdir, readFile, symlink } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { isIncluded } from "@trajectory/cli/capture";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { isIncluded } from "../../packages/cli/src/capture/included.ts";
 import { runCommand, spawnCommand } from "../support/command.ts";
 import {
   claudeLog,

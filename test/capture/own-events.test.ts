@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
+import { joinOverflow } from "@trajectory/core/events";
 import { expect, test } from "vitest";
-import { joinOverflow } from "../../packages/core/src/events/overflow.ts";
 import { runCommand } from "../support/command.ts";
 import { claudeRows, jsonl, ownEvents, t0 } from "./logs.ts";
 import { recording } from "./recording.ts";

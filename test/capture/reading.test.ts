@@ -1,8 +1,8 @@
+import { TrajectoryError } from "@trajectory/core";
+import { parseBatch } from "@trajectory/core/events";
+import { LogReader } from "@trajectory/importers";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { TrajectoryError } from "../../packages/core/src/errors.ts";
-import { parseBatch } from "../../packages/core/src/events/batch.ts";
-import { LogReader } from "../../packages/importers/src/log-reader.ts";
 import {
   atifDocument,
   claudeLog,

@@ -1,9 +1,9 @@
 import { mkdir, realpath, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { importFiles } from "@trajectory/cli/capture";
+import { listInputs } from "@trajectory/importers";
+import { DSHClient } from "@trajectory/sdk";
 import { afterAll, beforeAll } from "vitest";
-import { importFiles } from "../../packages/cli/src/capture/import.ts";
-import { listInputs } from "../../packages/importers/src/files/sources.ts";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
 import { removeFolder, startTestServer, temporaryFolder } from "../support/server.ts";
 
 /** An environment in which nothing finds the logs or the state of whoever runs the tests. */

@@ -1,11 +1,8 @@
 import { readdir, readFile, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { Cursors, captureLimits, Follower, Scanner } from "@trajectory/cli/capture";
+import { DSHClient } from "@trajectory/sdk";
 import { expect, test, vi } from "vitest";
-import { Cursors } from "../../packages/cli/src/capture/cursors.ts";
-import { Follower } from "../../packages/cli/src/capture/follower.ts";
-import { captureLimits } from "../../packages/cli/src/capture/limits.ts";
-import { Scanner } from "../../packages/cli/src/capture/scanner.ts";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
 import { runCommand, spawnCommand } from "../support/command.ts";
 import { claudeRows, claudeSubagentLog, jsonl } from "./logs.ts";
 import { homeAt, recording } from "./recording.ts";

@@ -1,11 +1,10 @@
 import { readFile } from "node:fs/promises";
+import { isForbidden, isOutside, lineageOf } from "@trajectory/cli/report";
+import { DSHClient } from "@trajectory/sdk";
 import MarkdownIt from "markdown-it";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { lineageOf } from "../../packages/cli/src/report/lineage.ts";
-import { isForbidden, isOutside } from "../../packages/cli/src/report/path-patterns.ts";
 import { agent, ask, call, claim, edit, result, step, user } from "../../packages/core/test/report/story.ts";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
 import { runCommand } from "../support/command.ts";
 import { startTestServer, type TestServer } from "../support/server.ts";
 

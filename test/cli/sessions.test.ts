@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { DSHClient } from "@trajectory/sdk";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
 import { conversation } from "../sdk/conversation.ts";
 import { scriptedServer } from "../sdk/scripted-server.ts";
 import { runCommand, spawnCommand } from "../support/command.ts";

@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import type { Commit, CommitEraser, CommitStore } from "@trajectory/core/ports";
 import { describe, expect, it } from "vitest";
-import type { Commit, CommitEraser, CommitStore } from "../../packages/core/src/ports/commits.ts";
 
 export function commitAt(sessionId: string, first: number, changes: Partial<Commit> = {}): Commit {
   return {

@@ -1,6 +1,6 @@
 import { hash, randomBytes, randomUUID } from "node:crypto";
+import type { ObjectStore } from "@trajectory/core/ports";
 import { describe, expect, it } from "vitest";
-import type { ObjectStore } from "../../packages/core/src/ports/objects.ts";
 
 const MiB = 1024 * 1024;
 const bytes = (text: string) => Buffer.from(text);

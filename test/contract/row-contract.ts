@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
+import type { RowStore } from "@trajectory/core/ports";
 import { describe, expect, it } from "vitest";
-import type { RowStore } from "../../packages/core/src/ports/rows.ts";
 
 /** What every RowStore with the catalog's indexes must do. */
 export function rowContract(open: () => RowStore) {

@@ -5,8 +5,8 @@ import {
   ReceiveMessageCommand,
   SQSClient,
 } from "@aws-sdk/client-sqs";
+import { createTaskQueue } from "@trajectory/aws/sqs";
 import { describe, expect, it } from "vitest";
-import { createTaskQueue } from "../../packages/aws/src/task-queue.ts";
 import { loopback } from "./loopback.ts";
 
 const url = process.env.TRAJECTORY_TEST_SQS_URL;

@@ -1,8 +1,6 @@
+import { csvField, Output, writeCells, writeJsonField } from "@trajectory/core/render";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { csvField, writeCells } from "../../packages/core/src/render/csv.ts";
-import { writeJsonField } from "../../packages/core/src/render/csv-json.ts";
-import { Output } from "../../packages/core/src/render/output.ts";
 
 function written(json: string): string {
   const output = new Output();

@@ -1,11 +1,9 @@
 import { gunzipSync } from "node:zlib";
+import { hourMs, TrajectoryError } from "@trajectory/core";
+import { ExportRegistry, filesOf } from "@trajectory/core/exports";
+import { createRuntime } from "@trajectory/core/runtime";
+import { createWorker } from "@trajectory/functions/tasks";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { createWorker } from "../../functions/src/tasks/worker.ts";
-import { TrajectoryError } from "../../packages/core/src/errors.ts";
-import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
-import { filesOf } from "../../packages/core/src/exports/views.ts";
-import { hourMs } from "../../packages/core/src/limits.ts";
-import { createRuntime } from "../../packages/core/src/runtime.ts";
 import { append, openRig } from "../lifecycle/rig.ts";
 import { message, messages } from "../support/api.ts";
 import { dyingAt, intercept } from "../support/faults.ts";

@@ -1,6 +1,6 @@
+import { exportLimits } from "@trajectory/core/exports";
 import MarkdownIt from "markdown-it";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
-import { exportLimits } from "../../packages/core/src/exports/limits.ts";
 import { message } from "../support/api.ts";
 import { startTestServer, type TestServer } from "../support/server.ts";
 import { approval, edit, march, recordTeam, runExport } from "./team.ts";

@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
+import { configSchema, readConfigFile, resolveConfig } from "@trajectory/core/config";
 import { expect, it } from "vitest";
 import * as z from "zod";
-import { configSchema, resolveConfig } from "../../packages/core/src/config/config.ts";
-import { readConfigFile } from "../../packages/core/src/config/file.ts";
 
 function keysOf({ properties }, path = []): string[] {
   if (!properties) return [path.join(".")];

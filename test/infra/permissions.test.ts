@@ -1,12 +1,11 @@
 import { randomBytes } from "node:crypto";
+import { connectDynamoDb, createRowStore } from "@trajectory/aws";
+import { createTaskQueue } from "@trajectory/aws/sqs";
+import { dayMs, hourMs } from "@trajectory/core";
+import { catalogLimits } from "@trajectory/core/derived";
+import { Jobs } from "@trajectory/core/jobs";
+import { systemClock, systemRandom } from "@trajectory/core/ports";
 import { afterAll, afterEach, beforeAll, expect, it } from "vitest";
-import { connectDynamoDb } from "../../packages/aws/src/dynamodb.ts";
-import { createRowStore } from "../../packages/aws/src/row-store.ts";
-import { createTaskQueue } from "../../packages/aws/src/task-queue.ts";
-import { catalogLimits } from "../../packages/core/src/catalog/limits.ts";
-import { Jobs } from "../../packages/core/src/jobs/jobs.ts";
-import { dayMs, hourMs } from "../../packages/core/src/limits.ts";
-import { systemClock, systemRandom } from "../../packages/core/src/ports/effects.ts";
 import { type Deployment, deploy } from "./cloud/deployment.ts";
 import { gateway } from "./cloud/gateway.ts";
 import { nameOf } from "./synthesize.ts";

@@ -1,14 +1,13 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { createJsonTelemetry } from "@trajectory/aws";
+import { limits } from "@trajectory/core";
+import { resolveConfig } from "@trajectory/core/config";
+import { alarmNames } from "@trajectory/core/ports";
+import { functionNames } from "@trajectory/functions/lambda";
+import { createCdkApp, nextSteps } from "@trajectory/infra/internal";
 import { Bucket } from "aws-cdk-lib/aws-s3";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { functionNames } from "../../functions/src/lambda/environment.ts";
-import { createCdkApp } from "../../infra/src/app.ts";
-import { nextSteps } from "../../infra/src/next-steps.ts";
-import { createJsonTelemetry } from "../../packages/aws/src/json-telemetry.ts";
-import { resolveConfig } from "../../packages/core/src/config/config.ts";
-import { limits } from "../../packages/core/src/limits.ts";
-import { alarmNames } from "../../packages/core/src/ports/effects.ts";
 import { isAllowed } from "./cloud/iam.ts";
 import { arnOf, nameOf, type Synthesized, synthesize } from "./synthesize.ts";
 

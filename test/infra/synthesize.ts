@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createCdkApp } from "../../infra/src/app.ts";
-import { type ConfigInput, resolveConfig } from "../../packages/core/src/config/config.ts";
+import { type ConfigInput, resolveConfig } from "@trajectory/core/config";
+import { createCdkApp } from "@trajectory/infra/internal";
 
 /** Synthesizes the stack in this process, with cdk-nag, and gives its template with every reference filled in. */
 export function synthesize(config: ConfigInput = {}) {

@@ -1,4 +1,4 @@
-import type { Backends } from "../../packages/core/src/ports/backends.ts";
+import type { Backends } from "@trajectory/core/ports";
 import { intercept } from "../support/faults.ts";
 
 /** The same backends, and how many rows of the catalog have been read and written through them. */

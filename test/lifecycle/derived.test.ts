@@ -1,8 +1,7 @@
+import { TrajectoryError } from "@trajectory/core";
+import { describeSession, entryKey, stateAt } from "@trajectory/core/derived";
+import { runLifecycle } from "@trajectory/core/lifecycle";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
-import { entryKey } from "../../packages/core/src/catalog/entry.ts";
-import { describeSession, stateAt } from "../../packages/core/src/catalog/queries.ts";
-import { TrajectoryError } from "../../packages/core/src/errors.ts";
-import { runLifecycle } from "../../packages/core/src/lifecycle/lifecycle.ts";
 import { message, messages } from "../support/api.ts";
 import { counting, intercept } from "../support/faults.ts";
 import { append, bulky, idsIn, openRig, type Rig } from "./rig.ts";

@@ -1,13 +1,15 @@
+import { hourMs } from "@trajectory/core";
+import { type Caller, localCaller, mayRead } from "@trajectory/core/auth";
+import {
+  catalogLimits,
+  listSessions,
+  type SessionQuery,
+  scopesOf,
+  sortOrders,
+} from "@trajectory/core/derived";
+import { runLifecycle } from "@trajectory/core/lifecycle";
 import pMap from "p-map";
 import { afterEach, beforeEach, expect, it } from "vitest";
-import { type Caller, localCaller } from "../../packages/core/src/auth/caller.ts";
-import { mayRead } from "../../packages/core/src/auth/permissions.ts";
-import { scopesOf } from "../../packages/core/src/catalog/cards.ts";
-import { sortOrders } from "../../packages/core/src/catalog/entry.ts";
-import { catalogLimits } from "../../packages/core/src/catalog/limits.ts";
-import { listSessions, type SessionQuery } from "../../packages/core/src/catalog/queries.ts";
-import { runLifecycle } from "../../packages/core/src/lifecycle/lifecycle.ts";
-import { hourMs } from "../../packages/core/src/limits.ts";
 import { message, messages } from "../support/api.ts";
 import { counting, intercept } from "../support/faults.ts";
 import { countingRows } from "./counting-rows.ts";

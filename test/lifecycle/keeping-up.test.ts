@@ -1,7 +1,6 @@
+import { dayMs, hourMs, limits } from "@trajectory/core";
+import { lifecycleLimits, runLifecycle } from "@trajectory/core/lifecycle";
 import { afterEach, beforeEach, expect, it } from "vitest";
-import { runLifecycle } from "../../packages/core/src/lifecycle/lifecycle.ts";
-import { lifecycleLimits } from "../../packages/core/src/lifecycle/limits.ts";
-import { dayMs, hourMs, limits } from "../../packages/core/src/limits.ts";
 import { drained } from "../simulation/memory-stores.ts";
 import { message } from "../support/api.ts";
 import { intercept } from "../support/faults.ts";

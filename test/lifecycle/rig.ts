@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { createWorker } from "../../functions/src/tasks/worker.ts";
-import { localCaller } from "../../packages/core/src/auth/caller.ts";
-import { type ConfigInput, resolveConfig } from "../../packages/core/src/config/config.ts";
-import { parseBatch } from "../../packages/core/src/events/batch.ts";
-import { limits } from "../../packages/core/src/limits.ts";
-import type { Backends } from "../../packages/core/src/ports/backends.ts";
-import { createRuntime, type Runtime } from "../../packages/core/src/runtime.ts";
-import { type LocalBackends, openBackends } from "../../packages/local/src/backends/open.ts";
+import { limits } from "@trajectory/core";
+import { localCaller } from "@trajectory/core/auth";
+import { type ConfigInput, resolveConfig } from "@trajectory/core/config";
+import { parseBatch } from "@trajectory/core/events";
+import type { Backends } from "@trajectory/core/ports";
+import { createRuntime, type Runtime } from "@trajectory/core/runtime";
+import { createWorker } from "@trajectory/functions/tasks";
+import { type LocalBackends, openBackends } from "@trajectory/local";
 import { movableClock, recordingTelemetry, removeFolder, temporaryFolder } from "../support/server.ts";
 
 export const append = (runtime: Runtime, sessionId: string, events: unknown, caller = localCaller) =>

@@ -1,12 +1,9 @@
+import { dayMs } from "@trajectory/core";
+import { type Caller, localCaller } from "@trajectory/core/auth";
+import { backfillKey, Rollups, statsShards, teamStats } from "@trajectory/core/derived";
+import { runLifecycle } from "@trajectory/core/lifecycle";
+import type { Backends } from "@trajectory/core/ports";
 import { afterEach, beforeEach, expect, it } from "vitest";
-import { type Caller, localCaller } from "../../packages/core/src/auth/caller.ts";
-import { backfillKey } from "../../packages/core/src/catalog/backfill-progress.ts";
-import { runLifecycle } from "../../packages/core/src/lifecycle/lifecycle.ts";
-import { dayMs } from "../../packages/core/src/limits.ts";
-import type { Backends } from "../../packages/core/src/ports/backends.ts";
-import { teamStats } from "../../packages/core/src/stats/query.ts";
-import { Rollups } from "../../packages/core/src/stats/rollups.ts";
-import { statsShards } from "../../packages/core/src/stats/row.ts";
 import { dyingAt, intercept } from "../support/faults.ts";
 import { countingRows } from "./counting-rows.ts";
 import { append, openRig, type Rig } from "./rig.ts";

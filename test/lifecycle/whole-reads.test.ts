@@ -1,6 +1,6 @@
+import { dayMs, hourMs } from "@trajectory/core";
+import { createWorker } from "@trajectory/functions/tasks";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { createWorker } from "../../functions/src/tasks/worker.ts";
-import { dayMs, hourMs } from "../../packages/core/src/limits.ts";
 import { messages } from "../support/api.ts";
 import { counting } from "../support/faults.ts";
 import { append, bulky, idsIn, openRig, type Rig } from "./rig.ts";

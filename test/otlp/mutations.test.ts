@@ -1,12 +1,10 @@
+import { isKind, stringifyJson } from "@trajectory/core";
+import { parseBatch, sessionIdPattern } from "@trajectory/core/events";
+import { decodeRequest } from "@trajectory/functions/api";
+import { SavedOtlp } from "@trajectory/importers/otlp";
 import fc from "fast-check";
 import protobuf from "protobufjs";
 import { expect, it } from "vitest";
-import { decodeRequest } from "../../functions/src/otlp/protobuf.ts";
-import { isKind } from "../../packages/core/src/errors.ts";
-import { parseBatch } from "../../packages/core/src/events/batch.ts";
-import { sessionIdPattern } from "../../packages/core/src/events/event.ts";
-import { stringifyJson } from "../../packages/core/src/json/exact.ts";
-import { SavedOtlp } from "../../packages/importers/src/otlp/saved.ts";
 import { anyValue, keyValues, logs, nanos, span, traces, turn } from "./telemetry.ts";
 
 const field = (number: number, ...parts: (Uint8Array | string)[]) =>

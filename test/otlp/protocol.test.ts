@@ -1,9 +1,9 @@
 import { gzipSync } from "node:zlib";
+import { joinOverflow } from "@trajectory/core/events";
+import { createRuntime } from "@trajectory/core/runtime";
+import { createApp } from "@trajectory/functions/api";
 import protobuf from "protobufjs";
 import { afterAll, expect, it } from "vitest";
-import { createApp } from "../../functions/src/api/app.ts";
-import { joinOverflow } from "../../packages/core/src/events/overflow.ts";
-import { createRuntime } from "../../packages/core/src/runtime.ts";
 import { apiClient, message } from "../support/api.ts";
 import { intercept } from "../support/faults.ts";
 import { startTestServer } from "../support/server.ts";

@@ -1,6 +1,6 @@
+import { SavedOtlp } from "@trajectory/importers/otlp";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { SavedOtlp } from "../../packages/importers/src/otlp/saved.ts";
 import { span, spanId, startMs, tokens, toolAttributes, traceId, traces, turn } from "./telemetry.ts";
 
 /** What a log would hold after these requests. It fails if an id comes again with other content. */

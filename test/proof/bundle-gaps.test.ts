@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { dayMs, hourMs } from "@trajectory/core";
+import { ledgerLimits } from "@trajectory/core/ledger";
+import { proofLimits } from "@trajectory/core/proof";
 import { parse } from "csv-parse/sync";
 import { afterEach, beforeEach, describe, expect, it, onTestFinished } from "vitest";
-import { ledgerLimits } from "../../packages/core/src/ledger/limits.ts";
-import { dayMs, hourMs } from "../../packages/core/src/limits.ts";
-import { proofLimits } from "../../packages/core/src/proof/limits.ts";
 import { messages } from "../support/api.ts";
 import { runCommand } from "../support/command.ts";
 import { type Deployment, startDeployment } from "./deployment.ts";

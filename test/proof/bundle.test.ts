@@ -1,16 +1,10 @@
 import { gunzipSync, gzipSync } from "node:zlib";
+import { hourMs } from "@trajectory/core";
+import { bundleFiles, ledgerFiles, partContent, partPath, verifyBundle } from "@trajectory/core/bundle";
+import { type BundlePeriod, planBundle, planParts } from "@trajectory/core/exports";
+import { SealClient } from "@trajectory/core/ledger";
+import { describeFile, readManifest, toBase64, Verdict } from "@trajectory/core/proof";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { bundleFiles, partPath } from "../../packages/core/src/bundle/layout.ts";
-import { ledgerFiles } from "../../packages/core/src/bundle/ledger-files.ts";
-import { partContent } from "../../packages/core/src/bundle/part.ts";
-import { type BundlePeriod, planBundle, planParts } from "../../packages/core/src/bundle/plan.ts";
-import { verifyBundle } from "../../packages/core/src/bundle/verify.ts";
-import { SealClient } from "../../packages/core/src/ledger/seal-job.ts";
-import { hourMs } from "../../packages/core/src/limits.ts";
-import { readManifest } from "../../packages/core/src/proof/export.ts";
-import { describeFile } from "../../packages/core/src/proof/manifest.ts";
-import { toBase64 } from "../../packages/core/src/proof/tree.ts";
-import { Verdict } from "../../packages/core/src/proof/verdict.ts";
 import { collect, type Deployment, startDeployment } from "./deployment.ts";
 
 type Files = Map<string, Buffer>;

@@ -1,10 +1,9 @@
 import { generateKeyPairSync, sign } from "node:crypto";
-import { Ledger } from "../../packages/core/src/ledger/ledger.ts";
-import { type SealRequest, seal } from "../../packages/core/src/ledger/seal.ts";
-import { minuteMs } from "../../packages/core/src/limits.ts";
-import type { Backends } from "../../packages/core/src/ports/backends.ts";
-import { VerifierKey } from "../../packages/core/src/proof/note.ts";
-import { createRuntime } from "../../packages/core/src/runtime.ts";
+import { minuteMs } from "@trajectory/core";
+import { Ledger, type SealRequest, seal } from "@trajectory/core/ledger";
+import type { Backends } from "@trajectory/core/ports";
+import { VerifierKey } from "@trajectory/core/proof";
+import { createRuntime } from "@trajectory/core/runtime";
 import { messages } from "../support/api.ts";
 import { movableClock, startTestServer, type TestServerOptions } from "../support/server.ts";
 

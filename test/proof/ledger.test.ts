@@ -1,9 +1,14 @@
+import { Ledger, LedgerWriter } from "@trajectory/core/ledger";
+import {
+  Frontier,
+  fromBase64,
+  leafHash,
+  openCheckpoint,
+  provesConsistency,
+  provesInclusion,
+  RangeCheck,
+} from "@trajectory/core/proof";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { Ledger } from "../../packages/core/src/ledger/ledger.ts";
-import { LedgerWriter } from "../../packages/core/src/ledger/writer.ts";
-import { openCheckpoint } from "../../packages/core/src/proof/checkpoint.ts";
-import { provesConsistency, provesInclusion, RangeCheck } from "../../packages/core/src/proof/paths.ts";
-import { Frontier, fromBase64, leafHash } from "../../packages/core/src/proof/tree.ts";
 import { counting } from "../support/faults.ts";
 import { collect, type Deployment, startDeployment } from "./deployment.ts";
 

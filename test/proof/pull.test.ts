@@ -1,7 +1,7 @@
 import { cp, mkdir, readdir, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { signNote, VerifierKey } from "@trajectory/core/proof";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { signNote, VerifierKey } from "../../packages/core/src/proof/note.ts";
 import { hashOfLines } from "../support/api.ts";
 import { runCommand } from "../support/command.ts";
 import { removeFolder, temporaryFolder } from "../support/server.ts";

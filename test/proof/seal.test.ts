@@ -1,15 +1,8 @@
+import { hourMs, TrajectoryError } from "@trajectory/core";
+import { genesisHash } from "@trajectory/core/events";
+import { checkpointKey, checkpointRowKey, ledgerLimits, partitions, sortKey } from "@trajectory/core/ledger";
+import { Frontier, Histories, leafHash, leafId, openCheckpoint, Verdict } from "@trajectory/core/proof";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
-import { TrajectoryError } from "../../packages/core/src/errors.ts";
-import { genesisHash } from "../../packages/core/src/events/chain.ts";
-import { ledgerLimits } from "../../packages/core/src/ledger/limits.ts";
-import { checkpointRowKey, partitions, sortKey } from "../../packages/core/src/ledger/rows.ts";
-import { checkpointKey } from "../../packages/core/src/ledger/writer.ts";
-import { hourMs } from "../../packages/core/src/limits.ts";
-import { openCheckpoint } from "../../packages/core/src/proof/checkpoint.ts";
-import { Histories } from "../../packages/core/src/proof/histories.ts";
-import { leafId } from "../../packages/core/src/proof/leaf.ts";
-import { Frontier, leafHash } from "../../packages/core/src/proof/tree.ts";
-import { Verdict } from "../../packages/core/src/proof/verdict.ts";
 import { counting, dyingAt, intercept } from "../support/faults.ts";
 import { collect, type Deployment, newSigner, startDeployment } from "./deployment.ts";
 

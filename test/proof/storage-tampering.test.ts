@@ -1,13 +1,10 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { genesisHash, LogRecord } from "@trajectory/core/events";
+import { checkpointKey, checkpointRowKey, partitions, sortKey } from "@trajectory/core/ledger";
+import { encodeInline, encodePack, extendChain } from "@trajectory/core/log";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
-import { genesisHash } from "../../packages/core/src/events/chain.ts";
-import { LogRecord } from "../../packages/core/src/events/record.ts";
-import { checkpointRowKey, partitions, sortKey } from "../../packages/core/src/ledger/rows.ts";
-import { checkpointKey } from "../../packages/core/src/ledger/writer.ts";
-import { encodeInline, extendChain } from "../../packages/core/src/log/block.ts";
-import { encodePack } from "../../packages/core/src/log/pack.ts";
 import { runCommand } from "../support/command.ts";
 import { collect, type Deployment, newSigner, startDeployment } from "./deployment.ts";
 

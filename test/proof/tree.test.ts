@@ -1,19 +1,26 @@
 import { createHash } from "node:crypto";
-import fc from "fast-check";
-import { describe, expect, it } from "vitest";
-import { checkpointText, openCheckpoint } from "../../packages/core/src/proof/checkpoint.ts";
-import { parseLeaf } from "../../packages/core/src/proof/leaf.ts";
-import { linesOf } from "../../packages/core/src/proof/lines.ts";
-import { manifestHash, manifestText, openManifestSignature } from "../../packages/core/src/proof/manifest.ts";
-import { openNote, signNote, VerifierKey } from "../../packages/core/src/proof/note.ts";
 import {
+  checkpointText,
   consistencyNodes,
+  Frontier,
   inclusionNodes,
+  leafHash,
+  linesOf,
+  manifestHash,
+  manifestText,
+  openCheckpoint,
+  openManifestSignature,
+  openNote,
+  parseLeaf,
   provesConsistency,
   provesInclusion,
   RangeCheck,
-} from "../../packages/core/src/proof/paths.ts";
-import { Frontier, leafHash, subtreesOf } from "../../packages/core/src/proof/tree.ts";
+  signNote,
+  subtreesOf,
+  VerifierKey,
+} from "@trajectory/core/proof";
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
 import { collect, newSigner } from "./deployment.ts";
 
 const leaves = Array.from({ length: 70 }, (_, index) => `leaf ${index}`);

@@ -1,11 +1,10 @@
 /** The Python SDK masks, splits and joins as the TypeScript code does. */
+
+import { limits, parseJson, stringifyJson } from "@trajectory/core";
+import { joinOverflow, splitOverflow } from "@trajectory/core/events";
+import { builtInRules, createRedactor } from "@trajectory/core/redaction";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { joinOverflow, splitOverflow } from "../../packages/core/src/events/overflow.ts";
-import { parseJson, stringifyJson } from "../../packages/core/src/json/exact.ts";
-import { limits } from "../../packages/core/src/limits.ts";
-import { createRedactor } from "../../packages/core/src/redaction/redactor.ts";
-import { builtInRules } from "../../packages/core/src/redaction/rules.ts";
 import { python } from "./interpreter.ts";
 
 const header = `-----BEGIN ${"PRIVATE"} KEY-----`;

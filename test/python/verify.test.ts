@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { cp, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { VerifierKey } from "@trajectory/core/proof";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { VerifierKey } from "../../packages/core/src/proof/note.ts";
 import { type Deployment, newSigner, startDeployment } from "../proof/deployment.ts";
 import { runCommand } from "../support/command.ts";
 

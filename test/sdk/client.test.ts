@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers";
+import { DSHClient, ExactNumber } from "@trajectory/sdk";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { DSHClient, ExactNumber } from "../../packages/sdk/src/index.ts";
 import { startTestServer } from "../support/server.ts";
 import { conversation } from "./conversation.ts";
 

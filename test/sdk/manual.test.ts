@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { DSHClient } from "@trajectory/sdk";
 import { expect, onTestFinished, test } from "vitest";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
 import { startTestServer } from "../support/server.ts";
 import { spawnProgram } from "./program.ts";
 

@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { DSHClient, joinOverflow } from "@trajectory/sdk";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { DSHClient, joinOverflow } from "../../packages/sdk/src/index.ts";
 import { spawnServer } from "../support/command.ts";
 import { startTestServer } from "../support/server.ts";
 import { spawnProgram } from "./program.ts";

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { DSHClient, joinOverflow } from "@trajectory/sdk";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { DSHClient, joinOverflow } from "../../packages/sdk/src/index.ts";
 import { startTestServer } from "../support/server.ts";
 import { forward, scriptedServer } from "./scripted-server.ts";
 

@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers";
+import { DSHClient } from "@trajectory/sdk";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { DSHClient } from "../../packages/sdk/src/index.ts";
 import { startTestServer } from "../support/server.ts";
 import { conversation } from "./conversation.ts";
 import { forward, scriptedServer } from "./scripted-server.ts";

@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers";
+import { ApiError, DSHClient, ExactNumber } from "@trajectory/sdk";
 import { describe, expect, test } from "vitest";
-import { ApiError, DSHClient, ExactNumber } from "../../packages/sdk/src/index.ts";
 import { scriptedServer } from "./scripted-server.ts";
 
 async function clientOf(answer, options = {}) {

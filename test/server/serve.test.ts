@@ -1,9 +1,9 @@
 import { readFile, stat, writeFile } from "node:fs/promises";
 import { get } from "node:http";
 import { join } from "node:path";
+import { readConfigFile } from "@trajectory/core/config";
+import { openBackends } from "@trajectory/local";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
-import { readConfigFile } from "../../packages/core/src/config/file.ts";
-import { openBackends } from "../../packages/local/src/backends/open.ts";
 import { apiClient, hashOfLines, message, messages } from "../support/api.ts";
 import { runCommand, spawnServer } from "../support/command.ts";
 import { removeFolder, temporaryFolder } from "../support/server.ts";

@@ -1,13 +1,11 @@
 import { gunzipSync } from "node:zlib";
-import { verifyBundle } from "../../packages/core/src/bundle/verify.ts";
-import type { ExportFilter, TeamExport } from "../../packages/core/src/exports/export.ts";
-import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
-import { Ledger } from "../../packages/core/src/ledger/ledger.ts";
-import { hourMs } from "../../packages/core/src/limits.ts";
-import { readManifest } from "../../packages/core/src/proof/export.ts";
-import type { Manifest } from "../../packages/core/src/proof/manifest.ts";
-import { VerifierKey } from "../../packages/core/src/proof/note.ts";
-import { Verdict } from "../../packages/core/src/proof/verdict.ts";
+import { hourMs } from "@trajectory/core";
+import { verifyBundle } from "@trajectory/core/bundle";
+import type { ExportFilter, TeamExport } from "@trajectory/core/exports";
+import { ExportRegistry } from "@trajectory/core/exports";
+import { Ledger } from "@trajectory/core/ledger";
+import type { Manifest } from "@trajectory/core/proof";
+import { readManifest, Verdict, VerifierKey } from "@trajectory/core/proof";
 import { sealerLagMsMax, type World } from "./world.ts";
 
 type Files = Map<string, Buffer>;

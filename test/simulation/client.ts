@@ -1,12 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { localCaller } from "../../packages/core/src/auth/caller.ts";
-import { entryKey } from "../../packages/core/src/catalog/entry.ts";
-import { stateAt } from "../../packages/core/src/catalog/queries.ts";
-import { parseBatch } from "../../packages/core/src/events/batch.ts";
-import { dayMs, minuteMs } from "../../packages/core/src/limits.ts";
-import { decideApproval } from "../../packages/core/src/log/approvals.ts";
-import type { PageQuery } from "../../packages/core/src/log/page.ts";
-import type { Runtime } from "../../packages/core/src/runtime.ts";
+import { dayMs, minuteMs } from "@trajectory/core";
+import { localCaller } from "@trajectory/core/auth";
+import { entryKey, stateAt } from "@trajectory/core/derived";
+import { parseBatch } from "@trajectory/core/events";
+import type { PageQuery } from "@trajectory/core/log";
+import { decideApproval } from "@trajectory/core/log";
+import type { Runtime } from "@trajectory/core/runtime";
 import type { TrueSession } from "./truth.ts";
 import type { World } from "./world.ts";
 

@@ -1,4 +1,4 @@
-import { hourMs } from "../../packages/core/src/limits.ts";
+import { hourMs } from "@trajectory/core";
 import { Client } from "./client.ts";
 import { runScheduled } from "./operator.ts";
 import {

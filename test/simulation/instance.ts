@@ -1,5 +1,5 @@
-import type { Worker } from "../../functions/src/tasks/worker.ts";
-import type { Runtime } from "../../packages/core/src/runtime.ts";
+import type { Runtime } from "@trajectory/core/runtime";
+import type { Worker } from "@trajectory/functions/tasks";
 
 /**
  * One function instance, with caches of its own. As on Lambda, it is frozen between invocations: work that

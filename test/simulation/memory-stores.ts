@@ -1,8 +1,6 @@
 /** The stores in memory, for the simulation. memory-stores.test.ts holds them to the contract of the real ones. */
-import type { Commit, CommitEraser, CommitStore } from "../../packages/core/src/ports/commits.ts";
-import type { ObjectStore } from "../../packages/core/src/ports/objects.ts";
-import type { Row, RowStore } from "../../packages/core/src/ports/rows.ts";
-import { rowTables } from "../../packages/core/src/ports/rows.ts";
+import type { Commit, CommitEraser, CommitStore, ObjectStore, Row, RowStore } from "@trajectory/core/ports";
+import { rowTables } from "@trajectory/core/ports";
 
 const byText = (a: string, b: string) => (a < b ? -1 : Number(a > b));
 

@@ -1,5 +1,5 @@
-import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
-import { liftHold, placeHold } from "../../packages/core/src/lifecycle/holds.ts";
+import { ExportRegistry } from "@trajectory/core/exports";
+import { liftHold, placeHold } from "@trajectory/core/lifecycle";
 import type { World } from "./world.ts";
 
 export const runScheduled = (world: World, job: "seal" | "lifecycle" | "export") =>

@@ -1,7 +1,7 @@
-import { bundleLimits } from "../../packages/core/src/bundle/limits.ts";
-import { backfillKey, backfillProgress } from "../../packages/core/src/catalog/backfill-progress.ts";
-import { resolveConfig } from "../../packages/core/src/config/config.ts";
-import { hourMs, limits, minuteMs } from "../../packages/core/src/limits.ts";
+import { hourMs, limits, minuteMs } from "@trajectory/core";
+import { bundleLimits } from "@trajectory/core/bundle";
+import { resolveConfig } from "@trajectory/core/config";
+import { backfillKey, backfillProgress } from "@trajectory/core/derived";
 import { Auditor } from "./bundle-checks.ts";
 import { Client } from "./client.ts";
 import { Dice } from "./dice.ts";

@@ -1,12 +1,8 @@
 import { gunzipSync } from "node:zlib";
-import { defaultProject, localCaller } from "../../packages/core/src/auth/caller.ts";
-import { scopesOf } from "../../packages/core/src/catalog/cards.ts";
-import { placeOf, sortOrders } from "../../packages/core/src/catalog/entry.ts";
-import { ExportRegistry } from "../../packages/core/src/exports/registry.ts";
-import { Ledger } from "../../packages/core/src/ledger/ledger.ts";
-import { teamStats } from "../../packages/core/src/stats/query.ts";
-import { Rollups } from "../../packages/core/src/stats/rollups.ts";
-import { statsShards } from "../../packages/core/src/stats/row.ts";
+import { defaultProject, localCaller } from "@trajectory/core/auth";
+import { placeOf, Rollups, scopesOf, sortOrders, statsShards, teamStats } from "@trajectory/core/derived";
+import { ExportRegistry } from "@trajectory/core/exports";
+import { Ledger } from "@trajectory/core/ledger";
 import type { World } from "./world.ts";
 
 const ownEvents = ({ truth }: World, id: string) =>

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { gunzipSync, inflateSync } from "node:zlib";
-import { limits } from "../../packages/core/src/limits.ts";
-import type { Commit } from "../../packages/core/src/ports/commits.ts";
+import { limits } from "@trajectory/core";
+import type { Commit } from "@trajectory/core/ports";
 import type { memoryObjects } from "./memory-stores.ts";
 
 const sha256 = (bytes: Buffer | string) => hash("sha256", bytes, "buffer");

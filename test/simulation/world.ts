@@ -1,11 +1,10 @@
 import { generateKeyPairSync, sign } from "node:crypto";
-import { createWorker } from "../../functions/src/tasks/worker.ts";
-import type { Config } from "../../packages/core/src/config/config.ts";
-import { TrajectoryError } from "../../packages/core/src/errors.ts";
-import { limits, minuteMs } from "../../packages/core/src/limits.ts";
-import type { Backends } from "../../packages/core/src/ports/backends.ts";
-import { type QueueName, type Task, taskAttemptsMax } from "../../packages/core/src/ports/tasks.ts";
-import { createRuntime, type Runtime } from "../../packages/core/src/runtime.ts";
+import { limits, minuteMs, TrajectoryError } from "@trajectory/core";
+import type { Config } from "@trajectory/core/config";
+import type { Backends } from "@trajectory/core/ports";
+import { type QueueName, type Task, taskAttemptsMax } from "@trajectory/core/ports";
+import { createRuntime, type Runtime } from "@trajectory/core/runtime";
+import { createWorker } from "@trajectory/functions/tasks";
 import { intercept, type StorageCall } from "../support/faults.ts";
 import type { Dice } from "./dice.ts";
 import { Instance } from "./instance.ts";

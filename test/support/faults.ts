@@ -1,4 +1,4 @@
-import type { Backends } from "../../packages/core/src/ports/backends.ts";
+import type { Backends } from "@trajectory/core/ports";
 
 const stores = [
   "commits",

@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type ConfigInput, resolveConfig } from "../../packages/core/src/config/config.ts";
-import { type ServerOptions, startServer } from "../../packages/local/src/server.ts";
+import { type ConfigInput, resolveConfig } from "@trajectory/core/config";
+import { type ServerOptions, startServer } from "@trajectory/local";
 import { apiClient } from "./api.ts";
 
 /** `.ci/run` sets these to run the same suites on moto and MinIO. */

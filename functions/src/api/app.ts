@@ -1,6 +1,6 @@
+import { errorFields } from "@trajectory/core";
+import type { Runtime } from "@trajectory/core/runtime";
 import { type Context, Hono } from "hono";
-import { errorFields } from "../../../packages/core/src/errors.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
 import { createAuthenticator } from "./authenticate.ts";
 import { createDispatch } from "./dispatch.ts";
 import { type AppEnv, deliver, mount } from "./mount.ts";

@@ -1,7 +1,7 @@
-import { type Caller, localCaller } from "../../../packages/core/src/auth/caller.ts";
-import { keyPrefix, unauthenticated } from "../../../packages/core/src/auth/keys.ts";
-import { isKind, TrajectoryError } from "../../../packages/core/src/errors.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import { isKind, TrajectoryError } from "@trajectory/core";
+import { keyPrefix, unauthenticated } from "@trajectory/core/access";
+import { type Caller, localCaller } from "@trajectory/core/auth";
+import type { Runtime } from "@trajectory/core/runtime";
 import type { ApiRequest } from "./exchange.ts";
 import { createOidc } from "./oidc.ts";
 import type { AppOptions } from "./options.ts";

@@ -1,11 +1,16 @@
 import { gunzipSync } from "node:zlib";
-import { messageOf, TrajectoryError } from "../../../packages/core/src/errors.ts";
-import { tooDeep } from "../../../packages/core/src/events/incoming.ts";
-import { parseJson } from "../../../packages/core/src/json/exact.ts";
-import { measureValue } from "../../../packages/core/src/json/scan.ts";
-import type { Json } from "../../../packages/core/src/json/value.ts";
-import { limits } from "../../../packages/core/src/limits.ts";
-import { bytesPerCharMax, formatCount, truncate } from "../../../packages/core/src/text.ts";
+import type { Json } from "@trajectory/core";
+import {
+  bytesPerCharMax,
+  formatCount,
+  limits,
+  measureValue,
+  messageOf,
+  parseJson,
+  TrajectoryError,
+  truncate,
+} from "@trajectory/core";
+import { tooDeep } from "@trajectory/core/events";
 import type { ApiRequest } from "./exchange.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });

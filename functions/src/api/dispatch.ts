@@ -1,9 +1,9 @@
+import { errorFields, TrajectoryError } from "@trajectory/core";
+import type { Caller } from "@trajectory/core/auth";
+import { requireRole } from "@trajectory/core/auth";
+import { explainIssues } from "@trajectory/core/events";
+import type { Backends } from "@trajectory/core/ports";
 import type * as z from "zod";
-import type { Caller } from "../../../packages/core/src/auth/caller.ts";
-import { requireRole } from "../../../packages/core/src/auth/permissions.ts";
-import { errorFields, TrajectoryError } from "../../../packages/core/src/errors.ts";
-import { explainIssues } from "../../../packages/core/src/events/event-schema.ts";
-import type { Backends } from "../../../packages/core/src/ports/backends.ts";
 import type { Authenticate } from "./authenticate.ts";
 import { parseBody, readText } from "./body.ts";
 import type { ApiRequest, Reply } from "./exchange.ts";

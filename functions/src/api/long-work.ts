@@ -1,5 +1,5 @@
-import { limits } from "../../../packages/core/src/limits.ts";
-import type { Commit } from "../../../packages/core/src/ports/commits.ts";
+import { limits } from "@trajectory/core";
+import type { Commit } from "@trajectory/core/ports";
 import type { AppOptions } from "./options.ts";
 
 /** What handling one record costs, as the bytes that take as long. */

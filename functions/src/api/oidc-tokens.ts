@@ -1,12 +1,10 @@
+import { messageOf, TrajectoryError, truncate } from "@trajectory/core";
+import { callerOf, unauthenticated } from "@trajectory/core/access";
+import type { Caller } from "@trajectory/core/auth";
+import { discover, issuerTimeoutMs, issuerUnavailable } from "@trajectory/core/auth";
+import type { IssuerConfig } from "@trajectory/core/config";
+import type { Clock } from "@trajectory/core/ports";
 import { createRemoteJWKSet, decodeJwt, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
-import type { Caller } from "../../../packages/core/src/auth/caller.ts";
-import { callerOf } from "../../../packages/core/src/auth/claims.ts";
-import { discover, issuerTimeoutMs, issuerUnavailable } from "../../../packages/core/src/auth/discovery.ts";
-import { unauthenticated } from "../../../packages/core/src/auth/keys.ts";
-import type { IssuerConfig } from "../../../packages/core/src/config/auth.ts";
-import { messageOf, TrajectoryError } from "../../../packages/core/src/errors.ts";
-import type { Clock } from "../../../packages/core/src/ports/effects.ts";
-import { truncate } from "../../../packages/core/src/text.ts";
 
 export type VerifyToken = (token: string) => Promise<Caller>;
 

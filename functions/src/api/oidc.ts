@@ -1,6 +1,6 @@
-import type { Caller } from "../../../packages/core/src/auth/caller.ts";
-import { signInOf } from "../../../packages/core/src/config/auth.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import type { Caller } from "@trajectory/core/auth";
+import { signInOf } from "@trajectory/core/config";
+import type { Runtime } from "@trajectory/core/runtime";
 import type { VerifyToken } from "./oidc-tokens.ts";
 
 export interface Oidc {

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import { type ErrorKind, TrajectoryError } from "../../../packages/core/src/errors.ts";
+import { type ErrorKind, TrajectoryError } from "@trajectory/core";
 import type { Reply } from "./exchange.ts";
 import { json } from "./respond.ts";
 

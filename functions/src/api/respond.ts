@@ -1,7 +1,6 @@
-import type { Job, StoredFile } from "../../../packages/core/src/jobs/job.ts";
-import { stringifyJson } from "../../../packages/core/src/json/exact.ts";
-import { limits } from "../../../packages/core/src/limits.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import { limits, stringifyJson } from "@trajectory/core";
+import type { Job, StoredFile } from "@trajectory/core/jobs";
+import type { Runtime } from "@trajectory/core/runtime";
 import type { Reply } from "./exchange.ts";
 
 export function respond(

@@ -1,6 +1,6 @@
+import { TrajectoryError } from "@trajectory/core";
+import type { Runtime } from "@trajectory/core/runtime";
 import { Hono } from "hono";
-import { TrajectoryError } from "../../../packages/core/src/errors.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
 import type { Authenticate } from "./authenticate.ts";
 import type { Dispatch } from "./dispatch.ts";
 import { type AppEnv, deliver, mount } from "./mount.ts";

@@ -1,5 +1,5 @@
+import type { Caller, Role } from "@trajectory/core/auth";
 import type * as z from "zod";
-import type { Caller, Role } from "../../../packages/core/src/auth/caller.ts";
 import type { ApiRequest, Reply } from "./exchange.ts";
 import type { Problem } from "./problem.ts";
 

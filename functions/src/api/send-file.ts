@@ -1,6 +1,6 @@
-import { limits } from "../../../packages/core/src/limits.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
-import { type SessionFile, storeFile } from "../../../packages/core/src/session-files.ts";
+import { limits } from "@trajectory/core";
+import { type SessionFile, storeFile } from "@trajectory/core/exports";
+import type { Runtime } from "@trajectory/core/runtime";
 import type { Reply } from "./exchange.ts";
 import { redirectToFile, respond } from "./respond.ts";
 

@@ -1,4 +1,4 @@
-import { createTaskQueue } from "../../../packages/aws/src/task-queue.ts";
+import { createTaskQueue } from "@trajectory/aws/sqs";
 import { setting, variables } from "./environment.ts";
 
 export const queue = createTaskQueue((name) => setting(variables.queue(name)));

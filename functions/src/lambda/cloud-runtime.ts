@@ -1,10 +1,8 @@
 import { readFileSync } from "node:fs";
-import { connectDynamoDb } from "../../../packages/aws/src/dynamodb.ts";
-import { createJsonTelemetry } from "../../../packages/aws/src/json-telemetry.ts";
-import { createTableBackends } from "../../../packages/aws/src/table-backends.ts";
-import type { Config } from "../../../packages/core/src/config/config.ts";
-import { systemClock, systemRandom } from "../../../packages/core/src/ports/effects.ts";
-import { createRuntime, type Runtime } from "../../../packages/core/src/runtime.ts";
+import { connectDynamoDb, createJsonTelemetry, createTableBackends } from "@trajectory/aws";
+import type { Config } from "@trajectory/core/config";
+import { systemClock, systemRandom } from "@trajectory/core/ports";
+import { createRuntime, type Runtime } from "@trajectory/core/runtime";
 import { configFileName, setting, variables } from "./environment.ts";
 import { lazyBackends } from "./lazy-backends.ts";
 

@@ -1,6 +1,5 @@
-import type { TableName } from "../../../packages/aws/src/tables.ts";
-import type { BucketName } from "../../../packages/core/src/ports/backends.ts";
-import type { QueueName } from "../../../packages/core/src/ports/tasks.ts";
+import type { TableName } from "@trajectory/aws";
+import type { BucketName, QueueName } from "@trajectory/core/ports";
 
 // What the stack and the functions must agree on.
 

@@ -1,5 +1,4 @@
-import type { Backends, BucketName } from "../../../packages/core/src/ports/backends.ts";
-import type { ObjectStore } from "../../../packages/core/src/ports/objects.ts";
+import type { Backends, BucketName, ObjectStore } from "@trajectory/core/ports";
 import { setting, variables } from "./environment.ts";
 
 function lazily<T>(load: () => Promise<T>): () => Promise<T> {
@@ -10,11 +9,11 @@ function lazily<T>(load: () => Promise<T>): () => Promise<T> {
   };
 }
 
-const s3 = lazily(async () => (await import("../../../packages/aws/src/s3.ts")).connectS3());
+const s3 = lazily(async () => (await import("@trajectory/aws/s3")).connectS3());
 
 function bucket(name: BucketName): ObjectStore {
   const store = lazily(async () => {
-    const { createObjectStore } = await import("../../../packages/aws/src/object-store.ts");
+    const { createObjectStore } = await import("@trajectory/aws/s3");
     return createObjectStore(await s3(), setting(variables.bucket(name)));
   });
   return {
@@ -33,7 +32,7 @@ function bucket(name: BucketName): ObjectStore {
 const queue = lazily(async () => (await import("./cloud-queue.ts")).queue);
 
 const signer = lazily(async () => {
-  const { createKmsSigner } = await import("../../../packages/aws/src/kms-signer.ts");
+  const { createKmsSigner } = await import("@trajectory/aws/kms");
   return createKmsSigner(setting(variables.signingKey));
 });
 

@@ -1,6 +1,6 @@
+import { errorFields, isKind } from "@trajectory/core";
 import type { DynamoDBBatchResponse, DynamoDBStreamEvent } from "aws-lambda";
 import pMap from "p-map";
-import { errorFields, isKind } from "../../../packages/core/src/errors.ts";
 import { createCloudRuntime } from "./cloud-runtime.ts";
 
 const sessionsAtOnce = 16;

@@ -1,9 +1,7 @@
+import { errorFields, parseJson, secondMs } from "@trajectory/core";
+import type { ScheduledJob } from "@trajectory/core/jobs";
+import type { QueueName, Task } from "@trajectory/core/ports";
 import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
-import { errorFields } from "../../../packages/core/src/errors.ts";
-import type { ScheduledJob } from "../../../packages/core/src/jobs/job.ts";
-import { parseJson } from "../../../packages/core/src/json/exact.ts";
-import { secondMs } from "../../../packages/core/src/limits.ts";
-import type { QueueName, Task } from "../../../packages/core/src/ports/tasks.ts";
 import { createWorker } from "../tasks/worker.ts";
 import { queue } from "./cloud-queue.ts";
 import { createCloudRuntime } from "./cloud-runtime.ts";

@@ -1,15 +1,11 @@
+import { isKind, limits, stringifyJson, TrajectoryError } from "@trajectory/core";
+import type { Caller } from "@trajectory/core/auth";
+import { parseBatch, splitOverflow } from "@trajectory/core/events";
+import type { Log } from "@trajectory/core/log";
+import type { Redactor } from "@trajectory/core/redaction";
+import { digest } from "@trajectory/importers";
+import { type MappedEvent, otlpLimits, projectOf } from "@trajectory/importers/otlp";
 import pMap from "p-map";
-import type { Caller } from "../../../packages/core/src/auth/caller.ts";
-import { isKind, TrajectoryError } from "../../../packages/core/src/errors.ts";
-import { parseBatch } from "../../../packages/core/src/events/batch.ts";
-import { splitOverflow } from "../../../packages/core/src/events/overflow.ts";
-import { stringifyJson } from "../../../packages/core/src/json/exact.ts";
-import { limits } from "../../../packages/core/src/limits.ts";
-import type { Log } from "../../../packages/core/src/log/log.ts";
-import type { Redactor } from "../../../packages/core/src/redaction/redactor.ts";
-import { digest } from "../../../packages/importers/src/ids.ts";
-import { otlpLimits } from "../../../packages/importers/src/otlp/limits.ts";
-import { type MappedEvent, projectOf } from "../../../packages/importers/src/otlp/mapped.ts";
 
 export interface Delivery {
   log: Log;

@@ -1,11 +1,9 @@
 /** OTLP's protobuf encoding, to and from its JSON form. Fields that are never stored are skipped. */
+
+import type { Json, JsonObject } from "@trajectory/core";
+import { formatCount, limits, messageOf, TrajectoryError } from "@trajectory/core";
+import { invalidOtlp, otlpLimits } from "@trajectory/importers/otlp";
 import protobuf from "protobufjs/minimal.js";
-import { messageOf, TrajectoryError } from "../../../packages/core/src/errors.ts";
-import type { Json, JsonObject } from "../../../packages/core/src/json/value.ts";
-import { limits } from "../../../packages/core/src/limits.ts";
-import { formatCount } from "../../../packages/core/src/text.ts";
-import { invalidOtlp } from "../../../packages/importers/src/otlp/attributes.ts";
-import { otlpLimits } from "../../../packages/importers/src/otlp/limits.ts";
 
 const wire = { varint: 0, fixed64: 1, delimited: 2 };
 

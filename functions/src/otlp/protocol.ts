@@ -1,7 +1,6 @@
 /** OTLP/HTTP's encodings and statuses. The protobuf code loads only for a request that needs it. */
-import { TrajectoryError } from "../../../packages/core/src/errors.ts";
-import { isObject, type JsonObject } from "../../../packages/core/src/json/value.ts";
-import { invalidOtlp } from "../../../packages/importers/src/otlp/attributes.ts";
+import { isObject, type JsonObject, TrajectoryError } from "@trajectory/core";
+import { invalidOtlp } from "@trajectory/importers/otlp";
 import { parseBody, readBytes, readText } from "../api/body.ts";
 import type { ApiRequest, Reply } from "../api/exchange.ts";
 import { type Problem, problemReply } from "../api/problem.ts";

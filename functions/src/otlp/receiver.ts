@@ -1,16 +1,19 @@
+import type { JsonObject } from "@trajectory/core";
+import { formatCount, limits, TrajectoryError } from "@trajectory/core";
+import type { Caller } from "@trajectory/core/auth";
+import { createRedactor } from "@trajectory/core/redaction";
+import type { Runtime } from "@trajectory/core/runtime";
+import type { MappedEvent } from "@trajectory/importers/otlp";
+import {
+  logEvents,
+  otlpLimits,
+  type Read,
+  readLogs,
+  readSpans,
+  readTraces,
+  spanEvents,
+} from "@trajectory/importers/otlp";
 import pMap from "p-map";
-import type { Caller } from "../../../packages/core/src/auth/caller.ts";
-import { TrajectoryError } from "../../../packages/core/src/errors.ts";
-import type { JsonObject } from "../../../packages/core/src/json/value.ts";
-import { limits } from "../../../packages/core/src/limits.ts";
-import { createRedactor } from "../../../packages/core/src/redaction/redactor.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
-import { formatCount } from "../../../packages/core/src/text.ts";
-import { otlpLimits } from "../../../packages/importers/src/otlp/limits.ts";
-import { logEvents } from "../../../packages/importers/src/otlp/log-events.ts";
-import type { MappedEvent } from "../../../packages/importers/src/otlp/mapped.ts";
-import { type Read, readLogs, readSpans } from "../../../packages/importers/src/otlp/request.ts";
-import { readTraces, spanEvents } from "../../../packages/importers/src/otlp/span-events.ts";
 import { concurrency, type Delivery, deliver } from "./deliver.ts";
 import type { Signal } from "./protocol.ts";
 import { TraceNotes } from "./trace-notes.ts";

@@ -1,10 +1,9 @@
+import { dayMs, TrajectoryError } from "@trajectory/core";
+import type { Backends } from "@trajectory/core/ports";
+import { backoffMs } from "@trajectory/core/ports";
+import { digest } from "@trajectory/importers";
+import { type Note, type Outline, Trace } from "@trajectory/importers/otlp";
 import { LRUCache } from "lru-cache";
-import { backoffMs } from "../../../packages/core/src/documents.ts";
-import { TrajectoryError } from "../../../packages/core/src/errors.ts";
-import { dayMs } from "../../../packages/core/src/limits.ts";
-import type { Backends } from "../../../packages/core/src/ports/backends.ts";
-import { digest } from "../../../packages/importers/src/ids.ts";
-import { type Note, type Outline, Trace } from "../../../packages/importers/src/otlp/trace.ts";
 
 const keepMs = 7 * dayMs;
 const attemptsMax = 12;

@@ -1,7 +1,6 @@
-import type { StageName } from "../../../packages/core/src/exports/export.ts";
-import { runScheduledExport } from "../../../packages/core/src/exports/scheduled.ts";
-import { ExportStages } from "../../../packages/core/src/exports/stages.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import type { StageName } from "@trajectory/core/exports";
+import { ExportStages, runScheduledExport } from "@trajectory/core/exports";
+import type { Runtime } from "@trajectory/core/runtime";
 import type { Work } from "./work.ts";
 
 export function exportWork(runtime: Runtime): Work {

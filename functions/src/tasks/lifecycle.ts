@@ -1,11 +1,8 @@
-import { resumeScheduledExport } from "../../../packages/core/src/exports/scheduled.ts";
-import { asCount, type JsonObject } from "../../../packages/core/src/json/value.ts";
-import { type Archived, archiveIdle } from "../../../packages/core/src/lifecycle/archiving.ts";
-import { Budget } from "../../../packages/core/src/lifecycle/budget.ts";
-import { clean, type Doomed } from "../../../packages/core/src/lifecycle/clean.ts";
-import { runLifecycle } from "../../../packages/core/src/lifecycle/lifecycle.ts";
-import { limits } from "../../../packages/core/src/limits.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import { asCount, type JsonObject, limits } from "@trajectory/core";
+import { resumeScheduledExport } from "@trajectory/core/exports";
+import { Budget } from "@trajectory/core/jobs";
+import { type Archived, archiveIdle, clean, type Doomed, runLifecycle } from "@trajectory/core/lifecycle";
+import type { Runtime } from "@trajectory/core/runtime";
 import type { Work } from "./work.ts";
 
 export function lifecycleWork(runtime: Runtime): Work {

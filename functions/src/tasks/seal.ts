@@ -1,5 +1,5 @@
-import { sealJob } from "../../../packages/core/src/ledger/seal-job.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
+import { sealJob } from "@trajectory/core/ledger";
+import type { Runtime } from "@trajectory/core/runtime";
 import type { Work } from "./work.ts";
 
 export function sealWork(runtime: Runtime): Work {

@@ -1,5 +1,5 @@
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
-import { type FileRequest, sessionFile, storeFile } from "../../../packages/core/src/session-files.ts";
+import { type FileRequest, sessionFile, storeFile } from "@trajectory/core/exports";
+import type { Runtime } from "@trajectory/core/runtime";
 import type { Work } from "./work.ts";
 
 type ForkInput = Record<"parentId" | "afterEvent" | "sessionId" | "eventId", string>;

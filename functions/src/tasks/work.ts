@@ -1,5 +1,5 @@
-import type { JobRunner } from "../../../packages/core/src/jobs/job.ts";
-import type { TaskHandler } from "../../../packages/core/src/ports/tasks.ts";
+import type { JobRunner } from "@trajectory/core/jobs";
+import type { TaskHandler } from "@trajectory/core/ports";
 
 /** What one feature does in the background. */
 export interface Work {

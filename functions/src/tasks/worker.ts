@@ -1,8 +1,8 @@
-import { errorFields } from "../../../packages/core/src/errors.ts";
-import { isIncomplete, type ScheduledJob } from "../../../packages/core/src/jobs/job.ts";
-import type { TaskHandler } from "../../../packages/core/src/ports/tasks.ts";
-import type { Runtime } from "../../../packages/core/src/runtime.ts";
-import { serviceActor } from "../../../packages/core/src/trail.ts";
+import { errorFields } from "@trajectory/core";
+import { serviceActor } from "@trajectory/core/access";
+import { isIncomplete, type ScheduledJob } from "@trajectory/core/jobs";
+import type { TaskHandler } from "@trajectory/core/ports";
+import type { Runtime } from "@trajectory/core/runtime";
 import { exportWork } from "./exports.ts";
 import { lifecycleWork } from "./lifecycle.ts";
 import { sealWork } from "./seal.ts";

@@ -1,6 +1,6 @@
 import type { AttributeValue } from "@aws-sdk/client-dynamodb";
-import { TrajectoryError, unsupportedFormat } from "../../core/src/errors.ts";
-import type { Commit, CommitBody } from "../../core/src/ports/commits.ts";
+import { TrajectoryError, unsupportedFormat } from "@trajectory/core";
+import type { Commit, CommitBody } from "@trajectory/core/ports";
 
 export type Item = Record<string, AttributeValue>;
 

@@ -1,5 +1,5 @@
 import { DeleteItemCommand, type DynamoDBClient, QueryCommand } from "@aws-sdk/client-dynamodb";
-import type { CommitEraser, CommitStore } from "../../core/src/ports/commits.ts";
+import type { CommitEraser, CommitStore } from "@trajectory/core/ports";
 import { commitFromItem, commitToItem, type Item } from "./commit-item.ts";
 import { conditionalPuts } from "./conditional-put.ts";
 import { failAs } from "./faults.ts";

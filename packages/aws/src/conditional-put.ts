@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { type DynamoDBClient, PutItemCommand, type PutItemCommandInput } from "@aws-sdk/client-dynamodb";
-import type { PutOutcome } from "../../core/src/ports/outcome.ts";
+import type { PutOutcome } from "@trajectory/core/ports";
 import { takenOrFail } from "./dynamodb.ts";
 import { awsLimits } from "./limits.ts";
 

@@ -1,4 +1,4 @@
-import { TrajectoryError } from "../../core/src/errors.ts";
+import { TrajectoryError } from "@trajectory/core";
 
 export type Service = "DynamoDB" | "S3" | "SQS" | "KMS";
 

@@ -1,4 +1,4 @@
-import type { LogFields, Telemetry } from "../../core/src/ports/effects.ts";
+import type { LogFields, Telemetry } from "@trajectory/core/ports";
 
 /** The member of a log line that names an alarm. The stack's metric filters match on it. */
 export const alarmField = "alarm";

@@ -1,6 +1,6 @@
 import { createPublicKey } from "node:crypto";
 import { GetPublicKeyCommand, KMSClient, SignCommand } from "@aws-sdk/client-kms";
-import type { Signer } from "../../core/src/ports/effects.ts";
+import type { Signer } from "@trajectory/core/ports";
 import { type Connection, clientSettings } from "./connection.ts";
 import { failAs } from "./faults.ts";
 

@@ -1,6 +1,6 @@
 import { GetObjectCommand, type S3Client } from "@aws-sdk/client-s3";
 import { getSignedUrl } from "@aws-sdk/s3-request-presigner";
-import type { DownloadOptions } from "../../core/src/ports/objects.ts";
+import type { DownloadOptions } from "@trajectory/core/ports";
 import { quotableName } from "./download-name.ts";
 import { failAs } from "./faults.ts";
 import type { ObjectName } from "./s3.ts";

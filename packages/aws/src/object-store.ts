@@ -7,7 +7,7 @@ import {
   PutObjectCommand,
   type S3Client,
 } from "@aws-sdk/client-s3";
-import type { ByteRange, ObjectStore } from "../../core/src/ports/objects.ts";
+import type { ByteRange, ObjectStore } from "@trajectory/core/ports";
 import { batchFault, failAs, nameOf, statusOf } from "./faults.ts";
 import { awsLimits } from "./limits.ts";
 import { createFromBytes, createFromStream } from "./object-upload.ts";

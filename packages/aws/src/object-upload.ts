@@ -8,7 +8,7 @@ import {
   type S3Client,
   UploadPartCommand,
 } from "@aws-sdk/client-s3";
-import type { PutOutcome } from "../../core/src/ports/outcome.ts";
+import type { PutOutcome } from "@trajectory/core/ports";
 import { failAs, statusOf } from "./faults.ts";
 import { awsLimits } from "./limits.ts";
 import { type ObjectName, uploadChecksum } from "./s3.ts";

@@ -1,5 +1,5 @@
-import { secondMs } from "../../core/src/limits.ts";
-import { type IndexName, type Row, type RowKey, rowTables } from "../../core/src/ports/rows.ts";
+import { secondMs } from "@trajectory/core";
+import { type IndexName, type Row, type RowKey, rowTables } from "@trajectory/core/ports";
 import type { Item } from "./commit-item.ts";
 import { indexAttributes } from "./tables.ts";
 

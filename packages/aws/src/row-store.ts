@@ -5,7 +5,7 @@ import {
   PutItemCommand,
   QueryCommand,
 } from "@aws-sdk/client-dynamodb";
-import type { RowPage, RowQuery, RowStore } from "../../core/src/ports/rows.ts";
+import type { RowPage, RowQuery, RowStore } from "@trajectory/core/ports";
 import type { Item } from "./commit-item.ts";
 import { takenOrFail } from "./dynamodb.ts";
 import { failAs } from "./faults.ts";

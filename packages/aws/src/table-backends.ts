@@ -1,5 +1,5 @@
 import type { DynamoDBClient } from "@aws-sdk/client-dynamodb";
-import type { Backends } from "../../core/src/ports/backends.ts";
+import type { Backends } from "@trajectory/core/ports";
 import { createCommitEraser, createCommitStore } from "./commit-store.ts";
 import { createRowStore } from "./row-store.ts";
 import type { TableName } from "./tables.ts";

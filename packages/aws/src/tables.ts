@@ -1,4 +1,4 @@
-import { type IndexName, type RowTableName, rowTables } from "../../core/src/ports/rows.ts";
+import { type IndexName, type RowTableName, rowTables } from "@trajectory/core/ports";
 
 export type TableName = "log" | RowTableName;
 

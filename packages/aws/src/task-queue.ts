@@ -1,6 +1,6 @@
 import { ChangeMessageVisibilityCommand, SendMessageBatchCommand, SQSClient } from "@aws-sdk/client-sqs";
-import { stringifyJson } from "../../core/src/json/exact.ts";
-import type { QueueName, Task, TaskQueue } from "../../core/src/ports/tasks.ts";
+import { stringifyJson } from "@trajectory/core";
+import type { QueueName, Task, TaskQueue } from "@trajectory/core/ports";
 import { type Connection, clientSettings } from "./connection.ts";
 import { batchFault, failAs } from "./faults.ts";
 import { awsLimits } from "./limits.ts";

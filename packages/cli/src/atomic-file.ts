@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { TrajectoryError } from "../../core/src/errors.ts";
+import { TrajectoryError } from "@trajectory/core";
 
 export type FileContent = string | Uint8Array | AsyncIterable<string | Uint8Array>;
 

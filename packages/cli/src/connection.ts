@@ -1,7 +1,7 @@
+import { messageOf } from "@trajectory/core";
+import { type ClientOptions, DSHClient } from "@trajectory/sdk";
+import { resolveBaseUrl } from "@trajectory/sdk/internal";
 import type { Command } from "commander";
-import { messageOf } from "../../core/src/errors.ts";
-import { type ClientOptions, DSHClient } from "../../sdk/src/index.ts";
-import { resolveBaseUrl } from "../../sdk/src/settings.ts";
 import { UsageError } from "./usage.ts";
 
 /** The server that `--url` or the environment names. */

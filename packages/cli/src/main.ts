@@ -1,6 +1,6 @@
 #!/usr/bin/env node
+import { messageOf } from "@trajectory/core";
 import { CommanderError } from "commander";
-import { messageOf } from "../../core/src/errors.ts";
 import { createProgram } from "./program.ts";
 import { warn } from "./terminal/output.ts";
 import { UsageError } from "./usage.ts";

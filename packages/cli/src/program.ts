@@ -1,7 +1,7 @@
+import { visible } from "@trajectory/core";
+import { defaultUrl } from "@trajectory/sdk/internal";
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
-import { visible } from "../../core/src/text.ts";
-import { defaultUrl } from "../../sdk/src/settings.ts";
 import { addAuditCommands } from "./commands/audit.ts";
 import { addCaptureCommands } from "./commands/capture.ts";
 import { addKeysCommands } from "./commands/keys.ts";

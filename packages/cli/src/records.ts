@@ -1,7 +1,6 @@
-import { chainHash, genesisHash } from "../../core/src/events/chain.ts";
-import type { Head } from "../../core/src/events/event.ts";
-import { type LogRecord, splitRecords } from "../../core/src/events/record.ts";
-import type { DSHClient } from "../../sdk/src/index.ts";
+import type { Head } from "@trajectory/core/events";
+import { chainHash, genesisHash, type LogRecord, splitRecords } from "@trajectory/core/events";
+import type { DSHClient } from "@trajectory/sdk";
 
 /** A session's exact records from the first to `last`, a block at a time. */
 export async function* recordsOf(client: DSHClient, id: string, last: number): AsyncGenerator<LogRecord[]> {

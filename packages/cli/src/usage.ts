@@ -1,6 +1,7 @@
 /** Parsers for options' values. Each is given to commander, which names the option in its message. */
+
+import { dayMs, hourMs, minuteMs, secondMs } from "@trajectory/core";
 import { InvalidArgumentError, Option } from "commander";
-import { dayMs, hourMs, minuteMs, secondMs } from "../../core/src/limits.ts";
 
 /** The command was typed wrongly, so it exits with 2. */
 export class UsageError extends Error {}

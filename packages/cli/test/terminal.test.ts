@@ -1,6 +1,6 @@
+import { formatBytes } from "@trajectory/core";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
-import { formatBytes } from "../../core/src/units.ts";
 import { progressLine } from "../src/terminal/progress.ts";
 import { table } from "../src/terminal/table.ts";
 import { parseDuration } from "../src/usage.ts";

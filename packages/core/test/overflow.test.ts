@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
+import { parseJson, stringifyJson } from "../src/base/json/exact.ts";
+import { limits } from "../src/base/limits.ts";
 import { eventIdPattern } from "../src/events/event.ts";
 import { joinOverflow, splitOverflow } from "../src/events/overflow.ts";
-import { parseJson, stringifyJson } from "../src/json/exact.ts";
-import { limits } from "../src/limits.ts";
 import { createRedactor } from "../src/redaction/redactor.ts";
 
 const lineOf = (dataJson, id = "big") =>

@@ -1,11 +1,4 @@
-import {
-  asArray,
-  asCount,
-  asObject,
-  asString,
-  type Json,
-  type JsonObject,
-} from "../../core/src/json/value.ts";
+import { asArray, asCount, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import type { Context, Format, Sink } from "./format.ts";
 import { digest, eventIdOf, sessionIdOf } from "./ids.ts";
 import { decodeArguments, messageData, resultOf, Transcript } from "./transcript.ts";

@@ -1,5 +1,5 @@
-import { stringifyJson } from "../../core/src/json/exact.ts";
-import type { JsonObject } from "../../core/src/json/value.ts";
+import type { JsonObject } from "@trajectory/core";
+import { stringifyJson } from "@trajectory/core";
 import type { Damage, SessionEvent } from "./imported.ts";
 
 /** One JSON object of a file: a line, an element of an array, or a whole document. */

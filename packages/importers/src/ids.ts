@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
-import { sessionIdPattern } from "../../core/src/events/event.ts";
-import { stringifyJson } from "../../core/src/json/exact.ts";
-import { isObject } from "../../core/src/json/value.ts";
+import { isObject, stringifyJson } from "@trajectory/core";
+import { sessionIdPattern } from "@trajectory/core/events";
 
 /** 80 bits of a hash of a JSON value, whatever its white space, escapes and order of keys were. */
 export function digest(value: unknown): string {

@@ -1,4 +1,4 @@
-import type { NewEvent } from "../../core/src/events/event.ts";
+import type { NewEvent } from "@trajectory/core/events";
 
 /**
  * An event whose id, type and data follow from the file up to its own record, and from nothing later.

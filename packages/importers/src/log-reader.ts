@@ -1,4 +1,4 @@
-import { TrajectoryError } from "../../core/src/errors.ts";
+import { TrajectoryError } from "@trajectory/core";
 import { atif } from "./atif.ts";
 import { claudeCode } from "./claude-code/mapper.ts";
 import { isBookkeeping } from "./claude-code/rows.ts";

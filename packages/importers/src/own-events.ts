@@ -1,7 +1,16 @@
-import { eventTypes, serverFields } from "../../core/src/events/event.ts";
-import { parseJson, stringifyJson } from "../../core/src/json/exact.ts";
-import { minify, rawElements, rawMembers } from "../../core/src/json/scan.ts";
-import { asArray, asObject, asString, isObject, type JsonObject } from "../../core/src/json/value.ts";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type JsonObject,
+  minify,
+  parseJson,
+  rawElements,
+  rawMembers,
+  stringifyJson,
+} from "@trajectory/core";
+import { eventTypes, serverFields } from "@trajectory/core/events";
 import type { Context, EventItem, Format, Mapper, Row, Sink } from "./format.ts";
 import { digest, Occurrences, sessionIdOf } from "./ids.ts";
 

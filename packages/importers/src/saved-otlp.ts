@@ -1,4 +1,4 @@
-import { isKind } from "../../core/src/errors.ts";
+import { isKind } from "@trajectory/core";
 import { eventItem, type Format } from "./format.ts";
 import { isSavedOtlp, SavedOtlp } from "./otlp/saved.ts";
 

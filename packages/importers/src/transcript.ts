@@ -1,9 +1,16 @@
-import type { EventType } from "../../core/src/events/event.ts";
-import { parseTimestamp } from "../../core/src/events/timestamp.ts";
-import { parseJson, stringifyJson } from "../../core/src/json/exact.ts";
-import { measureValue, skipSpace } from "../../core/src/json/scan.ts";
-import { asString, isObject, type Json, type JsonObject } from "../../core/src/json/value.ts";
-import { secondMs } from "../../core/src/limits.ts";
+import {
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  measureValue,
+  parseJson,
+  secondMs,
+  skipSpace,
+  stringifyJson,
+} from "@trajectory/core";
+import type { EventType } from "@trajectory/core/events";
+import { parseTimestamp } from "@trajectory/core/events";
 import { eventItem, type Sink } from "./format.ts";
 import { eventIdOf, Occurrences } from "./ids.ts";
 import { importLimits } from "./limits.ts";

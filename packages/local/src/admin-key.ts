@@ -1,8 +1,8 @@
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { localCaller } from "../../core/src/auth/caller.ts";
-import { isKind } from "../../core/src/errors.ts";
-import type { Runtime } from "../../core/src/runtime.ts";
+import { isKind } from "@trajectory/core";
+import { localCaller } from "@trajectory/core/auth";
+import type { Runtime } from "@trajectory/core/runtime";
 import { ifAbsent } from "./backends/files.ts";
 
 export const adminKeyPath = (data: string): string => join(data, "admin.key");

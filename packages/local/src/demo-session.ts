@@ -1,5 +1,5 @@
-import type { EventType, NewEvent } from "../../core/src/events/event.ts";
-import type { JsonObject } from "../../core/src/json/value.ts";
+import type { JsonObject } from "@trajectory/core";
+import type { EventType, NewEvent } from "@trajectory/core/events";
 
 type Step = [seconds: number, id: string, type: EventType, data: JsonObject];
 

@@ -1,4 +1,4 @@
-import type { Runtime } from "../../core/src/runtime.ts";
+import type { Runtime } from "@trajectory/core/runtime";
 import { demoEvents } from "./demo-session.ts";
 import type { Fetch } from "./front.ts";
 

@@ -1,9 +1,7 @@
 import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { toResponse } from "../../../functions/src/api/exchange.ts";
-import { problemOf, problemReply } from "../../../functions/src/api/problem.ts";
-import { TrajectoryError } from "../../core/src/errors.ts";
-import { secondMs } from "../../core/src/limits.ts";
+import { secondMs, TrajectoryError } from "@trajectory/core";
+import { problemOf, problemReply, toResponse } from "@trajectory/functions/api";
 import type { Downloads } from "./backends/downloads.ts";
 import type { LocalStream } from "./stream.ts";
 

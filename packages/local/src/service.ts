@@ -1,8 +1,7 @@
-import { createWorker, type Worker } from "../../../functions/src/tasks/worker.ts";
-import type { Config } from "../../core/src/config/config.ts";
-import type { Backends } from "../../core/src/ports/backends.ts";
-import type { TaskHandler } from "../../core/src/ports/tasks.ts";
-import { createRuntime, type Runtime } from "../../core/src/runtime.ts";
+import type { Config } from "@trajectory/core/config";
+import type { Backends, TaskHandler } from "@trajectory/core/ports";
+import { createRuntime, type Runtime } from "@trajectory/core/runtime";
+import { createWorker, type Worker } from "@trajectory/functions/tasks";
 import { type BackendOptions, type LocalBackends, openBackends } from "./backends/open.ts";
 import { type LocalQueue, openQueue } from "./backends/queue.ts";
 import { LocalStream } from "./stream.ts";

@@ -1,7 +1,6 @@
-import type { Placed } from "../../core/src/catalog/catalog.ts";
-import { errorFields } from "../../core/src/errors.ts";
-import type { CommitStore } from "../../core/src/ports/commits.ts";
-import type { Telemetry } from "../../core/src/ports/effects.ts";
+import { errorFields } from "@trajectory/core";
+import type { Placed } from "@trajectory/core/derived";
+import type { CommitStore, Telemetry } from "@trajectory/core/ports";
 
 /** As the cloud's stream does, this gathers a burst of appends into one projection. */
 const batchingMs = 250;

@@ -1,6 +1,6 @@
-import type { Config } from "../../core/src/config/config.ts";
-import { type ScheduledJob, scheduleOf } from "../../core/src/jobs/job.ts";
-import { minuteMs } from "../../core/src/limits.ts";
+import { minuteMs } from "@trajectory/core";
+import type { Config } from "@trajectory/core/config";
+import { type ScheduledJob, scheduleOf } from "@trajectory/core/jobs";
 
 export interface Timers {
   /** Waits for a job that is running. */

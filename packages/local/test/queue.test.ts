@@ -1,8 +1,8 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { systemClock } from "@trajectory/core/ports";
 import { expect, it, onTestFinished } from "vitest";
-import { systemClock } from "../../core/src/ports/effects.ts";
 import { openQueue } from "../src/backends/queue.ts";
 import { dataFolder } from "./data-folder.ts";
 

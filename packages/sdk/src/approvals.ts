@@ -1,4 +1,4 @@
-import { asString } from "../../core/src/json/value.ts";
+import { asString } from "@trajectory/core";
 import type { EventInput, SessionEvent } from "./shapes.ts";
 import type { Transport } from "./transport.ts";
 import { type WaitOptions, waitForEvent } from "./waiting.ts";

@@ -1,4 +1,4 @@
-import type { Head } from "../../core/src/events/event.ts";
+import type { Head } from "@trajectory/core/events";
 import { ApiError } from "./errors.ts";
 import { sdkLimits } from "./limits.ts";
 import { sessionPath } from "./paths.ts";

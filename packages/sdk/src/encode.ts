@@ -1,8 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { messageOf } from "../../core/src/errors.ts";
-import { stringifyJson } from "../../core/src/json/exact.ts";
-import { ExactNumber, type Json, type JsonObject } from "../../core/src/json/value.ts";
-import { limits } from "../../core/src/limits.ts";
+import { ExactNumber, type Json, type JsonObject, limits, messageOf, stringifyJson } from "@trajectory/core";
 import type { EventInput } from "./shapes.ts";
 
 export function newEventId(): string {

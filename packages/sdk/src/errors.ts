@@ -1,6 +1,13 @@
-import { type ErrorKind, isKind, messageOf, TrajectoryError } from "../../core/src/errors.ts";
-import { asObject, asString, type JsonObject } from "../../core/src/json/value.ts";
-import { preview } from "../../core/src/text.ts";
+import {
+  asObject,
+  asString,
+  type ErrorKind,
+  isKind,
+  type JsonObject,
+  messageOf,
+  preview,
+  TrajectoryError,
+} from "@trajectory/core";
 
 const kinds: Record<number, ErrorKind> = {
   401: "unauthenticated",

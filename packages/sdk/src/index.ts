@@ -1,8 +1,13 @@
-export { type ErrorKind, TrajectoryError } from "../../core/src/errors.ts";
-export { type EventType, eventTypes, type Head } from "../../core/src/events/event.ts";
-export { joinOverflow } from "../../core/src/events/overflow.ts";
-export { parseJson, stringifyJson } from "../../core/src/json/exact.ts";
-export { ExactNumber, type Json, type JsonObject } from "../../core/src/json/value.ts";
+export {
+  type ErrorKind,
+  ExactNumber,
+  type Json,
+  type JsonObject,
+  parseJson,
+  stringifyJson,
+  TrajectoryError,
+} from "@trajectory/core";
+export { type EventType, eventTypes, type Head, joinOverflow } from "@trajectory/core/events";
 export type { ApprovalRequest, Decision, Verdict } from "./approvals.ts";
 export type { AppendLinesOptions, AppendTotals, Placement, Refusal } from "./batches.ts";
 export { DSHClient, type NewKey, type NewSession, type SessionFilter } from "./client.ts";

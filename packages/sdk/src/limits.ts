@@ -1,4 +1,4 @@
-import { limits, minuteMs, secondMs } from "../../core/src/limits.ts";
+import { limits, minuteMs, secondMs } from "@trajectory/core";
 
 const MiB = 1024 * 1024;
 

@@ -1,6 +1,5 @@
-import { TrajectoryError } from "../../core/src/errors.ts";
-import { eventIdPattern, sessionIdPattern, trailId } from "../../core/src/events/event.ts";
-import { truncate } from "../../core/src/text.ts";
+import { TrajectoryError, truncate } from "@trajectory/core";
+import { eventIdPattern, sessionIdPattern, trailId } from "@trajectory/core/events";
 
 // Ids are checked here because no escaping keeps `..` from changing the route.
 

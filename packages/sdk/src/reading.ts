@@ -1,5 +1,5 @@
-import type { EventType } from "../../core/src/events/event.ts";
-import { limits } from "../../core/src/limits.ts";
+import { limits } from "@trajectory/core";
+import type { EventType } from "@trajectory/core/events";
 import { backoffMs, pause } from "./backoff.ts";
 import { isTransient } from "./errors.ts";
 import { sessionPath } from "./paths.ts";

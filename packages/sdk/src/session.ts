@@ -1,4 +1,4 @@
-import { TrajectoryError } from "../../core/src/errors.ts";
+import { TrajectoryError } from "@trajectory/core";
 import {
   type ApprovalRequest,
   approvalEvent,

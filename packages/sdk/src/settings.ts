@@ -1,4 +1,4 @@
-import { TrajectoryError } from "../../core/src/errors.ts";
+import { TrajectoryError } from "@trajectory/core";
 
 export const defaultUrl = "http://127.0.0.1:3080";
 

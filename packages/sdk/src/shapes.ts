@@ -1,8 +1,9 @@
 /** What the server's answers hold. Times are Unix milliseconds. */
-import type { Head, NewEvent, ReadEvent } from "../../core/src/events/event.ts";
-import type { JsonObject } from "../../core/src/json/value.ts";
 
-export type { Caller, KeyInfo, Role } from "../../core/src/auth/caller.ts";
+import type { JsonObject } from "@trajectory/core";
+import type { Head, NewEvent, ReadEvent } from "@trajectory/core/events";
+
+export type { Caller, KeyInfo, Role } from "@trajectory/core/auth";
 
 export type SessionEvent = ReadEvent;
 

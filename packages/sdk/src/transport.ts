@@ -1,8 +1,6 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import { TrajectoryError } from "../../core/src/errors.ts";
-import { parseJson, stringifyJson } from "../../core/src/json/exact.ts";
-import { secondMs } from "../../core/src/limits.ts";
+import { parseJson, secondMs, stringifyJson, TrajectoryError } from "@trajectory/core";
 import { backoffMs, pause } from "./backoff.ts";
 import { connectionFailure, isTransient, refusalOf, retryAfterOf } from "./errors.ts";
 import { sdkLimits } from "./limits.ts";

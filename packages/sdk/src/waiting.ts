@@ -1,4 +1,4 @@
-import { TrajectoryError } from "../../core/src/errors.ts";
+import { TrajectoryError } from "@trajectory/core";
 import { sdkLimits } from "./limits.ts";
 import { type EventFilter, followEvents } from "./reading.ts";
 import type { SessionEvent } from "./shapes.ts";

@@ -1,7 +1,6 @@
+import { limits, measureValue } from "@trajectory/core";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { measureValue } from "../../core/src/json/scan.ts";
-import { limits } from "../../core/src/limits.ts";
 import { encodeEvent } from "../src/encode.ts";
 
 const encode = (value) => encodeEvent({ id: "e", type: "custom", data: { value } });

@@ -1,5 +1,5 @@
 /** Commands that the page offers for pasting into a terminal. */
-import { shellWord } from "../../core/src/shell.ts";
+import { shellWord } from "@trajectory/core";
 
 /** The page's own address: the server's URL, and where an identity provider sends people back to. */
 export function pageUrl(): string {

@@ -1,5 +1,4 @@
-import { dayMs, hourMs, minuteMs } from "../../core/src/limits.ts";
-import { formatCount } from "../../core/src/text.ts";
+import { dayMs, formatCount, hourMs, minuteMs } from "@trajectory/core";
 
 // The page's words are English, so its dates are too. Times are in the reader's own zone.
 const dates = (options: Intl.DateTimeFormatOptions): ((ms: number) => string) => {

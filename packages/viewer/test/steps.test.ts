@@ -1,6 +1,6 @@
+import { eventTypes } from "@trajectory/core/events";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { eventTypes } from "../../core/src/events/event.ts";
 import { decisionOf, durationOf, stepsOf } from "../src/session/steps.ts";
 
 const log = (...events) =>

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { functionNames } from "../../../functions/src/lambda/environment.ts";
-import type { ConfigInput } from "../../../packages/core/src/config/config.ts";
-import { systemClock } from "../../../packages/core/src/ports/effects.ts";
+import type { ConfigInput } from "@trajectory/core/config";
+import { systemClock } from "@trajectory/core/ports";
+import { functionNames } from "@trajectory/functions/lambda";
 import { nameOf, synthesize } from "../synthesize.ts";
 import { startFunction } from "./lambda.ts";
 import { startServices } from "./services.ts";

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { promisify } from "node:util";
 import { CreateTableCommand, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
+import { connectDynamoDb } from "@trajectory/aws";
 import dynalite from "dynalite";
-import { connectDynamoDb } from "../../../packages/aws/src/dynamodb.ts";
 import { loopback } from "../../contract/loopback.ts";
 import { nameOf, type Synthesized } from "../synthesize.ts";
 import { type AwsRequest, type Call, jsonCall } from "./call.ts";

@@ -1,9 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import type { Clock } from "../../../packages/core/src/ports/effects.ts";
-import type { ObjectStore } from "../../../packages/core/src/ports/objects.ts";
-import { openFileWriter } from "../../../packages/local/src/backends/files.ts";
-import { createFolderStore } from "../../../packages/local/src/backends/folder-store.ts";
+import type { Clock, ObjectStore } from "@trajectory/core/ports";
+import { createFolderStore, openFileWriter } from "@trajectory/local";
 import type { Answer, AwsRequest, Call } from "./call.ts";
 
 const element = (name: string, content: unknown) => `<${name}>${content}</${name}>`;

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import type { Clock } from "../../../packages/core/src/ports/effects.ts";
+import type { Clock } from "@trajectory/core/ports";
 import type { Synthesized } from "../synthesize.ts";
 import type { Answer, AwsRequest } from "./call.ts";
 import { startDynamoDb } from "./dynamodb.ts";

@@ -1,9 +1,9 @@
+import { limits } from "@trajectory/core";
+import { listApprovals } from "@trajectory/core/derived";
+import { eventIdSchema } from "@trajectory/core/events";
+import { decideApproval } from "@trajectory/core/log";
+import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
-import { listApprovals } from "../../../../packages/core/src/catalog/queries.ts";
-import { eventIdSchema } from "../../../../packages/core/src/events/event-schema.ts";
-import { limits } from "../../../../packages/core/src/limits.ts";
-import { decideApproval } from "../../../../packages/core/src/log/approvals.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { listQuery, sessionParams } from "../schemas/requests.ts";

@@ -1,19 +1,18 @@
-import * as z from "zod";
-import { writingRoles } from "../../../../packages/core/src/auth/permissions.ts";
-import { parseBatch } from "../../../../packages/core/src/events/batch.ts";
+import { limits, secondMs } from "@trajectory/core";
+import { writingRoles } from "@trajectory/core/auth";
 import {
   actorSchema,
   eventIdSchema,
   expectedSeqSchema,
+  markedJson,
   nameSchema,
   newEventSchema,
-} from "../../../../packages/core/src/events/event-schema.ts";
-import { markedJson } from "../../../../packages/core/src/events/record.ts";
-import { limits, secondMs } from "../../../../packages/core/src/limits.ts";
-import { markerFor } from "../../../../packages/core/src/log/log.ts";
-import type { Page } from "../../../../packages/core/src/log/page.ts";
-import { headOf } from "../../../../packages/core/src/log/writer.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
+  parseBatch,
+} from "@trajectory/core/events";
+import type { Page } from "@trajectory/core/log";
+import { headOf, markerFor } from "@trajectory/core/log";
+import type { Runtime } from "@trajectory/core/runtime";
+import * as z from "zod";
 import { readText } from "../body.ts";
 import { encodeCursor, respond } from "../respond.ts";
 import { type Route, route } from "../route.ts";

@@ -1,18 +1,18 @@
-import * as z from "zod";
-import { auditingRoles } from "../../../../packages/core/src/auth/permissions.ts";
-import { anyObjectSchema, eventTypeSchema } from "../../../../packages/core/src/events/event-schema.ts";
-import { parsePeriod } from "../../../../packages/core/src/exports/dates.ts";
-import { auditFormats } from "../../../../packages/core/src/exports/export.ts";
-import { ExportRegistry, exportIdPattern } from "../../../../packages/core/src/exports/registry.ts";
+import { auditingRoles } from "@trajectory/core/auth";
+import { anyObjectSchema, eventTypeSchema, parsePeriod } from "@trajectory/core/events";
 import {
+  auditFormats,
   currentExport,
+  ExportRegistry,
+  exportIdPattern,
   filesOf,
   listExports,
   scheduledFiles,
   viewOf,
-} from "../../../../packages/core/src/exports/views.ts";
-import { jobStatuses } from "../../../../packages/core/src/jobs/job.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
+} from "@trajectory/core/exports";
+import { jobStatuses } from "@trajectory/core/jobs";
+import type { Runtime } from "@trajectory/core/runtime";
+import * as z from "zod";
 import { encodeCursor, json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { cursor, listQuery, searchText, typeList } from "../schemas/requests.ts";

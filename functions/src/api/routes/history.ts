@@ -1,17 +1,12 @@
+import { newId, TrajectoryError } from "@trajectory/core";
+import { checkAppend, writingRoles } from "@trajectory/core/auth";
+import { describeSession } from "@trajectory/core/derived";
+import { anyObjectSchema, eventIdSchema, sessionIdSchema } from "@trajectory/core/events";
+import { jsonFile } from "@trajectory/core/exports";
+import { sessionNotFound } from "@trajectory/core/log";
+import type { Commit } from "@trajectory/core/ports";
+import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
-import { checkAppend, writingRoles } from "../../../../packages/core/src/auth/permissions.ts";
-import { describeSession } from "../../../../packages/core/src/catalog/queries.ts";
-import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
-import {
-  anyObjectSchema,
-  eventIdSchema,
-  sessionIdSchema,
-} from "../../../../packages/core/src/events/event-schema.ts";
-import { newId } from "../../../../packages/core/src/ids.ts";
-import { sessionNotFound } from "../../../../packages/core/src/log/errors.ts";
-import type { Commit } from "../../../../packages/core/src/ports/commits.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
-import { jsonFile } from "../../../../packages/core/src/session-files.ts";
 import { needsJob } from "../long-work.ts";
 import type { AppOptions } from "../options.ts";
 import { accepted, json, list } from "../respond.ts";

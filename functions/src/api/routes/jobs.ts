@@ -1,10 +1,10 @@
+import { TrajectoryError } from "@trajectory/core";
+import type { Caller } from "@trajectory/core/auth";
+import { describeSession } from "@trajectory/core/derived";
+import { anyObjectSchema } from "@trajectory/core/events";
+import { type Job, jobStatuses, scheduledJobs } from "@trajectory/core/jobs";
+import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
-import type { Caller } from "../../../../packages/core/src/auth/caller.ts";
-import { describeSession } from "../../../../packages/core/src/catalog/queries.ts";
-import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
-import { anyObjectSchema } from "../../../../packages/core/src/events/event-schema.ts";
-import { type Job, jobStatuses, scheduledJobs } from "../../../../packages/core/src/jobs/job.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { type Problem, problemOf, problemReply } from "../problem.ts";
 import { accepted, json, redirectToFile } from "../respond.ts";
 import { type Route, route } from "../route.ts";

@@ -1,10 +1,9 @@
+import { limits } from "@trajectory/core";
+import { keyIdPattern } from "@trajectory/core/access";
+import { type KeyInfo, roles } from "@trajectory/core/auth";
+import { nameSchema, parseTimestamp } from "@trajectory/core/events";
+import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
-import { type KeyInfo, roles } from "../../../../packages/core/src/auth/caller.ts";
-import { keyIdPattern } from "../../../../packages/core/src/auth/keys.ts";
-import { nameSchema } from "../../../../packages/core/src/events/event-schema.ts";
-import { parseTimestamp } from "../../../../packages/core/src/events/timestamp.ts";
-import { limits } from "../../../../packages/core/src/limits.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { listQuery } from "../schemas/requests.ts";

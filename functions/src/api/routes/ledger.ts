@@ -1,13 +1,10 @@
+import { TrajectoryError } from "@trajectory/core";
+import { serviceActor } from "@trajectory/core/access";
+import { auditingRoles } from "@trajectory/core/auth";
+import { Ledger, ledgerLimits, SealClient, type SignedCheckpoint } from "@trajectory/core/ledger";
+import { toBase64, VerifierKey } from "@trajectory/core/proof";
+import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
-import { auditingRoles } from "../../../../packages/core/src/auth/permissions.ts";
-import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
-import { Ledger, type SignedCheckpoint } from "../../../../packages/core/src/ledger/ledger.ts";
-import { ledgerLimits } from "../../../../packages/core/src/ledger/limits.ts";
-import { SealClient } from "../../../../packages/core/src/ledger/seal-job.ts";
-import { VerifierKey } from "../../../../packages/core/src/proof/note.ts";
-import { toBase64 } from "../../../../packages/core/src/proof/tree.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
-import { serviceActor } from "../../../../packages/core/src/trail.ts";
 import { json, respond } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import {

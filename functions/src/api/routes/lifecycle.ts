@@ -1,10 +1,9 @@
+import { limits } from "@trajectory/core";
+import { auditingRoles } from "@trajectory/core/auth";
+import { sessionIdSchema } from "@trajectory/core/events";
+import { liftHold, placeHold, planClean } from "@trajectory/core/lifecycle";
+import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
-import { auditingRoles } from "../../../../packages/core/src/auth/permissions.ts";
-import { sessionIdSchema } from "../../../../packages/core/src/events/event-schema.ts";
-import { planClean } from "../../../../packages/core/src/lifecycle/clean.ts";
-import { liftHold, placeHold } from "../../../../packages/core/src/lifecycle/holds.ts";
-import { limits } from "../../../../packages/core/src/limits.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { accepted, json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { listQuery, pageLimit, sessionParams } from "../schemas/requests.ts";

@@ -1,12 +1,8 @@
+import { TrajectoryError } from "@trajectory/core";
+import { writingRoles } from "@trajectory/core/auth";
+import { anyObjectSchema, explainIssues, nameSchema } from "@trajectory/core/events";
+import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
-import { writingRoles } from "../../../../packages/core/src/auth/permissions.ts";
-import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
-import {
-  anyObjectSchema,
-  explainIssues,
-  nameSchema,
-} from "../../../../packages/core/src/events/event-schema.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import {
   exportResponse,
   protobufType,

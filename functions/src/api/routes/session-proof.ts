@@ -1,11 +1,10 @@
+import type { Caller } from "@trajectory/core/auth";
+import { auditingRoles, mayRead } from "@trajectory/core/auth";
+import { Ledger } from "@trajectory/core/ledger";
+import { sessionNotFound } from "@trajectory/core/log";
+import { headSchema, toBase64 } from "@trajectory/core/proof";
+import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
-import type { Caller } from "../../../../packages/core/src/auth/caller.ts";
-import { auditingRoles, mayRead } from "../../../../packages/core/src/auth/permissions.ts";
-import { Ledger } from "../../../../packages/core/src/ledger/ledger.ts";
-import { sessionNotFound } from "../../../../packages/core/src/log/errors.ts";
-import { headSchema } from "../../../../packages/core/src/proof/leaf.ts";
-import { toBase64 } from "../../../../packages/core/src/proof/tree.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { json } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { hashesSchema, leafPage, leavesQuery, leavesResponse, signedSize } from "../schemas/ledger.ts";

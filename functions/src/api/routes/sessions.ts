@@ -1,24 +1,17 @@
-import * as z from "zod";
-import {
-  accessForNew,
-  mayRead,
-  sessionIdTaken,
-  writingRoles,
-} from "../../../../packages/core/src/auth/permissions.ts";
-import { sortOrders, statuses } from "../../../../packages/core/src/catalog/entry.ts";
-import { describeSession, listSessions } from "../../../../packages/core/src/catalog/queries.ts";
-import { parseBatch } from "../../../../packages/core/src/events/batch.ts";
+import { minify, newId, rawMembers } from "@trajectory/core";
+import { accessForNew, mayRead, sessionIdTaken, writingRoles } from "@trajectory/core/auth";
+import { describeSession, listSessions, sortOrders, statuses } from "@trajectory/core/derived";
 import {
   actorSchema,
   anyObjectSchema,
   nameSchema,
+  parseBatch,
   sessionIdSchema,
-} from "../../../../packages/core/src/events/event-schema.ts";
-import { newId } from "../../../../packages/core/src/ids.ts";
-import { minify, rawMembers } from "../../../../packages/core/src/json/scan.ts";
-import { sessionPurged } from "../../../../packages/core/src/log/errors.ts";
-import type { Commit } from "../../../../packages/core/src/ports/commits.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
+} from "@trajectory/core/events";
+import { sessionPurged } from "@trajectory/core/log";
+import type { Commit } from "@trajectory/core/ports";
+import type { Runtime } from "@trajectory/core/runtime";
+import * as z from "zod";
 import { json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { listQuery, readableParams, searchText } from "../schemas/requests.ts";

@@ -1,8 +1,7 @@
+import { statNames, teamStats } from "@trajectory/core/derived";
+import { parsePeriod } from "@trajectory/core/events";
+import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
-import { parsePeriod } from "../../../../packages/core/src/exports/dates.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
-import { teamStats } from "../../../../packages/core/src/stats/query.ts";
-import { statNames } from "../../../../packages/core/src/stats/row.ts";
 import { json } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 

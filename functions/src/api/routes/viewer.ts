@@ -1,10 +1,10 @@
 import { readdir, readFile } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { gzipSync } from "node:zlib";
+import { TrajectoryError } from "@trajectory/core";
+import { type AuthConfig, signInOrigins } from "@trajectory/core/config";
+import type { Runtime } from "@trajectory/core/runtime";
 import type { Hono } from "hono";
-import { type AuthConfig, signInOrigins } from "../../../../packages/core/src/config/auth.ts";
-import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
-import type { Runtime } from "../../../../packages/core/src/runtime.ts";
 import { type AppEnv, deliver } from "../mount.ts";
 import type { AppOptions } from "../options.ts";
 import { respond } from "../respond.ts";

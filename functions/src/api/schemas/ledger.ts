@@ -1,8 +1,8 @@
+import { TrajectoryError } from "@trajectory/core";
+import type { Ledger } from "@trajectory/core/ledger";
+import { ledgerLimits } from "@trajectory/core/ledger";
+import type { Entry } from "@trajectory/core/proof";
 import * as z from "zod";
-import { TrajectoryError } from "../../../../packages/core/src/errors.ts";
-import type { Ledger } from "../../../../packages/core/src/ledger/ledger.ts";
-import { ledgerLimits } from "../../../../packages/core/src/ledger/limits.ts";
-import type { Entry } from "../../../../packages/core/src/proof/leaf.ts";
 import type { Reply } from "../exchange.ts";
 import { list } from "../respond.ts";
 import type { RouteResponse } from "../route.ts";

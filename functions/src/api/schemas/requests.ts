@@ -1,7 +1,6 @@
+import { limits } from "@trajectory/core";
+import { eventTypeSchema, sessionIdSchema, trailId } from "@trajectory/core/events";
 import * as z from "zod";
-import { trailId } from "../../../../packages/core/src/events/event.ts";
-import { eventTypeSchema, sessionIdSchema } from "../../../../packages/core/src/events/event-schema.ts";
-import { limits } from "../../../../packages/core/src/limits.ts";
 
 /** For routes that change a session. */
 export const sessionParams = z.object({ id: sessionIdSchema });

@@ -1,11 +1,10 @@
+import type { SessionInfo } from "@trajectory/core/derived";
+import { statuses } from "@trajectory/core/derived";
+import { anyObjectSchema, eventTypeSchema } from "@trajectory/core/events";
+import type { AppendResult } from "@trajectory/core/log";
+import type { State } from "@trajectory/core/session";
+import { counterNames, relations } from "@trajectory/core/session";
 import * as z from "zod";
-import { statuses } from "../../../../packages/core/src/catalog/entry.ts";
-import type { SessionInfo } from "../../../../packages/core/src/catalog/session.ts";
-import { anyObjectSchema, eventTypeSchema } from "../../../../packages/core/src/events/event-schema.ts";
-import type { AppendResult } from "../../../../packages/core/src/log/writer.ts";
-import { counterNames } from "../../../../packages/core/src/state/counters.ts";
-import type { State } from "../../../../packages/core/src/state/line-state.ts";
-import { relations } from "../../../../packages/core/src/state/summary.ts";
 import type { RouteResponse } from "../route.ts";
 
 const count = z.int();

@@ -1,6 +1,5 @@
-import type { TeamStats } from "../../../core/src/stats/query.ts";
-import type { Stats } from "../../../core/src/stats/row.ts";
-import { formatCount } from "../../../core/src/text.ts";
+import { formatCount } from "@trajectory/core";
+import type { Stats, TeamStats } from "@trajectory/core/derived";
 import { type Column, table } from "../terminal/table.ts";
 
 const shown: [title: string, name: keyof Stats][] = [

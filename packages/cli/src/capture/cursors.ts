@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { digest } from "@trajectory/importers";
 import { z } from "zod";
-import { digest } from "../../../importers/src/ids.ts";
 import { writeFileAtomically } from "../atomic-file.ts";
 
 const cursorSchema = z.object({

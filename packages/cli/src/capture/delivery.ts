@@ -1,11 +1,10 @@
-import { isKind } from "../../../core/src/errors.ts";
-import { splitOverflow } from "../../../core/src/events/overflow.ts";
-import { createRedactor } from "../../../core/src/redaction/redactor.ts";
-import type { EventItem, Item } from "../../../importers/src/format.ts";
-import type { Damage } from "../../../importers/src/imported.ts";
-import type { Placement, Refusal } from "../../../sdk/src/batches.ts";
-import { ApiError } from "../../../sdk/src/errors.ts";
-import type { DSHClient } from "../../../sdk/src/index.ts";
+import { isKind } from "@trajectory/core";
+import { splitOverflow } from "@trajectory/core/events";
+import { createRedactor } from "@trajectory/core/redaction";
+import type { Damage, EventItem, Item } from "@trajectory/importers";
+import type { DSHClient } from "@trajectory/sdk";
+import type { Placement, Refusal } from "@trajectory/sdk/internal";
+import { ApiError } from "@trajectory/sdk/internal";
 import { captureLimits } from "./limits.ts";
 
 export interface Destination extends Placement {

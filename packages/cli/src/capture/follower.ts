@@ -1,12 +1,9 @@
 import { type FileHandle, open, stat } from "node:fs/promises";
 import { basename } from "node:path";
+import { isKind, messageOf } from "@trajectory/core";
+import type { Item } from "@trajectory/importers";
+import { Copies, digest, importLimits, LogReader } from "@trajectory/importers";
 import { LRUCache } from "lru-cache";
-import { isKind, messageOf } from "../../../core/src/errors.ts";
-import { Copies } from "../../../importers/src/claude-code/copies.ts";
-import type { Item } from "../../../importers/src/format.ts";
-import { digest } from "../../../importers/src/ids.ts";
-import { importLimits } from "../../../importers/src/limits.ts";
-import { LogReader } from "../../../importers/src/log-reader.ts";
 import type { Cursor, Cursors } from "./cursors.ts";
 import { Delivery, type Destination } from "./delivery.ts";
 import { isIncluded } from "./included.ts";

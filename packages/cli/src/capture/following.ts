@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import { digest } from "@trajectory/importers";
+import type { Placement } from "@trajectory/sdk/internal";
 import type { Command } from "commander";
-import { digest } from "../../../importers/src/ids.ts";
-import type { Placement } from "../../../sdk/src/batches.ts";
 import { connect, serverUrl } from "../connection.ts";
 import { stateFolder } from "../state-folder.ts";
 import { Cursors } from "./cursors.ts";

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { visible } from "../../../core/src/text.ts";
+import { visible } from "@trajectory/core";
 import { stateFolder } from "../state-folder.ts";
 import { captureLimits } from "./limits.ts";
 

@@ -1,10 +1,8 @@
 import { setFlagsFromString } from "node:v8";
+import { formatBytes, formatCount, TrajectoryError } from "@trajectory/core";
+import { listInputs } from "@trajectory/importers";
+import type { Placement } from "@trajectory/sdk/internal";
 import type { Command } from "commander";
-import { TrajectoryError } from "../../../core/src/errors.ts";
-import { formatCount } from "../../../core/src/text.ts";
-import { formatBytes } from "../../../core/src/units.ts";
-import { listInputs } from "../../../importers/src/files/sources.ts";
-import type { Placement } from "../../../sdk/src/batches.ts";
 import { connect } from "../connection.ts";
 import { print, printJson, wantsJson, warn } from "../terminal/output.ts";
 import { startProgress } from "../terminal/progress.ts";

@@ -1,7 +1,6 @@
-import { messageOf, TrajectoryError } from "../../../core/src/errors.ts";
-import { asObject } from "../../../core/src/json/value.ts";
-import { type InputFile, type Source, Sources } from "../../../importers/src/files/sources.ts";
-import type { Damage } from "../../../importers/src/imported.ts";
+import { asObject, messageOf, TrajectoryError } from "@trajectory/core";
+import type { Damage } from "@trajectory/importers";
+import { type InputFile, type Source, Sources } from "@trajectory/importers";
 import { Delivery, type Destination, stopsEverything } from "./delivery.ts";
 import { captureLimits } from "./limits.ts";
 

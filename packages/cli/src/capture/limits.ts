@@ -1,4 +1,4 @@
-import { limits, minuteMs, secondMs } from "../../../core/src/limits.ts";
+import { limits, minuteMs, secondMs } from "@trajectory/core";
 
 export const captureLimits = {
   /** What waits in memory before it is sent. */

@@ -1,6 +1,5 @@
-import { messageOf } from "../../../core/src/errors.ts";
-import { asObject } from "../../../core/src/json/value.ts";
-import { findLogs } from "../../../importers/src/files/folder.ts";
+import { asObject, messageOf } from "@trajectory/core";
+import { findLogs } from "@trajectory/importers";
 import { isRefusal, stopsEverything } from "./delivery.ts";
 import type { Follower } from "./follower.ts";
 import { captureLimits } from "./limits.ts";

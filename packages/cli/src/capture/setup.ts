@@ -1,4 +1,4 @@
-import { shellWord } from "../../../core/src/shell.ts";
+import { shellWord } from "@trajectory/core";
 import type { FollowFlags } from "./following.ts";
 
 export const agentNames = ["claude-code", "codex", "dsh", "otel"] as const;

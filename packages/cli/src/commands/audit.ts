@@ -1,11 +1,10 @@
+import { messageOf, plural } from "@trajectory/core";
+import type { TeamStats } from "@trajectory/core/derived";
+import { parsePeriod } from "@trajectory/core/events";
+import type { ExportView } from "@trajectory/core/exports";
+import { auditFormats } from "@trajectory/core/exports";
+import { describeGaps } from "@trajectory/core/render";
 import { type Command, InvalidArgumentError } from "commander";
-import { messageOf } from "../../../core/src/errors.ts";
-import { parsePeriod } from "../../../core/src/exports/dates.ts";
-import { auditFormats } from "../../../core/src/exports/export.ts";
-import { describeGaps } from "../../../core/src/exports/gaps.ts";
-import type { ExportView } from "../../../core/src/exports/views.ts";
-import type { TeamStats } from "../../../core/src/stats/query.ts";
-import { plural } from "../../../core/src/units.ts";
 import { describeStats } from "../audit/stats.ts";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";

@@ -1,6 +1,6 @@
+import { messageOf } from "@trajectory/core";
+import { sessionIdPattern } from "@trajectory/core/events";
 import { Argument, type Command, CommanderError, InvalidArgumentError, Option } from "commander";
-import { messageOf } from "../../../core/src/errors.ts";
-import { sessionIdPattern } from "../../../core/src/events/event.ts";
 import type { HookFlags } from "../capture/hook.ts";
 import { logHookProblem } from "../capture/hook-log.ts";
 import { includedFolder } from "../capture/included.ts";

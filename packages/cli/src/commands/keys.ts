@@ -1,8 +1,8 @@
+import { TrajectoryError } from "@trajectory/core";
+import { roles } from "@trajectory/core/auth";
+import { parseTimestamp } from "@trajectory/core/events";
+import type { DSHClient, KeyInfo, Role } from "@trajectory/sdk";
 import { type Command, InvalidArgumentError } from "commander";
-import { roles } from "../../../core/src/auth/caller.ts";
-import { TrajectoryError } from "../../../core/src/errors.ts";
-import { parseTimestamp } from "../../../core/src/events/timestamp.ts";
-import type { DSHClient, KeyInfo, Role } from "../../../sdk/src/index.ts";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
 import { printList } from "../terminal/listing.ts";

@@ -1,8 +1,8 @@
+import type { JsonObject } from "@trajectory/core";
+import { plural } from "@trajectory/core";
+import { scheduledJobs } from "@trajectory/core/jobs";
+import { sessionPath } from "@trajectory/sdk/internal";
 import { Argument, type Command } from "commander";
-import { scheduledJobs } from "../../../core/src/jobs/job.ts";
-import type { JsonObject } from "../../../core/src/json/value.ts";
-import { plural } from "../../../core/src/units.ts";
-import { sessionPath } from "../../../sdk/src/paths.ts";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
 import { cleanArchived } from "../lifecycle/clean.ts";

@@ -1,7 +1,7 @@
+import { isKind, TrajectoryError } from "@trajectory/core";
+import type { Caller } from "@trajectory/core/auth";
+import type { SignIn } from "@trajectory/core/config";
 import type { Command } from "commander";
-import type { Caller } from "../../../core/src/auth/caller.ts";
-import type { SignIn } from "../../../core/src/config/auth.ts";
-import { isKind, TrajectoryError } from "../../../core/src/errors.ts";
 import { connect, serverUrl } from "../connection.ts";
 import { removeLogin, writeLogin } from "../login/store.ts";
 import { printResult, warn } from "../terminal/output.ts";

@@ -1,7 +1,6 @@
+import { messageOf, plural } from "@trajectory/core";
+import { VerifierKey } from "@trajectory/core/proof";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { messageOf } from "../../../core/src/errors.ts";
-import { VerifierKey } from "../../../core/src/proof/note.ts";
-import { plural } from "../../../core/src/units.ts";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
 import { describeVerdict } from "../proof/describe.ts";

@@ -1,5 +1,5 @@
+import type { Report } from "@trajectory/core/report";
 import type { Command } from "commander";
-import type { Report } from "../../../core/src/report/schema.ts";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
 import { addGateCommand } from "../report/gate-command.ts";

@@ -1,8 +1,6 @@
+import { formatBytes, limits, plural } from "@trajectory/core";
+import type { CleanCandidate, Cleaned, SpareReason } from "@trajectory/core/lifecycle";
 import type { Command } from "commander";
-import type { CleanCandidate, Cleaned } from "../../../core/src/lifecycle/clean.ts";
-import type { SpareReason } from "../../../core/src/lifecycle/purge.ts";
-import { limits } from "../../../core/src/limits.ts";
-import { formatBytes, plural } from "../../../core/src/units.ts";
 import { connect } from "../connection.ts";
 import { confirm } from "../terminal/confirm.ts";
 import { print, printResult, wantsJson, warn } from "../terminal/output.ts";

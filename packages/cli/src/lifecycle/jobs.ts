@@ -1,5 +1,5 @@
-import { plural } from "../../../core/src/units.ts";
-import type { DSHClient } from "../../../sdk/src/index.ts";
+import { plural } from "@trajectory/core";
+import type { DSHClient } from "@trajectory/sdk";
 import { withProgress } from "../terminal/progress.ts";
 
 /** What a job had to leave undone. */

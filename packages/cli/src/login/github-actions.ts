@@ -1,5 +1,5 @@
-import { issuerTimeoutMs, issuerUnavailable } from "../../../core/src/auth/discovery.ts";
-import { asObject, asString } from "../../../core/src/json/value.ts";
+import { asObject, asString } from "@trajectory/core";
+import { issuerTimeoutMs, issuerUnavailable } from "@trajectory/core/auth";
 
 const tokens = new Map<string, { token: string; refreshAt: number }>();
 

@@ -1,11 +1,9 @@
 /** The command's side of OAuth: the device flow (RFC 8628) and refreshing. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { asObject, asString, type JsonObject, secondMs, TrajectoryError } from "@trajectory/core";
+import { discover, issuerTimeoutMs, issuerUnavailable } from "@trajectory/core/auth";
+import type { SignIn } from "@trajectory/core/config";
 import { decodeJwt } from "jose";
-import { discover, issuerTimeoutMs, issuerUnavailable } from "../../../core/src/auth/discovery.ts";
-import type { SignIn } from "../../../core/src/config/auth.ts";
-import { TrajectoryError } from "../../../core/src/errors.ts";
-import { asObject, asString, type JsonObject } from "../../../core/src/json/value.ts";
-import { secondMs } from "../../../core/src/limits.ts";
 import type { Login } from "./store.ts";
 
 export interface Prompt {

@@ -4,9 +4,8 @@ import { mkdir, readFile, rm, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { SignIn } from "../../../core/src/config/auth.ts";
-import { messageOf, TrajectoryError } from "../../../core/src/errors.ts";
-import { secondMs } from "../../../core/src/limits.ts";
+import { messageOf, secondMs, TrajectoryError } from "@trajectory/core";
+import type { SignIn } from "@trajectory/core/config";
 import { writeFileAtomically } from "../atomic-file.ts";
 
 export interface Login {

@@ -1,6 +1,5 @@
-import { isoTime, type Purge, type Verdict } from "../../../core/src/proof/verdict.ts";
-import { formatCount } from "../../../core/src/text.ts";
-import { plural } from "../../../core/src/units.ts";
+import { formatCount, plural } from "@trajectory/core";
+import { isoTime, type Purge, type Verdict } from "@trajectory/core/proof";
 
 const shownMax = 50;
 

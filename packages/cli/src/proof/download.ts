@@ -1,11 +1,10 @@
 import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, sep } from "node:path";
-import { bundleFiles } from "../../../core/src/bundle/layout.ts";
-import { TrajectoryError } from "../../../core/src/errors.ts";
-import type { Folder } from "../../../core/src/proof/folder.ts";
-import { manifestFile, manifestSignatureFile } from "../../../core/src/proof/manifest.ts";
-import { pulledFiles } from "../../../core/src/proof/pulled.ts";
+import { TrajectoryError } from "@trajectory/core";
+import { bundleFiles } from "@trajectory/core/bundle";
+import type { Folder } from "@trajectory/core/proof";
+import { manifestFile, manifestSignatureFile, pulledFiles } from "@trajectory/core/proof";
 import type { Progress } from "../terminal/progress.ts";
 
 const marks = {

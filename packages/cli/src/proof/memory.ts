@@ -1,13 +1,10 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { TrajectoryError } from "../../../core/src/errors.ts";
-import { openCheckpoint } from "../../../core/src/proof/checkpoint.ts";
-import type { VerifierKey } from "../../../core/src/proof/note.ts";
-import { provesConsistency, type TreeHead } from "../../../core/src/proof/paths.ts";
-import { fromBase64 } from "../../../core/src/proof/tree.ts";
-import type { Verdict } from "../../../core/src/proof/verdict.ts";
-import type { DSHClient } from "../../../sdk/src/index.ts";
+import { TrajectoryError } from "@trajectory/core";
+import type { Verdict, VerifierKey } from "@trajectory/core/proof";
+import { fromBase64, openCheckpoint, provesConsistency, type TreeHead } from "@trajectory/core/proof";
+import type { DSHClient } from "@trajectory/sdk";
 import { writeFileAtomically } from "../atomic-file.ts";
 import { stateFolder } from "../state-folder.ts";
 

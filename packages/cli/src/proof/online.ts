@@ -1,22 +1,22 @@
-import pMap from "p-map";
-import { isKind } from "../../../core/src/errors.ts";
-import { type Head, trailId } from "../../../core/src/events/event.ts";
-import type { Service } from "../../../core/src/proof/behind.ts";
-import type { Link } from "../../../core/src/proof/chain-check.ts";
-import { Histories, type History } from "../../../core/src/proof/histories.ts";
-import { leafId } from "../../../core/src/proof/leaf.ts";
-import { proofLimits } from "../../../core/src/proof/limits.ts";
-import type { TreeHead } from "../../../core/src/proof/paths.ts";
+import { isKind } from "@trajectory/core";
+import { type Head, trailId } from "@trajectory/core/events";
+import type { Link, Service, TreeHead } from "@trajectory/core/proof";
 import {
   checkRecords,
   concludeSession,
+  Frontier,
+  Histories,
+  type History,
+  leafHash,
+  leafId,
   linkedLeaves,
+  proofLimits,
   provenLeaves,
   type SessionProof,
-} from "../../../core/src/proof/session.ts";
-import { Frontier, leafHash } from "../../../core/src/proof/tree.ts";
-import { Verdict } from "../../../core/src/proof/verdict.ts";
-import type { DSHClient } from "../../../sdk/src/index.ts";
+  Verdict,
+} from "@trajectory/core/proof";
+import type { DSHClient } from "@trajectory/sdk";
+import pMap from "p-map";
 import { hashAt } from "../records.ts";
 import type { Progress } from "../terminal/progress.ts";
 import type { CheckpointMemory } from "./memory.ts";

@@ -1,14 +1,11 @@
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { isKind, TrajectoryError } from "../../../core/src/errors.ts";
-import type { Head } from "../../../core/src/events/event.ts";
-import { padded } from "../../../core/src/ids.ts";
-import { stringifyJson } from "../../../core/src/json/exact.ts";
-import { parseLeaf } from "../../../core/src/proof/leaf.ts";
-import { pulledFiles, pulledVersion } from "../../../core/src/proof/pulled.ts";
-import type { DSHClient } from "../../../sdk/src/index.ts";
-import { sessionPath } from "../../../sdk/src/paths.ts";
+import { isKind, padded, stringifyJson, TrajectoryError } from "@trajectory/core";
+import type { Head } from "@trajectory/core/events";
+import { parseLeaf, pulledFiles, pulledVersion } from "@trajectory/core/proof";
+import type { DSHClient } from "@trajectory/sdk";
+import { sessionPath } from "@trajectory/sdk/internal";
 import type { Progress } from "../terminal/progress.ts";
 import { fetchProof, fetchSession } from "./remote.ts";
 

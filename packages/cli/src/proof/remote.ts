@@ -1,8 +1,8 @@
-import { TrajectoryError } from "../../../core/src/errors.ts";
-import type { SessionProof } from "../../../core/src/proof/session.ts";
-import type { DSHClient } from "../../../sdk/src/index.ts";
-import { sessionPath } from "../../../sdk/src/paths.ts";
-import type { SessionInfo } from "../../../sdk/src/shapes.ts";
+import { TrajectoryError } from "@trajectory/core";
+import type { SessionProof } from "@trajectory/core/proof";
+import type { DSHClient } from "@trajectory/sdk";
+import type { SessionInfo } from "@trajectory/sdk/internal";
+import { sessionPath } from "@trajectory/sdk/internal";
 
 // What the service says of its ledger and sessions. None of it is trusted until it is checked.
 

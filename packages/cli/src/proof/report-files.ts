@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp, open, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { ReportText } from "../../../core/src/bundle/report.ts";
+import type { ReportText } from "@trajectory/core/bundle";
 
 const tables = ["approvals", "files"] as const;
 

@@ -1,12 +1,8 @@
+import { formatBytes, plural } from "@trajectory/core";
+import { bundleReport, verifyBundle } from "@trajectory/core/bundle";
+import type { Folder, VerifierKey } from "@trajectory/core/proof";
+import { readManifest, Verdict, verifyOrigin, verifyPulled } from "@trajectory/core/proof";
 import type { Command } from "commander";
-import { bundleReport } from "../../../core/src/bundle/report.ts";
-import { verifyBundle } from "../../../core/src/bundle/verify.ts";
-import { readManifest, verifyOrigin } from "../../../core/src/proof/export.ts";
-import type { Folder } from "../../../core/src/proof/folder.ts";
-import type { VerifierKey } from "../../../core/src/proof/note.ts";
-import { verifyPulled } from "../../../core/src/proof/pulled.ts";
-import { Verdict } from "../../../core/src/proof/verdict.ts";
-import { formatBytes, plural } from "../../../core/src/units.ts";
 import { connect } from "../connection.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { UsageError } from "../usage.ts";

@@ -1,5 +1,4 @@
-import { formatCount } from "../../../core/src/text.ts";
-import { formatDuration, plural } from "../../../core/src/units.ts";
+import { formatCount, formatDuration, plural } from "@trajectory/core";
 import { cellText, fields, table } from "../terminal/table.ts";
 import type { Diff, Side, Step } from "./diff.ts";
 import type { Lineage } from "./lineage.ts";

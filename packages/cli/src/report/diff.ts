@@ -1,13 +1,11 @@
-import { reportSchema } from "../../../core/src/config/report.ts";
-import type { RecordedEvent } from "../../../core/src/events/event.ts";
-import type { LogRecord, MarkedRecord } from "../../../core/src/events/record.ts";
-import { Line, type Restore } from "../../../core/src/events/timeline.ts";
-import { sameJson, stringifyJson } from "../../../core/src/json/exact.ts";
-import { contentText, valueText } from "../../../core/src/render/content.ts";
-import { excerpt } from "../../../core/src/report/facts.ts";
-import { buildReport } from "../../../core/src/report/report.ts";
-import type { Counts } from "../../../core/src/report/tally.ts";
-import type { DSHClient } from "../../../sdk/src/index.ts";
+import { sameJson, stringifyJson } from "@trajectory/core";
+import { reportSchema } from "@trajectory/core/config";
+import type { LogRecord, MarkedRecord, RecordedEvent } from "@trajectory/core/events";
+import { Line, type Restore } from "@trajectory/core/events";
+import { buildReport, excerpt } from "@trajectory/core/report";
+import type { Counts } from "@trajectory/core/session";
+import { contentText, valueText } from "@trajectory/core/session";
+import type { DSHClient } from "@trajectory/sdk";
 import { recordsOf } from "../records.ts";
 import { type Lineage, lineageOf } from "./lineage.ts";
 

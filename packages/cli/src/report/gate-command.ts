@@ -1,7 +1,7 @@
 import { resolve, win32 } from "node:path";
+import { plural } from "@trajectory/core";
+import type { Report } from "@trajectory/core/report";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Report } from "../../../core/src/report/schema.ts";
-import { plural } from "../../../core/src/units.ts";
 import { connect } from "../connection.ts";
 import { printResult } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";

@@ -1,4 +1,4 @@
-import type { Report } from "../../../core/src/report/schema.ts";
+import type { Report } from "@trajectory/core/report";
 
 interface Measure {
   flag: string;

@@ -1,8 +1,6 @@
-import { markdownTable, markdownText } from "../../../core/src/render/markdown.ts";
-import type { ApprovalRow, CallRow } from "../../../core/src/report/rows.ts";
-import type { Report } from "../../../core/src/report/schema.ts";
-import { formatCount } from "../../../core/src/text.ts";
-import { formatDuration, plural } from "../../../core/src/units.ts";
+import { formatCount, formatDuration, plural } from "@trajectory/core";
+import { markdownTable, markdownText } from "@trajectory/core/render";
+import type { ApprovalRow, CallRow, Report } from "@trajectory/core/report";
 import { type Cell, fields, table } from "../terminal/table.ts";
 import { formatTime } from "../terminal/time.ts";
 

@@ -1,6 +1,5 @@
-import { isKind } from "../../../core/src/errors.ts";
-import { asString } from "../../../core/src/json/value.ts";
-import type { DSHClient } from "../../../sdk/src/index.ts";
+import { asString, isKind } from "@trajectory/core";
+import type { DSHClient } from "@trajectory/sdk";
 import { hashAt } from "../records.ts";
 
 export interface Lineage {

@@ -1,10 +1,8 @@
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
-import { createJsonTelemetry } from "../../../aws/src/json-telemetry.ts";
-import { readConfigFile } from "../../../core/src/config/file.ts";
-import { adminKeyPath } from "../../../local/src/admin-key.ts";
-import { demoSessionId } from "../../../local/src/demo.ts";
-import { type LocalServer, startServer } from "../../../local/src/server.ts";
+import { createJsonTelemetry } from "@trajectory/aws";
+import { readConfigFile } from "@trajectory/core/config";
+import { adminKeyPath, demoSessionId, type LocalServer, startServer } from "@trajectory/local";
 import { print } from "../terminal/output.ts";
 
 export interface ServeOptions {

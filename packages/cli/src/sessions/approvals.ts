@@ -1,6 +1,6 @@
+import { TrajectoryError } from "@trajectory/core";
+import type { DSHClient, ListedApproval, PendingApproval } from "@trajectory/sdk";
 import type { Command } from "commander";
-import { TrajectoryError } from "../../../core/src/errors.ts";
-import type { DSHClient, ListedApproval, PendingApproval } from "../../../sdk/src/index.ts";
 import { connect } from "../connection.ts";
 import { printList } from "../terminal/listing.ts";
 import { printResult } from "../terminal/output.ts";

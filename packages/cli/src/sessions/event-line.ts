@@ -1,7 +1,7 @@
-import type { EventType } from "../../../core/src/events/event.ts";
-import { stringifyJson } from "../../../core/src/json/exact.ts";
-import { contentText } from "../../../core/src/render/content.ts";
-import type { SessionEvent } from "../../../sdk/src/index.ts";
+import { stringifyJson } from "@trajectory/core";
+import type { EventType } from "@trajectory/core/events";
+import { contentText } from "@trajectory/core/session";
+import type { SessionEvent } from "@trajectory/sdk";
 import { cellText } from "../terminal/table.ts";
 import { formatTime } from "../terminal/time.ts";
 

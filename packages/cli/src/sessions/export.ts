@@ -1,8 +1,7 @@
 import { extname } from "node:path";
+import { formatBytes, visible } from "@trajectory/core";
+import type { ExportFormat } from "@trajectory/sdk";
 import type { Command } from "commander";
-import { visible } from "../../../core/src/text.ts";
-import { formatBytes } from "../../../core/src/units.ts";
-import type { ExportFormat } from "../../../sdk/src/index.ts";
 import { writeFileAtomically } from "../atomic-file.ts";
 import { connect } from "../connection.ts";
 import { drained, printResult } from "../terminal/output.ts";

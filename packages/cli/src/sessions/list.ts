@@ -1,7 +1,6 @@
+import { formatBytes, formatCount } from "@trajectory/core";
+import type { SessionFilter, SessionInfo } from "@trajectory/sdk";
 import type { Command } from "commander";
-import { formatCount } from "../../../core/src/text.ts";
-import { formatBytes } from "../../../core/src/units.ts";
-import type { SessionFilter, SessionInfo } from "../../../sdk/src/index.ts";
 import { connect } from "../connection.ts";
 import { printList } from "../terminal/listing.ts";
 import type { Column } from "../terminal/table.ts";

@@ -1,8 +1,6 @@
+import { formatBytes, formatCount, stringifyJson } from "@trajectory/core";
+import { type EventFilter, type EventType, eventTypes, type SessionInfo } from "@trajectory/sdk";
 import { type Command, InvalidArgumentError } from "commander";
-import { stringifyJson } from "../../../core/src/json/exact.ts";
-import { formatCount } from "../../../core/src/text.ts";
-import { formatBytes } from "../../../core/src/units.ts";
-import { type EventFilter, type EventType, eventTypes, type SessionInfo } from "../../../sdk/src/index.ts";
 import { connect } from "../connection.ts";
 import { drained, print, printJson, wantsJson, warn } from "../terminal/output.ts";
 import { fields } from "../terminal/table.ts";

@@ -1,8 +1,7 @@
+import { formatCount, stringifyJson } from "@trajectory/core";
+import { contentText } from "@trajectory/core/session";
+import type { ContextFormat, JsonObject, SessionContext, SessionState } from "@trajectory/sdk";
 import type { Command } from "commander";
-import { stringifyJson } from "../../../core/src/json/exact.ts";
-import { contentText } from "../../../core/src/render/content.ts";
-import { formatCount } from "../../../core/src/text.ts";
-import type { ContextFormat, JsonObject, SessionContext, SessionState } from "../../../sdk/src/index.ts";
 import { connect } from "../connection.ts";
 import { printResult } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline";
-import { visible } from "../../../core/src/text.ts";
+import { visible } from "@trajectory/core";
 
 /** Asks on stderr and reads one line. Anything but yes means no, and so does the end of the input. */
 export async function confirm(question: string): Promise<boolean> {

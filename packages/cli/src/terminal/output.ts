@@ -1,8 +1,7 @@
 /** Everything printed passes through here, so that no recorded text can send a terminal a command. */
 import { once } from "node:events";
+import { stringifyJson, visible } from "@trajectory/core";
 import type { Command } from "commander";
-import { stringifyJson } from "../../../core/src/json/exact.ts";
-import { visible } from "../../../core/src/text.ts";
 import { eraseProgress } from "./progress.ts";
 
 /** A line of the command's result, on stdout. */

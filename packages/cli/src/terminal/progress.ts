@@ -1,4 +1,4 @@
-import { formatCount, preview, visible } from "../../../core/src/text.ts";
+import { formatCount, preview, visible } from "@trajectory/core";
 
 export interface ProgressOptions {
   /** Without it there is no bar, only the amount done and the time taken. */

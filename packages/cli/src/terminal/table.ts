@@ -1,5 +1,5 @@
+import { preview, visible } from "@trajectory/core";
 import stringWidth from "string-width";
-import { preview, visible } from "../../../core/src/text.ts";
 
 export type Cell = string | number | null | undefined;
 

@@ -1,6 +1,6 @@
-import { messageOf, TrajectoryError } from "../errors.ts";
-import { asObject, asString } from "../json/value.ts";
-import { secondMs } from "../limits.ts";
+import { messageOf, TrajectoryError } from "../base/errors.ts";
+import { asObject, asString } from "../base/json/value.ts";
+import { secondMs } from "../base/limits.ts";
 
 export const issuerTimeoutMs = 5 * secondMs;
 

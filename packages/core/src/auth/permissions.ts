@@ -1,4 +1,4 @@
-import { TrajectoryError } from "../errors.ts";
+import { TrajectoryError } from "../base/errors.ts";
 import { type Access, type EventType, trailId } from "../events/event.ts";
 import { type Caller, defaultProject, type Role } from "./caller.ts";
 

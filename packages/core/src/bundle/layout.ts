@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { padded } from "../ids.ts";
+import { padded } from "../base/ids.ts";
 import { countSchema } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
 
@@ -39,3 +39,10 @@ export const laterPurgeSchema = z.object({ index: countSchema, leaf: z.string(),
 
 export type BundleProof = z.output<typeof bundleProofSchema>;
 export type LaterPurge = z.output<typeof laterPurgeSchema>;
+
+/** Plain JSON, so that a job can keep it. */
+export interface BundlePlan {
+  /** For the manifest: the bundle holds the leaves with times from `from` up to `to`. */
+  sealed: { from: number; to: number };
+  stretch: Span;
+}

@@ -1,7 +1,7 @@
 import type { Ledger, SignedCheckpoint } from "../ledger/ledger.ts";
 import { type Span, toBase64 } from "../proof/tree.ts";
+import type { BundlePlan } from "./layout.ts";
 import { type BundleProof, bundleFiles, bundleVersion, type LaterPurge } from "./layout.ts";
-import type { BundlePlan } from "./plan.ts";
 
 export interface BundleFile {
   path: string;

@@ -1,6 +1,6 @@
+import { asString } from "../base/json/value.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { Restore, SeqRange } from "../events/timeline.ts";
-import { asString } from "../json/value.ts";
 import type { Folder } from "../proof/folder.ts";
 import type { History } from "../proof/histories.ts";
 import { proofLimits } from "../proof/limits.ts";

@@ -1,9 +1,9 @@
-import { inPeriod } from "../exports/dates.ts";
+import { plural } from "../base/units.ts";
+import { inPeriod } from "../events/period.ts";
 import type { Folder } from "../proof/folder.ts";
 import { parseLeaf } from "../proof/leaf.ts";
 import type { Manifest } from "../proof/manifest.ts";
 import type { Place } from "../report/rows.ts";
-import { plural } from "../units.ts";
 import { bundleFiles } from "./layout.ts";
 import { textLines } from "./verify-leaves.ts";
 

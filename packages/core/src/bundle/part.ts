@@ -1,14 +1,14 @@
 import { pMapIterable } from "p-map";
+import { limits } from "../base/limits.ts";
+import { readAhead } from "../base/read-ahead.ts";
 import { joinRecords, type LogRecord } from "../events/record.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { SessionLog } from "../ledger/session-log.ts";
-import { limits } from "../limits.ts";
 import { gzipBlock } from "../log/block.ts";
 import { purgeUnderWay } from "../log/errors.ts";
 import type { Telemetry } from "../ports/effects.ts";
 import type { Entry, SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
-import { readAhead } from "../read-ahead.ts";
 import { bundleLimits } from "./limits.ts";
 import { sealedRecords } from "./sealed-records.ts";
 

@@ -1,11 +1,11 @@
 import { reportSchema } from "../config/report.ts";
 import { trailId } from "../events/event.ts";
 import { Line } from "../events/timeline.ts";
-import { approvalTable, fileTable } from "../exports/tables.ts";
 import type { Folder } from "../proof/folder.ts";
 import type { History } from "../proof/histories.ts";
 import type { Manifest } from "../proof/manifest.ts";
 import type { Verdict } from "../proof/verdict.ts";
+import { approvalTable, fileTable } from "../render/audit-tables.ts";
 import { type Cell, csvRow, csvStart } from "../render/csv.ts";
 import { Audit } from "../report/audit.ts";
 import { Lineage } from "./lineage.ts";

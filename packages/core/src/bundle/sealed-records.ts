@@ -1,4 +1,4 @@
-import { isKind } from "../errors.ts";
+import { isKind } from "../base/errors.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { SessionLog } from "../ledger/session-log.ts";
 import { purgeUnderWay } from "../log/errors.ts";

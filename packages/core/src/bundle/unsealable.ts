@@ -1,15 +1,15 @@
 import pMap from "p-map";
-import { isKind } from "../errors.ts";
+import { isKind } from "../base/errors.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { ledgerLimits } from "../ledger/limits.ts";
 import type { SealResult } from "../ledger/seal.ts";
 import type { Unsealable } from "../proof/manifest.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import type { SealedPeriod } from "./verify-leaves.ts";
 
 /** Those that the seal could not name are taken to be in the period. */
 export async function unsealableIn(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "catalog" | "log">,
   { broken, brokenUnlisted = 0 }: SealResult,
   period: SealedPeriod,
 ): Promise<Unsealable> {
@@ -22,7 +22,7 @@ export async function unsealableIn(
 
 /** Whether its unsealed events may have come in the period. Where the log cannot say when, the catalog does. */
 async function mayTouch(
-  { backends, catalog, log }: Runtime,
+  { backends, catalog, log }: Pick<Runtime, "backends" | "catalog" | "log">,
   id: string,
   { from, to }: SealedPeriod,
 ): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { isKind, TrajectoryError } from "../errors.ts";
+import { isKind, TrajectoryError } from "../base/errors.ts";
 import { type Folder, hasFile, parseDocument, readWhole } from "../proof/folder.ts";
 import { Histories } from "../proof/histories.ts";
 import { type Leaf, parseLeaf } from "../proof/leaf.ts";
@@ -6,6 +6,7 @@ import { linesOf } from "../proof/lines.ts";
 import { provesInclusion, RangeCheck, type TreeHead } from "../proof/paths.ts";
 import { fromBase64, leafHash } from "../proof/tree.ts";
 import { isoTime, type Verdict } from "../proof/verdict.ts";
+import type { BundlePlan } from "./layout.ts";
 import {
   type BundleProof,
   bundleFiles,
@@ -13,7 +14,6 @@ import {
   bundleVersion,
   laterPurgeSchema,
 } from "./layout.ts";
-import type { BundlePlan } from "./plan.ts";
 
 export type SealedPeriod = BundlePlan["sealed"];
 

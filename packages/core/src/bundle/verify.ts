@@ -1,4 +1,5 @@
-import { isKind, messageOf } from "../errors.ts";
+import { isKind, messageOf } from "../base/errors.ts";
+import { plural } from "../base/units.ts";
 import { ChainCheck, Damage, lengthOf, type Outcome, rangeOf } from "../proof/chain-check.ts";
 import { checkListedFiles } from "../proof/export.ts";
 import { type Folder, readWhole } from "../proof/folder.ts";
@@ -8,7 +9,6 @@ import { placeOf } from "../proof/lines.ts";
 import { type Manifest, manifestFile, type Unsealable } from "../proof/manifest.ts";
 import type { VerifierKey } from "../proof/note.ts";
 import { isoTime, type Verdict } from "../proof/verdict.ts";
-import { plural } from "../units.ts";
 import { bundleFiles } from "./layout.ts";
 import { type PartFile, partFiles, partLines } from "./records.ts";
 import { isWithin, type ProvenStretch, type SealedPeriod, textLines, verifyLeaves } from "./verify-leaves.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { TrajectoryError } from "../errors.ts";
-import { isObject } from "../json/value.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { isObject } from "../base/json/value.ts";
 import { authSchema } from "./auth.ts";
 import { awsSchema } from "./aws.ts";
 import { exportsSchema } from "./exports.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { messageOf, TrajectoryError } from "../errors.ts";
+import { messageOf, TrajectoryError } from "../base/errors.ts";
 import { type Config, resolveConfig } from "./config.ts";
 
 export const defaultConfigFile = "dsh.config.yaml";

@@ -1,8 +1,8 @@
-import { messageOf, TrajectoryError } from "../errors.ts";
-import { measureValue, minify, readMembers, skipSpace, walkItems } from "../json/scan.ts";
-import { isObject } from "../json/value.ts";
-import { limits } from "../limits.ts";
-import { formatCount, truncate } from "../text.ts";
+import { messageOf, TrajectoryError } from "../base/errors.ts";
+import { measureValue, minify, readMembers, skipSpace, walkItems } from "../base/json/scan.ts";
+import { isObject } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
+import { formatCount, truncate } from "../base/text.ts";
 import { expectedSeqSchema } from "./event-schema.ts";
 import { type IncomingEvent, parseEvent, type SentEvent, tooDeep } from "./incoming.ts";
 

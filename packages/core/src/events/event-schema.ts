@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { limits } from "../limits.ts";
+import { limits } from "../base/limits.ts";
 import { eventIdPattern, eventTypes, sessionIdPattern } from "./event.ts";
 
 const idRule = "must start with a letter or digit and hold at most 128 letters, digits, dots, dashes";

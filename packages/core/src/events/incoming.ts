@@ -1,8 +1,8 @@
-import { TrajectoryError } from "../errors.ts";
-import { measureValue, type RawMember } from "../json/scan.ts";
-import { asString, isObject } from "../json/value.ts";
-import { limits } from "../limits.ts";
-import { bytesPerCharMax, formatCount } from "../text.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { measureValue, type RawMember } from "../base/json/scan.ts";
+import { asString, isObject } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
+import { bytesPerCharMax, formatCount } from "../base/text.ts";
 import { type EventType, serverFields } from "./event.ts";
 import { eventIdSchema, explainIssues, newEventSchema } from "./event-schema.ts";
 import { parseTimestamp } from "./timestamp.ts";

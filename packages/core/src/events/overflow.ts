@@ -1,10 +1,10 @@
 /** Content past the event limit: a cut copy of the event, then `custom` events that carry the whole. */
 import { createHash } from "node:crypto";
-import { parseJson } from "../json/exact.ts";
-import { decodeString, minify, rawMembers, skipString } from "../json/scan.ts";
-import { asObject, isObject, type JsonObject } from "../json/value.ts";
-import { limits } from "../limits.ts";
-import { truncate } from "../text.ts";
+import { parseJson } from "../base/json/exact.ts";
+import { decodeString, minify, rawMembers, skipString } from "../base/json/scan.ts";
+import { asObject, isObject, type JsonObject } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
+import { truncate } from "../base/text.ts";
 import { eventIdPattern, type ReadEvent } from "./event.ts";
 
 type Member = [name: string, json: string];

@@ -1,7 +1,7 @@
-import { TrajectoryError } from "../errors.ts";
-import { parseJson } from "../json/exact.ts";
-import { findMember, measureValue } from "../json/scan.ts";
-import { bytesPerCharMax } from "../text.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { parseJson } from "../base/json/exact.ts";
+import { findMember, measureValue } from "../base/json/scan.ts";
+import { bytesPerCharMax } from "../base/text.ts";
 import type { EventType, RecordedEvent } from "./event.ts";
 
 /** What the log adds to an event when it finds its place. */

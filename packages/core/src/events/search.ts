@@ -1,5 +1,5 @@
-import { ExactNumber, type Json } from "../json/value.ts";
-import { foldCase } from "../text.ts";
+import { ExactNumber, type Json } from "../base/json/value.ts";
+import { foldCase } from "../base/text.ts";
 import type { LogRecord } from "./record.ts";
 
 /**

@@ -1,4 +1,4 @@
-import { truncate } from "../text.ts";
+import { truncate } from "../base/text.ts";
 
 const earliestMs = Date.UTC(2000, 0, 1);
 const endMs = Date.UTC(2101, 0, 1);

@@ -1,16 +1,17 @@
 import pMap from "p-map";
+import { TrajectoryError } from "../base/errors.ts";
+import type { BundlePlan } from "../bundle/layout.ts";
 import { partPath } from "../bundle/layout.ts";
 import { ledgerFiles } from "../bundle/ledger-files.ts";
 import { type PartCounts, partContent } from "../bundle/part.ts";
-import { type BundlePlan, planBundle, planParts } from "../bundle/plan.ts";
 import { unsealableIn } from "../bundle/unsealable.ts";
-import { TrajectoryError } from "../errors.ts";
 import { trailId } from "../events/event.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Unsealable } from "../proof/manifest.ts";
 import type { Span } from "../proof/tree.ts";
+import { planBundle, planParts } from "./bundle-plan.ts";
 import type { ExportFile } from "./export.ts";
 import type { Attempt, Recipe } from "./recipe.ts";
 

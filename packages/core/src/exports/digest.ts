@@ -1,5 +1,5 @@
+import { addStats, type Stats, zeroStats } from "../derived/stats/row.ts";
 import type { ApprovalRow, CallRow, FileRow } from "../report/rows.ts";
-import { addStats, type Stats, zeroStats } from "../stats/row.ts";
 import { exportLimits } from "./limits.ts";
 
 /** Counts by name. A name may be several, as the JSON of an array. */

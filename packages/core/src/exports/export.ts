@@ -1,9 +1,9 @@
-import type { ErrorKind } from "../errors.ts";
+import type { ErrorKind } from "../base/errors.ts";
 import type { EventType } from "../events/event.ts";
+import { inPeriod, type Period } from "../events/period.ts";
 import type { LogRecord } from "../events/record.ts";
 import { searchFor } from "../events/search.ts";
 import type { ManifestFile } from "../proof/manifest.ts";
-import { inPeriod, type Period } from "./dates.ts";
 
 export const auditFormats = ["csv", "json", "markdown", "bundle"] as const;
 

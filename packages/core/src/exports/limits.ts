@@ -1,4 +1,4 @@
-import { hourMs } from "../limits.ts";
+import { hourMs } from "../base/limits.ts";
 
 const MiB = 1024 * 1024;
 

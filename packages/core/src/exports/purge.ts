@@ -1,11 +1,11 @@
 import { gunzipSync } from "node:zlib";
 import pMap from "p-map";
+import { limits } from "../base/limits.ts";
 import { joinRecords, splitRecords } from "../events/record.ts";
 import { Ledger } from "../ledger/ledger.ts";
-import { limits } from "../limits.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Commit } from "../ports/commits.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { isOver, type TeamExport } from "./export.ts";
 import { gzipMember } from "./gzip-member.ts";
 import { ExportRegistry } from "./registry.ts";
@@ -56,7 +56,7 @@ function mayHaveRead(started: TeamExport, { access, writtenAt }: Commit): boolea
  * each drops every purged session, and looks again after its write.
  */
 async function rewriteWithout(
-  { backends, log }: Runtime,
+  { backends, log }: Pick<Runtime, "backends" | "log">,
   stretch: Stretch,
   sessionId: string,
 ): Promise<void> {

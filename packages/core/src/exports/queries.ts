@@ -1,5 +1,5 @@
 import type { EventType } from "../events/event.ts";
-import type { Channel } from "../report/tally.ts";
+import type { Channel } from "../session/tally.ts";
 
 /**
  * The auditor's questions over the scheduled files, in SQL that Athena and DuckDB both run. `day` is the day

@@ -1,5 +1,5 @@
-import type { JsonObject } from "../json/value.ts";
-import type { Runtime } from "../runtime.ts";
+import type { JsonObject } from "../base/json/value.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import type { ExportFile, TeamExport } from "./export.ts";
 import type { Workspace } from "./workspace.ts";
 

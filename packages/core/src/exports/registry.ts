@@ -1,8 +1,8 @@
-import { allRows, Documents } from "../documents.ts";
-import { TrajectoryError } from "../errors.ts";
-import { dayMs } from "../limits.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { dayMs } from "../base/limits.ts";
+import { allRows, Documents } from "../ports/documents.ts";
 import type { RowKey } from "../ports/rows.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { type AuditFormat, type ExportFilter, isOver, type TeamExport } from "./export.ts";
 import { exportLimits } from "./limits.ts";
 

@@ -1,12 +1,12 @@
+import { stringifyJson } from "../base/json/exact.ts";
+import { asObject, asString } from "../base/json/value.ts";
+import { wellFormed } from "../base/text.ts";
 import type { ReportConfig } from "../config/report.ts";
 import type { LogRecord } from "../events/record.ts";
-import { stringifyJson } from "../json/exact.ts";
-import { asObject, asString } from "../json/value.ts";
+import type { Whose } from "../render/audit-tables.ts";
 import { effectReader } from "../report/effects.ts";
 import { isNestedCall } from "../report/facts.ts";
-import { addUsage, channelOf, emptyTokens } from "../report/tally.ts";
-import { wellFormed } from "../text.ts";
-import type { Whose } from "./tables.ts";
+import { addUsage, channelOf, emptyTokens } from "../session/tally.ts";
 
 /** A line of a scheduled export, with each member's type in Athena. What agents wrote is a string, never a struct. */
 export const scheduledColumns = {

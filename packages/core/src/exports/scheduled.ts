@@ -1,20 +1,20 @@
 import { pMapIterable } from "p-map";
+import { serviceActor } from "../access/trail.ts";
+import { padded } from "../base/ids.ts";
+import { limits } from "../base/limits.ts";
+import { readAhead } from "../base/read-ahead.ts";
 import { sealedRecords } from "../bundle/sealed-records.ts";
-import { Documents } from "../documents.ts";
 import { trailId } from "../events/event.ts";
-import { padded } from "../ids.ts";
+import { dayOf } from "../events/period.ts";
+import { Budget } from "../jobs/budget.ts";
 import type { JobContext } from "../jobs/job.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { SealClient } from "../ledger/seal-job.ts";
-import { Budget } from "../lifecycle/budget.ts";
-import { limits } from "../limits.ts";
+import { Documents } from "../ports/documents.ts";
 import type { RowKey } from "../ports/rows.ts";
 import type { SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
-import { readAhead } from "../read-ahead.ts";
-import type { Runtime } from "../runtime.ts";
-import { serviceActor } from "../trail.ts";
-import { dayOf } from "./dates.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { gzipMember } from "./gzip-member.ts";
 import { exportLimits } from "./limits.ts";
 import { lineWriter } from "./scheduled-rows.ts";
@@ -51,7 +51,7 @@ async function nextStretch(ledger: Ledger, { start, end }: Span): Promise<Stretc
 }
 
 async function* linesOf(
-  { backends, log, config }: Runtime,
+  { backends, log, config }: Pick<Runtime, "backends" | "config" | "log">,
   ledger: Ledger,
   stretch: Stretch,
 ): AsyncGenerator<Buffer> {
@@ -85,7 +85,7 @@ async function* linesOf(
  * before its file is written, so runs that overlap or die agree on every file's leaves.
  */
 export async function runScheduledExport(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "config" | "jobs" | "log" | "trail">,
   { actor, deadline }: JobContext,
 ): Promise<{ files: number; events: number; complete: boolean }> {
   const { backends, jobs, trail } = runtime;
@@ -121,7 +121,11 @@ export async function runScheduledExport(
 }
 
 /** Starts the export again if its last run left a file unwritten, since its own schedule may be a day away. */
-export async function resumeScheduledExport({ backends, config, jobs }: Runtime): Promise<void> {
+export async function resumeScheduledExport({
+  backends,
+  config,
+  jobs,
+}: Pick<Runtime, "backends" | "config" | "jobs">): Promise<void> {
   const newest = config.exports.scheduled.enabled ? await stretchAt(backends) : undefined;
   const abandoned =
     newest && !newest.written && backends.clock.now() - (newest.claimedAt ?? 0) > limits.jobMsMax;

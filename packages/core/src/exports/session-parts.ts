@@ -1,7 +1,7 @@
-import type { Listing } from "../catalog/entry.ts";
+import type { Listing } from "../derived/catalog/entry.ts";
 import { trailId } from "../events/event.ts";
 import { Ledger } from "../ledger/ledger.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import type { ExportFilter } from "./export.ts";
 import { exportLimits } from "./limits.ts";
 
@@ -26,7 +26,7 @@ function isOutside({ summary, updatedAt }: Listing, { from, to, by }: ExportFilt
 }
 
 /** The ledger's leaves say where in a session its bytes are. */
-async function* piecesOf({ backends }: Runtime, id: string): AsyncGenerator<Assignment> {
+async function* piecesOf({ backends }: Pick<Runtime, "backends">, id: string): AsyncGenerator<Assignment> {
   const ledger = new Ledger(backends.ledger);
   let after = 0;
   let bytes = 0;
@@ -41,7 +41,7 @@ async function* piecesOf({ backends }: Runtime, id: string): AsyncGenerator<Assi
 
 /** Shares out every session that may be in the export. It walks the catalog itself, since an index could miss one. */
 export async function* planSessionParts(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "catalog">,
   filter: ExportFilter,
 ): AsyncGenerator<Assignment[]> {
   const { partSessionsMax, partEventsMax, partBytesMax, sessionPieceBytesMax } = exportLimits;

@@ -1,26 +1,27 @@
 import { pMapIterable } from "p-map";
-import { isKind } from "../errors.ts";
+import { isKind } from "../base/errors.ts";
+import { asString } from "../base/json/value.ts";
+import { readAhead } from "../base/read-ahead.ts";
+import { preview } from "../base/text.ts";
 import { type MarkedRecord, markedJson } from "../events/record.ts";
 import type { SeqRange } from "../events/timeline.ts";
-import { asString } from "../json/value.ts";
 import { corruptLog, purgeUnderWay } from "../log/errors.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Commit } from "../ports/commits.ts";
-import { readAhead } from "../read-ahead.ts";
+import { approvalTable, fileTable } from "../render/audit-tables.ts";
 import { type Cell, csvRow } from "../render/csv.ts";
 import { eventColumns, writeEventRow } from "../render/event-table.ts";
 import { Audit } from "../report/audit.ts";
-import { countEvent, emptyTally } from "../report/tally.ts";
-import type { Runtime } from "../runtime.ts";
-import { countersOf } from "../state/counters.ts";
-import { Summary, type SummaryData } from "../state/summary.ts";
-import { preview } from "../text.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import { countersOf } from "../session/counters.ts";
+import { Summary, type SummaryData } from "../session/summary.ts";
+import { countEvent, emptyTally } from "../session/tally.ts";
 import { Digest, type DigestData } from "./digest.ts";
 import { matcherFor, type TeamExport } from "./export.ts";
 import { exportLimits } from "./limits.ts";
 import type { Assignment } from "./session-parts.ts";
+import { sessionTable } from "./session-table.ts";
 import { Spool } from "./spool.ts";
-import { approvalTable, fileTable, sessionTable } from "./tables.ts";
 import type { Piece, Workspace } from "./workspace.ts";
 
 export const tableColumns = {

@@ -1,4 +1,4 @@
-import { limits } from "../limits.ts";
+import { limits } from "../base/limits.ts";
 import { Output } from "../render/output.ts";
 import { exportLimits } from "./limits.ts";
 import type { Piece, Workspace } from "./workspace.ts";

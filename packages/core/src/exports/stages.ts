@@ -1,9 +1,9 @@
 import { pMapIterable } from "p-map";
-import { errorFields, isKind, TrajectoryError } from "../errors.ts";
+import { errorFields, isKind, TrajectoryError } from "../base/errors.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { type Delivery, taskAttemptsMax } from "../ports/tasks.ts";
 import { manifestFile, manifestSignatureFile, manifestVersion } from "../proof/manifest.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { bundleRecipe } from "./bundle-recipe.ts";
 import { doneCount, isDone, isOver, type Stage, type StageName, withDone } from "./export.ts";
 import type { Attempt, Recipe, Written } from "./recipe.ts";

@@ -1,4 +1,4 @@
-import { padded } from "../ids.ts";
+import { padded } from "../base/ids.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Span } from "../proof/tree.ts";
 

@@ -1,10 +1,10 @@
+import { formatCount } from "../base/text.ts";
+import { isoTime } from "../render/audit-tables.ts";
 import type { Cell } from "../render/csv.ts";
 import { markdownTable, markdownText } from "../render/markdown.ts";
-import { formatCount } from "../text.ts";
 import { type Counted, type DigestData, statsOfAll } from "./digest.ts";
 import type { TeamExport } from "./export.ts";
 import { exportLimits } from "./limits.ts";
-import { isoTime } from "./tables.ts";
 
 const minute = (ms: number): string => (isoTime(ms) ?? "").slice(0, 16).replace("T", " ");
 

@@ -1,6 +1,6 @@
-import type { ListPage } from "../catalog/queries.ts";
-import { TrajectoryError } from "../errors.ts";
-import { limits } from "../limits.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
+import type { ListPage } from "../derived/catalog/queries.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { ManifestFile } from "../proof/manifest.ts";
 import { doneCount, type TeamExport } from "./export.ts";

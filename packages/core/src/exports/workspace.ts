@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { pMapIterable } from "p-map";
-import { TrajectoryError } from "../errors.ts";
-import { padded } from "../ids.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { padded } from "../base/ids.ts";
+import { readAhead } from "../base/read-ahead.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { ByteRange } from "../ports/objects.ts";
-import { readAhead } from "../read-ahead.ts";
 import type { ExportFile, Stage } from "./export.ts";
 import { exportLimits } from "./limits.ts";
 

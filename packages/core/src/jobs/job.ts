@@ -1,7 +1,7 @@
+import type { ErrorKind } from "../base/errors.ts";
+import type { JsonObject } from "../base/json/value.ts";
+import { hourMs, limits, minuteMs } from "../base/limits.ts";
 import type { Config } from "../config/config.ts";
-import type { ErrorKind } from "../errors.ts";
-import type { JsonObject } from "../json/value.ts";
-import { hourMs, limits, minuteMs } from "../limits.ts";
 import type { QueueName } from "../ports/tasks.ts";
 
 export const jobStatuses = ["queued", "running", "succeeded", "failed"] as const;

@@ -1,9 +1,9 @@
-import { Documents } from "../documents.ts";
-import { errorFields, isKind, TrajectoryError } from "../errors.ts";
-import { newId } from "../ids.ts";
-import type { JsonObject } from "../json/value.ts";
-import { dayMs, hourMs } from "../limits.ts";
+import { errorFields, isKind, TrajectoryError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
+import type { JsonObject } from "../base/json/value.ts";
+import { dayMs, hourMs } from "../base/limits.ts";
 import type { Backends } from "../ports/backends.ts";
+import { Documents } from "../ports/documents.ts";
 import type { RowKey } from "../ports/rows.ts";
 import { isIncomplete, type Job, type JobOutcome, type JobRunner, queueFor } from "./job.ts";
 

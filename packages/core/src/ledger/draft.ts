@@ -1,8 +1,8 @@
-import { TrajectoryError } from "../errors.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { asString } from "../base/json/value.ts";
 import { chainHash, genesisHash } from "../events/chain.ts";
 import type { Head } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
-import { asString } from "../json/value.ts";
 import type { Commit } from "../ports/commits.ts";
 import { type Entry, leafId, type SessionLeaf, sameHead } from "../proof/leaf.ts";
 import { ledgerLimits } from "./limits.ts";

@@ -1,4 +1,4 @@
-import { secondMs } from "../limits.ts";
+import { secondMs } from "../base/limits.ts";
 
 export const ledgerLimits = {
   /** Leaves in one row. A proof reads a whole row for each of its hashes. */

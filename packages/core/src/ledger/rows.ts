@@ -1,5 +1,5 @@
-import { allRows } from "../documents.ts";
-import { unsupportedFormat } from "../errors.ts";
+import { unsupportedFormat } from "../base/errors.ts";
+import { allRows } from "../ports/documents.ts";
 import type { Row, RowKey, RowStore } from "../ports/rows.ts";
 import { type Entry, entryOf, type SessionLeaf } from "../proof/leaf.ts";
 import { Frontier, fromBase64, leafHash, type Span, toBase64 } from "../proof/tree.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import type { JsonObject } from "../base/json/value.ts";
 import type { JobRunner } from "../jobs/job.ts";
 import type { Jobs } from "../jobs/jobs.ts";
-import type { JsonObject } from "../json/value.ts";
 import { hexHashSchema } from "../proof/leaf.ts";
 import { manifestHash } from "../proof/manifest.ts";
 import { type SealParts, type SealRequest, type SealResult, seal } from "./seal.ts";

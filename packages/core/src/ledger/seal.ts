@@ -1,8 +1,8 @@
 import pMap from "p-map";
-import type { Catalog } from "../catalog/catalog.ts";
-import { Documents } from "../documents.ts";
-import { errorFields, isKind } from "../errors.ts";
+import { errorFields, isKind } from "../base/errors.ts";
+import type { Catalog } from "../derived/catalog/catalog.ts";
 import type { Backends } from "../ports/backends.ts";
+import { Documents } from "../ports/documents.ts";
 import { sameHead } from "../proof/leaf.ts";
 import { nextStep, type Step } from "./draft.ts";
 import { Ledger } from "./ledger.ts";

@@ -1,8 +1,8 @@
-import { sortable } from "../catalog/entry.ts";
-import { dayMs } from "../limits.ts";
-import type { Runtime } from "../runtime.ts";
+import { dayMs } from "../base/limits.ts";
+import { sortable } from "../derived/catalog/entry.ts";
+import type { Budget } from "../jobs/budget.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
-import type { Budget } from "./budget.ts";
 import { lifecycleLimits } from "./limits.ts";
 import { archive } from "./roll.ts";
 import { tend } from "./tend.ts";
@@ -14,7 +14,11 @@ export interface Archived {
 }
 
 /** The last append of the most recently active session that the config sends to the archive. */
-export async function idleCutoff({ config, catalog, backends }: Runtime): Promise<number> {
+export async function idleCutoff({
+  config,
+  catalog,
+  backends,
+}: Pick<Runtime, "backends" | "catalog" | "config">): Promise<number> {
   const byAge = backends.clock.now() - config.storage.archive.after_days * dayMs;
   const { max_files } = config.storage.rotation;
   if (max_files === undefined) return byAge;
@@ -53,7 +57,7 @@ export async function archiveIdle(runtime: Runtime, cutoff: number, budget: Budg
 
 /** Returns when the session was last tried: `now` if this run may go ahead, undefined if it is no longer active. */
 async function noteTry(
-  { catalog }: Runtime,
+  { catalog }: Pick<Runtime, "catalog">,
   id: string,
   now: number,
   retry: boolean,

@@ -1,6 +1,6 @@
-import { errorFields, isKind } from "../errors.ts";
-import { limits } from "../limits.ts";
-import type { Runtime } from "../runtime.ts";
+import { errorFields, isKind } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { isTombstone } from "./erase.ts";
 import { lifecycleLimits } from "./limits.ts";
 import { SegmentMoved } from "./read-back.ts";
@@ -10,7 +10,7 @@ import { SegmentMoved } from "./read-back.ts";
  * puts the session off, so that one bad session holds up no other.
  */
 export async function attempt(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "catalog" | "log">,
   sessionId: string,
   work: () => Promise<unknown>,
 ): Promise<boolean> {

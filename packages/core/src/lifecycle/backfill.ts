@@ -1,10 +1,14 @@
 import pMap from "p-map";
-import { type BackfillProgress, backfillKey, backfillProgress } from "../catalog/backfill-progress.ts";
-import { type CatalogEntry, tablePartition, tableShards } from "../catalog/entry.ts";
+import {
+  type BackfillProgress,
+  backfillKey,
+  backfillProgress,
+} from "../derived/catalog/backfill-progress.ts";
+import { type CatalogEntry, tablePartition, tableShards } from "../derived/catalog/entry.ts";
+import { type StatsRow, statsIndexes, statsPartition, statsShards } from "../derived/stats/row.ts";
+import type { Budget } from "../jobs/budget.ts";
 import type { Row } from "../ports/rows.ts";
-import type { Runtime } from "../runtime.ts";
-import { type StatsRow, statsIndexes, statsPartition, statsShards } from "../stats/row.ts";
-import type { Budget } from "./budget.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { isQuiet } from "./filing.ts";
 import { lifecycleLimits } from "./limits.ts";
 
@@ -18,7 +22,10 @@ const partitions = [
  * Gives cards to the sessions that have none, and has every row of the statistics rolled up. It is needed once
  * in the life of a catalog. Returns false if its time ran out first.
  */
-export async function backfill({ backends, catalog }: Runtime, budget: Budget): Promise<boolean> {
+export async function backfill(
+  { backends, catalog }: Pick<Runtime, "backends" | "catalog">,
+  budget: Budget,
+): Promise<boolean> {
   const progress = backfillProgress(backends);
   const from = (await progress.get(backfillKey)) ?? {};
   if (from.done) return true;

@@ -1,12 +1,12 @@
-import type { ListPage } from "../catalog/queries.ts";
-import { type SessionInfo, sessionInfo } from "../catalog/session.ts";
+import type { ListPage } from "../derived/catalog/queries.ts";
+import { type SessionInfo, sessionInfo } from "../derived/catalog/session.ts";
 import { trailId } from "../events/event.ts";
+import { Budget } from "../jobs/budget.ts";
 import type { JobContext } from "../jobs/job.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import type { Commit } from "../ports/commits.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
-import { Budget } from "./budget.ts";
 import { isTombstone } from "./erase.ts";
 import { holdOn } from "./holds.ts";
 import { isRetained, obstacleTo, purge, type SpareReason } from "./purge.ts";
@@ -21,7 +21,7 @@ export interface CleanCandidate extends SessionInfo {
 
 /** What a clean would do to each archived session, the longest idle first. */
 export async function planClean(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "catalog" | "config">,
   limit: number,
   cursor?: string,
 ): Promise<ListPage<CleanCandidate>> {
@@ -37,7 +37,7 @@ export async function planClean(
   return { items };
 }
 
-async function forksOf(runtime: Runtime, sessionId: string): Promise<string[]> {
+async function forksOf(runtime: Pick<Runtime, "catalog">, sessionId: string): Promise<string[]> {
   const forks: string[] = [];
   // A fork that was itself purged holds nothing, but its own forks still do.
   for await (const { id, listing } of runtime.catalog.forks(sessionId))

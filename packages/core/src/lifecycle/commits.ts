@@ -1,4 +1,4 @@
-import { limits } from "../limits.ts";
+import { limits } from "../base/limits.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Commit } from "../ports/commits.ts";
 

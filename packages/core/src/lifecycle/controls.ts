@@ -1,5 +1,5 @@
-import { Documents } from "../documents.ts";
 import type { Backends } from "../ports/backends.ts";
+import { Documents } from "../ports/documents.ts";
 import type { RowKey } from "../ports/rows.ts";
 
 export interface Hold {

@@ -1,11 +1,11 @@
 import { hash } from "node:crypto";
 import pMap from "p-map";
+import { limits } from "../base/limits.ts";
 import { purgeFromExports } from "../exports/purge.ts";
-import { limits } from "../limits.ts";
+import { downloadsFolder } from "../exports/session-files.ts";
+import type { Budget } from "../jobs/budget.ts";
 import type { Commit } from "../ports/commits.ts";
-import type { Runtime } from "../runtime.ts";
-import { downloadsFolder } from "../session-files.ts";
-import type { Budget } from "./budget.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { commitPages, deletableAt, deletesAtOnce } from "./commits.ts";
 
 export type Tombstone = Commit & { body: { kind: "tombstone" } };
@@ -52,7 +52,10 @@ export async function erase(
 }
 
 /** Its object is in the session's folder, unless that moved with the config before anything noted where. */
-async function eraseCommit({ backends, layout }: Runtime, commit: Commit): Promise<boolean> {
+async function eraseCommit(
+  { backends, layout }: Pick<Runtime, "backends" | "layout">,
+  commit: Commit,
+): Promise<boolean> {
   const { body, sessionId } = commit;
   if (body.kind === "object" && !body.key.startsWith(layout.folder(sessionId)))
     await backends.data.erase(body.key);

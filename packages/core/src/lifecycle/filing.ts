@@ -1,8 +1,8 @@
-import type { Listing } from "../catalog/entry.ts";
-import { catalogLimits } from "../catalog/limits.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Listing } from "../derived/catalog/entry.ts";
+import { catalogLimits } from "../derived/catalog/limits.ts";
+import type { Budget } from "../jobs/budget.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
-import type { Budget } from "./budget.ts";
 import { lifecycleLimits } from "./limits.ts";
 import { repairEntry } from "./repair.ts";
 

@@ -1,15 +1,18 @@
-import { TrajectoryError } from "../errors.ts";
-import { newId } from "../ids.ts";
-import type { Runtime } from "../runtime.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { controlKey, controlsIn, type Hold } from "./controls.ts";
 
-export async function holdOn({ backends }: Runtime, sessionId: string): Promise<Hold | undefined> {
+export async function holdOn(
+  { backends }: Pick<Runtime, "backends">,
+  sessionId: string,
+): Promise<Hold | undefined> {
   return (await controlsIn(backends).get(controlKey(sessionId)))?.hold;
 }
 
 /** Once this returns, the session cannot be purged. A hold that is already there stays as it is. */
 export async function placeHold(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "catalog" | "log" | "trail">,
   sessionId: string,
   actor: string,
   reason: string | null,
@@ -42,7 +45,11 @@ export async function placeHold(
   return hold;
 }
 
-export async function liftHold(runtime: Runtime, sessionId: string, actor: string): Promise<void> {
+export async function liftHold(
+  runtime: Pick<Runtime, "backends" | "catalog" | "trail">,
+  sessionId: string,
+  actor: string,
+): Promise<void> {
   const { backends, trail, catalog } = runtime;
   const hold = await holdOn(runtime, sessionId);
   if (hold) {

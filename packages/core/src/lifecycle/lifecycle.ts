@@ -1,9 +1,9 @@
-import type { Runtime } from "../runtime.ts";
-import { Rollups } from "../stats/rollups.ts";
-import { statsShards } from "../stats/row.ts";
+import { Rollups } from "../derived/stats/rollups.ts";
+import { statsShards } from "../derived/stats/row.ts";
+import { Budget } from "../jobs/budget.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { type Archived, archiveIdle, idleCutoff } from "./archiving.ts";
 import { backfill } from "./backfill.ts";
-import { Budget } from "./budget.ts";
 import { fileQuiet } from "./filing.ts";
 import { lifecycleLimits } from "./limits.ts";
 import { repair } from "./repair.ts";
@@ -43,7 +43,7 @@ export async function runLifecycle(runtime: Runtime, deadline: number): Promise<
 }
 
 /** Returns false if its time ran out first. */
-async function rollUp({ backends }: Runtime, budget: Budget): Promise<boolean> {
+async function rollUp({ backends }: Pick<Runtime, "backends">, budget: Budget): Promise<boolean> {
   for (const shard of statsShards) {
     const rollups = new Rollups(backends, shard);
     await budget.forEach(rollups.waiting(), 1, ({ day, sessionIds }) => rollups.take(day, sessionIds));

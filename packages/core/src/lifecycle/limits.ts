@@ -1,4 +1,4 @@
-import { hourMs, minuteMs } from "../limits.ts";
+import { hourMs, minuteMs } from "../base/limits.ts";
 
 export const lifecycleLimits = {
   /** Sessions that are compared with the log, or filed, at once. */

@@ -1,6 +1,6 @@
-import { dayMs, limits } from "../limits.ts";
+import { dayMs, limits } from "../base/limits.ts";
 import type { Commit } from "../ports/commits.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { controlKey, controlsIn } from "./controls.ts";
 import { isTombstone } from "./erase.ts";
 import { holdOn } from "./holds.ts";
@@ -18,13 +18,16 @@ export const spareReasons = [
 
 export type SpareReason = (typeof spareReasons)[number];
 
-export function isRetained({ config, backends }: Runtime, lastAppendAt: number): boolean {
+export function isRetained(
+  { config, backends }: Pick<Runtime, "backends" | "config">,
+  lastAppendAt: number,
+): boolean {
   return backends.clock.now() - lastAppendAt < config.retention.minimum_days * dayMs;
 }
 
 /** What stands in the way of purging the session as it was at `seq`, going by storage and not by the catalog. */
 export async function obstacleTo(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "config" | "segments">,
   head: Commit,
   seq: number,
 ): Promise<SpareReason | undefined> {
@@ -35,7 +38,11 @@ export async function obstacleTo(
 }
 
 /** Marks a session whose head is sealed as being purged, unless it is held, and then puts its tombstone. */
-export async function purge(runtime: Runtime, head: Commit, actor: string): Promise<SpareReason | undefined> {
+export async function purge(
+  runtime: Pick<Runtime, "backends" | "catalog" | "committer" | "log" | "projector">,
+  head: Commit,
+  actor: string,
+): Promise<SpareReason | undefined> {
   const { backends, catalog, projector } = runtime;
   const { sessionId, last: seq } = head;
   // The statistics go on counting it, and this is their last chance to read it.
@@ -52,7 +59,7 @@ export async function purge(runtime: Runtime, head: Commit, actor: string): Prom
 
 /** Puts the tombstone that a mark calls for. An append that takes its slot first cancels the purge. */
 export async function finishPurge(
-  { backends, log, committer }: Runtime,
+  { backends, log, committer }: Pick<Runtime, "backends" | "committer" | "log">,
   sessionId: string,
 ): Promise<boolean> {
   const purging = (await controlsIn(backends).get(controlKey(sessionId)))?.purging;

@@ -1,4 +1,4 @@
-import { TrajectoryError } from "../errors.ts";
+import { TrajectoryError } from "../base/errors.ts";
 import { chainHash } from "../events/chain.ts";
 import type { Head } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";

@@ -1,24 +1,24 @@
-import { rotationBytes } from "../catalog/projector.ts";
+import { limits } from "../base/limits.ts";
+import { rotationBytes } from "../derived/projector.ts";
 import type { Head } from "../events/event.ts";
-import { limits } from "../limits.ts";
+import type { Budget } from "../jobs/budget.ts";
 import { encodePack } from "../log/pack.ts";
 import { type Segment, segmentAt } from "../log/segments.ts";
 import { headOf } from "../log/writer.ts";
 import type { Commit } from "../ports/commits.ts";
-import type { Runtime } from "../runtime.ts";
-import type { Budget } from "./budget.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { inArchive, ReadBack, reachOf } from "./read-back.ts";
 import { type PlannedSegment, planSegments } from "./segment-plan.ts";
 
-const segmentBytesMax = ({ config }: Runtime): number =>
+const segmentBytesMax = ({ config }: Pick<Runtime, "config">): number =>
   Math.min(rotationBytes(config), limits.segmentBytesMax);
 
-export async function pointAt({ log }: Runtime, head: Commit, seq: number): Promise<Head> {
+export async function pointAt({ log }: Pick<Runtime, "log">, head: Commit, seq: number): Promise<Head> {
   return { seq, hash: await log.hashAt(head, seq) };
 }
 
 async function writeSegment(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "layout" | "log" | "segments">,
   head: Commit,
   planned: PlannedSegment,
   archived: boolean,
@@ -31,7 +31,11 @@ async function writeSegment(
 }
 
 /** Rolls a session's older records into full segments. Returns false if its time ran out first. */
-export async function rotate(runtime: Runtime, head: Commit, budget: Budget): Promise<boolean> {
+export async function rotate(
+  runtime: Pick<Runtime, "backends" | "catalog" | "config" | "layout" | "log" | "segments">,
+  head: Commit,
+  budget: Budget,
+): Promise<boolean> {
   const { sessionId } = head;
   const reach = reachOf(await runtime.segments.list(sessionId));
   let leftBytes = 0;
@@ -75,6 +79,6 @@ export async function archive(
   return listed;
 }
 
-async function noteRolled({ catalog }: Runtime, head: Commit, bytes: number): Promise<void> {
+async function noteRolled({ catalog }: Pick<Runtime, "catalog">, head: Commit, bytes: number): Promise<void> {
   await catalog.update(head.sessionId, (entry) => ({ rolledBytes: Math.max(entry.rolledBytes ?? 0, bytes) }));
 }

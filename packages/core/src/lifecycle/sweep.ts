@@ -1,11 +1,11 @@
-import { allSnapshots, type CatalogEntry } from "../catalog/entry.ts";
-import { dayMs, limits } from "../limits.ts";
+import { dayMs, limits } from "../base/limits.ts";
+import { allSnapshots, type CatalogEntry } from "../derived/catalog/entry.ts";
+import type { Budget } from "../jobs/budget.ts";
 import { chunksFor } from "../log/id-chunk-format.ts";
 import { leadingSeq } from "../log/layout.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { ObjectInfo } from "../ports/objects.ts";
-import type { Runtime } from "../runtime.ts";
-import type { Budget } from "./budget.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { reachOf } from "./read-back.ts";
 
 /** By then every request that could still commit an object has ended. */
@@ -21,7 +21,7 @@ export function needsSweep(entry: CatalogEntry, head: Commit, now: number): bool
 
 /** Deletes the objects that nothing refers to: what writers who lost a race left, and superseded derived data. */
 export async function sweep(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "catalog" | "layout" | "segments">,
   head: Commit,
   entry: CatalogEntry,
   budget: Budget,
@@ -50,7 +50,7 @@ export async function sweep(
 
 /** If its commit is missing and no segment has its records, the object may be their last copy, and stays. */
 async function isUnreferenced(
-  { backends, segments }: Runtime,
+  { backends, segments }: Pick<Runtime, "backends" | "segments">,
   { sessionId }: Commit,
   { key }: ObjectInfo,
 ): Promise<boolean> {
@@ -65,7 +65,7 @@ async function isUnreferenced(
 
 /** Removes what a first append left if it never reached the log. */
 export async function sweepUnborn(
-  { backends, layout, catalog, log }: Runtime,
+  { backends, layout, catalog, log }: Pick<Runtime, "backends" | "catalog" | "layout" | "log">,
   sessionId: string,
 ): Promise<void> {
   const now = backends.clock.now();

@@ -1,10 +1,10 @@
-import { needsRotation } from "../catalog/projector.ts";
+import { needsRotation } from "../derived/projector.ts";
+import type { Budget } from "../jobs/budget.ts";
 import { corruptLog } from "../log/errors.ts";
 import type { Segment } from "../log/segments.ts";
 import type { Commit } from "../ports/commits.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
-import type { Budget } from "./budget.ts";
 import { erase, isTombstone } from "./erase.ts";
 import { lifecycleLimits } from "./limits.ts";
 import { finishPurge } from "./purge.ts";

@@ -1,10 +1,10 @@
 import pMap from "p-map";
-import { limits } from "../limits.ts";
+import { limits } from "../base/limits.ts";
+import type { Budget } from "../jobs/budget.ts";
 import type { Segment } from "../log/segments.ts";
 import { headOf } from "../log/writer.ts";
 import type { Commit } from "../ports/commits.ts";
-import type { Runtime } from "../runtime.ts";
-import type { Budget } from "./budget.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import { commitPages, deletableAt, deletesAtOnce } from "./commits.ts";
 import { inArchive, ReadBack, reachOf } from "./read-back.ts";
 import { pointAt } from "./roll.ts";
@@ -14,7 +14,7 @@ import { pointAt } from "./roll.ts";
  * goes before its copy has been read back. Returns when to come again, if something has to wait.
  */
 export async function trim(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "log" | "packs">,
   head: Commit,
   segments: Segment[],
   budget: Budget,
@@ -24,7 +24,7 @@ export async function trim(
 }
 
 async function trimCommits(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "log" | "packs">,
   head: Commit,
   segments: Segment[],
   budget: Budget,
@@ -61,7 +61,7 @@ async function trimCommits(
 
 /** False if deleting is unsafe for now. */
 async function deleteCommit(
-  { backends }: Runtime,
+  { backends }: Pick<Runtime, "backends">,
   head: Commit,
   { sessionId, first, body }: Commit,
 ): Promise<boolean> {
@@ -73,7 +73,7 @@ async function deleteCommit(
 
 /** Returns false if its time ran out first. */
 async function dropRotated(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "log" | "packs">,
   head: Commit,
   segments: Segment[],
   budget: Budget,

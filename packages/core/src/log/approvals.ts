@@ -1,6 +1,6 @@
 import { type Caller, localCaller } from "../auth/caller.ts";
 import { forbidden, inProject, requireRole } from "../auth/permissions.ts";
-import { TrajectoryError } from "../errors.ts";
+import { TrajectoryError } from "../base/errors.ts";
 import type { RecordedEvent } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { Commit } from "../ports/commits.ts";

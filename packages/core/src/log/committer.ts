@@ -1,7 +1,7 @@
+import { limits } from "../base/limits.ts";
 import { genesisHash } from "../events/chain.ts";
 import type { Access } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
-import { limits } from "../limits.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Commit, CommitBody } from "../ports/commits.ts";
 import { encodeInline, extendChain, sizeOf } from "./block.ts";

@@ -1,4 +1,4 @@
-import { TrajectoryError } from "../errors.ts";
+import { TrajectoryError } from "../base/errors.ts";
 import type { SeqRange } from "../events/timeline.ts";
 
 export function sessionNotFound(sessionId: string): TrajectoryError {

@@ -4,7 +4,7 @@ import { chainHash, genesisHash } from "../events/chain.ts";
 import type { Access } from "../events/event.ts";
 import { LogRecord } from "../events/record.ts";
 import type { Commit } from "../ports/commits.ts";
-import { Summary } from "../state/summary.ts";
+import { Summary } from "../session/summary.ts";
 import { sizeOf } from "./block.ts";
 import { encodePack } from "./pack.ts";
 import { checkRoom } from "./plan.ts";

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { limits } from "../limits.ts";
+import { limits } from "../base/limits.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Clock } from "../ports/effects.ts";
 

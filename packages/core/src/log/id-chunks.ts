@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
 import pMap from "p-map";
-import { isKind } from "../errors.ts";
+import { isKind } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
 import type { SeqRange } from "../events/timeline.ts";
-import { limits } from "../limits.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { ObjectStore } from "../ports/objects.ts";
 import {

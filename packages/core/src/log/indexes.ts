@@ -1,19 +1,24 @@
 import { LRUCache } from "lru-cache";
+import { limits } from "../base/limits.ts";
 import type { LogRecord } from "../events/record.ts";
 import { Line } from "../events/timeline.ts";
-import { limits } from "../limits.ts";
 import type { Commit } from "../ports/commits.ts";
-import type { Snapshots } from "../state/snapshots.ts";
 import { eventNotFound } from "./errors.ts";
 import type { IdChunks } from "./id-chunks.ts";
 import { idHash } from "./id-table.ts";
 import type { LogReader } from "./reader.ts";
-import { SessionIndex } from "./session-index.ts";
+import { SessionIndex, type StoredIndex } from "./session-index.ts";
 
 /** Further behind than this, a snapshot is quicker than reading on. */
 const catchUpRecordsMax = 2000;
 /** After this many more ids, a snapshot is tried again, which lets the ids in chunks go from memory. */
 const reviewEveryRecords = 65_536;
+
+/** Stored indexes, which spare a process from reading a session from its start. */
+export interface IndexSnapshots {
+  /** The newest one up to `head` whose seq `accept` allows. */
+  newest(head: Commit, accept: (seq: number) => boolean): Promise<{ index: StoredIndex } | undefined>;
+}
 
 interface Remembered {
   index: SessionIndex;
@@ -29,7 +34,7 @@ export class SessionIndexes {
 
   constructor(
     private readonly reader: LogReader,
-    private readonly snapshots: Snapshots,
+    private readonly snapshots: IndexSnapshots,
     private readonly chunks: IdChunks,
   ) {}
 

@@ -1,5 +1,5 @@
+import { padded } from "../base/ids.ts";
 import type { SeqRange } from "../events/timeline.ts";
-import { padded } from "../ids.ts";
 
 /** The two prefixes under which the data bucket keeps a folder for each session. Both end in a slash. */
 export interface Prefixes {

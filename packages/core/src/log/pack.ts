@@ -3,10 +3,11 @@
  * JSON Lines each, then an empty member whose comment is their index. `zcat` prints just the records,
  * and a reader with the index fetches just the block that it needs.
  */
+
+import { padded } from "../base/ids.ts";
+import { limits } from "../base/limits.ts";
 import { joinRecords, type LogRecord } from "../events/record.ts";
 import type { SeqRange } from "../events/timeline.ts";
-import { padded } from "../ids.ts";
-import { limits } from "../limits.ts";
 import { extendChain, gzipBlock, sizeOf } from "./block.ts";
 import { corruptLog } from "./errors.ts";
 

@@ -1,8 +1,8 @@
+import { limits } from "../base/limits.ts";
 import type { EventType } from "../events/event.ts";
 import { markedJson } from "../events/record.ts";
 import { searchFor } from "../events/search.ts";
 import type { SeqRange } from "../events/timeline.ts";
-import { limits } from "../limits.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Clock } from "../ports/effects.ts";
 import { type Log, markerFor } from "./log.ts";

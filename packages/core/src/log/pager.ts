@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Caller } from "../auth/caller.ts";
 import { mayRead } from "../auth/permissions.ts";
-import { limits } from "../limits.ts";
+import { limits } from "../base/limits.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Clock } from "../ports/effects.ts";
 import type { Block } from "./block.ts";

@@ -1,10 +1,10 @@
-import { TrajectoryError } from "../errors.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { sameJson } from "../base/json/exact.ts";
+import { limits } from "../base/limits.ts";
+import { formatCount } from "../base/text.ts";
 import { type Access, trailId } from "../events/event.ts";
 import type { IncomingEvent } from "../events/incoming.ts";
 import { LogRecord } from "../events/record.ts";
-import { sameJson } from "../json/exact.ts";
-import { limits } from "../limits.ts";
-import { formatCount } from "../text.ts";
 import { eventNotFound } from "./errors.ts";
 
 /** An event with all that must stay the same from one attempt to the next. */

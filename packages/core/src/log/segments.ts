@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { Documents } from "../documents.ts";
 import type { Backends } from "../ports/backends.ts";
+import { Documents } from "../ports/documents.ts";
 import { Layout, type Prefixes, segmentRange } from "./layout.ts";
 import type { PackRef } from "./pack-reader.ts";
 

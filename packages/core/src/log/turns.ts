@@ -1,5 +1,5 @@
-import { TrajectoryError } from "../errors.ts";
-import { limits } from "../limits.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
 import type { Clock } from "../ports/effects.ts";
 
 interface Queue {

@@ -1,17 +1,16 @@
 import type { Caller } from "../auth/caller.ts";
 import { accessForNew, checkAppend, requireRole, writingRoles } from "../auth/permissions.ts";
-import type { Catalog } from "../catalog/catalog.ts";
-import { backoffMs } from "../documents.ts";
-import { isKind, TrajectoryError } from "../errors.ts";
+import { isKind, TrajectoryError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
+import { limits } from "../base/limits.ts";
 import { genesisHash } from "../events/chain.ts";
 import type { Access, Head } from "../events/event.ts";
 import { explainIssues, nameSchema } from "../events/event-schema.ts";
 import { eventTooLarge, type IncomingEvent } from "../events/incoming.ts";
-import { newId } from "../ids.ts";
-import { limits } from "../limits.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Commit } from "../ports/commits.ts";
-import { Summary } from "../state/summary.ts";
+import { backoffMs } from "../ports/documents.ts";
+import { Summary } from "../session/summary.ts";
 import type { Committer } from "./committer.ts";
 import { sessionPurged } from "./errors.ts";
 import { RememberedHeads } from "./heads.ts";
@@ -40,12 +39,20 @@ export interface AppendResult {
   head: Head;
 }
 
+/** Where new sessions are made known, so that lists show them and repair can find them. */
+export interface SessionRegistry {
+  /** Called before a session's first put, so that no stored session is ever missing from the registry. */
+  reserve(sessionId: string): Promise<void>;
+  /** Called after that put, so that the session is listed at once. */
+  announce(commit: Commit, summary: Summary): Promise<void>;
+}
+
 export interface WriterParts {
   backends: Backends;
   reader: LogReader;
   indexes: SessionIndexes;
   committer: Committer;
-  catalog: Catalog;
+  catalog: SessionRegistry;
   redact: (json: string) => { json: string; kinds: string[] };
 }
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../json/value.ts";
+import type { JsonObject } from "../base/json/value.ts";
 
 /** Each queue feeds the function of the same name, which alone has the rights that its tasks need. */
 export const queueNames = ["seal", "lifecycle", "worker"] as const;

@@ -1,6 +1,6 @@
 import type * as z from "zod";
-import { messageOf, unsupportedFormat } from "../errors.ts";
-import { asObject } from "../json/value.ts";
+import { messageOf, unsupportedFormat } from "../base/errors.ts";
+import { asObject } from "../base/json/value.ts";
 import { proofLimits } from "./limits.ts";
 import type { Verdict } from "./verdict.ts";
 

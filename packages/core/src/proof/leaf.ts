@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { TrajectoryError, unsupportedFormat } from "../errors.ts";
+import { TrajectoryError, unsupportedFormat } from "../base/errors.ts";
+import { asObject } from "../base/json/value.ts";
 import type { Head } from "../events/event.ts";
-import { asObject } from "../json/value.ts";
 import { leafHash } from "./tree.ts";
 
 export const leafVersion = 1;

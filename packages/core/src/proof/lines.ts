@@ -1,6 +1,6 @@
-import { TrajectoryError } from "../errors.ts";
-import { limits } from "../limits.ts";
-import { formatCount } from "../text.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
+import { formatCount } from "../base/text.ts";
 
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 

@@ -1,5 +1,5 @@
 import { createPublicKey, hash, verify } from "node:crypto";
-import { TrajectoryError } from "../errors.ts";
+import { TrajectoryError } from "../base/errors.ts";
 import type { Signer } from "../ports/effects.ts";
 
 // Signed notes and verifier keys as in https://c2sp.org/signed-note, with Ed25519 only.

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isKind } from "../errors.ts";
+import { isKind } from "../base/errors.ts";
 import { genesisHash } from "../events/chain.ts";
 import type { Head } from "../events/event.ts";
 import { ChainCheck, Damage, type Link, lengthOf, rangeOf } from "./chain-check.ts";

@@ -1,10 +1,23 @@
-import type { RedactionConfig } from "../config/redaction.ts";
-import { decodeString, skipString } from "../json/scan.ts";
+import { decodeString, skipString } from "../base/json/scan.ts";
 import { createFinder, type Secret } from "./finder.ts";
 import { applyMasks, findMasks, joinOverlaps, maskHint, maskOf, withoutMasks } from "./masks.ts";
 import { builtInRules, grepPath, keyHeader } from "./rules.ts";
 import { sieveFor } from "./sieve.ts";
 import { jsonEscapes, nestedEscapes, unescapeText } from "./unescape.ts";
+
+/** A regular expression that a team adds to the built-in rules. */
+interface TeamPattern {
+  name: string;
+  pattern: string;
+  ignore_case: boolean;
+}
+
+/** The `redaction` section of the config. */
+export interface RedactionOptions {
+  enabled?: boolean;
+  patterns?: readonly TeamPattern[];
+  skip?: readonly string[];
+}
 
 export interface Redacted {
   json: string;
@@ -30,7 +43,7 @@ const keyPreamble = new RegExp(`${lineStart}(?:${lineEnd}|[A-Za-z-]{1,40}: )`);
 const nameCharsMax = 64;
 const passesMax = 4;
 
-export function createRedactor(config: Partial<RedactionConfig> = {}): Redactor {
+export function createRedactor(config: RedactionOptions = {}): Redactor {
   const { enabled = true, patterns = [], skip = [] } = config;
   if (!enabled) return (json) => ({ json, kinds: [] });
   const rules = builtInRules.filter(({ kind }) => !skip.includes(kind));
@@ -74,7 +87,7 @@ function searchBuiltIn(rules: typeof builtInRules): Search {
   };
 }
 
-function searchTeam(patterns: RedactionConfig["patterns"]): Search {
+function searchTeam(patterns: readonly TeamPattern[]): Search {
   const find = createFinder(
     patterns.map(({ name, pattern, ignore_case }) => ({
       kind: name,

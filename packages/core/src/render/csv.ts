@@ -1,4 +1,4 @@
-import { visible } from "../text.ts";
+import { visible } from "../base/text.ts";
 import type { Output } from "./output.ts";
 
 export type Cell = string | number | boolean | null | undefined;

@@ -1,5 +1,5 @@
 import type { MarkedRecord } from "../events/record.ts";
-import { contentText, valueText } from "./content.ts";
+import { contentText, valueText } from "../session/content.ts";
 import { type Cell, writeCells } from "./csv.ts";
 import { writeJsonField } from "./csv-json.ts";
 import type { Output } from "./output.ts";

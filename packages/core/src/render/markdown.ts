@@ -1,4 +1,4 @@
-import { visible } from "../text.ts";
+import { visible } from "../base/text.ts";
 import type { Cell } from "./csv.ts";
 
 // Underscores inside a word mark nothing, and so stay as they are in names such as file_edit.

@@ -1,4 +1,4 @@
-import { bytesPerCharMax } from "../text.ts";
+import { bytesPerCharMax } from "../base/text.ts";
 
 /** Bytes that are gathered in one buffer, at half the cost of a buffer for each row. */
 export class Output {

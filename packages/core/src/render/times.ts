@@ -1,5 +1,5 @@
-import { padded } from "../ids.ts";
-import { minuteMs, secondMs } from "../limits.ts";
+import { padded } from "../base/ids.ts";
+import { minuteMs, secondMs } from "../base/limits.ts";
 
 const seconds = Array.from({ length: minuteMs / secondMs }, (_, count) => `${padded(count, 2)}.`);
 const millis = Array.from({ length: secondMs }, (_, count) => `${padded(count, 3)}Z`);

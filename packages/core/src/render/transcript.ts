@@ -1,9 +1,9 @@
+import { stringifyJson } from "../base/json/exact.ts";
+import { asString, type Json } from "../base/json/value.ts";
+import { preview } from "../base/text.ts";
 import type { EventType, RecordedEvent } from "../events/event.ts";
 import type { MarkedRecord } from "../events/record.ts";
-import { stringifyJson } from "../json/exact.ts";
-import { asString, type Json } from "../json/value.ts";
-import { preview } from "../text.ts";
-import { valueText } from "./content.ts";
+import { valueText } from "../session/content.ts";
 import { markdownBlock, markdownFence, markdownText } from "./markdown.ts";
 
 const headingCharsMax = 120;

@@ -1,13 +1,13 @@
+import { asString, type JsonObject } from "../base/json/value.ts";
 import type { ReportConfig } from "../config/report.ts";
 import type { MarkedRecord } from "../events/record.ts";
-import { asString, type JsonObject } from "../json/value.ts";
+import type { Channel } from "../session/tally.ts";
 import { effectReader } from "./effects.ts";
 import type { Call, Decision, Fact, Intent, Request, Result } from "./facts.ts";
 import { decisionOf, factOf, intentOf, isNestedCall, optionalExcerpt, resultOf } from "./facts.ts";
 import { approvalRow, approvalRows, callRow, failureRow, fileRows } from "./findings.ts";
 import { reportLimits } from "./limits.ts";
 import type { ApprovalRow, CallRow, FailureRow, FileRow, Place } from "./rows.ts";
-import type { Channel } from "./tally.ts";
 import { Waiting } from "./waiting.ts";
 
 /** Rows come as they settle, which is not always the order of their `seq`. */

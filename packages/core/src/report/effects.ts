@@ -1,6 +1,6 @@
+import { asString, type Json, type JsonObject } from "../base/json/value.ts";
 import type { ReportConfig } from "../config/report.ts";
-import { asString, type Json, type JsonObject } from "../json/value.ts";
-import { valueText } from "../render/content.ts";
+import { valueText } from "../session/content.ts";
 import { membersOf } from "./params.ts";
 
 /** What a call can do to files, as far as its name and params tell. */

@@ -1,11 +1,11 @@
+import { asString, type Json, type JsonObject } from "../base/json/value.ts";
+import { preview } from "../base/text.ts";
 import type { MarkedRecord } from "../events/record.ts";
-import { asString, type Json, type JsonObject } from "../json/value.ts";
-import { contentText, valueText } from "../render/content.ts";
-import { preview } from "../text.ts";
+import { contentText, valueText } from "../session/content.ts";
+import { type Channel, channelOf } from "../session/tally.ts";
 import type { Effect } from "./effects.ts";
 import { reportLimits } from "./limits.ts";
 import type { Place } from "./rows.ts";
-import { type Channel, channelOf } from "./tally.ts";
 
 /** The little that an audit keeps of each event. */
 export interface Fact {

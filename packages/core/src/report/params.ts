@@ -1,7 +1,7 @@
-import { parseJson } from "../json/exact.ts";
-import { measureValue, skipSpace } from "../json/scan.ts";
-import { isObject, type Json, type JsonObject } from "../json/value.ts";
-import { limits } from "../limits.ts";
+import { parseJson } from "../base/json/exact.ts";
+import { measureValue, skipSpace } from "../base/json/scan.ts";
+import { isObject, type Json, type JsonObject } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
 
 /** A call's params, if they are an object. Models write them as JSON text, and some agents record them so. */
 export function membersOf(params: Json | undefined): JsonObject | undefined {

@@ -1,13 +1,8 @@
+import { asObject, isObject } from "../base/json/value.ts";
 import type { ReportConfig } from "../config/report.ts";
 import type { MarkedRecord } from "../events/record.ts";
-import { asObject, isObject } from "../json/value.ts";
-import { contentText } from "../render/content.ts";
-import { Audit, type AuditSink } from "./audit.ts";
-import { Detail } from "./detail.ts";
-import { excerpt, optionalExcerpt, placeOf } from "./facts.ts";
-import type { ApprovalRow, CallRow, ErrorRow, FailureRow, FileRow } from "./rows.ts";
-import type { FileSummary, Report, ToolSummary } from "./schema.ts";
-import type { Channel, Tokens } from "./tally.ts";
+import { contentText } from "../session/content.ts";
+import type { Channel, Tokens } from "../session/tally.ts";
 import {
   addUsage,
   callChannel,
@@ -17,7 +12,12 @@ import {
   emptyTokens,
   tokenChannel,
   totalsOf,
-} from "./tally.ts";
+} from "../session/tally.ts";
+import { Audit, type AuditSink } from "./audit.ts";
+import { Detail } from "./detail.ts";
+import { excerpt, optionalExcerpt, placeOf } from "./facts.ts";
+import type { ApprovalRow, CallRow, ErrorRow, FailureRow, FileRow } from "./rows.ts";
+import type { FileSummary, Report, ToolSummary } from "./schema.ts";
 
 /** The audit report of a session, from all of its records in order. */
 export async function buildReport(

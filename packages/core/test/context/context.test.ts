@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { buildContext, contextFormats } from "../../src/context/context.ts";
-import { stringifyJson } from "../../src/json/exact.ts";
+import { stringifyJson } from "../../src/base/json/exact.ts";
+import { buildContext, contextFormats } from "../../src/render/context/context.ts";
 import { agent, ask, blocksOf, call, claim, edit, marked, result, step, user } from "../report/story.ts";
 import { expectAccepted } from "./api-rules.ts";
 

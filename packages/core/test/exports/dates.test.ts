@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { parsePeriod } from "../../src/exports/dates.ts";
+import { parsePeriod } from "../../src/events/period.ts";
 
 const now = Date.UTC(2026, 2, 14, 9);
 const from = (text: string | number) => parsePeriod({ from: text }, now).from;

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { parseJson, sameJson, stringifyJson } from "../../src/base/json/exact.ts";
+import { minify, rawElements, rawMembers } from "../../src/base/json/scan.ts";
 import { parseBatch } from "../../src/events/batch.ts";
-import { parseJson, sameJson, stringifyJson } from "../../src/json/exact.ts";
-import { minify, rawElements, rawMembers } from "../../src/json/scan.ts";
 
 const seeded = { seed: 7, numRuns: 300 };
 const awkward = fc.string({

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { ExactNumber } from "../../src/base/json/value.ts";
 import { LogRecord } from "../../src/events/record.ts";
-import { ExactNumber } from "../../src/json/value.ts";
 
 /** As a reader gets it: bytes, with nothing decoded yet. */
 function stored(dataJson: string, { type = "tool.result", originJson = undefined } = {}) {

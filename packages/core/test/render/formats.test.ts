@@ -2,11 +2,11 @@ import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { describe, expect, test } from "vitest";
+import { visible } from "../../src/base/text.ts";
 import { csvRow } from "../../src/render/csv.ts";
 import { exportFormats } from "../../src/render/formats.ts";
 import { markdownBlock, markdownTable } from "../../src/render/markdown.ts";
 import { isoTimes } from "../../src/render/times.ts";
-import { visible } from "../../src/text.ts";
 import { agent, blocksOf, call, inherited, marked, restore, result, step, user } from "../report/story.ts";
 
 async function exported(format, steps) {

@@ -1,8 +1,8 @@
 import { createReadStream, type Stats } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import type { JsonObject } from "@trajectory/core";
 import { LRUCache } from "lru-cache";
-import type { JsonObject } from "../../../core/src/json/value.ts";
 import { eventIdOf } from "../ids.ts";
 import { importLimits } from "../limits.ts";
 import { RowReader } from "../read/rows.ts";

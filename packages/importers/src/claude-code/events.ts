@@ -1,11 +1,4 @@
-import {
-  asArray,
-  asCount,
-  asObject,
-  asString,
-  type Json,
-  type JsonObject,
-} from "../../../core/src/json/value.ts";
+import { asArray, asCount, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { eventIdOf, sessionIdOf } from "../ids.ts";
 import { type Mark, messageData, resultOf, type Transcript } from "../transcript.ts";
 import { type Buckets, growth, noTokens, type Usage } from "../usage.ts";

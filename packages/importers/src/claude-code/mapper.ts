@@ -1,4 +1,4 @@
-import { asObject, asString, type JsonObject } from "../../../core/src/json/value.ts";
+import { asObject, asString, type JsonObject } from "@trajectory/core";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
 import { eventIdOf, sessionIdOf } from "../ids.ts";
 import { Transcript } from "../transcript.ts";

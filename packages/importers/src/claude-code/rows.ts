@@ -1,4 +1,4 @@
-import { asObject, asString, type Json, type JsonObject } from "../../../core/src/json/value.ts";
+import { asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { messageData } from "../transcript.ts";
 
 /** A row of the conversation, as opposed to the bookkeeping between them. */

@@ -1,4 +1,4 @@
-import { asObject, asString, type Json, type JsonObject } from "../../../core/src/json/value.ts";
+import { asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { digest, eventIdOf } from "../ids.ts";
 import { decodeArguments, messageData, resultOf, type Transcript } from "../transcript.ts";
 

@@ -1,11 +1,4 @@
-import {
-  asCount,
-  asObject,
-  asString,
-  isObject,
-  type Json,
-  type JsonObject,
-} from "../../../core/src/json/value.ts";
+import { asCount, asObject, asString, isObject, type Json, type JsonObject } from "@trajectory/core";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
 import { digest, eventIdOf, sessionIdOf } from "../ids.ts";
 import { type Mark, messageData, Transcript } from "../transcript.ts";

@@ -1,5 +1,4 @@
-import { asString, type JsonObject } from "../../../core/src/json/value.ts";
-import { secondMs } from "../../../core/src/limits.ts";
+import { asString, type JsonObject, secondMs } from "@trajectory/core";
 import { timeOf } from "../transcript.ts";
 
 /** A replay is written in one burst, so a pause this long ends it. */

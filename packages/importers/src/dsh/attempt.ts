@@ -1,12 +1,4 @@
-import {
-  asArray,
-  asCount,
-  asObject,
-  asString,
-  isObject,
-  type Json,
-  type JsonObject,
-} from "../../../core/src/json/value.ts";
+import { asArray, asCount, asObject, asString, isObject, type Json, type JsonObject } from "@trajectory/core";
 import { digest, eventIdOf } from "../ids.ts";
 import type { Transcript } from "../transcript.ts";
 import { type Buckets, growth, noTokens } from "../usage.ts";

@@ -1,4 +1,4 @@
-import { asArray, asObject, asString, type Json, type JsonObject } from "../../../core/src/json/value.ts";
+import { asArray, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { eventIdOf } from "../ids.ts";
 import { decodeArguments, messageData, resultOf, type Transcript } from "../transcript.ts";
 import { Attempt, reportedUsage } from "./attempt.ts";

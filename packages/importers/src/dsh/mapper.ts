@@ -1,5 +1,5 @@
-import { sessionIdPattern } from "../../../core/src/events/event.ts";
-import { asArray, asObject, asString, type JsonObject } from "../../../core/src/json/value.ts";
+import { asArray, asObject, asString, type JsonObject } from "@trajectory/core";
+import { sessionIdPattern } from "@trajectory/core/events";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
 import { digest, sessionIdOf } from "../ids.ts";
 import { Transcript, timeOf } from "../transcript.ts";

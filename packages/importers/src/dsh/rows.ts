@@ -1,5 +1,5 @@
 /** What a row's `data` says, whether it came in a log or as telemetry. */
-import { asArray, asObject, type Json, type JsonObject } from "../../../core/src/json/value.ts";
+import { asArray, asObject, type Json, type JsonObject } from "@trajectory/core";
 import { resultOf } from "../transcript.ts";
 
 const decisions = new Map<unknown, string>([

@@ -1,4 +1,4 @@
-import { asCount, asObject, type JsonObject } from "../../../core/src/json/value.ts";
+import { asCount, asObject, type JsonObject } from "@trajectory/core";
 import { timeOf } from "../transcript.ts";
 
 export type Standing = "inherited" | "own" | "undecided";

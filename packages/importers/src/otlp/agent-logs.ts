@@ -1,6 +1,7 @@
 /** The log events of Claude Code and Codex. */
-import type { EventType } from "../../../core/src/events/event.ts";
-import { asObject, asString, type Json, type JsonObject } from "../../../core/src/json/value.ts";
+
+import { asObject, asString, type Json, type JsonObject } from "@trajectory/core";
+import type { EventType } from "@trajectory/core/events";
 import { decodeArguments } from "../transcript.ts";
 import { countOf, firstOf, nameOf, without } from "./attributes.ts";
 

@@ -1,4 +1,3 @@
-import { TrajectoryError } from "../../../core/src/errors.ts";
 import {
   asArray,
   asCount,
@@ -8,8 +7,9 @@ import {
   isObject,
   type Json,
   type JsonObject,
-} from "../../../core/src/json/value.ts";
-import { truncate } from "../../../core/src/text.ts";
+  TrajectoryError,
+  truncate,
+} from "@trajectory/core";
 import { otlpLimits } from "./limits.ts";
 
 export function invalidOtlp(message: string): TrajectoryError {

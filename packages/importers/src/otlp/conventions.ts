@@ -1,5 +1,5 @@
 /** What a span means under the GenAI, OpenInference, Vercel AI SDK and OpenLLMetry conventions. */
-import { asString, type Json, type JsonObject } from "../../../core/src/json/value.ts";
+import { asString, type Json, type JsonObject } from "@trajectory/core";
 import { sessionIdOf } from "../ids.ts";
 import { decodeArguments } from "../transcript.ts";
 import type { Usage } from "../usage.ts";

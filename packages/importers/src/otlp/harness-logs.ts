@@ -1,5 +1,5 @@
 /** DeepSeek Harness's telemetry: a record for each row of its log, with the row's data as the body. */
-import { asArray, asObject, type JsonObject } from "../../../core/src/json/value.ts";
+import { asArray, asObject, type JsonObject } from "@trajectory/core";
 import { decisionOf, failureOf, resultData } from "../dsh/rows.ts";
 import { eventIdOf } from "../ids.ts";
 import { decodeArguments, messageData } from "../transcript.ts";

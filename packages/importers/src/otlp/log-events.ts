@@ -1,4 +1,4 @@
-import { asObject, asString } from "../../../core/src/json/value.ts";
+import { asObject, asString } from "@trajectory/core";
 import { digest, sessionIdOf } from "../ids.ts";
 import { timeOf } from "../transcript.ts";
 import { agentLogReaders, type LogEvent } from "./agent-logs.ts";

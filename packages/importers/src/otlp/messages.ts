@@ -1,6 +1,13 @@
-import { parseJson } from "../../../core/src/json/exact.ts";
-import { measureValue, skipSpace } from "../../../core/src/json/scan.ts";
-import { asArray, asObject, asString, type Json, type JsonObject } from "../../../core/src/json/value.ts";
+import {
+  asArray,
+  asObject,
+  asString,
+  type Json,
+  type JsonObject,
+  measureValue,
+  parseJson,
+  skipSpace,
+} from "@trajectory/core";
 import { firstOf } from "./attributes.ts";
 import { otlpLimits } from "./limits.ts";
 import type { Span } from "./request.ts";

@@ -1,15 +1,15 @@
 /** Reads the spans and log records of a request in OTLP's JSON form, as exporters send it and tools save it. */
-import { isKind } from "../../../core/src/errors.ts";
-import { parseTimestamp } from "../../../core/src/events/timestamp.ts";
 import {
   asArray,
   asObject,
   asString,
   ExactNumber,
+  isKind,
   isObject,
   type Json,
   type JsonObject,
-} from "../../../core/src/json/value.ts";
+} from "@trajectory/core";
+import { parseTimestamp } from "@trajectory/core/events";
 import { digest } from "../ids.ts";
 import { attributesOf, invalidOtlp, nameOf, plainValue } from "./attributes.ts";
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../core/src/json/value.ts";
+import type { JsonObject } from "@trajectory/core";
 import type { SessionEvent } from "../imported.ts";
 import { logEvents } from "./log-events.ts";
 import { type Read, readLogs, readSpans } from "./request.ts";

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../core/src/json/value.ts";
+import type { JsonObject } from "@trajectory/core";
 import { digest } from "../ids.ts";
 import type { ImportedEvent, SessionEvent } from "../imported.ts";
 import {

@@ -1,8 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { messageOf } from "../../../core/src/errors.ts";
-import { parseJson } from "../../../core/src/json/exact.ts";
-import { measureValue } from "../../../core/src/json/scan.ts";
-import { isObject } from "../../../core/src/json/value.ts";
+import { isObject, measureValue, messageOf, parseJson } from "@trajectory/core";
 import type { Row } from "../format.ts";
 import type { Damage } from "../imported.ts";
 import { importLimits } from "../limits.ts";

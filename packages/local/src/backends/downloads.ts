@@ -1,10 +1,8 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
 import type { Readable } from "node:stream";
-import { quotableName } from "../../../aws/src/download-name.ts";
-import { secondMs } from "../../../core/src/limits.ts";
-import type { BucketName } from "../../../core/src/ports/backends.ts";
-import type { Clock } from "../../../core/src/ports/effects.ts";
-import type { DownloadOptions } from "../../../core/src/ports/objects.ts";
+import { quotableName } from "@trajectory/aws";
+import { secondMs } from "@trajectory/core";
+import type { BucketName, Clock, DownloadOptions } from "@trajectory/core/ports";
 import { objectPath, openObject } from "./folder-store.ts";
 
 export interface Download {

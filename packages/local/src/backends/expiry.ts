@@ -1,6 +1,6 @@
-import { expiringExports } from "../../../aws/src/expiring-exports.ts";
-import { dayMs } from "../../../core/src/limits.ts";
-import type { Backends } from "../../../core/src/ports/backends.ts";
+import { expiringExports } from "@trajectory/aws";
+import { dayMs } from "@trajectory/core";
+import type { Backends } from "@trajectory/core/ports";
 
 /** What the bucket's lifecycle rules do in the cloud. */
 export async function expireExports(

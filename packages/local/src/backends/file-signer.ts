@@ -1,6 +1,6 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject, sign } from "node:crypto";
-import { TrajectoryError } from "../../../core/src/errors.ts";
-import type { Signer } from "../../../core/src/ports/effects.ts";
+import { TrajectoryError } from "@trajectory/core";
+import type { Signer } from "@trajectory/core/ports";
 import { type FileWriter, readOrCreate } from "./files.ts";
 
 /** Signs with the Ed25519 key in a PEM file, which it makes on first use, readable by its owner alone. */

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { mkdir, readdir, readFile, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import type { PutOutcome } from "../../../core/src/ports/outcome.ts";
+import type { PutOutcome } from "@trajectory/core/ports";
 import { localLimits } from "./limits.ts";
 
 type Content = string | Uint8Array | AsyncIterable<Uint8Array>;

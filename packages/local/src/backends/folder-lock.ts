@@ -1,7 +1,7 @@
 /// <reference path="./dynalite.d.ts" />
 import { join } from "node:path";
+import { TrajectoryError } from "@trajectory/core";
 import dynaliteDb from "dynalite/db/index.js";
-import { TrajectoryError } from "../../../core/src/errors.ts";
 import { hasCode } from "./files.ts";
 
 /** Node has no file locks, but an open LevelDB holds one, and the system lifts it however the process ends. */

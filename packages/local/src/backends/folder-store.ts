@@ -2,9 +2,8 @@ import * as fs from "node:fs";
 import { type FileHandle, open, readdir, rm, stat, unlink } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { TrajectoryError } from "../../../core/src/errors.ts";
-import type { Clock } from "../../../core/src/ports/effects.ts";
-import type { ByteRange, ObjectInfo, ObjectStore } from "../../../core/src/ports/objects.ts";
+import { TrajectoryError } from "@trajectory/core";
+import type { ByteRange, Clock, ObjectInfo, ObjectStore } from "@trajectory/core/ports";
 import { fromFileName, toFileName } from "./file-names.ts";
 import { type FileWriter, ifAbsent } from "./files.ts";
 

@@ -1,5 +1,5 @@
-import { limits } from "../../../core/src/limits.ts";
-import type { CommitEraser } from "../../../core/src/ports/commits.ts";
+import { limits } from "@trajectory/core";
+import type { CommitEraser } from "@trajectory/core/ports";
 import { localLimits } from "./limits.ts";
 
 /**

@@ -1,4 +1,4 @@
-import { hourMs, minuteMs, secondMs } from "../../../core/src/limits.ts";
+import { hourMs, minuteMs, secondMs } from "@trajectory/core";
 
 export const localLimits = {
   clockCheckMs: 5 * secondMs,

@@ -1,17 +1,27 @@
 import { randomBytes } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import type { Connection } from "../../../aws/src/connection.ts";
-import { connectDynamoDb } from "../../../aws/src/dynamodb.ts";
-import { createJsonTelemetry } from "../../../aws/src/json-telemetry.ts";
-import { createObjectStore } from "../../../aws/src/object-store.ts";
-import { ensureBucket, ensureTable } from "../../../aws/src/provision.ts";
-import { connectS3 } from "../../../aws/src/s3.ts";
-import { createTableBackends } from "../../../aws/src/table-backends.ts";
-import { tableNames, tables } from "../../../aws/src/tables.ts";
-import { messageOf, TrajectoryError } from "../../../core/src/errors.ts";
-import { type Backends, type BucketName, bucketNames } from "../../../core/src/ports/backends.ts";
-import { type Clock, systemClock, systemRandom, type Telemetry } from "../../../core/src/ports/effects.ts";
+import type { Connection } from "@trajectory/aws";
+import {
+  connectDynamoDb,
+  createJsonTelemetry,
+  createTableBackends,
+  ensureBucket,
+  ensureTable,
+  tableNames,
+  tables,
+} from "@trajectory/aws";
+import { connectS3, createObjectStore } from "@trajectory/aws/s3";
+import { messageOf, TrajectoryError } from "@trajectory/core";
+import {
+  type Backends,
+  type BucketName,
+  bucketNames,
+  type Clock,
+  systemClock,
+  systemRandom,
+  type Telemetry,
+} from "@trajectory/core/ports";
 import { createDownloads, type Downloads } from "./downloads.ts";
 import { startDynalite } from "./embedded-dynamodb.ts";
 import { openFileSigner } from "./file-signer.ts";

@@ -1,10 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../../core/src/errors.ts";
-import { parseJson, stringifyJson } from "../../../core/src/json/exact.ts";
-import { limits, secondMs } from "../../../core/src/limits.ts";
-import type { Clock, Telemetry } from "../../../core/src/ports/effects.ts";
+import { limits, messageOf, parseJson, secondMs, stringifyJson } from "@trajectory/core";
+import type { Clock, Telemetry } from "@trajectory/core/ports";
 import {
   type QueueName,
   queueNames,
@@ -12,7 +10,7 @@ import {
   type TaskHandler,
   type TaskQueue,
   taskAttemptsMax,
-} from "../../../core/src/ports/tasks.ts";
+} from "@trajectory/core/ports";
 import { type FileWriter, ifAbsent, openFileWriter } from "./files.ts";
 import { localLimits } from "./limits.ts";
 

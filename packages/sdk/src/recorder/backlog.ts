@@ -1,4 +1,4 @@
-import { messageOf, TrajectoryError } from "../../../core/src/errors.ts";
+import { messageOf, TrajectoryError } from "@trajectory/core";
 import { sdkLimits } from "../limits.ts";
 import type { Chunk, Destination, Report } from "./chunk.ts";
 import type { OpenFile, Spool } from "./spool.ts";

@@ -1,7 +1,7 @@
 /** Delivery when the process ends. Signals are left to the program, since a handler would change how it dies. */
 import { spawnSync } from "node:child_process";
 import { basename } from "node:path";
-import { limits } from "../../../core/src/limits.ts";
+import { limits } from "@trajectory/core";
 import { sdkLimits } from "../limits.ts";
 import { sessionPath } from "../paths.ts";
 import type { Transport } from "../transport.ts";

@@ -1,7 +1,6 @@
-import { TrajectoryError } from "../../../core/src/errors.ts";
-import { splitOverflow } from "../../../core/src/events/overflow.ts";
-import { createRedactor } from "../../../core/src/redaction/redactor.ts";
-import { formatCount, visible } from "../../../core/src/text.ts";
+import { formatCount, TrajectoryError, visible } from "@trajectory/core";
+import { splitOverflow } from "@trajectory/core/events";
+import { createRedactor } from "@trajectory/core/redaction";
 import { type ApprovalRequest, approvalEvent, type Verdict } from "../approvals.ts";
 import type { Placement } from "../batches.ts";
 import { encodeEvent, newEventId } from "../encode.ts";

@@ -1,4 +1,4 @@
-import { messageOf, TrajectoryError } from "../../../core/src/errors.ts";
+import { messageOf, TrajectoryError } from "@trajectory/core";
 import { backoffMs } from "../backoff.ts";
 import { ApiError, isTransient } from "../errors.ts";
 import { sdkLimits } from "../limits.ts";

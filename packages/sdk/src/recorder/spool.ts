@@ -6,7 +6,7 @@ import { createHash, randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
-import { TrajectoryError, unsupportedFormat } from "../../../core/src/errors.ts";
+import { TrajectoryError, unsupportedFormat } from "@trajectory/core";
 import { sdkLimits } from "../limits.ts";
 import type { Chunk, ChunkContent, Destination, Report } from "./chunk.ts";
 

@@ -1,4 +1,4 @@
-import type { SignIn } from "../../../core/src/config/auth.ts";
+import type { SignIn } from "@trajectory/core/config";
 import { Store } from "../store.ts";
 
 export interface Provider extends Pick<SignIn, "clientId" | "token"> {

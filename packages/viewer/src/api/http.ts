@@ -1,5 +1,4 @@
-import { parseJson } from "../../../core/src/json/exact.ts";
-import { asObject } from "../../../core/src/json/value.ts";
+import { asObject, parseJson } from "@trajectory/core";
 import { type Query, withQuery } from "../address.ts";
 import { viewerLimits } from "../limits.ts";
 import { credential, identityChanges } from "./credential.ts";

@@ -1,7 +1,7 @@
 /** Sign-in as a public OpenID Connect client: the authorization code flow with PKCE (RFC 7636). */
-import type { SignIn } from "../../../core/src/config/auth.ts";
-import { asString, type JsonObject } from "../../../core/src/json/value.ts";
-import { secondMs } from "../../../core/src/limits.ts";
+
+import { asString, type JsonObject, secondMs } from "@trajectory/core";
+import type { SignIn } from "@trajectory/core/config";
 import { pageUrl } from "../commands.ts";
 import { viewerLimits } from "../limits.ts";
 import { type Credential, keepCredential, type Provider } from "./credential.ts";

@@ -1,9 +1,9 @@
 /** What the server would allow, so that nothing else is offered. The server still decides. */
+
+import { auditingRoles, inProject, localCaller, writingRoles } from "@trajectory/core/auth";
+import { trailId } from "@trajectory/core/events";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { localCaller } from "../../../core/src/auth/caller.ts";
-import { auditingRoles, inProject, writingRoles } from "../../../core/src/auth/permissions.ts";
-import { trailId } from "../../../core/src/events/event.ts";
 import type { Caller, SessionInfo } from "./shapes.ts";
 
 export const CallerContext = createContext<Caller>(localCaller);

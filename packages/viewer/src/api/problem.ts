@@ -1,4 +1,4 @@
-import { asString, type JsonObject } from "../../../core/src/json/value.ts";
+import { asString, type JsonObject } from "@trajectory/core";
 
 /** What the server refused, or why it could not be asked. Status 0 means that no answer came. */
 export class Problem extends Error {

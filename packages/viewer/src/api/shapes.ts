@@ -1,14 +1,12 @@
 /** The server's own types. Only types: none of its code comes into the page. */
-import type { Head, ReadEvent } from "../../../core/src/events/event.ts";
+import type { Head, ReadEvent } from "@trajectory/core/events";
 
-export type { Caller, KeyInfo } from "../../../core/src/auth/caller.ts";
-export type { WaitingApproval } from "../../../core/src/catalog/queries.ts";
-export type { SessionInfo } from "../../../core/src/catalog/session.ts";
-export type { ReadEvent } from "../../../core/src/events/event.ts";
-export type { DownloadableFile, ExportView } from "../../../core/src/exports/views.ts";
-export type { Report } from "../../../core/src/report/schema.ts";
-export type { State } from "../../../core/src/state/line-state.ts";
-export type { TeamStats } from "../../../core/src/stats/query.ts";
+export type { Caller, KeyInfo } from "@trajectory/core/auth";
+export type { SessionInfo, TeamStats, WaitingApproval } from "@trajectory/core/derived";
+export type { ReadEvent } from "@trajectory/core/events";
+export type { DownloadableFile, ExportView } from "@trajectory/core/exports";
+export type { Report } from "@trajectory/core/report";
+export type { State } from "@trajectory/core/session";
 
 export interface EventPage {
   events: ReadEvent[];

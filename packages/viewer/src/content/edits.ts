@@ -1,5 +1,5 @@
+import { asArray, asObject, asString, type JsonObject } from "@trajectory/core";
 import { diffArrays } from "diff";
-import { asArray, asObject, asString, type JsonObject } from "../../../core/src/json/value.ts";
 import { viewerLimits } from "../limits.ts";
 
 const oldNames = ["old_string", "old_str", "oldString", "old_text", "oldText", "old"];

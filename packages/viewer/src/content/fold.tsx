@@ -1,6 +1,6 @@
+import { formatCount, truncate } from "@trajectory/core";
 import type { ComponentChildren, VNode } from "preact";
 import { useContext, useMemo, useState } from "preact/hooks";
-import { formatCount, truncate } from "../../../core/src/text.ts";
 import { viewerLimits } from "../limits.ts";
 import { aroundMatch } from "./matches.ts";
 import { SearchContext, Text } from "./text.tsx";

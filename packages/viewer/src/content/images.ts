@@ -1,4 +1,4 @@
-import { asString, isObject, type Json, type JsonObject } from "../../../core/src/json/value.ts";
+import { asString, isObject, type Json, type JsonObject } from "@trajectory/core";
 
 /** SVG is left out: it is a document, which can hold script once it is opened or saved. */
 const rasterUrl = /^data:image\/(?:png|jpeg|gif|webp);base64,/i;

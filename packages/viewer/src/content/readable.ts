@@ -1,5 +1,5 @@
-import { isObject, type Json } from "../../../core/src/json/value.ts";
-import { contentText, valueText } from "../../../core/src/render/content.ts";
+import { isObject, type Json } from "@trajectory/core";
+import { contentText, valueText } from "@trajectory/core/session";
 import { imagesIn, withoutImages } from "./images.ts";
 
 /** A message, a result or params, whatever its shape, split into what can be read and what can be looked at. */

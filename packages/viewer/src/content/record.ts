@@ -1,4 +1,4 @@
-import { skipString } from "../../../core/src/json/scan.ts";
+import { skipString } from "@trajectory/core";
 
 /** An event as a read returns it, less the marks that the read added: the bytes that were hashed. */
 export function recordOf(eventJson: string): string {

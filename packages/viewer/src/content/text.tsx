@@ -1,6 +1,6 @@
+import { visible } from "@trajectory/core";
 import { createContext, type VNode } from "preact";
 import { useContext } from "preact/hooks";
-import { visible } from "../../../core/src/text.ts";
 import { viewerLimits } from "../limits.ts";
 
 /** What is being searched for, as `patternFor` gives it. */

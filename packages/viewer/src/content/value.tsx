@@ -1,5 +1,5 @@
+import type { Json } from "@trajectory/core";
 import type { VNode } from "preact";
-import type { Json } from "../../../core/src/json/value.ts";
 import { viewerLimits } from "../limits.ts";
 import { Fold, Output } from "./fold.tsx";
 import { Markdown } from "./markdown.tsx";

@@ -1,7 +1,5 @@
-import { asString } from "../../../core/src/json/value.ts";
-import { type Effect, effectReader } from "../../../core/src/report/effects.ts";
-import { membersOf } from "../../../core/src/report/params.ts";
-import { preview } from "../../../core/src/text.ts";
+import { asString, preview } from "@trajectory/core";
+import { type Effect, effectReader, membersOf } from "@trajectory/core/report";
 import type { ReadEvent } from "../api/shapes.ts";
 import { diffOf } from "../content/edits.ts";
 import { viewerLimits } from "../limits.ts";

@@ -1,6 +1,6 @@
+import { plural } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
-import { plural } from "../../../core/src/units.ts";
 import { sessionLink } from "../address.ts";
 import { useList } from "../api/answer.ts";
 import type { SessionInfo } from "../api/shapes.ts";

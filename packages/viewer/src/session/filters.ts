@@ -1,4 +1,4 @@
-import { type EventType, eventTypes } from "../../../core/src/events/event.ts";
+import { type EventType, eventTypes } from "@trajectory/core/events";
 
 /** What the URL says of how a session is shown. */
 export interface Filters {

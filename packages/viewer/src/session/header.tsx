@@ -1,6 +1,6 @@
+import { formatBytes, plural } from "@trajectory/core";
+import { trailId } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import { trailId } from "../../../core/src/events/event.ts";
-import { formatBytes, plural } from "../../../core/src/units.ts";
 import { address, sessionLink } from "../address.ts";
 import { ask, saveLink, sessionPath } from "../api/http.ts";
 import { mayAudit, useCaller } from "../api/permissions.ts";

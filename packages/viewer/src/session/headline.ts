@@ -1,6 +1,5 @@
-import { asObject, asString, type Json } from "../../../core/src/json/value.ts";
-import { valueText } from "../../../core/src/render/content.ts";
-import { preview } from "../../../core/src/text.ts";
+import { asObject, asString, type Json, preview } from "@trajectory/core";
+import { valueText } from "@trajectory/core/session";
 import type { ReadEvent } from "../api/shapes.ts";
 import { readable } from "../content/readable.ts";
 import { viewerLimits } from "../limits.ts";

@@ -1,7 +1,6 @@
+import { formatCount, plural } from "@trajectory/core";
+import type { Restore } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import type { Restore } from "../../../core/src/events/timeline.ts";
-import { formatCount } from "../../../core/src/text.ts";
-import { plural } from "../../../core/src/units.ts";
 import { navigate, sessionLink } from "../address.ts";
 import { useAnswer } from "../api/answer.ts";
 import { ask, sessionPath } from "../api/http.ts";

@@ -1,6 +1,5 @@
+import { formatBytes, formatCount } from "@trajectory/core";
 import type { VNode } from "preact";
-import { formatCount } from "../../../core/src/text.ts";
-import { formatBytes } from "../../../core/src/units.ts";
 import { changeQuery } from "../address.ts";
 import type { Answer } from "../api/answer.ts";
 import { saveLink } from "../api/http.ts";

@@ -1,5 +1,5 @@
+import type { SeqRange } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import type { SeqRange } from "../../../core/src/events/timeline.ts";
 import type { Hue, Tick } from "./outline.ts";
 import { lengthOf } from "./zoom.ts";
 

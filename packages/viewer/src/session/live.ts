@@ -1,4 +1,4 @@
-import { limits } from "../../../core/src/limits.ts";
+import { limits } from "@trajectory/core";
 import { ask, pause, sessionPath } from "../api/http.ts";
 import { type Problem, problemOf } from "../api/problem.ts";
 import type { ReadEvent, SessionInfo, State } from "../api/shapes.ts";

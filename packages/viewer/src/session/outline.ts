@@ -1,4 +1,4 @@
-import type { SeqRange } from "../../../core/src/events/timeline.ts";
+import type { SeqRange } from "@trajectory/core/events";
 import type { ReadEvent } from "../api/shapes.ts";
 import { viewerLimits } from "../limits.ts";
 import { Store } from "../store.ts";

@@ -1,5 +1,5 @@
-import { eventIdPattern } from "../../../core/src/events/event.ts";
-import { asString, type Json } from "../../../core/src/json/value.ts";
+import { asString, type Json } from "@trajectory/core";
+import { eventIdPattern } from "@trajectory/core/events";
 import { ask, eventPath } from "../api/http.ts";
 import type { ReadEvent } from "../api/shapes.ts";
 import { viewerLimits } from "../limits.ts";

@@ -1,7 +1,6 @@
+import { formatCount, formatDuration, truncate } from "@trajectory/core";
+import type { Place } from "@trajectory/core/report";
 import type { VNode } from "preact";
-import type { Place } from "../../../core/src/report/rows.ts";
-import { formatCount, truncate } from "../../../core/src/text.ts";
-import { formatDuration } from "../../../core/src/units.ts";
 import { sessionLink } from "../address.ts";
 import type { Report } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";

@@ -1,7 +1,6 @@
+import { formatCount, formatDuration } from "@trajectory/core";
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { formatCount } from "../../../core/src/text.ts";
-import { formatDuration } from "../../../core/src/units.ts";
 import { useAnswer } from "../api/answer.ts";
 import { ask, readLink, saveLink, sessionPath } from "../api/http.ts";
 import type { Report } from "../api/shapes.ts";

@@ -1,4 +1,4 @@
-import { Line, type Restore, type SeqRange } from "../../../core/src/events/timeline.ts";
+import { Line, type Restore, type SeqRange } from "@trajectory/core/events";
 
 export interface RestorePlan {
   /** The last seq that the active line and the restored one have in common. */

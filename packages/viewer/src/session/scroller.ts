@@ -1,4 +1,4 @@
-import type { SeqRange } from "../../../core/src/events/timeline.ts";
+import type { SeqRange } from "@trajectory/core/events";
 import { viewerLimits } from "../limits.ts";
 import type { Feed, Place } from "./feed.ts";
 

@@ -1,7 +1,6 @@
+import { formatCount, shellWord } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { shellWord } from "../../../core/src/shell.ts";
-import { formatCount } from "../../../core/src/text.ts";
 import { useAnswer } from "../api/answer.ts";
 import { ask, sessionPath } from "../api/http.ts";
 import { useCaller } from "../api/permissions.ts";

@@ -1,4 +1,4 @@
-import { parseJson } from "../../../core/src/json/exact.ts";
+import { parseJson } from "@trajectory/core";
 import { changeQuery } from "../address.ts";
 import { type Answer, useAnswer } from "../api/answer.ts";
 import { askText, eventPath } from "../api/http.ts";

@@ -1,6 +1,6 @@
+import { asArray, asObject } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { asArray, asObject } from "../../../core/src/json/value.ts";
 import { sessionLink } from "../address.ts";
 import type { ReadEvent } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";

@@ -1,6 +1,6 @@
+import type { SeqRange } from "@trajectory/core/events";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import type { SeqRange } from "../../../core/src/events/timeline.ts";
 import { useStore } from "../store.ts";
 import { Failure, Loading } from "../ui/states.tsx";
 import { useSessionScope } from "./context.ts";

@@ -1,7 +1,6 @@
+import { formatDuration, stringifyJson } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useContext, useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { stringifyJson } from "../../../core/src/json/exact.ts";
-import { formatDuration } from "../../../core/src/units.ts";
 import { aroundMatch } from "../content/matches.ts";
 import { readable } from "../content/readable.ts";
 import { SearchContext, Text } from "../content/text.tsx";

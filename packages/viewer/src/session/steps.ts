@@ -1,4 +1,4 @@
-import { asString } from "../../../core/src/json/value.ts";
+import { asString } from "@trajectory/core";
 import type { ReadEvent } from "../api/shapes.ts";
 import { intentOf } from "./call.ts";
 

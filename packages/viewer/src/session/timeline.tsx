@@ -1,8 +1,7 @@
+import { dayMs, formatCount } from "@trajectory/core";
+import type { SeqRange } from "@trajectory/core/events";
 import type { TargetedEvent, VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { SeqRange } from "../../../core/src/events/timeline.ts";
-import { dayMs } from "../../../core/src/limits.ts";
-import { formatCount } from "../../../core/src/text.ts";
 import { clockTime, dayAndTime } from "../format.ts";
 import { viewerLimits } from "../limits.ts";
 import { type Store, useStore } from "../store.ts";

@@ -1,6 +1,6 @@
+import { formatCount } from "@trajectory/core";
+import { eventTypes } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import { eventTypes } from "../../../core/src/events/event.ts";
-import { formatCount } from "../../../core/src/text.ts";
 import { changeQuery } from "../address.ts";
 import { Button, Checkbox, SearchBox } from "../ui/controls.tsx";
 import { Menu } from "../ui/menu.tsx";

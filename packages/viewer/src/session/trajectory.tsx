@@ -1,8 +1,8 @@
+import { plural } from "@trajectory/core";
+import type { SeqRange } from "@trajectory/core/events";
+import { eventTypes } from "@trajectory/core/events";
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { eventTypes } from "../../../core/src/events/event.ts";
-import type { SeqRange } from "../../../core/src/events/timeline.ts";
-import { plural } from "../../../core/src/units.ts";
 import { changeQuery } from "../address.ts";
 import { patternFor } from "../content/matches.ts";
 import { SearchContext } from "../content/text.tsx";

@@ -1,6 +1,6 @@
+import { dayMs } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { dayMs } from "../../../core/src/limits.ts";
 import { useAnswer } from "../api/answer.ts";
 import { ask } from "../api/http.ts";
 import type { TeamStats } from "../api/shapes.ts";

@@ -1,6 +1,6 @@
+import { shellWord } from "@trajectory/core";
+import { localCaller } from "@trajectory/core/auth";
 import type { VNode } from "preact";
-import { localCaller } from "../../../core/src/auth/caller.ts";
-import { shellWord } from "../../../core/src/shell.ts";
 import { useCaller } from "../api/permissions.ts";
 import { serverUrl, trajectoryCommand } from "../commands.ts";
 import { Snippet } from "../ui/controls.tsx";

@@ -1,4 +1,4 @@
-import { dayMs } from "../../../core/src/limits.ts";
+import { dayMs } from "@trajectory/core";
 
 export interface Bar {
   /** Its first day's start, in UTC. */

@@ -1,5 +1,5 @@
+import { trailId } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import { trailId } from "../../../core/src/events/event.ts";
 import { sessionLink } from "../address.ts";
 import type { SessionInfo } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";

@@ -1,6 +1,6 @@
+import { formatBytes, plural } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { formatBytes, plural } from "../../../core/src/units.ts";
 import { changeQuery } from "../address.ts";
 import { useAnswer, useList, useRefresh } from "../api/answer.ts";
 import { ask, sessionPath } from "../api/http.ts";

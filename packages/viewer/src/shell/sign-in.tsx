@@ -1,6 +1,6 @@
+import type { SignIn } from "@trajectory/core/config";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { SignIn } from "../../../core/src/config/auth.ts";
 import { changeIdentity, credential } from "../api/credential.ts";
 import { ask, mePath } from "../api/http.ts";
 import { leaveToSignIn } from "../api/oidc.ts";

@@ -1,6 +1,6 @@
+import { localCaller } from "@trajectory/core/auth";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { localCaller } from "../../../core/src/auth/caller.ts";
 import { changeIdentity } from "../api/credential.ts";
 import { mayAudit, useCaller } from "../api/permissions.ts";
 import type { Caller } from "../api/shapes.ts";

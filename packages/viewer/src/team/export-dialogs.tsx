@@ -1,6 +1,6 @@
+import { formatBytes } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { formatBytes } from "../../../core/src/units.ts";
 import { useList, useRefresh } from "../api/answer.ts";
 import { saveLink, start } from "../api/http.ts";
 import type { DownloadableFile } from "../api/shapes.ts";

@@ -1,8 +1,8 @@
+import { plural } from "@trajectory/core";
+import { trailId } from "@trajectory/core/events";
+import { describeGaps } from "@trajectory/core/render";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { trailId } from "../../../core/src/events/event.ts";
-import { describeGaps } from "../../../core/src/exports/gaps.ts";
-import { plural } from "../../../core/src/units.ts";
 import { sessionLink } from "../address.ts";
 import { useList, useRefresh } from "../api/answer.ts";
 import type { ExportView } from "../api/shapes.ts";

@@ -1,6 +1,6 @@
+import type { Role } from "@trajectory/core/auth";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Role } from "../../../core/src/auth/caller.ts";
 import { useList } from "../api/answer.ts";
 import { ask } from "../api/http.ts";
 import type { KeyInfo } from "../api/shapes.ts";

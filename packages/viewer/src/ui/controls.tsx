@@ -1,7 +1,6 @@
+import { limits, visible } from "@trajectory/core";
 import type { ButtonHTMLAttributes, ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { limits } from "../../../core/src/limits.ts";
-import { visible } from "../../../core/src/text.ts";
 import { viewerLimits } from "../limits.ts";
 import { Icon, type IconName } from "./icon.tsx";
 import { useShortcuts } from "./shortcuts.ts";

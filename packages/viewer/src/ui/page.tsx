@@ -1,6 +1,6 @@
+import { visible } from "@trajectory/core";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { visible } from "../../../core/src/text.ts";
 
 export function useTitle(title: string): void {
   useEffect(() => {

@@ -1,5 +1,5 @@
+import { visible } from "@trajectory/core";
 import type { ComponentChildren, VNode } from "preact";
-import { visible } from "../../../core/src/text.ts";
 import type { Answer, List } from "../api/answer.ts";
 import type { Problem } from "../api/problem.ts";
 import { Button } from "./controls.tsx";

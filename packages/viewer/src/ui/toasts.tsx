@@ -1,5 +1,5 @@
+import { visible } from "@trajectory/core";
 import type { VNode } from "preact";
-import { visible } from "../../../core/src/text.ts";
 import { problemOf } from "../api/problem.ts";
 import { viewerLimits } from "../limits.ts";
 import { Store, useStore } from "../store.ts";

@@ -1,0 +1,5 @@
+/** The stack as this repository deploys it. Only index.ts is published. */
+
+export { createCdkApp, type Outputs } from "./app.ts";
+export { Athena } from "./athena.ts";
+export { nextSteps } from "./next-steps.ts";

@@ -1,0 +1,27 @@
+/** Errors, limits, exact JSON and text: what every other layer uses. */
+
+export {
+  type ErrorKind,
+  errorFields,
+  isKind,
+  messageOf,
+  TrajectoryError,
+  unsupportedFormat,
+} from "./errors.ts";
+export { newId, padded } from "./ids.ts";
+export { parseJson, sameJson, stringifyJson } from "./json/exact.ts";
+export { measureValue, minify, rawElements, rawMembers, skipSpace, skipString } from "./json/scan.ts";
+export {
+  asArray,
+  asCount,
+  asObject,
+  asString,
+  ExactNumber,
+  isObject,
+  type Json,
+  type JsonObject,
+} from "./json/value.ts";
+export { dayMs, hourMs, limits, minuteMs, secondMs } from "./limits.ts";
+export { shellWord } from "./shell.ts";
+export { bytesPerCharMax, formatCount, preview, truncate, visible } from "./text.ts";
+export { formatBytes, formatDuration, plural } from "./units.ts";

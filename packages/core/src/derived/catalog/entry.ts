@@ -1,0 +1,120 @@
+import { hash } from "node:crypto";
+import { type Access, type Head, trailId } from "../../events/event.ts";
+import type { Row, RowKey } from "../../ports/rows.ts";
+import type { Counters } from "../../session/counters.ts";
+import type { SummaryData } from "../../session/summary.ts";
+
+/** A session as it was when the catalog last looked. */
+export interface Listing {
+  access: Access;
+  head: Head;
+  sizeBytes: number;
+  updatedAt: number;
+  summary: SummaryData;
+  counters: Counters;
+  pendingApprovals: number;
+}
+
+/** What the catalog knows of a session. All of it can be worked out again, and any of it may lag. */
+export interface CatalogEntry {
+  id: string;
+  /** Absent until the session's first commit is seen, and again once it is purged. */
+  listing?: Listing;
+  /** How far the projector has got. */
+  projectedSeq?: number;
+  /** The seqs of the snapshots that are kept, ascending. */
+  snapshots?: number[];
+  /** One more, off the interval and unlisted, after a restore that may have left the others off the line. */
+  restoreSnapshot?: number;
+  sealedSeq?: number;
+  /** How far the archive reaches. */
+  archivedSeq?: number;
+  /** The size of the records that have left the table for segments or the archive. */
+  rolledBytes?: number;
+  /** When the lifecycle job should next look at it. */
+  dueAt?: number;
+  sweptAt?: number;
+  /** When the lifecycle job began to project or archive it. If that is still here later, it may have killed the job. */
+  triedAt?: number;
+  hold?: boolean;
+  purgedAt?: number;
+  purgeSealed?: boolean;
+  /** Its content has been erased for the second and last time. */
+  erased?: boolean;
+  /** Of a purged fork: its parent, through which its own forks are still found. */
+  forkOf?: string;
+}
+
+/** The seqs of all of a session's snapshots, ascending. */
+export function allSnapshots({ snapshots = [], restoreSnapshot }: Partial<CatalogEntry> = {}): number[] {
+  return restoreSnapshot === undefined ? snapshots : [...snapshots, restoreSnapshot].sort((a, b) => a - b);
+}
+
+export const statuses = ["active", "archived"] as const;
+
+export type Status = (typeof statuses)[number];
+
+export function statusAt(entry: CatalogEntry | undefined, headSeq: number): Status {
+  return entry?.archivedSeq === headSeq ? "archived" : "active";
+}
+
+// A DynamoDB partition takes 1,000 writes a second, and keys that only grow cannot be split. Both counts
+// are part of the stored format.
+export const tableShards = 64;
+export const indexShards = 8;
+
+export const everyIndexShard = Array.from({ length: indexShards }, (_, shard) => shard);
+
+const digest = (id: string): Buffer => hash("sha256", id, "buffer");
+
+export const tablePartition = (shard: number): string => `s${shard}`;
+
+export function entryKey(id: string): RowKey {
+  return { partition: tablePartition(digest(id).readUInt8() % tableShards), sort: id };
+}
+
+export const statusPartition = (status: Status, shard: number): string =>
+  `${status === "active" ? "a" : "z"}${shard}`;
+
+/** A time or size as text that sorts in numeric order. Short, since an item over 1 KB costs double. */
+export const sortable = (count: number): string => Math.floor(count).toString(36).padStart(9, "0");
+
+export const indexShardOf = (id: string): number => digest(id).readUInt8() % indexShards;
+
+const placeAt = (id: string, count: number): string =>
+  sortable(count) + digest(id).toString("base64url", 1, 7);
+
+export const sortOrders = ["updated", "created", "size"] as const;
+
+export type SortOrder = (typeof sortOrders)[number];
+
+/** Where a session stands in an order. It is the same in every index, so a cursor holds in any of them. */
+export function placeOf(id: string, { updatedAt, summary, sizeBytes }: Listing, order: SortOrder): string {
+  return placeAt(id, { updated: updatedAt, created: summary.createdAt, size: sizeBytes }[order]);
+}
+
+/** The indexes in which an entry stands. Those that hold work are sparse, so finding it reads nothing else. */
+export function indexesOf(entry: CatalogEntry): NonNullable<Row["indexes"]> {
+  const { id, listing, dueAt } = entry;
+  const shard = indexShardOf(id);
+  const at = (partition: string | number, count: number): RowKey => ({
+    partition: String(partition),
+    sort: placeAt(id, count),
+  });
+
+  const indexes: NonNullable<Row["indexes"]> = {};
+  if (dueAt !== undefined) indexes.due = at(shard, dueAt);
+  const unsealed = listing
+    ? listing.head.seq > (entry.sealedSeq ?? 0)
+    : entry.purgedAt !== undefined && !entry.purgeSealed;
+  if (unsealed) indexes.unsealed = at(shard, 0);
+  if (entry.forkOf) indexes.parent = at(entry.forkOf, 0);
+  if (!listing || id === trailId) return indexes;
+
+  const { summary, updatedAt } = listing;
+  const partition = statusPartition(statusAt(entry, listing.head.seq), shard);
+  for (const order of sortOrders) indexes[order] = { partition, sort: placeOf(id, listing, order) };
+  if (summary.parentId) indexes.parent = at(summary.parentId, summary.createdAt);
+  if (listing.pendingApprovals > 0) indexes.waiting = at(shard, updatedAt);
+  return indexes;
+}

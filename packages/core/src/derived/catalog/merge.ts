@@ -1,0 +1,37 @@
+import { allRows } from "../../ports/documents.ts";
+import type { IndexName, Row, RowQuery, RowStore } from "../../ports/rows.ts";
+
+export type IndexQuery = Omit<RowQuery, "partition"> & { index: IndexName };
+
+export const placeIn = (row: Row, index: IndexName): string => row.indexes?.[index]?.sort ?? "";
+
+/** Merges sources that are each in order. Each is read only as far as needed. */
+export async function* merged<T>(
+  sources: readonly (AsyncIterator<T> | Iterator<T>)[],
+  comesFirst: (a: T, b: T) => boolean,
+): AsyncGenerator<T> {
+  const firstReads = sources.map(async (source): Promise<T | undefined> => (await source.next()).value);
+  // A fault waits for the other reads, or Lambda would freeze them and run them in a later invocation.
+  await Promise.allSettled(firstReads);
+  const fronts: (T | undefined)[] = await Promise.all(firstReads);
+  for (;;) {
+    let best: T | undefined;
+    for (const front of fronts) if (front && (!best || comesFirst(front, best))) best = front;
+    if (!best) return;
+    yield best;
+    const position = fronts.indexOf(best);
+    fronts[position] = (await sources[position]?.next())?.value;
+  }
+}
+
+/** The rows of several partitions of an index, in the index's order. */
+export function mergedRows(
+  store: RowStore,
+  partitions: readonly string[],
+  query: IndexQuery,
+): AsyncGenerator<Row> {
+  return merged(
+    partitions.map((partition) => allRows(store, { ...query, partition })),
+    (a, b) => placeIn(a, query.index) < placeIn(b, query.index) !== (query.descending ?? false),
+  );
+}

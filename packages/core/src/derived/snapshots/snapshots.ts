@@ -1,0 +1,74 @@
+import { hash } from "node:crypto";
+import { parseJson, stringifyJson } from "../../base/json/exact.ts";
+import type { Layout } from "../../log/layout.ts";
+import type { StoredIndex } from "../../log/session-index.ts";
+import type { Commit } from "../../ports/commits.ts";
+import type { ObjectStore } from "../../ports/objects.ts";
+import type { StoredState } from "../../session/line-state.ts";
+import type { SummaryData } from "../../session/summary.ts";
+import type { Tally } from "../../session/tally.ts";
+
+export const snapshotFormat = 1;
+
+/** All that replaying a session up to `seq` would tell. */
+export interface Snapshot {
+  format: number;
+  sessionId: string;
+  seq: number;
+  /** The chain hash at `seq`. */
+  hash: string;
+  state: StoredState;
+  summary: SummaryData;
+  tally: Tally;
+  index: StoredIndex;
+}
+
+// The file is the snapshot's JSON with one more member at the end: the SHA-256 of all before it.
+const checksumMember = (body: string): string => `,"sha256":"${hash("sha256", body, "hex")}"}`;
+const checksumChars = checksumMember("").length;
+
+/** Snapshots are derived. One that is missing, damaged or of another format is passed over. */
+export class Snapshots {
+  constructor(
+    private readonly objects: ObjectStore,
+    private readonly layout: Layout,
+    /** The seqs at which a session has snapshots, in rising order. */
+    private readonly list: (sessionId: string) => Promise<readonly number[]>,
+  ) {}
+
+  /** The newest usable snapshot up to `head` whose seq `accept` allows. */
+  async newest(
+    head: Commit,
+    accept: (seq: number) => boolean = () => true,
+    listed?: readonly number[],
+  ): Promise<Snapshot | undefined> {
+    const seqs = listed ?? (await this.list(head.sessionId));
+    for (const seq of seqs.toReversed()) {
+      const snapshot = seq <= head.last && accept(seq) ? await this.get(head.sessionId, seq) : undefined;
+      if (snapshot) return snapshot;
+    }
+    return undefined;
+  }
+
+  async get(sessionId: string, seq: number): Promise<Snapshot | undefined> {
+    const text = (await this.objects.get(this.layout.snapshot(sessionId, seq)))?.toString() ?? "";
+    const body = text.slice(0, -checksumChars);
+    if (text !== body + checksumMember(body) || body === "") return undefined;
+    const snapshot = parseJson(`${body}}`) as unknown as Snapshot;
+    return snapshot.format === snapshotFormat && snapshot.sessionId === sessionId && snapshot.seq === seq
+      ? snapshot
+      : undefined;
+  }
+
+  async put(snapshot: Snapshot): Promise<void> {
+    const body = stringifyJson(snapshot).slice(0, -1);
+    await this.objects.replace(
+      this.layout.snapshot(snapshot.sessionId, snapshot.seq),
+      Buffer.from(body + checksumMember(body)),
+    );
+  }
+
+  delete(sessionId: string, seq: number): Promise<void> {
+    return this.objects.delete(this.layout.snapshot(sessionId, seq));
+  }
+}

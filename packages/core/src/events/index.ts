@@ -1,0 +1,33 @@
+/** Events, the records that store them, and the hash chain. */
+
+export { parseBatch } from "./batch.ts";
+export { chainHash, genesisHash } from "./chain.ts";
+export {
+  type EventType,
+  eventIdPattern,
+  eventTypes,
+  type Head,
+  type NewEvent,
+  type ReadEvent,
+  type RecordedEvent,
+  serverFields,
+  sessionIdPattern,
+  trailId,
+} from "./event.ts";
+export {
+  actorSchema,
+  anyObjectSchema,
+  eventIdSchema,
+  eventTypeSchema,
+  expectedSeqSchema,
+  explainIssues,
+  nameSchema,
+  newEventSchema,
+  sessionIdSchema,
+} from "./event-schema.ts";
+export { tooDeep } from "./incoming.ts";
+export { joinOverflow, splitOverflow } from "./overflow.ts";
+export { parsePeriod } from "./period.ts";
+export { LogRecord, type MarkedRecord, markedJson, splitRecords } from "./record.ts";
+export { Line, type Restore, type SeqRange } from "./timeline.ts";
+export { parseTimestamp } from "./timestamp.ts";

@@ -1,0 +1,28 @@
+/** Exports of one session and of the whole team. */
+
+export { type BundlePeriod, planBundle, planParts } from "./bundle-plan.ts";
+export {
+  type AuditFormat,
+  auditFormats,
+  type ExportFilter,
+  type StageName,
+  type TeamExport,
+} from "./export.ts";
+export { exportLimits } from "./limits.ts";
+export { eventsTable, savedQueries } from "./queries.ts";
+export { ExportRegistry, exportIdPattern } from "./registry.ts";
+export { resumeScheduledExport, runScheduledExport } from "./scheduled.ts";
+export { scheduledColumns } from "./scheduled-rows.ts";
+export { type FileRequest, jsonFile, type SessionFile, sessionFile, storeFile } from "./session-files.ts";
+export { ExportStages } from "./stages.ts";
+export { scheduledFolder } from "./stretches.ts";
+export {
+  currentExport,
+  type DownloadableFile,
+  type ExportView,
+  filesOf,
+  listExports,
+  scheduledFiles,
+  viewOf,
+} from "./views.ts";
+export { Workspace } from "./workspace.ts";

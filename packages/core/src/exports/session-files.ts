@@ -1,0 +1,69 @@
+import { newId } from "../base/ids.ts";
+import { stringifyJson } from "../base/json/exact.ts";
+import { stateAt } from "../derived/catalog/queries.ts";
+import type { StoredFile } from "../jobs/job.ts";
+import type { Commit } from "../ports/commits.ts";
+import { buildContext, type ContextFormat } from "../render/context/context.ts";
+import { type ExportFormatName, exportFormats } from "../render/formats.ts";
+import { buildReport } from "../report/report.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+
+/** The things that are made from a whole session, and so may be too large for a response or too slow for a request. */
+export type FileRequest =
+  | { kind: "export"; format: ExportFormatName }
+  | { kind: "report" }
+  | { kind: "state"; seq: number }
+  | { kind: "context"; seq: number; format: ContextFormat };
+
+export interface SessionFile {
+  filename: string;
+  contentType: string;
+  /** Made as it is read. */
+  body: AsyncIterable<Buffer>;
+}
+
+export function jsonFile(filename: string, make: () => Promise<unknown>): SessionFile {
+  async function* body(): AsyncGenerator<Buffer> {
+    yield Buffer.from(stringifyJson(await make()));
+  }
+  return { filename, contentType: "application/json", body: body() };
+}
+
+export function sessionFile(
+  runtime: Pick<Runtime, "config" | "log" | "snapshots">,
+  head: Commit,
+  request: FileRequest,
+): SessionFile {
+  const { log, config } = runtime;
+  const { sessionId } = head;
+  const filename = `${sessionId}-${request.kind}.json`;
+  switch (request.kind) {
+    case "export": {
+      const { extension, contentType, render } = exportFormats[request.format];
+      return {
+        filename: `${sessionId}.${extension}`,
+        contentType,
+        body: render(sessionId, log.marked(head)),
+      };
+    }
+    case "report":
+      return jsonFile(filename, () => buildReport(sessionId, log.marked(head), config.report));
+    case "state":
+      return jsonFile(filename, async () => ({ sessionId, ...(await stateAt(runtime, head, request.seq)) }));
+    case "context":
+      return jsonFile(filename, () => buildContext(request.format, log.lineRecords(head, request.seq)));
+  }
+}
+
+/** Where a session's downloads are in the exports bucket, for a purge to erase. */
+export const downloadsFolder = (sessionId: string): string => `sessions/${sessionId}/`;
+
+export async function storeFile(
+  { backends }: Pick<Runtime, "backends">,
+  sessionId: string,
+  file: SessionFile,
+): Promise<StoredFile> {
+  const key = `${downloadsFolder(sessionId)}${newId("file", backends.random)}`;
+  await backends.exports.create(key, file.body);
+  return { key, filename: file.filename, contentType: file.contentType };
+}

@@ -1,0 +1,43 @@
+import { type Stats, statNames } from "../derived/stats/row.ts";
+import { isoTime, type Table } from "../render/audit-tables.ts";
+
+/** A session's events that are in the export, added up. */
+export interface SessionRow {
+  id: string;
+  title?: string;
+  parentId?: string;
+  firstSeq: number;
+  lastSeq: number;
+  earliest: number | null;
+  latest: number | null;
+  stats: Stats;
+}
+
+const sessionCounts = statNames.filter((name) => name !== "sessions");
+
+export const sessionTable: Table<SessionRow> = {
+  columns: [
+    "session_id",
+    "project",
+    "owner",
+    "title",
+    "parent_id",
+    "first_seq",
+    "last_seq",
+    "earliest",
+    "latest",
+    ...sessionCounts,
+  ],
+  cells: ({ id, title, parentId, firstSeq, lastSeq, earliest, latest, stats }, { project, owner }) => [
+    id,
+    project,
+    owner,
+    title,
+    parentId,
+    firstSeq,
+    lastSeq,
+    isoTime(earliest),
+    isoTime(latest),
+    ...sessionCounts.map((name) => stats[name]),
+  ],
+};

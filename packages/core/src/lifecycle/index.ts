@@ -1,0 +1,9 @@
+/** Rotation, the archive, holds, purges and repair. */
+
+export { type Archived, archiveIdle } from "./archiving.ts";
+export { backfill } from "./backfill.ts";
+export { type CleanCandidate, type Cleaned, clean, type Doomed, planClean } from "./clean.ts";
+export { liftHold, placeHold } from "./holds.ts";
+export { runLifecycle } from "./lifecycle.ts";
+export { lifecycleLimits } from "./limits.ts";
+export type { SpareReason } from "./purge.ts";

@@ -1,0 +1,34 @@
+/** The ledger's formats, and their offline checks. */
+
+export type { Service } from "./behind.ts";
+export type { Link } from "./chain-check.ts";
+export { checkpointText, openCheckpoint } from "./checkpoint.ts";
+export { readManifest, verifyOrigin } from "./export.ts";
+export type { Folder } from "./folder.ts";
+export { Histories, type History } from "./histories.ts";
+export { type Entry, headSchema, leafId, parseLeaf } from "./leaf.ts";
+export { proofLimits } from "./limits.ts";
+export { linesOf } from "./lines.ts";
+export {
+  describeFile,
+  type Manifest,
+  manifestFile,
+  manifestHash,
+  manifestSchema,
+  manifestSignatureFile,
+  manifestText,
+  openManifestSignature,
+} from "./manifest.ts";
+export { openNote, signNote, VerifierKey } from "./note.ts";
+export {
+  consistencyNodes,
+  inclusionNodes,
+  provesConsistency,
+  provesInclusion,
+  RangeCheck,
+  type TreeHead,
+} from "./paths.ts";
+export { pulledFiles, pulledVersion, verifyPulled } from "./pulled.ts";
+export { checkRecords, concludeSession, linkedLeaves, provenLeaves, type SessionProof } from "./session.ts";
+export { Frontier, fromBase64, leafHash, subtreesOf, toBase64 } from "./tree.ts";
+export { isoTime, type Purge, Verdict } from "./verdict.ts";

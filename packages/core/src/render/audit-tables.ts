@@ -1,0 +1,38 @@
+import { type ApprovalRow, approvalRowSchema, type FileRow, fileRowSchema } from "../report/rows.ts";
+import type { Cell } from "./csv.ts";
+
+/** What every table says of a row's session. */
+export interface Whose {
+  project: string;
+  owner: string;
+}
+
+export interface Table<Row> {
+  columns: readonly string[];
+  cells(row: Row, whose: Whose): Cell[];
+}
+
+export const isoTime = (ms: number | null | undefined): string | null =>
+  typeof ms === "number" ? new Date(ms).toISOString() : null;
+
+/** A report's rows as they are, with the session's project and owner, and times that a person can read. */
+function tableOf<Row extends { session_id: string; timestamp: number }>(
+  fields: (keyof Row & string)[],
+): Table<Row> {
+  const rest = fields.filter((name) => name !== "session_id");
+  return {
+    columns: ["session_id", "project", "owner", "time", ...rest],
+    cells: (row, { project, owner }) => [
+      row.session_id,
+      project,
+      owner,
+      isoTime(row.timestamp),
+      ...rest.map((name) =>
+        name === "requested_at" ? isoTime(row[name] as number | null) : (row[name] as Cell),
+      ),
+    ],
+  };
+}
+
+export const approvalTable = tableOf<ApprovalRow>(approvalRowSchema.keyof().options);
+export const fileTable = tableOf<FileRow>(fileRowSchema.keyof().options);

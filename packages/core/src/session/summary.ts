@@ -1,0 +1,76 @@
+import { asObject, asString } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
+import { preview, truncate } from "../base/text.ts";
+import { type RecordedEvent, sessionIdPattern } from "../events/event.ts";
+import type { LogRecord } from "../events/record.ts";
+import { countEvent, emptyTally, type Tally } from "./tally.ts";
+
+export const relations = ["fork", "claimed_fork", "subagent"] as const;
+
+/** What a list shows of a session. */
+export interface SummaryData {
+  title?: string;
+  /** The start of the first user message. */
+  preview?: string;
+  parentId?: string;
+  relation?: (typeof relations)[number];
+  /** When its first own record was received, and that event's own time. */
+  createdAt: number;
+  startedAt: number;
+  /** The earliest and latest timestamp of its own records, which lets an export of a period pass it by. */
+  timestamps?: [min: number, max: number];
+}
+
+const previewCharsMax = 80;
+
+export class Summary {
+  readonly data: SummaryData;
+
+  /** Unlike a state's, this counts restored-away events, and not inherited ones. */
+  readonly tally: Tally;
+
+  constructor(
+    private readonly sessionId: string,
+    from?: { summary?: SummaryData; tally?: Tally },
+  ) {
+    this.data = { createdAt: 0, startedAt: 0, ...from?.summary };
+    this.tally = structuredClone(from?.tally) ?? emptyTally();
+  }
+
+  static of(sessionId: string, records: readonly LogRecord[]): Summary {
+    const summary = new Summary(sessionId);
+    for (const record of records) summary.add(record);
+    return summary;
+  }
+
+  add(record: LogRecord): void {
+    const { data } = this;
+    const { type, sessionId, receivedAt, timestamp } = record.header;
+    if (type === "session.created" && data.title === undefined) this.#entitle(record.event.data.title);
+    if (type === "session.config_changed") this.#entitle(asObject(record.event.data.config).title);
+    if (type === "user.message" && data.preview === undefined) {
+      data.preview = preview(asString(record.event.data.content) ?? "", previewCharsMax) || undefined;
+    }
+    if (sessionId !== this.sessionId) return;
+    data.createdAt ||= receivedAt;
+    data.startedAt ||= timestamp;
+    const [min, max] = data.timestamps ?? [timestamp, timestamp];
+    data.timestamps = [Math.min(min, timestamp), Math.max(max, timestamp)];
+    countEvent(this.tally, record.event);
+    if (type === "session.created" || type === "session.forked") this.#link(record.event);
+  }
+
+  #entitle(title: unknown): void {
+    if (typeof title === "string") this.data.title = truncate(title, limits.titleCharsMax);
+  }
+
+  /** A claim never replaces what the server knows. */
+  #link({ type, verified, data }: RecordedEvent): void {
+    const parentId = asString(data.parentSessionId) ?? "";
+    if (this.data.relation === "fork" || !sessionIdPattern.test(parentId) || parentId === this.sessionId)
+      return;
+    this.data.parentId = parentId;
+    if (type === "session.created") this.data.relation = "subagent";
+    else this.data.relation = verified ? "fork" : "claimed_fork";
+  }
+}
