@@ -8,17 +8,20 @@ import { removeFolder, startTestServer, type TestServer, temporaryFolder } from 
 import { breaksBetween } from "./breaks.ts";
 
 // Each folder was written by record-release.ts at the release that it is named for, and is never changed.
+// 0.1.0-before-rollups has sessions with no roll-ups and no entries in the indexes by owner and project.
 const fixtures = join(import.meta.dirname, "fixtures");
 
 describe.each(readdirSync(fixtures))("what release %s left", (release) => {
   const read = (name: string) => JSON.parse(readFileSync(join(fixtures, release, name), "utf8"));
-  const { sessions, verifierKey, agentKey } = read("expected.json");
+  const { sessions, verifierKey, agentKey, answers, storedExport } = read("expected.json");
   let data: string;
   let server: TestServer;
   beforeAll(async () => {
     data = await temporaryFolder();
     execFileSync("tar", ["-xzf", join(fixtures, release, "data.tar.gz"), "-C", data]);
-    server = await startTestServer({ data, auth: true, dynamodbUrl: undefined, s3Url: undefined });
+    // Archiving by age would make the answers depend on the day that the test is run.
+    const config = { storage: { archive: { enabled: false } } };
+    server = await startTestServer({ data, config, auth: true, dynamodbUrl: undefined, s3Url: undefined });
   });
   afterAll(async () => {
     await server.close();
@@ -44,6 +47,24 @@ describe.each(readdirSync(fixtures))("what release %s left", (release) => {
     expect((await api.get("/v1/me", { headers: { authorization: `Bearer ${agentKey}` } })).body.actor).toBe(
       "key:agent",
     );
+  });
+
+  it.runIf(answers)(
+    "has its statistics, waiting requests and snapshots, also after maintenance",
+    async () => {
+      for (const job of [undefined, "lifecycle"]) {
+        if (job) expect((await server.api.runJob(job)).status).toBe(200);
+        for (const [path, answer] of Object.entries(answers))
+          expect((await server.api.get(path)).body, path).toMatchObject(answer);
+      }
+    },
+  );
+
+  it.runIf(storedExport)("serves its stored export", async () => {
+    const files = {};
+    for (const { path, url } of (await server.api.get(`/v1/exports/${storedExport.id}`)).body.files)
+      files[path] = (await server.api.get(url)).text;
+    expect(files).toEqual(storedExport.files);
   });
 
   it("knows its ids, takes appends, and verifies with its downloads", async () => {
