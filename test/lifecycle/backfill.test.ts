@@ -43,7 +43,7 @@ it("gives an older folder its cards and roll-ups over several runs, and counts t
   for await (const { entry } of catalog.sorted("created")) {
     for (const scope of scopesOf(entry.listing.access)) {
       const ids = [];
-      for await (const { id } of catalog.cards.placed([scope], "created", undefined)) ids.push(id);
+      for await (const { id } of catalog.scopes.sorted([scope], "created", undefined)) ids.push(id);
       carded.push(ids.includes(entry.id));
     }
   }

@@ -161,10 +161,7 @@ it("keeps a session in its place when it wakes at any storage call of its filing
         return perform();
       }),
     );
-    const open = await catalog.cards.unplaced(
-      scopesOf({ owner: "key:ann", project: "web" }).slice(1),
-      "size",
-    );
+    const open = await catalog.scopes.busyIn(scopesOf({ owner: "key:ann", project: "web" }).slice(1), "size");
     expect([...open]).toEqual(woke ? ["s0"] : []);
   }
 });
@@ -190,7 +187,7 @@ it("keeps to the team's index rather than look up more busy sessions than fit in
   const { catalog } = rig.coldFunction();
   const { listing } = await catalog.get("s0");
   const busy = Array.from({ length: catalogLimits.unplacedMax }, (_, n) => `busy${n}`);
-  await pMap(busy, (id) => catalog.cards.open(id, listing), { concurrency: 8 });
+  await pMap(busy, (id) => catalog.scopes.markBusy(id, listing), { concurrency: 8 });
 
   const { backends, calls } = counting(rig.backends);
   expect(await pages(agent, {}, backends)).toEqual([["s0"]]);

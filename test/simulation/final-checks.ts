@@ -2,9 +2,9 @@ import { hourMs } from "@trajectory/core";
 import { Client } from "./client.ts";
 import { runScheduled } from "./operator.ts";
 import {
-  checkCards,
   checkLedger,
   checkScheduledExport,
+  checkScopeIndex,
   checkStats,
   checkTeamExports,
 } from "./team-checks.ts";
@@ -23,7 +23,7 @@ export async function settle(world: World) {
 }
 
 export async function checkEnd(world: World) {
-  for (const check of [checkCards, checkLedger, checkScheduledExport, checkTeamExports, checkStats])
+  for (const check of [checkScopeIndex, checkLedger, checkScheduledExport, checkTeamExports, checkStats])
     await check(world);
   for (const [id, session] of world.truth.sessions) {
     if (session.lines.length === 0) continue;

@@ -107,7 +107,7 @@ export async function checkStats(world: World) {
 }
 
 /** Each session that is kept is filed where its entry stands, in each of its scopes, and no other has a card. */
-export async function checkCards(world: World) {
+export async function checkScopeIndex(world: World) {
   const { truth } = world;
   const { catalog } = world.coldInstance().runtime;
   const kept = teamSessions(world).filter((id) => truth.of(id).lines.length > 0 && !truth.of(id).purged);
@@ -115,11 +115,11 @@ export async function checkCards(world: World) {
   for (const scope of scopesOf({ owner: localCaller.actor, project: defaultProject })) {
     for (const order of sortOrders) {
       const filed = [];
-      for await (const { id, place } of catalog.cards.placed([scope], order, undefined))
+      for await (const { id, place } of catalog.scopes.sorted([scope], order, undefined))
         filed.push(`${id} ${place}`);
       const expected = entries.map(({ id, listing }) => `${id} ${placeOf(id, listing, order)}`);
       truth.require(sameNames(filed, expected), `the cards by ${order} are ${filed}, not ${expected}`);
     }
   }
-  truth.require((await catalog.cards.unfiled().next()).done, "a card was never filed");
+  truth.require((await catalog.scopes.allBusy().next()).done, "a card was never filed");
 }

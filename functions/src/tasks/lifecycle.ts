@@ -1,7 +1,13 @@
 import { asCount, type JsonObject, limits } from "@trajectory/core";
 import { resumeScheduledExport } from "@trajectory/core/exports";
 import { Budget } from "@trajectory/core/jobs";
-import { type Archived, archiveIdle, clean, type Doomed, runLifecycle } from "@trajectory/core/lifecycle";
+import {
+  type Archived,
+  archiveIdle,
+  clean,
+  type PurgeTarget,
+  runLifecycle,
+} from "@trajectory/core/lifecycle";
 import type { Runtime } from "@trajectory/core/runtime";
 import type { Work } from "./work.ts";
 
@@ -19,7 +25,7 @@ export function lifecycleWork(runtime: Runtime): Work {
         return { result: { ...run, ...carried(run, progress) } };
       },
       "lifecycle.clean": async ({ sessions }, context) => ({
-        result: await clean(runtime, sessions as Doomed[], context),
+        result: await clean(runtime, sessions as PurgeTarget[], context),
       }),
     },
   };

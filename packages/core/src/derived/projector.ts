@@ -7,7 +7,7 @@ import { type Catalog, listingOf } from "./catalog/catalog.ts";
 import { allSnapshots, type CatalogEntry, type Listing } from "./catalog/entry.ts";
 import { catalogLimits } from "./catalog/limits.ts";
 import { Replay, type ReplayParts } from "./snapshots/replay.ts";
-import { StatsTally } from "./stats/tally.ts";
+import { StatsTally } from "./stats/follower.ts";
 
 export interface ProjectorParts extends ReplayParts {
   backends: Backends;
@@ -94,7 +94,7 @@ export class Projector {
 
     const listing = listingOf(head, replay.summary, (await replay.state(head)).pendingApprovals.length);
     const awake = lastUpdate !== undefined && backends.clock.now() - lastUpdate < catalogLimits.awakeMs;
-    if (!awake && hasBegun(listing)) await catalog.cards.open(head.sessionId, listing);
+    if (!awake && hasBegun(listing)) await catalog.scopes.markBusy(head.sessionId, listing);
     const dropped = new Set<number>();
     const updated = await catalog.update(head.sessionId, (current) => {
       if (current.purgedAt) return undefined;

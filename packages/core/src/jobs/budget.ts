@@ -41,7 +41,7 @@ export class Budget {
   }
 
   /** A share of what is left, so that one kind of work cannot starve the next. */
-  share(fraction: number): Budget {
+  portion(fraction: number): Budget {
     const now = this.clock.now();
     return new Budget(this.clock, now + (this.#stopAt - now) * fraction);
   }

@@ -4,8 +4,8 @@ import type { Budget } from "../jobs/budget.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
 import { lifecycleLimits } from "./limits.ts";
-import { archive } from "./roll.ts";
-import { tend } from "./tend.ts";
+import { maintainSession } from "./maintenance.ts";
+import { archive } from "./write-segments.ts";
 
 export interface Archived {
   archived: number;
@@ -79,6 +79,6 @@ async function archiveIfIdle(runtime: Runtime, id: string, cutoff: number, budge
     return false;
   }
   const listed = await archive(runtime, head, budget);
-  if (listed) await tend(runtime, id, budget, listed);
+  if (listed) await maintainSession(runtime, id, budget, listed);
   return listed !== undefined;
 }

@@ -9,8 +9,8 @@ import { type StatsRow, statsIndexes, statsPartition, statsShards } from "../der
 import type { Budget } from "../jobs/budget.ts";
 import type { Row } from "../ports/rows.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { isQuiet } from "./filing.ts";
 import { lifecycleLimits } from "./limits.ts";
+import { isQuiet } from "./quiet-sessions.ts";
 
 const statsPartitions = statsShards.map(statsPartition);
 const partitions = [
@@ -37,7 +37,7 @@ export async function backfill(
     const { id, listing, projectedSeq } = JSON.parse(row.body) as CatalogEntry;
     if (!listing) return;
     const settled = projectedSeq === listing.head.seq && isQuiet(listing, startedAt);
-    await (settled ? catalog.cards.file(id, listing) : catalog.cards.open(id, listing));
+    await (settled ? catalog.scopes.markQuiet(id, listing) : catalog.scopes.markBusy(id, listing));
   };
   const markWaiting = async (row: Row): Promise<void> => {
     const indexes = statsIndexes(row, JSON.parse(row.body) as StatsRow);

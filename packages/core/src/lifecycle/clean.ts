@@ -1,5 +1,5 @@
-import type { ListPage } from "../derived/catalog/queries.ts";
 import { type SessionInfo, sessionInfo } from "../derived/catalog/session.ts";
+import type { ListPage } from "../derived/queries.ts";
 import { trailId } from "../events/event.ts";
 import { Budget } from "../jobs/budget.ts";
 import type { JobContext } from "../jobs/job.ts";
@@ -9,8 +9,8 @@ import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
 import { isTombstone } from "./erase.ts";
 import { holdOn } from "./holds.ts";
+import { maintainSession } from "./maintenance.ts";
 import { isRetained, obstacleTo, purge, type SpareReason } from "./purge.ts";
-import { tend } from "./tend.ts";
 
 export interface CleanCandidate extends SessionInfo {
   /** Why a clean would leave it, or null if it would purge it. */
@@ -46,7 +46,7 @@ async function forksOf(runtime: Pick<Runtime, "catalog">, sessionId: string): Pr
 }
 
 /** A session as someone saw it when they agreed to its purge. */
-export type Doomed = { id: string; seq: number };
+export type PurgeTarget = { id: string; seq: number };
 
 export type Cleaned = {
   purged: string[];
@@ -58,7 +58,7 @@ export type Cleaned = {
 /** Purges archived sessions: seals what is left of them, puts their tombstones, erases them and seals that. */
 export async function clean(
   runtime: Runtime,
-  sessions: readonly Doomed[],
+  sessions: readonly PurgeTarget[],
   { actor, deadline }: JobContext,
 ): Promise<Cleaned> {
   const { backends, log, jobs } = runtime;
@@ -93,7 +93,8 @@ export async function clean(
         : "unsealed";
     if (reason) result.spared.push({ id, reason });
     else result.purged.push(id);
-    if (!reason && !(await attempt(runtime, id, () => tend(runtime, id, budget)))) result.failed.push(id);
+    if (!reason && !(await attempt(runtime, id, () => maintainSession(runtime, id, budget))))
+      result.failed.push(id);
   }
   await seal(result.purged.length > 0 ? [...result.purged, trailId] : []);
   return result;

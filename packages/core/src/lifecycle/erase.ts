@@ -38,7 +38,7 @@ export async function erase(
   }
   await backends.exports.erase(downloadsFolder(sessionId));
   await purgeFromExports(runtime, tombstone);
-  await runtime.catalog.cards.remove(sessionId, tombstone.access);
+  await runtime.catalog.scopes.remove(sessionId, tombstone.access);
 
   for await (const page of commitPages(backends, sessionId, last)) {
     const ready = page.filter((commit) => deletableAt(commit) <= startedAt);

@@ -2,7 +2,7 @@
 
 export { type Archived, archiveIdle } from "./archiving.ts";
 export { backfill } from "./backfill.ts";
-export { type CleanCandidate, type Cleaned, clean, type Doomed, planClean } from "./clean.ts";
+export { type CleanCandidate, type Cleaned, clean, type PurgeTarget, planClean } from "./clean.ts";
 export { liftHold, placeHold } from "./holds.ts";
 export { runLifecycle } from "./lifecycle.ts";
 export { lifecycleLimits } from "./limits.ts";

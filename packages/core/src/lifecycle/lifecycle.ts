@@ -4,10 +4,10 @@ import { Budget } from "../jobs/budget.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { type Archived, archiveIdle, idleCutoff } from "./archiving.ts";
 import { backfill } from "./backfill.ts";
-import { fileQuiet } from "./filing.ts";
 import { lifecycleLimits } from "./limits.ts";
+import { maintainDueSessions } from "./maintenance.ts";
+import { indexQuietSessions } from "./quiet-sessions.ts";
 import { repair } from "./repair.ts";
-import { tendDue } from "./tend.ts";
 
 export interface LifecycleResult extends Archived {
   /** Catalog entries that repair's walk compared with the log. */
@@ -21,15 +21,15 @@ export async function runLifecycle(runtime: Runtime, deadline: number): Promise<
   const { backends, config, segments } = runtime;
   const budget = new Budget(backends.clock, deadline);
   await segments.registerLayout();
-  const backfilled = await backfill(runtime, budget.share(1 / 4));
-  const rolledUp = await rollUp(runtime, budget.share(1 / 4));
-  const quiet = await fileQuiet(runtime, budget.share(1 / 4));
+  const backfilled = await backfill(runtime, budget.portion(1 / 4));
+  const rolledUp = await rollUp(runtime, budget.portion(1 / 4));
+  const quiet = await indexQuietSessions(runtime, budget.portion(1 / 4));
   const walk = await repair(
     runtime,
-    budget.share(1 / 3),
+    budget.portion(1 / 3),
     quiet.filed * lifecycleLimits.checksPerQuietSession,
   );
-  const due = await tendDue(runtime, budget.share(1 / 2));
+  const due = await maintainDueSessions(runtime, budget.portion(1 / 2));
   const idle = config.storage.archive.enabled
     ? await archiveIdle(runtime, await idleCutoff(runtime), budget)
     : { archived: 0, failed: [], complete: true };

@@ -4,7 +4,7 @@ import type { Runtime } from "../runtime/runtime.ts";
 import { controlKey, controlsIn } from "./controls.ts";
 import { isTombstone } from "./erase.ts";
 import { holdOn } from "./holds.ts";
-import { inArchive, reachOf } from "./read-back.ts";
+import { coveredThrough, inArchive } from "./read-back.ts";
 
 /** Why a session is not purged. */
 export const spareReasons = [
@@ -34,7 +34,9 @@ export async function obstacleTo(
   if (head.last !== seq) return "changed";
   if (await holdOn(runtime, head.sessionId)) return "hold";
   if (isRetained(runtime, head.writtenAt)) return "retention";
-  return reachOf(inArchive(await runtime.segments.list(head.sessionId))) === seq ? undefined : "not_archived";
+  return coveredThrough(inArchive(await runtime.segments.list(head.sessionId))) === seq
+    ? undefined
+    : "not_archived";
 }
 
 /** Marks a session whose head is sealed as being purged, unless it is held, and then puts its tombstone. */

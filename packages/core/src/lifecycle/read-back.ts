@@ -8,7 +8,7 @@ import type { PackReader } from "../log/pack-reader.ts";
 import { type Segment, segmentAt } from "../log/segments.ts";
 
 /** How far segments reach from the first record with no gap. */
-export function reachOf(segments: readonly Segment[]): number {
+export function coveredThrough(segments: readonly Segment[]): number {
   let reach = 0;
   for (const { first, last } of segments.toSorted((a, b) => a.first - b.first)) {
     if (first <= reach + 1) reach = Math.max(reach, last);

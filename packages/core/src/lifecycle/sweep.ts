@@ -6,7 +6,7 @@ import { leadingSeq } from "../log/layout.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { ObjectInfo } from "../ports/objects.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { reachOf } from "./read-back.ts";
+import { coveredThrough } from "./read-back.ts";
 
 /** By then every request that could still commit an object has ended. */
 const settledMs = limits.trimDelayMs + limits.jobMsMax;
@@ -60,11 +60,11 @@ async function isUnreferenced(
     .commits;
   if (holder && holder.last >= slot) return holder.body.kind !== "object" || holder.body.key !== key;
   const [later] = (await backends.commits.query({ sessionId, from: slot, limit: 1 })).commits;
-  return later === undefined || reachOf(await segments.list(sessionId)) >= later.first - 1;
+  return later === undefined || coveredThrough(await segments.list(sessionId)) >= later.first - 1;
 }
 
 /** Removes what a first append left if it never reached the log. */
-export async function sweepUnborn(
+export async function removeUnusedReservation(
   { backends, layout, catalog, log }: Pick<Runtime, "backends" | "catalog" | "layout" | "log">,
   sessionId: string,
 ): Promise<void> {

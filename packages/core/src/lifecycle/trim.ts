@@ -6,8 +6,8 @@ import { headOf } from "../log/writer.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { commitPages, deletableAt, deletesAtOnce } from "./commits.ts";
-import { inArchive, ReadBack, reachOf } from "./read-back.ts";
-import { pointAt } from "./roll.ts";
+import { coveredThrough, inArchive, ReadBack } from "./read-back.ts";
+import { headAt } from "./write-segments.ts";
 
 /**
  * Deletes what segments have made redundant: commits, and rotated segments that the archive covers. Nothing
@@ -31,7 +31,7 @@ async function trimCommits(
 ): Promise<number | undefined> {
   const { backends, packs } = runtime;
   const { clock } = backends;
-  const reach = reachOf(segments);
+  const reach = coveredThrough(segments);
   let readBack: ReadBack | undefined;
   for await (const page of commitPages(backends, head.sessionId, Math.min(reach, head.first))) {
     // The newest commit stays, since it is the head. Only its object, if it has one, can go.
@@ -45,7 +45,7 @@ async function trimCommits(
         packs,
         head.sessionId,
         segments,
-        await pointAt(runtime, head, commit.first - 1),
+        await headAt(runtime, head, commit.first - 1),
       );
       await readBack.expect(headOf(commit));
     }
@@ -79,13 +79,13 @@ async function dropRotated(
   budget: Budget,
 ): Promise<boolean> {
   const archived = inArchive(segments);
-  const reach = Math.min(reachOf(archived), head.last);
+  const reach = Math.min(coveredThrough(archived), head.last);
   for (const { first, last, key } of segments.filter(
     (segment) => !segment.archived && segment.last <= reach,
   )) {
     if (budget.spent) return false;
     const rotated = segments.filter((segment) => segment.key === key);
-    const from = await pointAt(runtime, head, first - 1);
+    const from = await headAt(runtime, head, first - 1);
     const hash = await new ReadBack(runtime.packs, head.sessionId, rotated, from).hashAt(last);
     await new ReadBack(runtime.packs, head.sessionId, archived, from).expect({ seq: last, hash });
     await runtime.backends.data.delete(key);

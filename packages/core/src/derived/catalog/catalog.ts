@@ -6,7 +6,6 @@ import { allRows, Documents } from "../../ports/documents.ts";
 import type { Row } from "../../ports/rows.ts";
 import { countersOf } from "../../session/counters.ts";
 import type { Summary } from "../../session/summary.ts";
-import { Cards } from "./cards.ts";
 import {
   type CatalogEntry,
   entryKey,
@@ -23,6 +22,7 @@ import {
 } from "./entry.ts";
 import { catalogLimits } from "./limits.ts";
 import { type IndexQuery, mergedRows, placeIn } from "./merge.ts";
+import { ScopeIndex } from "./scope-index.ts";
 
 /** An entry, and the cursor that goes on after it. */
 export interface Placed {
@@ -49,11 +49,11 @@ export function listingOf(head: Commit, summary: Summary, pendingApprovals: numb
 
 /** The table of sessions, and its indexes. */
 export class Catalog {
-  readonly cards: Cards;
+  readonly scopes: ScopeIndex;
   readonly #entries: Documents<CatalogEntry>;
 
   constructor(private readonly backends: Backends) {
-    this.cards = new Cards(backends);
+    this.scopes = new ScopeIndex(backends);
     this.#entries = new Documents({
       ...backends,
       store: backends.catalog,

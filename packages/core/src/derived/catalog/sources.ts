@@ -5,11 +5,11 @@ import type { Log } from "../../log/log.ts";
 import type { Backends } from "../../ports/backends.ts";
 import type { Snapshots } from "../snapshots/snapshots.ts";
 import { isBackfilled } from "./backfill-progress.ts";
-import { scopeOf, scopesOf } from "./cards.ts";
 import type { Catalog, Listed } from "./catalog.ts";
 import { placeOf, type SortOrder, type Status } from "./entry.ts";
 import { catalogLimits } from "./limits.ts";
 import { merged } from "./merge.ts";
+import { scopeOf, scopesOf } from "./scope-index.ts";
 
 /** What the catalog's queries read. */
 export interface QueryParts {
@@ -73,7 +73,7 @@ async function* narrowed(
       yield listed;
     } else if (--missesLeft < 0) {
       const unplaced =
-        !triedCards && (await isBackfilled(backends)) && (await catalog.cards.unplaced(scopes, order));
+        !triedCards && (await isBackfilled(backends)) && (await catalog.scopes.busyIn(scopes, order));
       if (unplaced) return yield* carded(catalog, scopes, unplaced, order, listed.place);
       triedCards = true;
       // So that the list can stop at its deadline, and say where.
@@ -99,7 +99,7 @@ async function* carded(
 
   async function* filed(): AsyncGenerator<Listed> {
     const cards = [];
-    for await (const card of catalog.cards.placed(scopes, order, before)) {
+    for await (const card of catalog.scopes.sorted(scopes, order, before)) {
       if (!unplaced.has(card.id) && cards.push(card) === catalogLimits.readsAtOnce)
         yield* await readAll(cards.splice(0));
     }

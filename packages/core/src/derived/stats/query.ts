@@ -17,7 +17,7 @@ import {
   statsPartition,
   statsShards,
 } from "./row.ts";
-import { addCounts, type Share } from "./share.ts";
+import { addCounts, type Share } from "./subtotal.ts";
 
 export interface StatsQuery extends Period {
   project?: string;

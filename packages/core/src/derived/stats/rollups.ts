@@ -13,7 +13,7 @@ import {
   statsKey,
   updateStatsRow,
 } from "./row.ts";
-import { combined, negated, type Share } from "./share.ts";
+import { combined, negated, type Share } from "./subtotal.ts";
 
 /**
  * The sum of one day's session rows, each as it was when last taken. With no transaction over both, what was taken

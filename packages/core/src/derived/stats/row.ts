@@ -5,7 +5,7 @@ import { Documents } from "../../ports/documents.ts";
 import type { Row, RowKey } from "../../ports/rows.ts";
 import { type Counters, counterNames } from "../../session/counters.ts";
 import { type Channel, emptyTally, totalsOf } from "../../session/tally.ts";
-import type { Share } from "./share.ts";
+import type { Share } from "./subtotal.ts";
 
 export const statNames = ["sessions", "events", ...counterNames] as const;
 

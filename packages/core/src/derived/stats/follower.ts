@@ -8,7 +8,7 @@ import { counterNames } from "../../session/counters.ts";
 import { type Channel, channelOf, countEvent, emptyTally } from "../../session/tally.ts";
 import { statsLimits } from "./limits.ts";
 import { type StatsRow, statsKey, updateStatsRow } from "./row.ts";
-import { addCounts } from "./share.ts";
+import { addCounts } from "./subtotal.ts";
 
 interface Counted {
   seq: number;

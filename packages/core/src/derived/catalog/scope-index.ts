@@ -32,16 +32,16 @@ const rank = ({ seq, filed }: Card): number => 2 * seq + Number(filed);
  * its session is busy a card is open: it has no place by time of update or size, and a list looks that up.
  * Once the session is quiet, the card is filed in those places.
  */
-export class Cards {
+export class ScopeIndex {
   constructor(private readonly backends: Backends) {}
 
   /** Comes before the entry takes this listing. */
-  async open(id: string, listing: Listing): Promise<void> {
+  async markBusy(id: string, listing: Listing): Promise<void> {
     for (const scope of scopesOf(listing.access)) await this.#write(scope, id, listing, false);
   }
 
   /** The listing must have been read after its session had been quiet for `quietMs`. */
-  async file(id: string, listing: Listing): Promise<void> {
+  async markQuiet(id: string, listing: Listing): Promise<void> {
     // The owner's card is the one by which unfiled sessions are found, so it opens first and is filed last.
     for (const scope of scopesOf(listing.access).reverse()) await this.#write(scope, id, listing, true);
   }
@@ -51,14 +51,14 @@ export class Cards {
   }
 
   /** The whole team's sessions that have an open card. */
-  async *unfiled(): AsyncGenerator<string> {
+  async *allBusy(): AsyncGenerator<string> {
     const query = { index: "due", limit: catalogLimits.pageRows } as const;
     for await (const row of mergedRows(this.backends.catalog, everyIndexShard.map(unfiledIn), query))
       yield row.sort;
   }
 
   /** The sessions of these scopes whose place in this order is not on their card. Undefined if there are too many. */
-  async unplaced(scopes: readonly string[], order: SortOrder): Promise<Set<string> | undefined> {
+  async busyIn(scopes: readonly string[], order: SortOrder): Promise<Set<string> | undefined> {
     const ids = new Set<string>();
     if (order === "created") return ids;
     const query = { index: "updated", limit: catalogLimits.pageRows } as const;
@@ -68,7 +68,7 @@ export class Cards {
   }
 
   /** The others, the newest or largest first. */
-  async *placed(
+  async *sorted(
     scopes: readonly string[],
     order: SortOrder,
     before: string | undefined,

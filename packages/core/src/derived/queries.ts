@@ -1,15 +1,15 @@
-import type { Caller } from "../../auth/caller.ts";
-import { mayRead } from "../../auth/permissions.ts";
-import { isKind } from "../../base/errors.ts";
-import { limits } from "../../base/limits.ts";
-import { foldCase } from "../../base/text.ts";
-import type { Commit } from "../../ports/commits.ts";
-import type { PendingApproval, State } from "../../session/line-state.ts";
-import { Summary } from "../../session/summary.ts";
-import { replayLine } from "../snapshots/state-at.ts";
-import { type Listed, listingOf } from "./catalog.ts";
-import { type SessionInfo, sessionInfo } from "./session.ts";
-import { candidates, type QueryParts, type SourceQuery } from "./sources.ts";
+import type { Caller } from "../auth/caller.ts";
+import { mayRead } from "../auth/permissions.ts";
+import { isKind } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
+import { foldCase } from "../base/text.ts";
+import type { Commit } from "../ports/commits.ts";
+import type { PendingApproval, State } from "../session/line-state.ts";
+import { Summary } from "../session/summary.ts";
+import { type Listed, listingOf } from "./catalog/catalog.ts";
+import { type SessionInfo, sessionInfo } from "./catalog/session.ts";
+import { candidates, type QueryParts, type SourceQuery } from "./catalog/sources.ts";
+import { replayLine } from "./snapshots/state-at.ts";
 
 export interface ListPage<T> {
   items: T[];

@@ -7,13 +7,13 @@ import { type Segment, segmentAt } from "../log/segments.ts";
 import { headOf } from "../log/writer.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { inArchive, ReadBack, reachOf } from "./read-back.ts";
+import { coveredThrough, inArchive, ReadBack } from "./read-back.ts";
 import { type PlannedSegment, planSegments } from "./segment-plan.ts";
 
 const segmentBytesMax = ({ config }: Pick<Runtime, "config">): number =>
   Math.min(rotationBytes(config), limits.segmentBytesMax);
 
-export async function pointAt({ log }: Pick<Runtime, "log">, head: Commit, seq: number): Promise<Head> {
+export async function headAt({ log }: Pick<Runtime, "log">, head: Commit, seq: number): Promise<Head> {
   return { seq, hash: await log.hashAt(head, seq) };
 }
 
@@ -37,7 +37,7 @@ export async function rotate(
   budget: Budget,
 ): Promise<boolean> {
   const { sessionId } = head;
-  const reach = reachOf(await runtime.segments.list(sessionId));
+  const reach = coveredThrough(await runtime.segments.list(sessionId));
   let leftBytes = 0;
   for await (const planned of planSegments(runtime.log.reader, head, reach, segmentBytesMax(runtime))) {
     const oversize = planned.bytes > segmentBytesMax(runtime);
@@ -57,7 +57,7 @@ export async function archive(
 ): Promise<Segment[] | undefined> {
   const { segments, catalog, packs, log, backends } = runtime;
   const { sessionId } = head;
-  const reach = reachOf(inArchive(await segments.list(sessionId)));
+  const reach = coveredThrough(inArchive(await segments.list(sessionId)));
   for await (const planned of planSegments(log.reader, head, reach, segmentBytesMax(runtime))) {
     await writeSegment(runtime, head, planned, true);
     if (budget.spent && planned.last < head.last) return undefined;
@@ -66,7 +66,7 @@ export async function archive(
   const listed = await segments.list(sessionId);
   const written = inArchive(listed);
   const from = (segmentAt(written, Math.min(reach, head.last))?.first ?? 1) - 1;
-  await new ReadBack(packs, sessionId, written, await pointAt(runtime, head, from)).expect(headOf(head));
+  await new ReadBack(packs, sessionId, written, await headAt(runtime, head, from)).expect(headOf(head));
 
   const now = backends.clock.now();
   await catalog.update(sessionId, (entry) => ({

@@ -8,12 +8,12 @@ import { attempt } from "./attempt.ts";
 import { erase, isTombstone } from "./erase.ts";
 import { lifecycleLimits } from "./limits.ts";
 import { finishPurge } from "./purge.ts";
-import { rotate } from "./roll.ts";
-import { sweepUnborn } from "./sweep.ts";
+import { removeUnusedReservation } from "./sweep.ts";
 import { trim } from "./trim.ts";
+import { rotate } from "./write-segments.ts";
 
 /** Tends the sessions that are due, the earliest first. */
-export async function tendDue(
+export async function maintainDueSessions(
   runtime: Runtime,
   budget: Budget,
 ): Promise<{ tended: number; failed: string[]; complete: boolean }> {
@@ -33,7 +33,7 @@ export async function tendDue(
       await catalog.update(id, ({ dueAt, listing, purgedAt }) =>
         dueAt !== undefined && (listing || purgedAt) ? { dueAt: later } : undefined,
       );
-      await tend(runtime, id, budget);
+      await maintainSession(runtime, id, budget);
     };
     if (!(await attempt(runtime, id, work))) failed.push(id);
   };
@@ -45,7 +45,7 @@ export async function tendDue(
  * Does whatever one session's storage is due for, and notes when it next is. Any step may be repeated.
  * A caller that has just listed its segments passes them, since a listing costs as much as two uploads.
  */
-export async function tend(
+export async function maintainSession(
   runtime: Runtime,
   sessionId: string,
   budget: Budget,
@@ -58,7 +58,7 @@ export async function tend(
   const head = await log.head(sessionId);
   if (!head && entry?.listing)
     throw corruptLog(sessionId, { first: 1, last: entry.listing.head.seq }, "the whole session is missing");
-  if (!head) return sweepUnborn(runtime, sessionId);
+  if (!head) return removeUnusedReservation(runtime, sessionId);
 
   if (isTombstone(head)) {
     const dueAt = await erase(runtime, head, budget);

@@ -13,7 +13,7 @@ export const isQuiet = ({ updatedAt }: Listing, now: number): boolean =>
  * Files the cards of the sessions that have gone quiet. Each is first compared with the log, since a session
  * whose last stream records were lost looks just the same.
  */
-export async function fileQuiet(
+export async function indexQuietSessions(
   runtime: Runtime,
   budget: Budget,
 ): Promise<{ filed: number; failed: string[]; complete: boolean }> {
@@ -26,12 +26,12 @@ export async function fileQuiet(
     const { listing } = entry;
     if (listing && !isQuiet(listing, startedAt)) return;
     if ((await repairEntry(runtime, entry, budget)) !== "current" || !listing) return;
-    await catalog.cards.file(id, listing);
+    await catalog.scopes.markQuiet(id, listing);
     filed++;
   };
   const visit = async (id: string): Promise<void> => {
     if (!(await attempt(runtime, id, () => file(id)))) failed.push(id);
   };
-  await budget.forEach(catalog.cards.unfiled(), lifecycleLimits.checksAtOnce, visit);
+  await budget.forEach(catalog.scopes.allBusy(), lifecycleLimits.checksAtOnce, visit);
   return { filed, failed, complete: !budget.spent };
 }
