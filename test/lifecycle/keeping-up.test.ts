@@ -6,14 +6,14 @@ import { message } from "../support/api.ts";
 import { intercept } from "../support/faults.ts";
 import { append, openRig, type Rig } from "./rig.ts";
 
-const { repairSessionsMax } = limits;
+const { repairSessionsMax } = lifecycleLimits;
 let rig: Rig;
 beforeEach(async () => {
   rig = await openRig();
   await lifecycle();
 });
 afterEach(async () => {
-  Object.assign(limits, { repairSessionsMax });
+  Object.assign(lifecycleLimits, { repairSessionsMax });
   await rig.close();
 });
 
@@ -35,7 +35,7 @@ async function runLater(ms: number) {
 }
 
 it("checks every session as it goes quiet, wherever repair's walk is", async () => {
-  Object.assign(limits, { repairSessionsMax: 1 });
+  Object.assign(lifecycleLimits, { repairSessionsMax: 1 });
   const ids = named("s", 12);
   await record(ids, "a");
   await record(ids, "b", "lost");
@@ -47,7 +47,7 @@ it("walks one slice for an idle team, further for a busy one, and on while it fi
   const ids = named("s", 45);
   await record(ids, "a");
   await runLater(hourMs);
-  Object.assign(limits, { repairSessionsMax: 5 });
+  Object.assign(lifecycleLimits, { repairSessionsMax: 5 });
   expect((await runLater(hourMs)).checked).toBe(5);
 
   await record(ids.slice(0, 2), "b");

@@ -1,6 +1,6 @@
 import { gunzipSync } from "node:zlib";
 import { defaultProject, localCaller } from "@trajectory/core/auth";
-import { placeOf, Rollups, scopesOf, sortOrders, statsShards, teamStats } from "@trajectory/core/derived";
+import { Rollups, scopesOf, sortKeyOf, sortOrders, statsShards, teamStats } from "@trajectory/core/derived";
 import { ExportRegistry } from "@trajectory/core/exports";
 import { Ledger } from "@trajectory/core/ledger";
 import type { World } from "./world.ts";
@@ -115,9 +115,9 @@ export async function checkScopeIndex(world: World) {
   for (const scope of scopesOf({ owner: localCaller.actor, project: defaultProject })) {
     for (const order of sortOrders) {
       const filed = [];
-      for await (const { id, place } of catalog.scopes.sorted([scope], order, undefined))
-        filed.push(`${id} ${place}`);
-      const expected = entries.map(({ id, listing }) => `${id} ${placeOf(id, listing, order)}`);
+      for await (const { id, cursor } of catalog.scopes.sorted([scope], order, undefined))
+        filed.push(`${id} ${cursor}`);
+      const expected = entries.map(({ id, listing }) => `${id} ${sortKeyOf(id, listing, order)}`);
       truth.require(sameNames(filed, expected), `the cards by ${order} are ${filed}, not ${expected}`);
     }
   }

@@ -1,5 +1,5 @@
 import { errorFields } from "@trajectory/core";
-import type { Placed } from "@trajectory/core/derived";
+import type { EntryAtCursor } from "@trajectory/core/derived";
 import type { CommitStore, Telemetry } from "@trajectory/core/ports";
 
 /** As the cloud's stream does, this gathers a burst of appends into one projection. */
@@ -25,7 +25,7 @@ export class LocalStream {
   }
 
   /** Every known session is looked at once, since a process that ended took its pending changes with it. */
-  start(project: (sessionId: string) => Promise<void>, known: AsyncIterable<Placed>): void {
+  start(project: (sessionId: string) => Promise<void>, known: AsyncIterable<EntryAtCursor>): void {
     this.#project = project;
     const recover = async (): Promise<void> => {
       for await (const { entry } of known) {

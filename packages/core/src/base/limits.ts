@@ -18,6 +18,8 @@ export const limits = {
   queryCharsMax: 1000,
   reasonCharsMax: 10_000,
   keyProjectsMax: 100,
+  /** The legal holds on one session, with their reasons, as JSON. They share one table item. */
+  sessionHoldsBytesMax: 350_000,
 
   // What a client gets. Lambda returns 6 MiB, and base64 takes a third more.
   responseBytesMax: 4_500_000,
@@ -49,8 +51,6 @@ export const limits = {
   blockBytes: 256 * KiB,
   /** Whatever the config allows, so that one segment is written well within a job. */
   segmentBytesMax: 256 * MiB,
-  /** Catalog entries that repair compares with the log in one slice. An idle team pays for one a run. */
-  repairSessionsMax: 500,
   cleanSessionsMax: 200,
 
   // A deleted commit's slot must stay closed: trust + the longest request or job < the trim delay.
@@ -62,7 +62,6 @@ export const limits = {
   // Memory that one process keeps between requests.
   headCacheBytes: 16 * MiB,
   indexCacheBytes: 48 * MiB,
-  replayCacheBytes: 16 * MiB,
   idPageCacheBytes: 32 * MiB,
   packIndexCacheBytes: 8 * MiB,
   pageStopCacheBytes: 4 * MiB,

@@ -1,11 +1,11 @@
 /** What follows the log and can be rebuilt from it: the catalog, statistics and snapshots. */
 
 export { backfillKey, backfillProgress, isBackfilled } from "./catalog/backfill-progress.ts";
-export type { Placed } from "./catalog/catalog.ts";
-export { entryKey, indexShards, placeOf, sortOrders, statuses } from "./catalog/entry.ts";
+export type { EntryAtCursor } from "./catalog/catalog.ts";
 export { catalogLimits } from "./catalog/limits.ts";
 export { scopesOf } from "./catalog/scope-index.ts";
 export type { SessionInfo } from "./catalog/session.ts";
+export { entryKey, indexShards, sortKeyOf, sortOrders, statuses } from "./entry.ts";
 export {
   describeSession,
   listApprovals,

@@ -1,11 +1,10 @@
 import { LRUCache } from "lru-cache";
-import { limits } from "../base/limits.ts";
 import type { Config } from "../config/config.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Commit } from "../ports/commits.ts";
 import { type Catalog, listingOf } from "./catalog/catalog.ts";
-import { allSnapshots, type CatalogEntry, type Listing } from "./catalog/entry.ts";
 import { catalogLimits } from "./catalog/limits.ts";
+import { allSnapshots, type CatalogEntry, type Listing } from "./entry.ts";
 import { Replay, type ReplayParts } from "./snapshots/replay.ts";
 import { StatsTally } from "./stats/follower.ts";
 
@@ -34,7 +33,7 @@ export const needsRotation = (config: Config, head: Commit, rolledBytes = 0): bo
 export class Projector {
   /** Where each session's last projection ended. Going on from there spares a snapshot's read and a commit's. */
   readonly #replays = new LRUCache<string, Replay>({
-    maxSize: limits.replayCacheBytes,
+    maxSize: 16 * 2 ** 20,
     sizeCalculation: (replay) => replay.memoryBytes,
   });
 

@@ -119,7 +119,7 @@ async function collect<T>(
   for await (const listed of source) {
     const { id, listing } = listed.entry;
     if (next && (items.length >= limit || clock.now() > deadline)) return { items, next };
-    next = listed.place;
+    next = listed.cursor;
     if (seen.has(id) || !mayRead(caller, { sessionId: id, access: listing.access })) continue;
     const found = await itemsOf(listed);
     if (found.length > 0) seen.add(id);

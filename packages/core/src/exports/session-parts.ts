@@ -1,4 +1,4 @@
-import type { Listing } from "../derived/catalog/entry.ts";
+import type { Listing } from "../derived/entry.ts";
 import { trailId } from "../events/event.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import type { Runtime } from "../runtime/runtime.ts";

@@ -72,8 +72,8 @@ async function sealListed({ backends, catalog }: SealParts, run: SealRun): Promi
       places.clear();
       return done;
     };
-    for await (const { id, place } of catalog.unsealed(after)) {
-      places.set(id, place);
+    for await (const { id, cursor } of catalog.unsealed(after)) {
+      places.set(id, cursor);
       if (places.size === ledgerLimits.batchLeavesMax && !(await flush())) return false;
     }
     if (!(await flush())) return false;

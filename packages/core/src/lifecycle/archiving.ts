@@ -1,5 +1,5 @@
 import { dayMs } from "../base/limits.ts";
-import { sortable } from "../derived/catalog/entry.ts";
+import { sortable } from "../derived/entry.ts";
 import type { Budget } from "../jobs/budget.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";

@@ -4,7 +4,7 @@ import {
   backfillKey,
   backfillProgress,
 } from "../derived/catalog/backfill-progress.ts";
-import { type CatalogEntry, tablePartition, tableShards } from "../derived/catalog/entry.ts";
+import { type CatalogEntry, tablePartition, tableShards } from "../derived/entry.ts";
 import { type StatsRow, statsIndexes, statsPartition, statsShards } from "../derived/stats/row.ts";
 import type { Budget } from "../jobs/budget.ts";
 import type { Row } from "../ports/rows.ts";

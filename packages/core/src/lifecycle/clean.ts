@@ -27,12 +27,14 @@ export async function planClean(
 ): Promise<ListPage<CleanCandidate>> {
   const items: CleanCandidate[] = [];
   let next: string | undefined;
-  for await (const { entry, place } of runtime.catalog.sorted("updated", { after: cursor }, ["archived"])) {
+  for await (const { entry, cursor: reached } of runtime.catalog.sorted("updated", { after: cursor }, [
+    "archived",
+  ])) {
     if (items.length === limit) return { items, next };
     const [hold, forks] = await Promise.all([holdOn(runtime, entry.id), forksOf(runtime, entry.id)]);
     const retained = isRetained(runtime, entry.listing.updatedAt) ? "retention" : null;
     items.push({ ...sessionInfo(entry, entry.listing), spared: hold ? "hold" : retained, forks });
-    next = place;
+    next = reached;
   }
   return { items };
 }

@@ -14,5 +14,6 @@ export const lifecycleLimits = {
   /** And when the function dies while tending it: past the next run, and by a random amount more. */
   suspectMsMin: 45 * minuteMs,
   suspectSpreadMs: 40 * minuteMs,
+  repairSessionsMax: 500,
   backfillPageRows: 500,
 } as const;

@@ -1,5 +1,5 @@
-import type { Listing } from "../derived/catalog/entry.ts";
 import { catalogLimits } from "../derived/catalog/limits.ts";
+import type { Listing } from "../derived/entry.ts";
 import type { Budget } from "../jobs/budget.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";

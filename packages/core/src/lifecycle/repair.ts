@@ -1,6 +1,5 @@
-import { limits } from "../base/limits.ts";
-import type { Placed } from "../derived/catalog/catalog.ts";
-import type { CatalogEntry } from "../derived/catalog/entry.ts";
+import type { EntryAtCursor } from "../derived/catalog/catalog.ts";
+import type { CatalogEntry } from "../derived/entry.ts";
 import { needsRotation } from "../derived/projector.ts";
 import type { Budget } from "../jobs/budget.ts";
 import { corruptLog } from "../log/errors.ts";
@@ -30,27 +29,28 @@ export async function repair(runtime: Runtime, budget: Budget, checksMin: number
     const { checked, failed, lost } = await repairSlice(runtime, budget);
     total.checked += checked;
     total.failed.push(...failed);
-    if (checked < limits.repairSessionsMax || budget.spent || (total.checked >= checksMin && !lost))
+    if (checked < lifecycleLimits.repairSessionsMax || budget.spent || (total.checked >= checksMin && !lost))
       return total;
   }
 }
 
 async function repairSlice(runtime: Runtime, budget: Budget): Promise<Repaired & { lost: boolean }> {
   const { backends, catalog } = runtime;
-  const cursor = new Documents<{ after?: string }>({ ...backends, store: backends.control });
-  const { after } = (await cursor.get(cursorKey)) ?? {};
-  const slice: Placed[] = [];
-  for await (const placed of catalog.walk(after)) if (slice.push(placed) === limits.repairSessionsMax) break;
+  const progress = new Documents<{ after?: string }>({ ...backends, store: backends.control });
+  const { after } = (await progress.get(cursorKey)) ?? {};
+  const slice: EntryAtCursor[] = [];
+  for await (const placed of catalog.walk(after))
+    if (slice.push(placed) === lifecycleLimits.repairSessionsMax) break;
 
-  const moveTo = (place: string | undefined): Promise<unknown> =>
-    cursor.update(cursorKey, () => ({ after: place }));
+  const moveTo = (cursor: string | undefined): Promise<unknown> =>
+    progress.update(cursorKey, () => ({ after: cursor }));
   // First, so that a session which kills the function is not where every later run starts.
-  await moveTo(slice.length < limits.repairSessionsMax ? undefined : slice.at(-1)?.place);
+  await moveTo(slice.length < lifecycleLimits.repairSessionsMax ? undefined : slice.at(-1)?.cursor);
 
   const failed: string[] = [];
   let checked = 0;
   let lost = false;
-  const check = async ({ entry }: Placed): Promise<void> => {
+  const check = async ({ entry }: EntryAtCursor): Promise<void> => {
     checked++;
     const mend = async (): Promise<void> => {
       if ((await repairEntry(runtime, entry, budget)) === "lost") lost = true;
@@ -58,7 +58,7 @@ async function repairSlice(runtime: Runtime, budget: Budget): Promise<Repaired &
     if (!(await attempt(runtime, entry.id, mend))) failed.push(entry.id);
   };
   await budget.forEach(slice, lifecycleLimits.checksAtOnce, check);
-  if (checked < slice.length) await moveTo(slice[checked - 1]?.place ?? after);
+  if (checked < slice.length) await moveTo(slice[checked - 1]?.cursor ?? after);
   return { checked, failed, lost };
 }
 

@@ -1,5 +1,5 @@
 import { dayMs, limits } from "../base/limits.ts";
-import { allSnapshots, type CatalogEntry } from "../derived/catalog/entry.ts";
+import { allSnapshots, type CatalogEntry } from "../derived/entry.ts";
 import type { Budget } from "../jobs/budget.ts";
 import { chunksFor } from "../log/id-chunk-format.ts";
 import { leadingSeq } from "../log/layout.ts";

@@ -7,6 +7,7 @@ import { genesisHash } from "../events/chain.ts";
 import type { Access, Head } from "../events/event.ts";
 import { explainIssues, nameSchema } from "../events/event-schema.ts";
 import { eventTooLarge, type IncomingEvent } from "../events/incoming.ts";
+import type { LogRecord } from "../events/record.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Commit } from "../ports/commits.ts";
 import { backoffMs } from "../ports/documents.ts";
@@ -53,6 +54,8 @@ export interface WriterParts {
   indexes: SessionIndexes;
   committer: Committer;
   catalog: SessionRegistry;
+  /** Called after each append's put and before its answer, for what cannot wait for the log table's stream. */
+  onCommit?: (commit: Commit, records: readonly LogRecord[]) => Promise<void>;
   redact: (json: string) => { json: string; kinds: string[] };
 }
 
@@ -149,6 +152,7 @@ export class LogWriter {
     this.#heads.set(commit, putAt);
     indexes.learn(sessionId, plan.records);
     if (!head) await catalog.announce(commit, Summary.of(sessionId, plan.records));
+    await this.parts.onCommit?.(commit, plan.records);
     return this.#result(plan, commit);
   }
 

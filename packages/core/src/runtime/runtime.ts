@@ -2,7 +2,7 @@ import { Keys } from "../access/keys.ts";
 import { Trail } from "../access/trail.ts";
 import type { Config } from "../config/config.ts";
 import { Catalog } from "../derived/catalog/catalog.ts";
-import { allSnapshots } from "../derived/catalog/entry.ts";
+import { allSnapshots } from "../derived/entry.ts";
 import { Projector } from "../derived/projector.ts";
 import { Snapshots } from "../derived/snapshots/snapshots.ts";
 import { Jobs } from "../jobs/jobs.ts";

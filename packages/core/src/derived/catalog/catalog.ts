@@ -19,18 +19,18 @@ import {
   statusPartition,
   tablePartition,
   tableShards,
-} from "./entry.ts";
+} from "../entry.ts";
 import { catalogLimits } from "./limits.ts";
-import { type IndexQuery, mergedRows, placeIn } from "./merge.ts";
+import { type IndexQuery, mergedRows, sortKeyIn } from "./merge.ts";
 import { ScopeIndex } from "./scope-index.ts";
 
 /** An entry, and the cursor that goes on after it. */
-export interface Placed {
+export interface EntryAtCursor {
   entry: CatalogEntry;
-  place: string;
+  cursor: string;
 }
 
-export type Listed = Placed & { entry: { listing: Listing } };
+export type Listed = EntryAtCursor & { entry: { listing: Listing } };
 
 export type Order = Pick<IndexQuery, "after" | "before" | "descending"> & { pageSize?: number };
 
@@ -110,10 +110,10 @@ export class Catalog {
     }));
   }
 
-  /** The sessions whose head, or purge, is past their last seal. `after` is a `place` from an earlier pass. */
-  async *unsealed(after?: string): AsyncGenerator<{ id: string; place: string }> {
+  /** The sessions whose head, or purge, is past their last seal. `after` is a `cursor` from an earlier pass. */
+  async *unsealed(after?: string): AsyncGenerator<{ id: string; cursor: string }> {
     for await (const row of this.#merged(everyIndexShard.map(String), "unsealed", { after }))
-      yield { id: row.sort, place: placeIn(row, "unsealed") };
+      yield { id: row.sort, cursor: sortKeyIn(row, "unsealed") };
   }
 
   /** The ids of the sessions at which the lifecycle job should have looked by `time`, the earliest first. */
@@ -149,8 +149,8 @@ export class Catalog {
     return this.#listed(everyIndexShard.map(String), "waiting", order);
   }
 
-  /** Every entry, read consistently from the table itself. `after` is a `place` from an earlier walk. */
-  async *walk(after = "0/", pageSize: number = catalogLimits.pageRows): AsyncGenerator<Placed> {
+  /** Every entry, read consistently from the table itself. `after` is a `cursor` from an earlier walk. */
+  async *walk(after = "0/", pageSize: number = catalogLimits.pageRows): AsyncGenerator<EntryAtCursor> {
     const [firstShard, afterId] = after.split("/");
     for (let shard = Number(firstShard); shard < tableShards; shard++) {
       const from = (shard === Number(firstShard) && afterId) || undefined;
@@ -159,7 +159,7 @@ export class Catalog {
         after: from,
         limit: pageSize,
       })) {
-        yield { entry: JSON.parse(row.body) as CatalogEntry, place: `${shard}/${row.sort}` };
+        yield { entry: JSON.parse(row.body) as CatalogEntry, cursor: `${shard}/${row.sort}` };
       }
     }
   }
@@ -167,7 +167,7 @@ export class Catalog {
   async *#listed(partitions: string[], index: IndexQuery["index"], order: Order): AsyncGenerator<Listed> {
     for await (const row of this.#merged(partitions, index, order)) {
       const { listing, ...entry } = JSON.parse(row.body) as CatalogEntry;
-      if (listing) yield { entry: { ...entry, listing }, place: placeIn(row, index) };
+      if (listing) yield { entry: { ...entry, listing }, cursor: sortKeyIn(row, index) };
     }
   }
 

@@ -3,7 +3,7 @@ import type { IndexName, Row, RowQuery, RowStore } from "../../ports/rows.ts";
 
 export type IndexQuery = Omit<RowQuery, "partition"> & { index: IndexName };
 
-export const placeIn = (row: Row, index: IndexName): string => row.indexes?.[index]?.sort ?? "";
+export const sortKeyIn = (row: Row, index: IndexName): string => row.indexes?.[index]?.sort ?? "";
 
 /** Merges sources that are each in order. Each is read only as far as needed. */
 export async function* merged<T>(
@@ -32,6 +32,6 @@ export function mergedRows(
 ): AsyncGenerator<Row> {
   return merged(
     partitions.map((partition) => allRows(store, { ...query, partition })),
-    (a, b) => placeIn(a, query.index) < placeIn(b, query.index) !== (query.descending ?? false),
+    (a, b) => sortKeyIn(a, query.index) < sortKeyIn(b, query.index) !== (query.descending ?? false),
   );
 }

@@ -3,9 +3,9 @@ import { type Access, trailId } from "../../events/event.ts";
 import type { Backends } from "../../ports/backends.ts";
 import { Documents } from "../../ports/documents.ts";
 import type { Row } from "../../ports/rows.ts";
-import { everyIndexShard, indexShardOf, type Listing, placeOf, type SortOrder } from "./entry.ts";
+import { everyIndexShard, indexShardOf, type Listing, type SortOrder, sortKeyOf } from "../entry.ts";
 import { catalogLimits } from "./limits.ts";
-import { mergedRows, placeIn } from "./merge.ts";
+import { mergedRows, sortKeyIn } from "./merge.ts";
 
 /** Later states win over earlier ones, so writers may come in any order. */
 interface Card {
@@ -72,19 +72,19 @@ export class ScopeIndex {
     scopes: readonly string[],
     order: SortOrder,
     before: string | undefined,
-  ): AsyncGenerator<{ id: string; place: string }> {
+  ): AsyncGenerator<{ id: string; cursor: string }> {
     const query = { index: order, before, descending: true, limit: catalogLimits.pageRows };
     let previous: string | undefined;
     for await (const row of mergedRows(this.backends.catalog, scopes, query)) {
       // A session that is in two of the scopes has the same place in both.
-      if (row.sort !== previous) yield { id: row.sort, place: placeIn(row, order) };
+      if (row.sort !== previous) yield { id: row.sort, cursor: sortKeyIn(row, order) };
       previous = row.sort;
     }
   }
 
   async #write(scope: string, id: string, listing: Listing, filed: boolean): Promise<void> {
     if (id === trailId) return;
-    const at = (order: SortOrder) => ({ partition: scope, sort: placeOf(id, listing, order) });
+    const at = (order: SortOrder) => ({ partition: scope, sort: sortKeyOf(id, listing, order) });
     const indexes: Row["indexes"] = filed
       ? { created: at("created"), updated: at("updated"), size: at("size") }
       : { created: at("created"), updated: { partition: openIn(scope), sort: id } };

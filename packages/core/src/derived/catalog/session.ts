@@ -1,7 +1,7 @@
 import type { Head } from "../../events/event.ts";
 import type { Counters } from "../../session/counters.ts";
 import type { SummaryData } from "../../session/summary.ts";
-import { type CatalogEntry, type Listing, type Status, statusAt } from "./entry.ts";
+import { type CatalogEntry, type Listing, type Status, statusAt } from "../entry.ts";
 
 /** A session as the API shows it. */
 export interface SessionInfo {

@@ -3,10 +3,10 @@ import { type Caller, defaultProject } from "../../auth/caller.ts";
 import { auditingRoles, inProject } from "../../auth/permissions.ts";
 import type { Log } from "../../log/log.ts";
 import type { Backends } from "../../ports/backends.ts";
+import { type SortOrder, type Status, sortKeyOf } from "../entry.ts";
 import type { Snapshots } from "../snapshots/snapshots.ts";
 import { isBackfilled } from "./backfill-progress.ts";
 import type { Catalog, Listed } from "./catalog.ts";
-import { placeOf, type SortOrder, type Status } from "./entry.ts";
 import { catalogLimits } from "./limits.ts";
 import { merged } from "./merge.ts";
 import { scopeOf, scopesOf } from "./scope-index.ts";
@@ -74,7 +74,7 @@ async function* narrowed(
     } else if (--missesLeft < 0) {
       const unplaced =
         !triedCards && (await isBackfilled(backends)) && (await catalog.scopes.busyIn(scopes, order));
-      if (unplaced) return yield* carded(catalog, scopes, unplaced, order, listed.place);
+      if (unplaced) return yield* carded(catalog, scopes, unplaced, order, listed.cursor);
       triedCards = true;
       // So that the list can stop at its deadline, and say where.
       yield listed;
@@ -94,8 +94,10 @@ async function* carded(
     const entry = await catalog.get(id);
     return entry?.listing ? [{ ...entry, listing: entry.listing }] : [];
   };
-  const readAll = async (cards: { id: string; place: string }[]): Promise<Listed[]> =>
-    (await pMap(cards, async ({ id, place }) => (await read(id)).map((entry) => ({ entry, place })))).flat();
+  const readAll = async (cards: { id: string; cursor: string }[]): Promise<Listed[]> =>
+    (
+      await pMap(cards, async ({ id, cursor }) => (await read(id)).map((entry) => ({ entry, cursor })))
+    ).flat();
 
   async function* filed(): AsyncGenerator<Listed> {
     const cards = [];
@@ -106,7 +108,7 @@ async function* carded(
     yield* await readAll(cards);
   }
   const busy = await pMap(unplaced, read, { concurrency: catalogLimits.readsAtOnce });
-  yield* merged([inOrder(busy.flat(), order, before).values(), filed()], (a, b) => a.place > b.place);
+  yield* merged([inOrder(busy.flat(), order, before).values(), filed()], (a, b) => a.cursor > b.cursor);
 }
 
 /** The parent index is in order of creation. A session has few children, so other orders are made here. */
@@ -124,7 +126,7 @@ async function* children(
 
 function inOrder(entries: ListedEntry[], order: SortOrder, before: string | undefined): Listed[] {
   return entries
-    .map((entry) => ({ entry, place: placeOf(entry.id, entry.listing, order) }))
-    .filter(({ place }) => !before || place < before)
-    .sort((a, b) => (a.place < b.place ? 1 : -1));
+    .map((entry) => ({ entry, cursor: sortKeyOf(entry.id, entry.listing, order) }))
+    .filter(({ cursor }) => !before || cursor < before)
+    .sort((a, b) => (a.cursor < b.cursor ? 1 : -1));
 }

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
-import { type Access, type Head, trailId } from "../../events/event.ts";
-import type { Row, RowKey } from "../../ports/rows.ts";
-import type { Counters } from "../../session/counters.ts";
-import type { SummaryData } from "../../session/summary.ts";
+import { type Access, type Head, trailId } from "../events/event.ts";
+import type { Row, RowKey } from "../ports/rows.ts";
+import type { Counters } from "../session/counters.ts";
+import type { SummaryData } from "../session/summary.ts";
 
 /** A session as it was when the catalog last looked. */
 export interface Listing {
@@ -81,7 +81,7 @@ export const sortable = (count: number): string => Math.floor(count).toString(36
 
 export const indexShardOf = (id: string): number => digest(id).readUInt8() % indexShards;
 
-const placeAt = (id: string, count: number): string =>
+const sortKeyAt = (id: string, count: number): string =>
   sortable(count) + digest(id).toString("base64url", 1, 7);
 
 export const sortOrders = ["updated", "created", "size"] as const;
@@ -89,8 +89,8 @@ export const sortOrders = ["updated", "created", "size"] as const;
 export type SortOrder = (typeof sortOrders)[number];
 
 /** Where a session stands in an order. It is the same in every index, so a cursor holds in any of them. */
-export function placeOf(id: string, { updatedAt, summary, sizeBytes }: Listing, order: SortOrder): string {
-  return placeAt(id, { updated: updatedAt, created: summary.createdAt, size: sizeBytes }[order]);
+export function sortKeyOf(id: string, { updatedAt, summary, sizeBytes }: Listing, order: SortOrder): string {
+  return sortKeyAt(id, { updated: updatedAt, created: summary.createdAt, size: sizeBytes }[order]);
 }
 
 /** The indexes in which an entry stands. Those that hold work are sparse, so finding it reads nothing else. */
@@ -99,7 +99,7 @@ export function indexesOf(entry: CatalogEntry): NonNullable<Row["indexes"]> {
   const shard = indexShardOf(id);
   const at = (partition: string | number, count: number): RowKey => ({
     partition: String(partition),
-    sort: placeAt(id, count),
+    sort: sortKeyAt(id, count),
   });
 
   const indexes: NonNullable<Row["indexes"]> = {};
@@ -113,7 +113,7 @@ export function indexesOf(entry: CatalogEntry): NonNullable<Row["indexes"]> {
 
   const { summary, updatedAt } = listing;
   const partition = statusPartition(statusAt(entry, listing.head.seq), shard);
-  for (const order of sortOrders) indexes[order] = { partition, sort: placeOf(id, listing, order) };
+  for (const order of sortOrders) indexes[order] = { partition, sort: sortKeyOf(id, listing, order) };
   if (summary.parentId) indexes.parent = at(summary.parentId, summary.createdAt);
   if (listing.pendingApprovals > 0) indexes.waiting = at(shard, updatedAt);
   return indexes;
