@@ -11,7 +11,7 @@ await build({
   entryPoints: { main: entry },
   outdir,
   // These load files from their own folders.
-  external: ["dynalite", "esbuild", "playwright-core"],
+  external: ["classic-level", "dynalite", "esbuild", "playwright-core"],
 });
 
 const env = { ...process.env, AWS_EC2_METADATA_DISABLED: "true" };

@@ -20,8 +20,8 @@ export async function buildCli(): Promise<void> {
     format: "esm",
     platform: "node",
     target: "node20",
-    // It loads a native module from its own folder.
-    external: ["dynalite"],
+    // These load files from their own folders.
+    external: ["classic-level", "dynalite"],
     banner: { js: requireShim },
     logLevel: "warning",
   });
