@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import type { Cost } from "./apart.ts";
+import type { Cost } from "./isolated.ts";
 
-/** Loaded before the command, to print its peak size as it exits. apart.ts says why not simply `maxRSS`. */
+/** Loaded before the command, to print its peak size as it exits. isolated.ts says why not simply `maxRSS`. */
 const reportPeak = `
   import { existsSync, readFileSync, writeSync } from "node:fs";
   const status = "/proc/self/status";

@@ -5,7 +5,8 @@ import type { APIGatewayProxyEventV2 } from "aws-lambda";
 /** Calls the API as API Gateway calls its Lambda function. Each call returns the body as the function does, in base64, or throws. */
 export interface Gateway {
   call(method: string, path: string, body?: string): Promise<string>;
-  append(sessionId: string, body: string): Promise<string>;
+  /** `seenSeq` is the head's seq in the last answer, which clients pass on as a hint. */
+  append(sessionId: string, body: string, seenSeq?: number): Promise<string>;
   /** Reads a session from its start, a full page at a time. */
   pages(sessionId: string): AsyncGenerator<string>;
 }
@@ -38,5 +39,11 @@ export function gatewayTo(app: App, key: string): Gateway {
       cursor = /"nextCursor":"([\w-]+)","head"/.exec(decoded(page.slice(-400)))?.[1];
     }
   }
-  return { call, append: (sessionId, body) => call("POST", `/v1/sessions/${sessionId}/events`, body), pages };
+  const append: Gateway["append"] = (sessionId, body, seenSeq) =>
+    call(
+      "POST",
+      `/v1/sessions/${sessionId}/events${seenSeq === undefined ? "" : `?seenSeq=${seenSeq}`}`,
+      body,
+    );
+  return { call, append, pages };
 }

@@ -1,12 +1,14 @@
 import { cpus } from "node:os";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { errandFlag, serveErrand } from "./apart.ts";
 import { generatedCorpus, readCorpus } from "./corpus.ts";
 import { describe, isMissed, type Section } from "./figures.ts";
-import { archiveSize, hundredThousand, longSessionErrands, million } from "./sections/long-sessions.ts";
-import { otherExports, redaction, sealCalls, teamErrands, teamExport } from "./sections/team.ts";
+import { isolatedFlag, serveIsolated } from "./isolated.ts";
+import { latencyMs } from "./latency.ts";
+import { Rig } from "./rig.ts";
+import { archiveSize, hundredThousand, longSessionWork, million } from "./sections/long-sessions.ts";
+import { otherExports, redaction, sealCalls, teamExport, teamWork } from "./sections/team.ts";
 
-// What only the main process needs is imported late, so that it is no part of an errand's memory.
+// What only the main process needs is imported late, so that it does not count in an isolated process's memory.
 const sections: Record<string, Section> = {
   append: async (settings) => (await import("./sections/peer.ts")).append(settings),
   read: async (settings) => (await import("./sections/peer.ts")).read(settings),
@@ -29,10 +31,16 @@ function parseScale(text: string): number {
   throw new InvalidArgumentError("Write a number from 0.01 to 1.");
 }
 
-async function run(options: { corpus?: string; only?: string[]; scale: number }): Promise<void> {
+async function run(options: {
+  corpus?: string;
+  only?: string[];
+  scale: number;
+  latency?: true;
+}): Promise<void> {
+  Rig.latencyByDefault = options.latency ?? false;
   const corpus = options.corpus ? readCorpus(options.corpus) : generatedCorpus();
   console.log(
-    `${corpus.name}; Node ${process.version}; ${cpus().length} × ${cpus()[0]?.model}; scale ${options.scale}\n`,
+    `${corpus.name}; Node ${process.version}; ${cpus().length} × ${cpus()[0]?.model}; scale ${options.scale}${options.latency ? "; with storage latency" : ""}\n`,
   );
   let missed = 0;
   for (const [name, section] of Object.entries(sections)) {
@@ -48,8 +56,8 @@ async function run(options: { corpus?: string; only?: string[]; scale: number })
   );
 }
 
-if (process.argv[2] === errandFlag)
-  await serveErrand({ ...longSessionErrands, ...teamErrands }, process.argv[3] ?? "");
+if (process.argv[2] === isolatedFlag)
+  await serveIsolated({ ...longSessionWork, ...teamWork }, process.argv[3] ?? "");
 else {
   await new Command("npm run bench --")
     .option("--corpus <file>", "JSON Lines of events to use instead of generated ones")
@@ -59,6 +67,10 @@ else {
       ),
     )
     .option("--scale <fraction>", "shrink the data, to see that the benchmark works", parseScale, 1)
+    .option(
+      "--latency",
+      `add ${latencyMs.dynamodb} ms to each DynamoDB call and ${latencyMs.s3} ms to each S3 call`,
+    )
     .action(run)
     .parseAsync();
 }

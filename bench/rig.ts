@@ -13,6 +13,7 @@ import { createWorker, type Worker } from "@trajectory/functions/tasks";
 import { type LocalBackends, openBackends } from "@trajectory/local";
 import type { Corpus } from "./corpus.ts";
 import { type Gateway, gatewayTo } from "./gateway.ts";
+import { withLatency } from "./latency.ts";
 
 /** What another process needs to work on the same storage. */
 export interface RigAddress {
@@ -20,10 +21,13 @@ export interface RigAddress {
   dynamodbUrl: string;
   key: string;
   aheadMs: number;
+  latency: boolean;
 }
 
 export interface FunctionOptions {
   config?: ConfigInput;
+  /** Whether its storage calls wait as they would on AWS. By default, as the rig's do. */
+  latency?: boolean;
   wrap?: (backends: Backends) => Backends;
 }
 
@@ -36,9 +40,11 @@ export interface BenchFunction {
 
 /** Dynalite and a folder, with no stream or timers: a measurement runs the functions that it is about. */
 export class Rig {
+  /** Set by `--latency`, for every rig that is made afterwards. */
+  static latencyByDefault = false;
   /** Tasks that were sent, and that no one has run yet. */
   readonly #queued: Task[] = [];
-  /** For the seal function, when another asks it to work. */
+  /** Wraps the backends of the seal function, which runs whenever another function sends it a task. */
   wrapSealer: FunctionOptions["wrap"];
   readonly backends: Backends;
 
@@ -63,6 +69,7 @@ export class Rig {
       dynamodbUrl: "",
       key: "",
       aheadMs: 0,
+      latency: Rig.latencyByDefault,
     };
     const clock = { ...systemClock, now: (): number => Date.now() + address.aheadMs };
     const opened = await openBackends({
@@ -84,8 +91,9 @@ export class Rig {
     }
   }
 
-  coldFunction({ config, wrap }: FunctionOptions = {}): BenchFunction {
-    const runtime = createRuntime(wrap?.(this.backends) ?? this.backends, resolveConfig(config));
+  coldFunction({ config, wrap, latency = this.address.latency }: FunctionOptions = {}): BenchFunction {
+    const backends = latency ? withLatency(this.backends) : this.backends;
+    const runtime = createRuntime(wrap?.(backends) ?? backends, resolveConfig(config));
     return {
       runtime,
       api: gatewayTo(createApp(runtime, { auth: true }), this.address.key),
@@ -115,13 +123,13 @@ export class Rig {
     return worker.handleTask(task, { attempt: 1, deadline: this.deadline() });
   }
 
-  /** Appends the corpus's events from `from` up to `to` to a session, and projects it. */
+  /** Appends the corpus's events from `from` up to `to` to a session, and projects it. This is set-up, so it adds no latency. */
   async fill(
     corpus: Corpus,
     sessionId: string,
     { from = 0, to, perRequest }: { from?: number; to: number; perRequest: number },
   ): Promise<void> {
-    const { api, runtime } = this.coldFunction();
+    const { api, runtime } = this.coldFunction({ latency: false });
     for (const body of corpus.bodies(from, to - from, perRequest)) await api.append(sessionId, body);
     await runtime.projector.project(sessionId);
   }

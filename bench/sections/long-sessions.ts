@@ -1,7 +1,7 @@
 import { dayMs } from "@trajectory/core";
-import { type Errand, runApart } from "../apart.ts";
 import type { Corpus } from "../corpus.ts";
 import { type Figure, race, rounded, type Section, timeMs } from "../figures.ts";
+import { type IsolatedWork, runIsolated } from "../isolated.ts";
 import { Rig } from "../rig.ts";
 
 const shortEvents = 1000;
@@ -45,7 +45,7 @@ export const hundredThousand: Section = ({ corpus, scale }) =>
       return timeMs(() => api.call("GET", `/v1/sessions/${id}/state`));
     };
     const state = await race(31, { short: stateOf("short"), long: stateOf("long") });
-    const fork = await runApart(rig, "fork", { afterEvent: corpus.at(events - 1).id });
+    const fork = await runIsolated(rig, "fork", { afterEvent: corpus.at(events - 1).id });
 
     const nextBody = appender(corpus, events);
     const coldAppend = (id: string) => async (): Promise<number> => {
@@ -101,7 +101,7 @@ export const million: Section = ({ corpus, scale }) =>
 
     await runtime.projector.project("long");
     rig.advanceClock(31 * dayMs);
-    const archiving = await runApart(rig, "lifecycle");
+    const archiving = await runIsolated(rig, "lifecycle");
     if ((await runtime.catalog.get("long"))?.archivedSeq !== events)
       throw new Error("The session was not archived.");
     const detail = `${rounded(archiving.ms / 1000)} s to archive, read back and trim`;
@@ -140,7 +140,7 @@ export const archiveSize: Section = ({ corpus }) =>
     ];
   });
 
-export const longSessionErrands: Record<string, Errand> = {
+export const longSessionWork: Record<string, IsolatedWork> = {
   async fork(rig, { afterEvent }) {
     const { api, worker } = rig.coldFunction();
     await api.call("POST", "/v1/sessions/long/fork", JSON.stringify({ afterEvent }));

@@ -1,8 +1,8 @@
 import type { AuditFormat } from "@trajectory/core/exports";
 import { ExportRegistry } from "@trajectory/core/exports";
-import { type Cost, type Errand, runApart } from "../apart.ts";
 import { Meter } from "../cost/meter.ts";
 import { type Figure, race, rounded, type Section, type Settings, timeMs } from "../figures.ts";
+import { type Cost, type IsolatedWork, runIsolated } from "../isolated.ts";
 import { Rig } from "../rig.ts";
 
 const eventsPerSession = 500;
@@ -34,7 +34,7 @@ const exportsOf =
         if (formats.includes("bundle")) await rig.runJob("seal");
         const costs: Cost[] = [];
         for (const format of formats)
-          costs.push(await runApart(rig, "export", { format, events: to * eventsPerSession }));
+          costs.push(await runIsolated(rig, "export", { format, events: to * eventsPerSession }));
         return costs;
       };
       const tenths = await exportAt(0, sessions / 10);
@@ -130,7 +130,7 @@ export const redaction: Section = ({ corpus, scale }) =>
     ];
   });
 
-export const teamErrands: Record<string, Errand> = {
+export const teamWork: Record<string, IsolatedWork> = {
   async export(rig, { format, events }) {
     const { runtime, worker } = rig.coldFunction();
     const registry = new ExportRegistry(runtime);

@@ -6,7 +6,7 @@ import { timeMs } from "./figures.ts";
 import { Rig, type RigAddress } from "./rig.ts";
 
 /** Work that is measured in a process of its own, so that its memory is not the benchmark's or dynalite's. */
-export type Errand = (rig: Rig, input: JsonObject) => Promise<unknown>;
+export type IsolatedWork = (rig: Rig, input: JsonObject) => Promise<unknown>;
 
 export interface Cost {
   ms: number;
@@ -14,24 +14,24 @@ export interface Cost {
   peakMegabytes: number;
 }
 
-export const errandFlag = "--errand";
+export const isolatedFlag = "--isolated";
 
-/** `name` is a key of the errands that main.ts lists. */
-export async function runApart(rig: Rig, name: string, input: JsonObject = {}): Promise<Cost> {
-  const args = [process.argv[1] ?? "", errandFlag, JSON.stringify({ name, input, address: rig.address })];
+/** Runs the work that main.ts lists under `name` in a new process, on the same storage. */
+export async function runIsolated(rig: Rig, name: string, input: JsonObject = {}): Promise<Cost> {
+  const args = [process.argv[1] ?? "", isolatedFlag, JSON.stringify({ name, input, address: rig.address })];
   return JSON.parse((await promisify(execFile)(process.execPath, args)).stdout) as Cost;
 }
 
-/** The other process's side. */
-export async function serveErrand(errands: Record<string, Errand>, request: string): Promise<void> {
+/** Runs in the new process: does the work that `runIsolated` asked for, and prints its cost. */
+export async function serveIsolated(known: Record<string, IsolatedWork>, request: string): Promise<void> {
   const { name, input, address } = JSON.parse(request) as {
     name: string;
     input: JsonObject;
     address: RigAddress;
   };
-  const errand = errands[name];
-  if (!errand) throw new Error(`There is no errand ${name}.`);
-  const ms = await Rig.use((rig) => timeMs(() => errand(rig, input)), address);
+  const work = known[name];
+  if (!work) throw new Error(`There is no isolated work named ${name}.`);
+  const ms = await Rig.use((rig) => timeMs(() => work(rig, input)), address);
   console.log(JSON.stringify({ ms, peakMegabytes: peakBytes() / 1e6 } satisfies Cost));
 }
 
