@@ -74,6 +74,14 @@ it("uses a token that is still good when the issuer is down, and says when the s
   });
 });
 
+it("signs in and refreshes though this machine's clock is hours ahead of the issuer's", async () => {
+  const iat = Math.floor(Date.now() / 1000);
+  const ahead = { NODE_OPTIONS: `--import=data:text/javascript,Date.now=()=>${(iat + 36_000) * 1000}` };
+  expect(await run("login", ahead)).toMatchObject({ code: 0 });
+  await age({ refreshAt: 0, expiresAt: 0 });
+  expect([(await run("whoami", ahead)).code, issuer.refreshes]).toEqual([0, 1]);
+});
+
 it.each([
   [{ errors: ["access_denied"] }, "access_denied"],
   [{ errors: ["expired_token"] }, "code expired"],

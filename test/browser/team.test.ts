@@ -79,6 +79,23 @@ test("signing in through the identity provider comes back to the link, and renew
   expect(issuer.refreshes).toBeGreaterThan(0);
 });
 
+test("a sign-in that release 0.1.0 stored, with no issuer, is renewed", async () => {
+  issuer.lifeSeconds = 3600;
+  const page = await viewer.visit("/sessions/s");
+  await button(page, /^Continue with 127/).click();
+  await row(page, "Ship it").waitFor();
+  await page.evaluate(() => {
+    const stored = JSON.parse(sessionStorage["trajectory.credential"]);
+    delete stored.renewal.provider.issuer;
+    stored.renewal.expiresAt = 1;
+    sessionStorage["trajectory.credential"] = JSON.stringify(stored);
+  });
+  await page.reload();
+  await row(page, "Ship it").waitFor();
+  const { renewal } = await page.evaluate(() => JSON.parse(sessionStorage["trajectory.credential"]));
+  expect(renewal.expiresAt).toBeGreaterThan(Date.now());
+});
+
 test.each([true, false])("two tabs spend a refresh token once (remembered: %s)", async (remembered) => {
   issuer.lifeSeconds = 3600;
   const first = await viewer.visit("/sessions/s");

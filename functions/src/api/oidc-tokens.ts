@@ -49,7 +49,7 @@ function reasonOf(error: unknown): string {
 function keysOf(issuer: string): JWTVerifyGetKey {
   let keys: Promise<JWTVerifyGetKey> | undefined;
   return async (header, token) => {
-    keys ??= discover(issuer, ["jwks_uri"], fetch).then(
+    keys ??= discover(issuer, ["jwks_uri"]).then(
       ({ jwks_uri }) => createRemoteJWKSet(new URL(jwks_uri), { timeoutDuration: issuerTimeoutMs }),
       (error: unknown) => {
         keys = undefined;

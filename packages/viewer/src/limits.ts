@@ -45,9 +45,4 @@ export const viewerLimits = {
   /** Well within the five minutes that a download link lasts. */
   linkRefreshMs: 60_000,
   toastMs: 5000,
-  /** A token is renewed this long before it expires. */
-  tokenMarginMs: 30_000,
-  /** How long other tabs are given to hear of a renewed token. */
-  tokenHandoverMs: 10_000,
-  providerMsMax: 30_000,
 } as const;

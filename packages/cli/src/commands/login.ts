@@ -26,7 +26,10 @@ async function signInOffer(command: Command): Promise<SignIn | undefined> {
   }
 }
 
-/** The server chooses these and receives the token, so a dishonest one could ask for another service's. */
+/**
+ * Shows which token is about to be requested. The server chooses the issuer and audience and then receives the
+ * token, so a dishonest server could ask for one that is good at another service.
+ */
 function showRequest(baseUrl: string, { issuer, clientId, audience, scopes }: SignIn): void {
   warn(`${baseUrl} asks for this token. Go on only if it is what you expect:`);
   const fields = { issuer, client: clientId, audience: audience ?? clientId, scopes: scopes.join(" ") };
@@ -42,7 +45,7 @@ async function login(command: Command): Promise<void> {
   const granted = await signInByDevice(signIn, ({ url, code }) =>
     warn(`To sign in to ${baseUrl}, open ${url} and confirm the code ${code}`),
   );
-  // Only a token that the server takes is worth keeping.
+  // The token is tried before it is stored, so that a sign-in which the server refuses leaves nothing behind.
   const caller = await whoAmI(command, granted.token);
   await writeLogin(baseUrl, granted);
   if (!granted.refreshToken)

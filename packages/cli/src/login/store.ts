@@ -18,7 +18,7 @@ export interface Login {
   expiresAt: number;
 }
 
-/** Longer than a refresh can take, so an older lock is that of a process that died. */
+/** A refresh takes less time than this, so an older lock belongs to a process that died. */
 const lockMsMax = 10 * secondMs;
 const lockPollMs = 50;
 
@@ -33,7 +33,7 @@ export async function readLogin(baseUrl: string): Promise<Login | undefined> {
     return JSON.parse(await readFile(pathOf(baseUrl), "utf8")) as Login;
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
-    // A parser's message quotes the text, which holds a token.
+    // The JSON parser's own message is not shown, because it quotes the file, which holds a token.
     const cause = error instanceof SyntaxError ? "it is not JSON" : messageOf(error);
     const message = `The sign-in in ${pathOf(baseUrl)} cannot be read (${cause}). Run \`trajectory login\` again.`;
     throw new TrajectoryError("unauthenticated", "login_unreadable", message);
@@ -49,7 +49,10 @@ export function removeLogin(baseUrl: string): Promise<void> {
   return rm(pathOf(baseUrl), { force: true });
 }
 
-/** Hooks run side by side, and an issuer ends the whole sign-in if it sees one refresh token twice. */
+/**
+ * Lets one process at a time refresh a sign-in. Hooks run side by side, and an issuer may end the whole sign-in
+ * if it sees one refresh token twice.
+ */
 export async function withLoginLock<T>(baseUrl: string, work: () => Promise<T>): Promise<T> {
   const lock = `${pathOf(baseUrl)}.lock`;
   const release = (): Promise<void> => rm(lock, { recursive: true, force: true });

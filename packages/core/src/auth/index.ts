@@ -1,7 +1,16 @@
 /** Callers, roles and what each may do. */
 
 export { type Caller, defaultProject, type KeyInfo, localCaller, type Role, roles } from "./caller.ts";
-export { discover, issuerTimeoutMs, issuerUnavailable } from "./discovery.ts";
+export {
+  claimsOf,
+  discover,
+  oauthParties,
+  type ProviderAccess,
+  providerRefusal,
+  providerRequestOptions,
+  refreshTokens,
+} from "./identity-provider.ts";
+export { issuerTimeoutMs, issuerUnavailable } from "./issuer.ts";
 export {
   accessForNew,
   auditingRoles,

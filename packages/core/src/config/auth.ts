@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { roles } from "../auth/caller.ts";
-import { isSecureUrl } from "../auth/discovery.ts";
+import { isSecureUrl } from "../auth/issuer.ts";
 import { nameSchema } from "../events/event-schema.ts";
 
 /** With a symmetric algorithm, whoever could check a token could also make one. */

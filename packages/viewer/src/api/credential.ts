@@ -3,24 +3,32 @@ import { Store } from "../store.ts";
 
 export interface Provider extends Pick<SignIn, "clientId" | "token"> {
   tokenEndpoint: string;
+  /** Missing from credentials that release 0.1.0 stored. Their token names its issuer. */
+  issuer?: string;
+}
+
+export interface Renewal {
+  provider: Provider;
+  refreshToken: string;
+  expiresAt: number;
 }
 
 export interface Credential {
   bearer: string;
-  /** Kept after the tab closes. */
+  /** Whether the credential is kept after the tab closes. */
   remembered: boolean;
-  /** For a token from an identity provider. */
-  renewal?: { provider: Provider; refreshToken: string; expiresAt: number };
+  /** How to get a new token, if this one came from an identity provider. */
+  renewal?: Renewal;
 }
 
 const storageKey = "trajectory.credential";
 
-export function stored(): Credential | undefined {
+export function storedCredential(): Credential | undefined {
   const text = sessionStorage.getItem(storageKey) ?? localStorage.getItem(storageKey);
   return text ? (JSON.parse(text) as Credential) : undefined;
 }
 
-export const credential = new Store(stored());
+export const credential = new Store(storedCredential());
 
 /** Counts sign-ins, sign-outs and refusals: each is a reason to ask the server again who the caller is. */
 export const identityChanges = new Store(0);
@@ -41,6 +49,6 @@ export function changeIdentity(next: Credential | undefined): void {
 // Signing out in one tab signs out the others.
 addEventListener("storage", ({ key, newValue }) => {
   if (key !== storageKey || !credential.value?.remembered) return;
-  credential.set(stored());
+  credential.set(storedCredential());
   if (newValue === null) identityChanges.set(identityChanges.value + 1);
 });

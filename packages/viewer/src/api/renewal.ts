@@ -1,36 +1,38 @@
 /** A refresh token may work only once, so all the requests and tabs that hold it share one renewal. */
-import { viewerLimits } from "../limits.ts";
-import { type Credential, credential, keepCredential, stored } from "./credential.ts";
-import { redeem } from "./oidc.ts";
+import { secondMs } from "@trajectory/core";
+import { type Credential, credential, keepCredential, type Renewal, storedCredential } from "./credential.ts";
+import { refreshCredential } from "./oidc.ts";
 
-type Renewal = NonNullable<Credential["renewal"]>;
+/** A token is renewed this long before it expires. */
+const marginMs = 30 * secondMs;
+/** How long other tabs are given to hear of a renewed token. */
+const handoverMs = 10 * secondMs;
 
-/** With the expiry, because some providers give the same refresh token again. */
-const nameOf = (renewal: Renewal | undefined): string =>
+/** The name of a renewal's lock. It includes the expiry, because some providers reuse a refresh token. */
+const lockNameOf = (renewal: Renewal | undefined): string =>
   `trajectory.renewal ${renewal?.expiresAt} ${renewal?.refreshToken}`;
 
-const isHeld = (name: string): boolean => nameOf(credential.value?.renewal) === name;
+const isCurrent = (name: string): boolean => lockNameOf(credential.value?.renewal) === name;
 
-// A duplicated tab has its own copy of sessionStorage, whose changes no storage event tells of.
+// A duplicated tab has its own copy of sessionStorage, which raises no storage events, so renewals are broadcast.
 const renewals = new BroadcastChannel("trajectory.renewals");
 renewals.onmessage = ({ data }: MessageEvent<{ name: string; renewed: Credential }>) => {
-  if (isHeld(data.name)) keepCredential(data.renewed);
+  if (isCurrent(data.name)) keepCredential(data.renewed);
 };
 
-async function spend(renewal: Renewal, remembered: boolean): Promise<void> {
-  const name = nameOf(renewal);
-  if (nameOf(stored()?.renewal) !== name) return credential.set(stored());
-  const grant = { grant_type: "refresh_token", refresh_token: renewal.refreshToken };
-  const renewed = await redeem(renewal.provider, grant, remembered);
-  if (isHeld(name)) keepCredential(renewed);
-  if (!remembered) renewals.postMessage({ name, renewed });
-  // The lock could otherwise reach another tab before the news does.
-  await new Promise((done) => setTimeout(done, viewerLimits.tokenHandoverMs));
+async function exchangeRefreshToken(current: Credential, renewal: Renewal): Promise<void> {
+  const name = lockNameOf(renewal);
+  if (lockNameOf(storedCredential()?.renewal) !== name) return credential.set(storedCredential());
+  const renewed = await refreshCredential(current, renewal);
+  if (isCurrent(name)) keepCredential(renewed);
+  if (!current.remembered) renewals.postMessage({ name, renewed });
+  // The lock is kept for a while, or another tab could get it before the new token and spend the old one again.
+  await new Promise((done) => setTimeout(done, handoverMs));
 }
 
 /** Ends when the credential has been replaced, by whichever tab, or the attempt has failed. */
-function renew(renewal: Renewal, remembered: boolean): Promise<void> {
-  const name = nameOf(renewal);
+function renew(current: Credential, renewal: Renewal): Promise<void> {
+  const name = lockNameOf(renewal);
   const waiting = new AbortController();
   return new Promise((resolve) => {
     const finish = (): void => {
@@ -38,10 +40,10 @@ function renew(renewal: Renewal, remembered: boolean): Promise<void> {
       waiting.abort();
       resolve();
     };
-    const unsubscribe = credential.subscribe(() => isHeld(name) || finish());
+    const unsubscribe = credential.subscribe(() => isCurrent(name) || finish());
     // After a failure the old token is sent; when the server refuses it, the page asks for a sign-in.
     navigator.locks
-      .request(name, { signal: waiting.signal }, () => spend(renewal, remembered))
+      .request(name, { signal: waiting.signal }, () => exchangeRefreshToken(current, renewal))
       .then(finish, finish);
   });
 }
@@ -50,9 +52,8 @@ let renewing: Promise<void> | undefined;
 
 export function renewIfDue(): Promise<void> | undefined {
   const current = credential.value;
-  if (!current?.renewal || Date.now() < current.renewal.expiresAt - viewerLimits.tokenMarginMs)
-    return undefined;
-  renewing ??= renew(current.renewal, current.remembered).finally(() => {
+  if (!current?.renewal || Date.now() < current.renewal.expiresAt - marginMs) return undefined;
+  renewing ??= renew(current, current.renewal).finally(() => {
     renewing = undefined;
   });
   return renewing;
