@@ -1,4 +1,5 @@
-import { exportLimits } from "@trajectory/core/exports";
+import { limits } from "@trajectory/core";
+import { chunkSizes, sessionShardLimits } from "@trajectory/core/exports";
 import MarkdownIt from "markdown-it";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { message } from "../support/api.ts";
@@ -6,14 +7,16 @@ import { startTestServer, type TestServer } from "../support/server.ts";
 import { approval, edit, march, recordTeam, runExport } from "./team.ts";
 
 let server: TestServer;
-const realLimits = { ...exportLimits };
+const realLimits = [limits, chunkSizes, sessionShardLimits].map((table) => [table, { ...table }]);
 beforeAll(async () => {
   server = await startTestServer();
   await recordTeam(server);
   await server.api.finish(await server.api.post("/v1/archive", { olderThanMs: 0 }));
   await server.api.append("ops-1", { ...message("later"), timestamp: march(20) });
 });
-afterEach(() => Object.assign(exportLimits, realLimits));
+afterEach(() => {
+  for (const [table, real] of realLimits) Object.assign(table, real);
+});
 afterAll(() => server.close());
 
 const idsIn = async (filter: object) =>
@@ -21,9 +24,10 @@ const idsIn = async (filter: object) =>
     ({ id }) => id,
   );
 
-it("as csv has four tables, each with one byte-order mark, also when it is made of many parts", async () => {
+it("as csv has four tables, each with one byte-order mark, also when it is made of many shards", async () => {
   const whole = await runExport(server, { format: "csv" });
-  Object.assign(exportLimits, { partSessionsMax: 1, spoolBytes: 100, sliceBytes: 33 });
+  sessionShardLimits.sessionsMax = 1;
+  Object.assign(chunkSizes, { writeBytes: 100, readBytes: 33 });
   const { files, rows, view } = await runExport(server, { format: "csv" });
   expect(Object.keys(files)).toEqual([
     "events.csv",
@@ -64,10 +68,10 @@ it("as csv has four tables, each with one byte-order mark, also when it is made 
   });
 });
 
-it("shares a huge session between workers, and goes on in a second file, with the same rows", async () => {
+it("splits a huge session between workers, and goes on in a second file, with the same rows", async () => {
   const whole = await runExport(server, { format: "csv" });
   await server.api.runJob("seal");
-  Object.assign(exportLimits, { sessionPieceBytesMax: 500, fileBytesMax: 1000 });
+  Object.assign(limits, { exportSessionBytesMax: 500, exportFileBytesMax: 1000 });
   const { files, rows, view } = await runExport(server, { format: "csv" });
   const volumes = Object.keys(files).filter((path) => path.startsWith("events"));
   expect(volumes).toContain("events-2.csv");

@@ -1,8 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { dayMs, hourMs } from "@trajectory/core";
-import { ledgerLimits } from "@trajectory/core/ledger";
-import { proofLimits } from "@trajectory/core/proof";
+import { dayMs, hourMs, limits } from "@trajectory/core";
 import { parse } from "csv-parse/sync";
 import { afterEach, beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { messages } from "../support/api.ts";
@@ -76,7 +74,7 @@ describe("a session that cannot be sealed", () => {
   });
 
   it("is counted when there are too many to name", async () => {
-    lower(ledgerLimits, "brokenListedMax", 1);
+    lower(limits, "unsealableSessionsListedMax", 1);
     for (const id of ["a", "b", "c"]) await damage(id);
     expect((await exportTo("bundle", "bundle")).stderr).toContain("3 sessions could not be sealed");
     expect((await verify("bundle")).problems).toMatchObject([
@@ -140,13 +138,13 @@ describe("the report on a fork", () => {
     expect((await rowsIn("tables/files.csv"))[0]).toMatchObject({ session_id: "child", approval: "none" });
   });
 
-  it("counts those whose call or request is too far back, or was sealed before the period", async () => {
+  it("counts those access call or request is too far back, or was sealed before the period", async () => {
     await d.api.append("old", [ask("a"), call("a")]);
     await d.seal();
     d.clock.advance(hourMs);
     const from = d.clock.now();
     await fork("old", "call-a", "of-old", [decide("a", "allowed"), result("a")]);
-    const far = proofLimits.inheritedRecordsMax;
+    const far = limits.reportInheritedEventsMax;
     await d.api.append("denied", [ask("x"), decide("x", "denied"), ...messages("m", 500)]);
     await fork("denied", "m500", "of-denied", [call("x"), result("x")]);
     await d.api.append("long", [call("far"), call("near"), ...messages("m", far - 1)]);

@@ -1,7 +1,13 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { hourMs } from "@trajectory/core";
-import { bundleFiles, ledgerFiles, partContent, partPath, verifyBundle } from "@trajectory/core/bundle";
-import { type BundlePeriod, planBundle, planParts } from "@trajectory/core/exports";
+import {
+  bundleFiles,
+  ledgerFiles,
+  recordFileContent,
+  recordFilePath,
+  verifyBundle,
+} from "@trajectory/core/bundle";
+import { type BundlePeriod, planBundle, planShards } from "@trajectory/core/exports";
 import { SealClient } from "@trajectory/core/ledger";
 import { describeFile, readManifest, toBase64, Verdict } from "@trajectory/core/proof";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
@@ -28,16 +34,16 @@ async function signed(files: Files, fields: object) {
   ]);
 }
 
-/** With two leaves a part, so that sessions span files. */
+/** With two leaves a file, so that sessions span files. */
 async function makeBundle(filter: BundlePeriod) {
   const plan = await planBundle(d.ledger(), filter, (await sealer().seal({ marker: true })).marker);
   const files: Files = new Map();
   const counts = { events: 0, purged: 0, missing: 0 };
-  for (let start = plan.stretch.start; start < plan.stretch.end; start += 2) {
-    const part = { start, end: Math.min(start + 2, plan.stretch.end) };
-    files.set(partPath(part), Buffer.concat(await collect(partContent(sources(), part, counts))));
+  for (let start = plan.leaves.start; start < plan.leaves.end; start += 2) {
+    const part = { start, end: Math.min(start + 2, plan.leaves.end) };
+    files.set(recordFilePath(part), Buffer.concat(await collect(recordFileContent(sources(), part, counts))));
   }
-  for (const { path, content } of ledgerFiles(d.ledger(), plan, await d.ledger().checkpoint()))
+  for (const { path, content } of ledgerFiles(d.ledger(), plan.leaves, await d.ledger().checkpoint()))
     files.set(path, Buffer.concat(await collect(content)));
   return signed(files, { version: 1, format: "bundle", filter, sealed: plan.sealed, counts });
 }
@@ -125,7 +131,7 @@ describe("a bundle", () => {
       index,
       leaf: index === 0 ? { type: "marker" } : leaf,
     }));
-    expect(await collect(planParts(ReadableStream.from(leaves)))).toEqual([
+    expect(await collect(planShards(ReadableStream.from(leaves)))).toEqual([
       { start: 1, end: 11, events: 100_000 },
       { start: 11, end: 21, events: 100_000 },
       { start: 21, end: 26, events: 50_000 },
@@ -196,7 +202,7 @@ describe("removing from a bundle", () => {
 
   it("a file of records names what was in it", async () => {
     const files = new Map(bundle);
-    files.delete(partPath({ start: 3, end: 5 }));
+    files.delete(recordFilePath({ start: 3, end: 5 }));
     expect((await verify(files)).problems).toMatchObject([
       { code: "events_missing", sessionId: "long", first: 1, last: 3 },
       { code: "session_missing", sessionId: "whole" },
@@ -238,7 +244,7 @@ describe("a bundle also fails", () => {
     const manifest = manifestOf(bundle);
     manifest.sealed.to -= 1;
     expect(await codes("manifest.json", Buffer.from(JSON.stringify(manifest)))).toEqual(["bad_signature"]);
-    const part = partPath({ start: 3, end: 5 });
+    const part = recordFilePath({ start: 3, end: 5 });
     expect(await codes(part, bundle.get(part).subarray(0, 40))).toContain("unreadable");
     expect(await codes("more.jsonl", Buffer.from("{}\n"))).toEqual(["file_added"]);
   });
@@ -247,7 +253,7 @@ describe("a bundle also fails", () => {
 describe("writing a part", () => {
   const write = async (id: string, counts = { events: 0, purged: 0, missing: 0 }) => {
     const { index } = (await d.entries()).find(({ leaf }) => leaf.sessionId === id);
-    await collect(partContent(sources(), { start: index, end: index + 1 }, counts));
+    await collect(recordFileContent(sources(), { start: index, end: index + 1 }, counts));
     return counts;
   };
 

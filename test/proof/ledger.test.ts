@@ -65,7 +65,7 @@ describe("a ledger of many batches", () => {
       expect(await new Ledger(backends.ledger).firstAt(leaf.time, entries.length)).toBe(index);
       expect(calls.length).toBeLessThanOrEqual(12);
     }
-    expect(await d.ledger().stretch(0, 8e15, 500)).toEqual({ start: 0, end: 500 });
+    expect(await d.ledger().spanOfPeriod(0, 8e15, 500)).toEqual({ start: 0, end: 500 });
   });
 
   it("serves its leaves in pages, and its checkpoint as text", async () => {

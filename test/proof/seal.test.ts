@@ -1,6 +1,6 @@
-import { hourMs, TrajectoryError } from "@trajectory/core";
+import { hourMs, limits, TrajectoryError } from "@trajectory/core";
 import { genesisHash } from "@trajectory/core/events";
-import { checkpointKey, checkpointRowKey, ledgerLimits, partitions, sortKey } from "@trajectory/core/ledger";
+import { checkpointKey, checkpointRowKey, partitions, sortKey } from "@trajectory/core/ledger";
 import { Frontier, Histories, leafHash, leafId, openCheckpoint, Verdict } from "@trajectory/core/proof";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import { counting, dyingAt, intercept } from "../support/faults.ts";
@@ -127,10 +127,10 @@ describe("a seal", () => {
     expect(times).toEqual([times[0], times[0], times[0] + 1]);
   });
 
-  it("cuts a long stretch into leaves of bounded size", async () => {
+  it("splits many new events into leaves of bounded size", async () => {
     for (let batch = 0; batch < 11; batch++) await d.write("long", 1000);
     await d.seal();
-    expect((await d.entries()).map(({ leaf }) => leaf.to.seq)).toEqual([ledgerLimits.leafEventsMax, 11_001]);
+    expect((await d.entries()).map(({ leaf }) => leaf.to.seq)).toEqual([limits.leafEventsMax, 11_001]);
     await expectSoundLedger(["long"]);
   });
 
@@ -160,7 +160,7 @@ describe("a seal", () => {
     await expectSoundLedger(ids);
   });
 
-  it("seals and signs the others before it fails for a session whose storage is down", async () => {
+  it("seals and signs the others before it fails for a session access storage is down", async () => {
     for (const id of ["down", "up"]) await d.write(id, 1);
     await d.stream.settled();
     const failing = intercept(d.backends, async ({ store, args }, perform) => {

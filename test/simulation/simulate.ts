@@ -1,7 +1,7 @@
 import { hourMs, limits, minuteMs } from "@trajectory/core";
-import { bundleLimits } from "@trajectory/core/bundle";
 import { resolveConfig } from "@trajectory/core/config";
 import { backfillKey, backfillProgress } from "@trajectory/core/derived";
+import { bundleShardLimits } from "@trajectory/core/exports";
 import { Auditor } from "./bundle-checks.ts";
 import { Client } from "./client.ts";
 import { Dice } from "./dice.ts";
@@ -34,7 +34,7 @@ export const sabotages: Record<string, Partial<WorldOptions> & { limits?: object
 
 /** Small enough for a few short events to make large commits, packs of several blocks and bundles of several parts. */
 const scaledLimits = { inlineCommitBytesMax: 500, blockBytes: 3000 };
-const scaledBundleLimits = { partLeavesMax: 6 };
+const scaledShardLimits = { leavesMax: 6 };
 
 const auditedShare = 0.1;
 
@@ -58,8 +58,8 @@ export async function simulate(seed: number, sabotage: (typeof sabotages)[string
   const world = new World({ dice, config, faultRate: dice.pick([0.002, 0.01, 0.04]), ...sabotage });
   const auditor = dice.chance(auditedShare) ? new Auditor(world) : undefined;
   let bundles = 0;
-  const [real, realBundleLimits] = [{ ...limits }, { ...bundleLimits }];
-  Object.assign(bundleLimits, scaledBundleLimits);
+  const [real, realBundleLimits] = [{ ...limits }, { ...bundleShardLimits }];
+  Object.assign(bundleShardLimits, scaledShardLimits);
   Object.assign(limits, scaledLimits, sabotage.limits);
   try {
     await world.time.run(scenario(world, auditor));
@@ -68,7 +68,7 @@ export async function simulate(seed: number, sabotage: (typeof sabotages)[string
     world.truth.violations.push(error.stack);
   } finally {
     Object.assign(limits, real);
-    Object.assign(bundleLimits, realBundleLimits);
+    Object.assign(bundleShardLimits, realBundleLimits);
   }
   const sessions = [...world.truth.sessions.values()];
   return {

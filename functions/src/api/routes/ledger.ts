@@ -1,7 +1,7 @@
 import { TrajectoryError } from "@trajectory/core";
 import { serviceActor } from "@trajectory/core/access";
 import { auditingRoles } from "@trajectory/core/auth";
-import { Ledger, ledgerLimits, SealClient, type SignedCheckpoint } from "@trajectory/core/ledger";
+import { Ledger, SealClient, type SignedCheckpoint } from "@trajectory/core/ledger";
 import { toBase64, VerifierKey } from "@trajectory/core/proof";
 import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
@@ -18,16 +18,15 @@ import {
 import { wholeNumber } from "../schemas/requests.ts";
 import { sessionProofRoutes } from "./session-proof.ts";
 
+/** How long a request on a new deployment waits for the empty ledger to be signed. */
+const firstCheckpointMsMax = 20_000;
+
 /** On a new deployment this has the empty ledger signed, so that the key is known before the first seal. */
 async function newestCheckpoint({ backends, jobs }: Runtime): Promise<SignedCheckpoint> {
   const ledger = new Ledger(backends.ledger);
   const found = await ledger.checkpoint();
   if (found) return found;
-  await new SealClient(
-    jobs,
-    serviceActor,
-    backends.clock.now() + ledgerLimits.firstCheckpointMsMax,
-  ).signLedger();
+  await new SealClient(jobs, serviceActor, backends.clock.now() + firstCheckpointMsMax).signLedger();
   return (await ledger.checkpoint()) as SignedCheckpoint;
 }
 

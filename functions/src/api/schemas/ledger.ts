@@ -1,6 +1,5 @@
-import { TrajectoryError } from "@trajectory/core";
+import { limits, TrajectoryError } from "@trajectory/core";
 import type { Ledger } from "@trajectory/core/ledger";
-import { ledgerLimits } from "@trajectory/core/ledger";
 import type { Entry } from "@trajectory/core/proof";
 import * as z from "zod";
 import type { Reply } from "../exchange.ts";
@@ -18,7 +17,7 @@ export const sizeQuery = wholeNumber(0)
 export const leavesQuery = z.object({
   start: wholeNumber(0).default(0).describe("The lowest index."),
   size: sizeQuery,
-  limit: pageLimit(ledgerLimits.pageLeavesMax, ledgerLimits.pageLeavesMax),
+  limit: pageLimit(limits.pageLeavesMax, limits.pageLeavesMax),
   cursor: cursor(/^\d{1,15}$/),
 });
 

@@ -37,7 +37,7 @@ export async function openDownload(
     marks[one].some((name) => names.has(name)),
   );
   if (!kind) throw cannotVerify(`${root} is not the folder of ${expected}.`);
-  // Otherwise a sound download dropped into a forged one would pass for both.
+  // With both kinds in one folder, verifying a sound download would seem to vouch for a forged one beside it.
   if (other)
     throw cannotVerify(`${root} holds both a pulled session and an export. Give each its own folder.`);
 

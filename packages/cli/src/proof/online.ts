@@ -10,7 +10,6 @@ import {
   leafHash,
   leafId,
   linkedLeaves,
-  proofLimits,
   provenLeaves,
   type SessionProof,
   Verdict,
@@ -19,7 +18,7 @@ import type { DSHClient } from "@trajectory/sdk";
 import pMap from "p-map";
 import { hashAt } from "../records.ts";
 import type { Progress } from "../terminal/progress.ts";
-import type { CheckpointMemory } from "./memory.ts";
+import type { RememberedCheckpoint } from "./remembered-checkpoint.ts";
 import {
   fetchLeaves,
   fetchLedger,
@@ -29,19 +28,21 @@ import {
   isDamage,
 } from "./remote.ts";
 
+const sessionsAtOnce = 8;
+
 /** Checks what a running service serves against what its key has signed. */
 export class OnlineCheck {
   constructor(
     private readonly verdict: Verdict,
     private readonly client: DSHClient,
-    private readonly memory: CheckpointMemory,
+    private readonly remembered: RememberedCheckpoint,
   ) {}
 
   /** What a pulled session is checked against. */
   get service(): Service {
     return {
       proof: async (sessionId) => (await this.#proof(sessionId)).proof,
-      chainOn: (sessionId, from, seq) =>
+      chainHashAt: (sessionId, from, seq) =>
         hashAt(this.client, sessionId, seq, from).catch((error: unknown) =>
           isKind(error, "gone") ? undefined : Promise.reject(error),
         ),
@@ -50,14 +51,14 @@ export class OnlineCheck {
 
   /** A session's proof, under a checkpoint that has been compared with the remembered one. */
   async #proof(sessionId: string): Promise<{ proof: SessionProof; tree?: TreeHead }> {
-    const { verdict, client, memory } = this;
+    const { verdict, client, remembered } = this;
     const proof = await fetchProof(client, sessionId);
     verdict.notProven.push(
       "That the ledger has no later leaf of this session. Verifying the whole deployment reads every leaf.",
     );
     if (proof.checkpoint !== null)
-      return { proof, tree: await memory.accept(verdict, client, proof.checkpoint) };
-    memory.acceptNone(verdict);
+      return { proof, tree: await remembered.accept(verdict, client, proof.checkpoint) };
+    remembered.acceptNone(verdict);
     return { proof };
   }
 
@@ -73,10 +74,10 @@ export class OnlineCheck {
     if (head) concludeSession(verdict, sessionId, leaves, head);
   }
 
-  /** Holds one entry for each session, and one session's leaves for each that is being read. */
+  /** Verifies every session in the ledger. It holds an entry for each, and the leaves of those that are being read. */
   async deployment(progress: Progress): Promise<void> {
     const { verdict, client } = this;
-    const tree = await this.memory.accept(verdict, client, (await fetchLedger(client)).checkpoint);
+    const tree = await this.remembered.accept(verdict, client, (await fetchLedger(client)).checkpoint);
     const sessions = tree && (await this.#histories(tree));
     if (!tree || !sessions) return;
     verdict.sessions = sessions.size;
@@ -85,12 +86,12 @@ export class OnlineCheck {
       if (!history.purged) await this.#records(sessionId, await this.#links(sessionId, history, tree.size));
       progress.advance(1);
     };
-    // The trail first, before it has recorded this check's own downloads as unsealed events.
+    // Check the trail first, before it has recorded this check's own downloads as unsealed events.
     const trail = sessions.get(trailId);
     if (trail) await check([trailId, trail]);
     const others = [...sessions].filter(([id]) => id !== trailId);
-    await pMap(others, check, { concurrency: proofLimits.sessionsAtOnce });
-    // By creation, since that order holds still while sessions are appended to.
+    await pMap(others, check, { concurrency: sessionsAtOnce });
+    // List by creation time, since that order does not change while sessions are appended to.
     for await (const { id, head } of client.listSessions({ sort: "created" })) {
       if (!sessions.has(id)) verdict.unsealedEvents += head.seq;
     }
@@ -119,7 +120,10 @@ export class OnlineCheck {
     );
   }
 
-  /** The session's own leaves narrow damage down. Without them, the ledger's last word on it still holds. */
+  /**
+   * The links to check a session's records against. Its own leaves locate damage best; if the service withholds
+   * them, one link over its whole history still detects it.
+   */
   async #links(sessionId: string, history: History, size: number): Promise<Link[]> {
     const texts = await fetchSessionLeaves(this.client, sessionId, size).catch((error: unknown) => {
       if (isKind(error, "not_found") || isDamage(error)) return [];

@@ -24,7 +24,7 @@ export async function pullSession(
   output: string,
   progress: Progress,
 ): Promise<Pulled> {
-  // Proof, head, records: each is then at least as far on as the one before, whatever is appended.
+  // Fetch the proof, then the head, then the records, so that each reaches at least as far as the one before.
   const proof = await fetchProof(client, sessionId);
   const session = await fetchSession(client, sessionId);
   const { head } = session;
@@ -51,7 +51,10 @@ export async function pullSession(
   }
 }
 
-/** A session's id may be the name of any folder, such as `docs`. */
+/**
+ * Refuses to pull into a folder that holds something else, since a session's id may be any folder's name, such as
+ * `docs`.
+ */
 async function refuseOtherFiles(folder: string): Promise<void> {
   const names = existsSync(folder) ? await readdir(folder) : [];
   if (names.length === 0 || (names.includes(pulledFiles.events) && names.includes(pulledFiles.metadata)))

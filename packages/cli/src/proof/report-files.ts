@@ -5,7 +5,7 @@ import type { ReportText } from "@trajectory/core/bundle";
 const tables = ["approvals", "files"] as const;
 
 /** Writes each table as `folder/NAME.csv`, whole or not at all, and returns the paths. */
-export async function writeReport(folder: string, pieces: AsyncIterable<ReportText>): Promise<string[]> {
+export async function writeReport(folder: string, texts: AsyncIterable<ReportText>): Promise<string[]> {
   await mkdir(folder, { recursive: true });
   const draft = await mkdtemp(join(folder, ".trajectory-"));
   const files = await Promise.all(
@@ -16,8 +16,8 @@ export async function writeReport(folder: string, pieces: AsyncIterable<ReportTe
     })),
   );
   try {
-    for await (const piece of pieces)
-      for (const { table, handle } of files) await handle.writeFile(piece[table]);
+    for await (const rows of texts)
+      for (const { table, handle } of files) await handle.writeFile(rows[table]);
     for (const { table, path } of files) await rename(join(draft, table), path);
     return files.map(({ path }) => path);
   } finally {

@@ -7,8 +7,8 @@ import { connect } from "../connection.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { UsageError } from "../usage.ts";
 import { openDownload } from "./download.ts";
-import { CheckpointMemory, defaultStateFile } from "./memory.ts";
 import { OnlineCheck } from "./online.ts";
+import { defaultStateFile, RememberedCheckpoint } from "./remembered-checkpoint.ts";
 import { isDamage } from "./remote.ts";
 import { writeReport } from "./report-files.ts";
 
@@ -39,8 +39,8 @@ async function onlineCheck(
   command: Command,
   { verifierKey, state }: VerifyOptions,
 ): Promise<OnlineCheck> {
-  const memory = await CheckpointMemory.open(state ?? defaultStateFile(verifierKey), verifierKey);
-  return new OnlineCheck(verdict, connect(command), memory);
+  const remembered = await RememberedCheckpoint.open(state ?? defaultStateFile(verifierKey), verifierKey);
+  return new OnlineCheck(verdict, connect(command), remembered);
 }
 
 const reportNeedsBundle = (): UsageError => new UsageError("--report needs the PATH of a bundle.");

@@ -36,6 +36,28 @@ export const limits = {
   /** The config that a state holds, as JSON text. Keys that would take it past this are left out. */
   stateConfigCharsMax: 4_000_000,
 
+  // Team exports and their verification.
+  /** A larger table goes on in a further file, so that one worker can put each file together. */
+  exportFileBytesMax: 8192 * MiB,
+  /** A larger session is split between workers. */
+  exportSessionBytesMax: 2048 * MiB,
+  /** Across such a split, a call is joined only to approvals and results within this many events. */
+  exportJoinEventsMax: 5000,
+  /** An export with no progress for this long has failed: no queue delivers a task for longer. */
+  exportStallMs: 12 * hourMs,
+  /** Rows in each list of the Markdown report. */
+  exportListRowsMax: 25,
+  /** A leaf is the smallest unit that can be verified alone, so damage is located to within this many events. */
+  leafEventsMax: 10_000,
+  pageLeavesMax: 1000,
+  /** A seal names this many damaged sessions, and counts the rest. */
+  unsealableSessionsListedMax: 100,
+  /** A verdict lists this many problems and purges, and counts the rest. */
+  verdictItemsMax: 1000,
+  /** `verify --report` joins a fork's events to this many inherited ones, and holds this much of them in all. */
+  reportInheritedEventsMax: 500,
+  reportInheritedBytesMax: 128 * MiB,
+
   // What fits in the gateway's 30 seconds.
   /** A filtered read returns what it has, with a cursor, after this long. */
   scanMsMax: 10 * secondMs,

@@ -14,9 +14,10 @@ export const bundleFiles = {
 export const bundleVersion = 1;
 
 /** The file that holds the records of these leaves. */
-export const partPath = ({ start, end }: Span): string => `records/${padded(start)}-${padded(end)}.jsonl.gz`;
+export const recordFilePath = ({ start, end }: Span): string =>
+  `records/${padded(start)}-${padded(end)}.jsonl.gz`;
 
-export function partOf(path: string): Span | undefined {
+export function spanOfRecordFile(path: string): Span | undefined {
   const match = /^records\/(\d{12})-(\d{12})\.jsonl\.gz$/.exec(path);
   return match ? { start: Number(match[1]), end: Number(match[2]) } : undefined;
 }
@@ -28,7 +29,7 @@ export const bundleProofSchema = z.object({
   version: z.literal(bundleVersion),
   start: countSchema,
   end: countSchema,
-  /** The time of leaf `start`. It proves nothing, but tells which end a failing file has lost. */
+  /** The time of leaf `start`. It is no evidence, but lets a message say which end a failing file has lost. */
   startTime: countSchema,
   left: hashesSchema,
   right: hashesSchema,
@@ -40,9 +41,10 @@ export const laterPurgeSchema = z.object({ index: countSchema, leaf: z.string(),
 export type BundleProof = z.output<typeof bundleProofSchema>;
 export type LaterPurge = z.output<typeof laterPurgeSchema>;
 
-/** Plain JSON, so that a job can keep it. */
+/** Which of the ledger's leaves a bundle holds. */
 export interface BundlePlan {
   /** For the manifest: the bundle holds the leaves with times from `from` up to `to`. */
   sealed: { from: number; to: number };
-  stretch: Span;
+  /** The indexes of those leaves. */
+  leaves: Span;
 }

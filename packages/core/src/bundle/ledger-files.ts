@@ -1,6 +1,5 @@
 import type { Ledger, SignedCheckpoint } from "../ledger/ledger.ts";
 import { type Span, toBase64 } from "../proof/tree.ts";
-import type { BundlePlan } from "./layout.ts";
 import { type BundleProof, bundleFiles, bundleVersion, type LaterPurge } from "./layout.ts";
 
 export interface BundleFile {
@@ -9,21 +8,17 @@ export interface BundleFile {
 }
 
 /**
- * The files that tie a bundle's records to the ledger. `checkpoint` must be read after the last part was
- * written, so that it covers every purge which a part left out. The same checkpoint gives the same bytes.
+ * The files that tie a bundle's records to the ledger. Read `checkpoint` after the last record file was written,
+ * so that it covers every purge for which records were left out. The same checkpoint gives the same bytes.
  */
-export function ledgerFiles(
-  ledger: Ledger,
-  { stretch }: BundlePlan,
-  checkpoint: SignedCheckpoint,
-): BundleFile[] {
-  // Times never decrease, so the leaf on each side shows that the stretch is the whole of its period.
-  const span = { start: Math.max(0, stretch.start - 1), end: stretch.end + 1 };
+export function ledgerFiles(ledger: Ledger, leaves: Span, checkpoint: SignedCheckpoint): BundleFile[] {
+  // Times never decrease along the ledger, so one more leaf on each side shows that the period has no others.
+  const span = { start: Math.max(0, leaves.start - 1), end: leaves.end + 1 };
   return [
     { path: bundleFiles.checkpoint, content: checkpointContent(checkpoint) },
     { path: bundleFiles.leaves, content: leavesContent(ledger, span) },
     { path: bundleFiles.proof, content: proofContent(ledger, span, checkpoint.size) },
-    { path: bundleFiles.purges, content: purgesContent(ledger, stretch, checkpoint.size) },
+    { path: bundleFiles.purges, content: purgesContent(ledger, leaves, checkpoint.size) },
   ];
 }
 
@@ -47,10 +42,10 @@ async function* proofContent(ledger: Ledger, span: Span, size: number): AsyncGen
   yield Buffer.from(`${JSON.stringify(proof, null, 2)}\n`);
 }
 
-async function* purgesContent(ledger: Ledger, stretch: Span, size: number): AsyncGenerator<Buffer> {
-  for await (const { index, text, leaf } of ledger.purges({ start: stretch.end, end: size })) {
-    const earlier = await ledger.lastLeafOf(leaf.sessionId, stretch.end);
-    if (!earlier || earlier.index < stretch.start) continue;
+async function* purgesContent(ledger: Ledger, leaves: Span, size: number): AsyncGenerator<Buffer> {
+  for await (const { index, text, leaf } of ledger.purges({ start: leaves.end, end: size })) {
+    const earlier = await ledger.lastLeafOf(leaf.sessionId, leaves.end);
+    if (!earlier || earlier.index < leaves.start) continue;
     const purge: LaterPurge = {
       index,
       leaf: text,

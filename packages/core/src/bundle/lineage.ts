@@ -1,9 +1,9 @@
 import { asString } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { Restore, SeqRange } from "../events/timeline.ts";
 import type { Folder } from "../proof/folder.ts";
 import type { History } from "../proof/histories.ts";
-import { proofLimits } from "../proof/limits.ts";
 import { recordsIn } from "./records.ts";
 
 /** A run of records that a fork has from the ancestor in which they happened. */
@@ -12,13 +12,14 @@ interface Inheritance extends SeqRange {
 }
 
 /**
- * What a bundle's sessions need to know before their first record: the restores, which change how earlier
- * records stand, and what each fork inherited. A bundle has that once, with the session where it happened.
+ * What a bundle's report must know of each session before its first record: its restores, which take earlier
+ * records off the active line, and for a fork the records that it inherited. A bundle holds those only once, in
+ * the session where they happened.
  */
 export class Lineage {
   readonly #restores = new Map<string, Restore[]>();
   readonly #forks = new Map<string, { parent: string; after: number }>();
-  /** By ancestor and seq, each record that a fork wants. Those of no use to a report stay undefined. */
+  /** The inherited records that forks need, by ancestor and seq. Those of no use to a report stay undefined. */
   readonly #wanted = new Map<string, Map<number, LogRecord | undefined>>();
   #bytes = 0;
 
@@ -55,7 +56,7 @@ export class Lineage {
       const history = sessions.get(ancestor);
       return history !== undefined && !history.purged && history.from.seq < first && history.to.seq >= last;
     };
-    return runs[0]?.first === 1 && runs.every(isThere) && this.#bytes <= proofLimits.inheritedBytesMax;
+    return runs[0]?.first === 1 && runs.every(isThere) && this.#bytes <= limits.reportInheritedBytesMax;
   }
 
   #note(record: LogRecord): void {
@@ -84,19 +85,19 @@ export class Lineage {
         const seqs = this.#wanted.get(sessionId);
         if (!seqs?.has(record.seq) || !(type.startsWith("tool.") || type === "session.restored")) continue;
         this.#bytes += record.bytes.length;
-        if (this.#bytes > proofLimits.inheritedBytesMax) return;
+        if (this.#bytes > limits.reportInheritedBytesMax) return;
         seqs.set(record.seq, record.detached());
       }
     }
   }
 
   /** The last `count` records that a fork inherited, the oldest first. */
-  #inheritances(sessionId: string, count: number = proofLimits.inheritedRecordsMax): Inheritance[] {
+  #inheritances(sessionId: string, count: number = limits.reportInheritedEventsMax): Inheritance[] {
     const runs: Inheritance[] = [];
     let fork = this.#forks.get(sessionId);
     let last = fork?.after ?? 0;
     const floor = Math.max(0, last - count);
-    // No line of ancestors is longer than there are forks, whatever a bundle claims.
+    // Bound the walk by the number of forks, since a bundle could claim a cycle of parents.
     for (let steps = this.#forks.size; fork && last > floor && steps > 0; steps--) {
       const ancestor = fork.parent;
       fork = this.#forks.get(ancestor);

@@ -6,13 +6,13 @@ import type { History } from "../proof/histories.ts";
 import type { Manifest } from "../proof/manifest.ts";
 import type { Verdict } from "../proof/verdict.ts";
 import { approvalTable, fileTable } from "../render/audit-tables.ts";
-import { type Cell, csvRow, csvStart } from "../render/csv.ts";
+import { type Cell, csvRows, csvStart } from "../render/csv.ts";
 import { Audit } from "../report/audit.ts";
 import { Lineage } from "./lineage.ts";
 import { Omissions } from "./omissions.ts";
 import { recordsIn } from "./records.ts";
 
-/** The next piece of each CSV file. */
+/** The next rows of each CSV file. */
 export interface ReportText {
   approvals: string;
   files: string;
@@ -35,8 +35,8 @@ export async function* bundleReport(
   const omissions = await Omissions.of(folder, manifest);
   const rows = { approvals: [] as Cell[][], files: [] as Cell[][] };
   const taken = (): ReportText => ({
-    approvals: rows.approvals.splice(0).map(csvRow).join(""),
-    files: rows.files.splice(0).map(csvRow).join(""),
+    approvals: csvRows(rows.approvals.splice(0)),
+    files: csvRows(rows.files.splice(0)),
   });
   const start = (sessionId: string, { to, access }: History): { audit: Audit; line: Line } => {
     const line = new Line(lineage.restoresOf(sessionId), to.seq);
@@ -48,7 +48,7 @@ export async function* bundleReport(
         rows.files.push(fileTable.cells(row, access));
         if (!isWhole && row.approval_id === null) omissions.unjoined("change", row);
       },
-      // In a session that is whole, there was nothing to join them to.
+      // In a session that the bundle holds whole, an unjoined event is no omission: its call was never recorded.
       unjoined: (kind, place) => !isWhole && omissions.unjoined(kind, place),
     });
     for (const record of lineage.inheritedBy(sessionId))
@@ -72,7 +72,7 @@ export async function* bundleReport(
     }
     yield taken();
   }
-  // Sessions that were purged while the bundle was being written.
+  // Finish the sessions whose last records never came, because they were purged while the bundle was written.
   for (const { audit } of folds.values()) audit.finish();
   verdict.notProven.push(...omissions.statements());
   yield taken();

@@ -6,9 +6,12 @@ import type { Commit } from "../ports/commits.ts";
 import { lengthOf, rangeOf } from "../proof/chain-check.ts";
 import type { SealLeaf } from "../proof/leaf.ts";
 
+/** Leaves whose records are fetched while an earlier leaf's are being written. */
+export const readAheadLeaves = 8;
+
 /**
- * The records that a leaf covers. Where the log is damaged they end early, and `lost` hears how many are
- * missing: waiting for one session to be mended would hold up all the others.
+ * The records that a leaf covers. Where the log is damaged they end early, and `lost` is told how many are
+ * missing: failing instead would hold up every other session until this one is repaired.
  */
 export async function* sealedRecords(
   log: SessionLog,

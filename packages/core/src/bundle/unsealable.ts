@@ -1,27 +1,29 @@
 import pMap from "p-map";
 import { isKind } from "../base/errors.ts";
 import { Ledger } from "../ledger/ledger.ts";
-import { ledgerLimits } from "../ledger/limits.ts";
-import type { SealResult } from "../ledger/seal.ts";
+import { type SealResult, sessionsAtOnce } from "../ledger/seal.ts";
 import type { Unsealable } from "../proof/manifest.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import type { SealedPeriod } from "./verify-leaves.ts";
 
-/** Those that the seal could not name are taken to be in the period. */
+/** The damaged sessions that may have unsealed events in the period. Those that the seal only counted are included. */
 export async function unsealableIn(
   runtime: Pick<Runtime, "backends" | "catalog" | "log">,
   { broken, brokenUnlisted = 0 }: SealResult,
   period: SealedPeriod,
 ): Promise<Unsealable> {
-  const touched = await pMap(broken, (id) => mayTouch(runtime, id, period), {
-    concurrency: ledgerLimits.sessionsAtOnce,
+  const touched = await pMap(broken, (id) => mayHaveEventsIn(runtime, id, period), {
+    concurrency: sessionsAtOnce,
   });
   const sessions = broken.filter((_, index) => touched[index]).sort();
   return { count: sessions.length + brokenUnlisted, sessions };
 }
 
-/** Whether its unsealed events may have come in the period. Where the log cannot say when, the catalog does. */
-async function mayTouch(
+/**
+ * Whether the session's unsealed events may have arrived in the period. If the log is unreadable, the catalog
+ * decides.
+ */
+async function mayHaveEventsIn(
   { backends, catalog, log }: Pick<Runtime, "backends" | "catalog" | "log">,
   id: string,
   { from, to }: SealedPeriod,

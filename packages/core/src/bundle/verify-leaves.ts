@@ -17,7 +17,7 @@ import {
 
 export type SealedPeriod = BundlePlan["sealed"];
 
-export interface ProvenStretch {
+export interface ProvenLeaves {
   /** The index of the first line of the leaves file. */
   start: number;
   histories: Histories;
@@ -40,7 +40,7 @@ export async function verifyLeaves(
   folder: Folder,
   period: SealedPeriod,
   tree: TreeHead,
-): Promise<ProvenStretch | undefined> {
+): Promise<ProvenLeaves | undefined> {
   const bytes = await readWhole(verdict, folder, bundleFiles.proof);
   const proof = bytes && parseDocument(verdict, bundleFiles.proof, bytes, bundleProofSchema, bundleVersion);
   if (!proof || !hasFile(verdict, folder, bundleFiles.leaves)) return undefined;
@@ -65,7 +65,7 @@ export async function verifyLeaves(
         : "it or its proof was changed";
     return void verdict.fail(
       "not_in_ledger",
-      `${bundleFiles.leaves} is not a stretch of the signed ledger: ${how}.`,
+      `${bundleFiles.leaves} is not a range of the signed ledger: ${how}.`,
     );
   }
   await addLaterPurges(verdict, folder, histories, tree);

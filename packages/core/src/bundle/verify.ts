@@ -10,8 +10,8 @@ import { type Manifest, manifestFile, type Unsealable } from "../proof/manifest.
 import type { VerifierKey } from "../proof/note.ts";
 import { isoTime, type Verdict } from "../proof/verdict.ts";
 import { bundleFiles } from "./layout.ts";
-import { type PartFile, partFiles, partLines } from "./records.ts";
-import { isWithin, type ProvenStretch, type SealedPeriod, textLines, verifyLeaves } from "./verify-leaves.ts";
+import { type RecordFile, recordFileLines, recordFiles } from "./records.ts";
+import { isWithin, type ProvenLeaves, type SealedPeriod, textLines, verifyLeaves } from "./verify-leaves.ts";
 
 /** Checks that a bundle holds every event that was sealed in its period, and nothing else. If so, returns its sessions. */
 export async function verifyBundle(
@@ -26,18 +26,18 @@ export async function verifyBundle(
   const checkpoint = await readWhole(verdict, folder, bundleFiles.checkpoint);
   const tree = checkpoint && verdict.trust(checkpoint.toString(), key);
   if (!tree) return undefined;
-  const stretch = await verifyLeaves(verdict, folder, period, tree).catch((error: unknown) => {
+  const proven = await verifyLeaves(verdict, folder, period, tree).catch((error: unknown) => {
     if (!isKind(error, "corrupt")) throw error;
     return void verdict.fail("unreadable", error.message);
   });
-  if (!stretch) return undefined;
-  verdict.sessions = stretch.histories.sessions.size;
-  await new RecordsCheck(verdict, folder, stretch).run(period);
+  if (!proven) return undefined;
+  verdict.sessions = proven.histories.sessions.size;
+  await new RecordsCheck(verdict, folder, proven).run(period);
   if (manifest.unsealable) reportUnsealable(verdict, manifest.unsealable);
 
-  // Last, because the ledger says better than a file's hash what is wrong.
+  // Check the files' hashes last: a problem found against the ledger names the events, and a hash only the file.
   for (const path of await checkListedFiles(verdict, folder, manifest)) {
-    if (/\.jsonl(\.gz)?$/i.test(path)) verdict.fail("file_added", `${path} is no part of the bundle.`);
+    if (/\.jsonl(\.gz)?$/i.test(path)) verdict.fail("file_added", `${path} is no file of the bundle.`);
   }
   const since = period.from > 0 ? `from ${isoTime(period.from)}` : "from the ledger's start";
   const except = verdict.purgeCount > 0 ? ", but for the purged sessions" : "";
@@ -47,7 +47,7 @@ export async function verifyBundle(
   verdict.notProven.push(
     "Anything about events that were sealed at other times, or that never reached the service.",
   );
-  return verdict.ok ? stretch.histories.sessions : undefined;
+  return verdict.ok ? proven.histories.sessions : undefined;
 }
 
 function reportUnsealable(verdict: Verdict, { count, sessions }: Unsealable): void {
@@ -59,7 +59,10 @@ function reportUnsealable(verdict: Verdict, { count, sessions }: Unsealable): vo
     verdict.fail("session_unsealable", `${plural(count - sessions.length, "further session")} ${why}`);
 }
 
-/** Holds one part's leaves at a time, and one entry for each session. */
+/**
+ * Checks the record files against the proven leaves. It holds one file's leaves at a time, and an entry for each
+ * session.
+ */
 class RecordsCheck {
   readonly #damage = new Map<string, Damage>();
   /** The first and last leaf that should have records, and the first and last that has any. */
@@ -69,26 +72,26 @@ class RecordsCheck {
   constructor(
     private readonly verdict: Verdict,
     private readonly folder: Folder,
-    private readonly stretch: ProvenStretch,
+    private readonly proven: ProvenLeaves,
   ) {}
 
   async run(period: SealedPeriod): Promise<void> {
-    const parts = partFiles(this.folder).reverse();
+    const files = recordFiles(this.folder).reverse();
     let leaves: SealLeaf[] = [];
-    let index = this.stretch.start;
+    let index = this.proven.start;
     for await (const text of textLines(this.folder, bundleFiles.leaves)) {
       const leaf = parseLeaf(text);
       if (leaf?.type === "seal" && isWithin(leaf, period)) leaves.push(leaf);
-      if (++index < (parts.at(-1)?.end ?? Number.POSITIVE_INFINITY)) continue;
-      await this.#checkPart(leaves, parts.pop());
+      if (++index < (files.at(-1)?.end ?? Number.POSITIVE_INFINITY)) continue;
+      await this.#checkFile(leaves, files.pop());
       leaves = [];
     }
-    do await this.#checkPart(leaves.splice(0), parts.pop());
-    while (parts.length > 0);
+    do await this.#checkFile(leaves.splice(0), files.pop());
+    while (files.length > 0);
     this.#report();
   }
 
-  async #checkPart(leaves: SealLeaf[], part: PartFile | undefined): Promise<void> {
+  async #checkFile(leaves: SealLeaf[], file: RecordFile | undefined): Promise<void> {
     const bySession = new Map<string, SealLeaf[]>();
     for (const leaf of leaves) {
       if (!bySession.has(leaf.sessionId)) bySession.set(leaf.sessionId, []);
@@ -103,7 +106,7 @@ class RecordsCheck {
       }
       return check;
     };
-    if (part) await this.#read(part, checkOf);
+    if (file) await this.#read(file, checkOf);
 
     const outcomes = new Map<SealLeaf, Outcome<SealLeaf>>();
     for (const sessionId of bySession.keys()) {
@@ -121,10 +124,10 @@ class RecordsCheck {
     }
   }
 
-  async #read(part: PartFile, checkOf: (sessionId: string) => ChainCheck<SealLeaf>): Promise<void> {
+  async #read(file: RecordFile, checkOf: (sessionId: string) => ChainCheck<SealLeaf>): Promise<void> {
     let strays = 0;
     try {
-      for await (const lines of partLines(this.folder, part)) {
+      for await (const lines of recordFileLines(this.folder, file)) {
         for (const line of lines) {
           const place = placeOf(line);
           if (place) checkOf(place.sessionId).add(line, place.seq);
@@ -132,10 +135,10 @@ class RecordsCheck {
         }
       }
     } catch (error) {
-      this.verdict.fail("unreadable", `${part.path} cannot be read to its end: ${messageOf(error)}.`);
+      this.verdict.fail("unreadable", `${file.path} cannot be read to its end: ${messageOf(error)}.`);
     }
     if (strays > 0)
-      this.verdict.fail("unreadable", `${part.path} has lines that are not records: ${strays}.`);
+      this.verdict.fail("unreadable", `${file.path} has lines that are not records: ${strays}.`);
   }
 
   #report(): void {
@@ -150,7 +153,7 @@ class RecordsCheck {
       verdict.fail("period_end_missing", message);
     }
     for (const [sessionId, damage] of this.#damage) {
-      const history = this.stretch.histories.sessions.get(sessionId);
+      const history = this.proven.histories.sessions.get(sessionId);
       const extent = history ? rangeOf(history) : { first: 1, last: 0 };
       damage.report(verdict, sessionId, extent, "added, since no leaf of that file covers them");
     }
@@ -163,6 +166,6 @@ class RecordsCheck {
   }
 
   #purged(sessionId: string): boolean {
-    return this.stretch.histories.sessions.get(sessionId)?.purged === true;
+    return this.proven.histories.sessions.get(sessionId)?.purged === true;
   }
 }

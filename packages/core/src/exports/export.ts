@@ -10,7 +10,7 @@ export const auditFormats = ["csv", "json", "markdown", "bundle"] as const;
 export type AuditFormat = (typeof auditFormats)[number];
 
 export interface ExportFilter extends Period {
-  /** Which of an event's times the period is about. */
+  /** Whether the period applies to an event's own timestamp, or to the time when the server received it. */
   by: "event" | "received";
   project?: string;
   actor?: string;
@@ -18,7 +18,7 @@ export interface ExportFilter extends Period {
   q?: string;
 }
 
-/** Whether one of a session's own records belongs in the export. The project is the session's, and is not looked at. */
+/** Tests whether one of a session's own records belongs in the export. The caller checks the session's project. */
 export function matcherFor(filter: ExportFilter): (record: LogRecord) => boolean {
   const { by, actor, type, q } = filter;
   const holdsText = q ? searchFor(q) : undefined;
@@ -26,15 +26,15 @@ export function matcherFor(filter: ExportFilter): (record: LogRecord) => boolean
     inPeriod(filter, by === "received" ? record.header.receivedAt : record.header.timestamp) &&
     (!type || type.includes(record.header.type)) &&
     (!holdsText || holdsText(record)) &&
-    (actor === undefined || record.outline.actor === actor);
+    (actor === undefined || record.event.actor === actor);
 }
 
-/** First workers read the log, a part each. Then they put the files together, one each. */
+/** In `reading`, each worker reads one shard of the log. In `writing`, each worker puts one file together. */
 export type StageName = "reading" | "writing";
 
 export interface Stage {
   name: StageName;
-  /** Two planners may race, and the steps of the one that won are stored under this. */
+  /** The folder that holds this stage's steps. Two planners may race, and only the winner's token is recorded. */
   token: string;
   total: number;
   /** A bit for each step that is done, in hex. */

@@ -1,6 +1,6 @@
 /** Exports of one session and of the whole team. */
 
-export { type BundlePeriod, planBundle, planParts } from "./bundle-plan.ts";
+export { type BundlePeriod, bundleShardLimits, planBundle, planShards } from "./bundle-plan.ts";
 export {
   type AuditFormat,
   auditFormats,
@@ -8,14 +8,14 @@ export {
   type StageName,
   type TeamExport,
 } from "./export.ts";
-export { exportLimits } from "./limits.ts";
 export { eventsTable, savedQueries } from "./queries.ts";
 export { ExportRegistry, exportIdPattern } from "./registry.ts";
 export { resumeScheduledExport, runScheduledExport } from "./scheduled.ts";
+export { scheduledFolder } from "./scheduled-ranges.ts";
 export { scheduledColumns } from "./scheduled-rows.ts";
 export { type FileRequest, jsonFile, type SessionFile, sessionFile, storeFile } from "./session-files.ts";
+export { sessionShardLimits } from "./session-shards.ts";
 export { ExportStages } from "./stages.ts";
-export { scheduledFolder } from "./stretches.ts";
 export {
   currentExport,
   type DownloadableFile,
@@ -25,4 +25,4 @@ export {
   scheduledFiles,
   viewOf,
 } from "./views.ts";
-export { Workspace } from "./workspace.ts";
+export { chunkSizes, Workspace } from "./workspace.ts";

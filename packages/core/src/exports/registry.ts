@@ -1,10 +1,9 @@
 import { TrajectoryError } from "../base/errors.ts";
-import { dayMs } from "../base/limits.ts";
+import { dayMs, limits } from "../base/limits.ts";
 import { allRows, Documents } from "../ports/documents.ts";
 import type { RowKey } from "../ports/rows.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { type AuditFormat, type ExportFilter, isOver, type TeamExport } from "./export.ts";
-import { exportLimits } from "./limits.ts";
 
 const partition = "exports";
 const keyOf = (id: string): RowKey => ({ partition, sort: id });
@@ -14,11 +13,11 @@ export const exportIdPattern = /^exp_[0-9a-f]{24}$/;
 /** S3 removes an expired object up to a few days late, and until then a purge must be able to find it. */
 const rowOutlivesFilesMs = 7 * dayMs;
 
-/** The rows of the team exports. */
+/** Starts team exports, and keeps their status in the control table. */
 export class ExportRegistry {
   readonly #rows: Documents<TeamExport>;
 
-  constructor(private readonly runtime: Runtime) {
+  constructor(private readonly runtime: Pick<Runtime, "backends" | "config" | "trail">) {
     const { backends } = runtime;
     this.#rows = new Documents({
       ...backends,
@@ -58,14 +57,15 @@ export class ExportRegistry {
       details: { exportId: id, format, filter: { ...filter, q: q && "(text)" } },
     });
     await this.#rows.update(keyOf(id), (row) => (row ? undefined : started));
-    // Exports and seals find sessions in the catalog, which must first have all that was acknowledged until now.
+    // The first task is delayed, because exports and seals find sessions in the catalog, which lags behind the
+    // log.
     await backends.queue.send("worker", [{ kind: "export.advance", id }], backends.catalogLagSeconds);
     return started;
   }
 
   async get(id: string): Promise<TeamExport | undefined> {
     const row = await this.#rows.get(keyOf(id));
-    return row && this.#judged(row);
+    return row && this.#withStallCheck(row);
   }
 
   /** The newest first, expired ones included. */
@@ -76,7 +76,7 @@ export class ExportRegistry {
       descending: true,
       limit: 100,
     })) {
-      yield this.#judged(JSON.parse(body) as TeamExport);
+      yield this.#withStallCheck(JSON.parse(body) as TeamExport);
     }
   }
 
@@ -92,7 +92,7 @@ export class ExportRegistry {
     });
   }
 
-  /** Ends an export, even one that has succeeded. */
+  /** Marks an export as failed, even one that has succeeded. */
   async withdraw(id: string, message: string): Promise<void> {
     const failure = { kind: "gone", code: "export_withdrawn", message } as const;
     await this.#rows.update(keyOf(id), (row) =>
@@ -100,9 +100,9 @@ export class ExportRegistry {
     );
   }
 
-  /** A task that was killed on every delivery went to the dead letters without a word. */
-  #judged(row: TeamExport): TeamExport {
-    if (isOver(row) || this.runtime.backends.clock.now() - row.updatedAt < exportLimits.stalledMs) return row;
+  /** Shows an export with no progress as failed. A task that is killed on every delivery cannot record that itself. */
+  #withStallCheck(row: TeamExport): TeamExport {
+    if (isOver(row) || this.runtime.backends.clock.now() - row.updatedAt < limits.exportStallMs) return row;
     const message =
       "The export stopped making progress. See the worker's log and its dead letters, then start it again.";
     return { ...row, status: "failed", failure: { kind: "failed", code: "export_stalled", message } };

@@ -3,7 +3,7 @@ import { asObject, asString } from "../base/json/value.ts";
 import { wellFormed } from "../base/text.ts";
 import type { ReportConfig } from "../config/report.ts";
 import type { LogRecord } from "../events/record.ts";
-import type { Whose } from "../render/audit-tables.ts";
+import type { SessionAccess } from "../render/audit-tables.ts";
 import { effectReader } from "../report/effects.ts";
 import { isNestedCall } from "../report/facts.ts";
 import { addUsage, channelOf, emptyTokens } from "../session/tally.ts";
@@ -37,7 +37,7 @@ export const scheduledColumns = {
   data: "string",
 } as const;
 
-export function lineWriter(config: ReportConfig): (record: LogRecord, whose: Whose) => string {
+export function lineWriter(config: ReportConfig): (record: LogRecord, access: SessionAccess) => string {
   const effectOf = effectReader(config);
   return (record, { project, owner }) => {
     const { event } = record;

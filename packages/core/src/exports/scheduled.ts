@@ -3,7 +3,8 @@ import { serviceActor } from "../access/trail.ts";
 import { padded } from "../base/ids.ts";
 import { limits } from "../base/limits.ts";
 import { readAhead } from "../base/read-ahead.ts";
-import { sealedRecords } from "../bundle/sealed-records.ts";
+import { gzipStream } from "../bundle/gzip.ts";
+import { readAheadLeaves, sealedRecords } from "../bundle/sealed-records.ts";
 import { trailId } from "../events/event.ts";
 import { dayOf } from "../events/period.ts";
 import { Budget } from "../jobs/budget.ts";
@@ -15,45 +16,47 @@ import type { RowKey } from "../ports/rows.ts";
 import type { SealLeaf } from "../proof/leaf.ts";
 import type { Span } from "../proof/tree.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { gzipMember } from "./gzip-member.ts";
-import { exportLimits } from "./limits.ts";
+import {
+  type ScheduledRange,
+  scheduledGzipLevel,
+  scheduledKey,
+  scheduledPartition,
+  scheduledRangeAt,
+} from "./scheduled-ranges.ts";
 import { lineWriter } from "./scheduled-rows.ts";
-import { type Stretch, scheduledKey, stretchAt, stretchPartition } from "./stretches.ts";
+
+// A scheduled file ends with the first leaf that reaches one of these.
+const fileLeavesMax = 500;
+const fileBytesMax = 32 * 1024 * 1024;
 
 async function* teamLeaves(ledger: Ledger, span: Span): AsyncGenerator<{ index: number; leaf: SealLeaf }> {
   for await (const { index, leaf } of ledger.leaves(span))
     if (leaf.type === "seal" && leaf.sessionId !== trailId) yield { index, leaf };
 }
 
-async function nextStretch(ledger: Ledger, { start, end }: Span): Promise<Stretch | undefined> {
-  let stretch: Stretch | undefined;
+async function nextRange(ledger: Ledger, { start, end }: Span): Promise<ScheduledRange | undefined> {
+  let range: ScheduledRange | undefined;
   let [leaves, bytes] = [0, 0];
   for await (const { index, leaf } of teamLeaves(ledger, { start, end })) {
     const day = dayOf(leaf.time);
-    if (
-      stretch &&
-      (day !== stretch.day ||
-        leaves >= exportLimits.scheduledLeavesMax ||
-        bytes >= exportLimits.scheduledBytesMax)
-    )
-      break;
-    stretch = {
+    if (range && (day !== range.day || leaves >= fileLeavesMax || bytes >= fileBytesMax)) break;
+    range = {
       start,
       end: index + 1,
       day,
-      events: (stretch?.events ?? 0) + leaf.to.seq - leaf.from.seq,
+      events: (range?.events ?? 0) + leaf.to.seq - leaf.from.seq,
       written: false,
     };
     leaves++;
     bytes += leaf.bytes;
   }
-  return stretch;
+  return range;
 }
 
 async function* linesOf(
   { backends, log, config }: Pick<Runtime, "backends" | "config" | "log">,
   ledger: Ledger,
-  stretch: Stretch,
+  range: ScheduledRange,
 ): AsyncGenerator<Buffer> {
   const lineOf = lineWriter(config.report);
   const open = async ({ leaf }: { leaf: SealLeaf }) => {
@@ -65,24 +68,17 @@ async function* linesOf(
       blocks: head?.body.kind === "tombstone" ? [] : readAhead(sealedRecords(log, head, leaf, lost)),
     };
   };
-  const opened = pMapIterable(teamLeaves(ledger, stretch), open, {
-    concurrency: exportLimits.readAheadLeaves,
+  const opened = pMapIterable(teamLeaves(ledger, range), open, {
+    concurrency: readAheadLeaves,
   });
-  let held = "";
-  for await (const { leaf, blocks } of opened) {
-    for await (const records of blocks) {
-      held += records.map((record) => lineOf(record, leaf)).join("");
-      if (held.length < limits.blockBytes) continue;
-      yield Buffer.from(held);
-      held = "";
-    }
-  }
-  yield Buffer.from(held);
+  for await (const { leaf, blocks } of opened)
+    for await (const records of blocks)
+      yield Buffer.from(records.map((record) => lineOf(record, leaf)).join(""));
 }
 
 /**
- * Writes what was sealed since the last run. A stretch is claimed, by a row that only one run can create,
- * before its file is written, so runs that overlap or die agree on every file's leaves.
+ * Writes what was sealed since the last run. A run claims a range of leaves, with a row that only one run can
+ * create, before it writes the file. Runs that overlap or die therefore agree on which leaves each file holds.
  */
 export async function runScheduledExport(
   runtime: Pick<Runtime, "backends" | "config" | "jobs" | "log" | "trail">,
@@ -93,27 +89,30 @@ export async function runScheduledExport(
   await new SealClient(jobs, actor, deadline).seal({});
   const ledger = new Ledger(backends.ledger);
   const size = (await ledger.checkpoint())?.size ?? 0;
-  const rows = new Documents<Stretch>({ ...backends, store: backends.control });
-  const keyOf = ({ start }: Span): RowKey => ({ partition: stretchPartition, sort: padded(start) });
+  const rows = new Documents<ScheduledRange>({ ...backends, store: backends.control });
+  const keyOf = ({ start }: Span): RowKey => ({ partition: scheduledPartition, sort: padded(start) });
 
   const result = { files: 0, events: 0, complete: false };
-  for (let stretch = await stretchAt(backends); !budget.spent; ) {
-    if (stretch && !stretch.written) {
-      const { start, end, events } = stretch;
-      await backends.exports.create(scheduledKey(stretch), gzipMember(linesOf(runtime, ledger, stretch)));
+  for (let range = await scheduledRangeAt(backends); !budget.spent; ) {
+    if (range && !range.written) {
+      const { start, end, events } = range;
+      await backends.exports.create(
+        scheduledKey(range),
+        gzipStream(linesOf(runtime, ledger, range), scheduledGzipLevel),
+      );
       await trail.record({
         actor,
         name: "export.scheduled",
         id: `export.scheduled:${start}`,
         details: { start, end, events },
       });
-      await rows.update(keyOf(stretch), (row) => row && { ...row, written: true });
+      await rows.update(keyOf(range), (row) => row && { ...row, written: true });
       result.files++;
       result.events += events;
     }
-    const next = await nextStretch(ledger, { start: stretch?.end ?? 0, end: size });
+    const next = await nextRange(ledger, { start: range?.end ?? 0, end: size });
     if (!next) return { ...result, complete: true };
-    stretch = await rows.update(keyOf(next), (claimed) =>
+    range = await rows.update(keyOf(next), (claimed) =>
       claimed ? undefined : { ...next, claimedAt: backends.clock.now() },
     );
   }
@@ -126,7 +125,7 @@ export async function resumeScheduledExport({
   config,
   jobs,
 }: Pick<Runtime, "backends" | "config" | "jobs">): Promise<void> {
-  const newest = config.exports.scheduled.enabled ? await stretchAt(backends) : undefined;
+  const newest = config.exports.scheduled.enabled ? await scheduledRangeAt(backends) : undefined;
   const abandoned =
     newest && !newest.written && backends.clock.now() - (newest.claimedAt ?? 0) > limits.jobMsMax;
   if (abandoned) await jobs.start("export", {}, serviceActor);

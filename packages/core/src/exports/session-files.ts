@@ -8,7 +8,7 @@ import { type ExportFormatName, exportFormats } from "../render/formats.ts";
 import { buildReport } from "../report/report.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 
-/** The things that are made from a whole session, and so may be too large for a response or too slow for a request. */
+/** A file that is made from a whole session, and so may be too large for a response or too slow for a request. */
 export type FileRequest =
   | { kind: "export"; format: ExportFormatName }
   | { kind: "report" }
@@ -18,7 +18,7 @@ export type FileRequest =
 export interface SessionFile {
   filename: string;
   contentType: string;
-  /** Made as it is read. */
+  /** The content, which is produced as it is read. */
   body: AsyncIterable<Buffer>;
 }
 

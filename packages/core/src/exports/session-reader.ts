@@ -1,6 +1,7 @@
 import { pMapIterable } from "p-map";
 import { isKind } from "../base/errors.ts";
 import { asString } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
 import { readAhead } from "../base/read-ahead.ts";
 import { preview } from "../base/text.ts";
 import { type MarkedRecord, markedJson } from "../events/record.ts";
@@ -9,20 +10,19 @@ import { corruptLog, purgeUnderWay } from "../log/errors.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Commit } from "../ports/commits.ts";
 import { approvalTable, fileTable } from "../render/audit-tables.ts";
-import { type Cell, csvRow } from "../render/csv.ts";
-import { eventColumns, writeEventRow } from "../render/event-table.ts";
+import { type Cell, csvRows } from "../render/csv.ts";
+import { eventCells, eventColumns } from "../render/event-table.ts";
 import { Audit } from "../report/audit.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { countersOf } from "../session/counters.ts";
 import { Summary, type SummaryData } from "../session/summary.ts";
 import { countEvent, emptyTally } from "../session/tally.ts";
-import { Digest, type DigestData } from "./digest.ts";
+import { ChunkWriter } from "./chunk-writer.ts";
 import { matcherFor, type TeamExport } from "./export.ts";
-import { exportLimits } from "./limits.ts";
-import type { Assignment } from "./session-parts.ts";
+import { ExportSummary, type ExportSummaryData } from "./export-summary.ts";
+import type { Assignment } from "./session-shards.ts";
 import { sessionTable } from "./session-table.ts";
-import { Spool } from "./spool.ts";
-import type { Piece, Workspace } from "./workspace.ts";
+import type { Chunk, Workspace } from "./workspace.ts";
 
 export const tableColumns = {
   events: [...eventColumns, "project", "owner"],
@@ -35,41 +35,49 @@ export type TableName = keyof typeof tableColumns;
 
 export const tableNames = Object.keys(tableColumns) as TableName[];
 
+/** What a worker leaves of one shard. It is stored as JSON, so the members keep their names. */
 export interface ReadResult {
-  pieces: Record<TableName, Piece[]>;
-  digest: DigestData;
+  /** The chunks that hold the rows of each table. */
+  pieces: Record<TableName, Chunk[]>;
+  digest: ExportSummaryData;
+  /** The `idHash` of each session that has rows here. */
   holds: number[];
 }
 
 interface OpenSession {
   head: Commit;
-  /** The records that are this part's. `blocks` has some more on each side. */
+  /**
+   * The records that belong to this shard. `blocks` has some more on each side, for joining calls to their
+   * results.
+   */
   range: SeqRange;
-  /** A whole session tells its title and parent itself. A piece has them from the catalog. */
+  /** The catalog's summary, when only a range of the session is read and so may lack its title and parent. */
   listed: SummaryData | undefined;
   blocks: AsyncIterable<MarkedRecord[]>;
 }
 
-/** Each event of a JSON array starts with this. The file drops the first comma. */
+/** What comes before each event of a JSON array. The first comma is dropped when the file is put together. */
 const elementStart = Buffer.from(",\n");
 const errorCharsMax = 120;
+/** Sessions that a worker starts to read while it works on an earlier one. */
+const readAheadSessions = 4;
 
-/** Reads one part's sessions into rows of the export's tables, and a digest. */
+/** Reads one shard's sessions into rows of the export's tables, and into a summary. */
 export class SessionReader {
-  readonly #spools: Record<TableName, Spool>;
-  readonly #digest = new Digest();
-  readonly #holds: number[] = [];
+  readonly #writers: Record<TableName, ChunkWriter>;
+  readonly #summary = new ExportSummary();
+  readonly #sessionHashes: number[] = [];
 
   constructor(
-    private readonly runtime: Runtime,
+    private readonly runtime: Pick<Runtime, "catalog" | "config" | "log">,
     private readonly started: TeamExport,
     workspace: Workspace,
   ) {
-    this.#spools = {
-      events: new Spool(workspace),
-      approvals: new Spool(workspace),
-      files: new Spool(workspace),
-      sessions: new Spool(workspace),
+    this.#writers = {
+      events: new ChunkWriter(workspace),
+      approvals: new ChunkWriter(workspace),
+      files: new ChunkWriter(workspace),
+      sessions: new ChunkWriter(workspace),
     };
   }
 
@@ -77,46 +85,49 @@ export class SessionReader {
     try {
       return await this.#readAll(assignments);
     } finally {
-      // A function that is frozen with a write under way could finish it after a purge has cleared the export.
-      for (const name of tableNames) await this.#spools[name].settled();
+      // Wait for uploads even after a failure: Lambda would freeze one, and could finish it after a purge has
+      // cleared the export.
+      for (const name of tableNames) await this.#writers[name].settled();
     }
   }
 
   async #readAll(assignments: Assignment[]): Promise<ReadResult> {
-    const ahead = { concurrency: exportLimits.readAheadSessions };
+    const ahead = { concurrency: readAheadSessions };
     for await (const session of pMapIterable(assignments, (assignment) => this.#open(assignment), ahead)) {
       if (!session) continue;
       await this.#session(session).catch((error: unknown) => {
-        // Rows of it may have been written already, so the part starts over.
+        // The session was purged while it was read. Some of its rows may be written already, so the shard starts
+        // over.
         throw isKind(error, "gone") ? purgeUnderWay(session.head.sessionId) : error;
       });
     }
     const pieces = {} as ReadResult["pieces"];
-    for (const name of tableNames) pieces[name] = await this.#spools[name].finish();
-    return { pieces, digest: this.#digest.data, holds: this.#holds };
+    for (const name of tableNames) pieces[name] = await this.#writers[name].finish();
+    return { pieces, digest: this.#summary.data, holds: this.#sessionHashes };
   }
 
   /** Starts to read a session, unless none of it is in the export. */
   async #open(assignment: Assignment): Promise<OpenSession | undefined> {
     const { id, listedSeq = 0, outside, after = 0, through } = assignment;
     const { log, catalog } = this.runtime;
-    const isPiece = after > 0 || through !== undefined;
-    const head = await (outside || isPiece ? log.head(id) : log.reader.headWithStart(id));
+    const isPartial = after > 0 || through !== undefined;
+    const head = await (outside || isPartial ? log.head(id) : log.reader.headWithStart(id));
     const missing = { first: (head?.last ?? 0) + 1, last: listedSeq };
     if (missing.first <= missing.last) throw corruptLog(id, missing, "records are missing");
     if (!head || head.body.kind === "tombstone" || (outside && head.last === listedSeq)) return undefined;
     if ((this.started.filter.project ?? head.access.project) !== head.access.project) return undefined;
     const range = { first: after + 1, last: through ?? head.last };
-    const margin = exportLimits.pieceMarginRecords;
+    const margin = limits.exportJoinEventsMax;
     const blocks = log.marked(head, { first: Math.max(1, range.first - margin), last: range.last + margin });
-    const listed = isPiece ? (await catalog.get(id))?.listing?.summary : undefined;
+    const listed = isPartial ? (await catalog.get(id))?.listing?.summary : undefined;
     return { head, range, listed, blocks: readAhead(blocks) };
   }
 
   async #session({ head, range, listed, blocks }: OpenSession): Promise<void> {
     const { sessionId, access } = head;
     const matches = matcherFor(this.started.filter);
-    // A row about a call or an approval comes later than its event, and belongs if that event does.
+    // A row about a call or an approval is emitted after its event was read, and is exported only if that event
+    // is.
     const included = new Uint8Array(head.last + 1);
     const audit = this.#auditOf(head, (seq) => included[seq] === 1);
     const tally = emptyTally();
@@ -129,9 +140,9 @@ export class SessionReader {
       );
       for (const { record } of kept) {
         included[record.seq] = 1;
-        countEvent(tally, record.outline);
+        countEvent(tally, record.event);
         if (record.header.type === "error.occurred")
-          this.#digest.error(preview(asString(record.event.data.message) ?? "(no message)", errorCharsMax));
+          this.#summary.error(preview(asString(record.event.data.message) ?? "(no message)", errorCharsMax));
       }
       events += kept.length;
       this.#writeEvents(kept, head);
@@ -139,7 +150,7 @@ export class SessionReader {
         audit.add(marked);
         if (marked.record.header.type.startsWith("session.")) summary.add(marked.record);
       }
-      for (const name of tableNames) await this.#spools[name].flush();
+      for (const name of tableNames) await this.#writers[name].flush();
     }
     audit.finish();
     if (events === 0) return;
@@ -156,41 +167,41 @@ export class SessionReader {
       "sessions",
       sessionTable.cells({ id: sessionId, title, parentId, ...span, stats }, access),
     );
-    this.#digest.session(access.project, stats);
-    this.#holds.push(idHash(sessionId));
+    this.#summary.session(access.project, stats);
+    this.#sessionHashes.push(idHash(sessionId));
   }
 
   #auditOf({ sessionId, access }: Commit, belongs: (seq: number) => boolean): Audit {
     return new Audit(sessionId, this.runtime.config.report, {
       approval: (row) => {
         if (!belongs(row.seq)) return;
-        this.#digest.approval(row);
+        this.#summary.approval(row);
         this.#writeRow("approvals", approvalTable.cells(row, access));
       },
       file: (row) => {
         if (!belongs(row.seq)) return;
-        this.#digest.file(access.project, row);
+        this.#summary.file(access.project, row);
         this.#writeRow("files", fileTable.cells(row, access));
       },
       call: (row) => {
-        if (belongs(row.seq)) this.#digest.call(row);
+        if (belongs(row.seq)) this.#summary.call(row);
       },
     });
   }
 
   #writeEvents(kept: MarkedRecord[], { access }: Commit): void {
     const { format } = this.started;
-    const { rows } = this.#spools.events;
-    const rowEnd = `,${csvRow([access.project, access.owner])}`;
-    for (const marked of kept) {
-      if (format === "csv") writeEventRow(rows, marked, rowEnd);
-      if (format !== "json") continue;
-      rows.write(elementStart);
-      rows.write(markedJson(marked));
-    }
+    if (kept.length === 0) return;
+    const writer = this.#writers.events;
+    if (format === "json")
+      writer.write(Buffer.concat(kept.flatMap((marked) => [elementStart, markedJson(marked)])));
+    if (format === "csv")
+      writer.write(
+        Buffer.from(csvRows(kept.map((marked) => [...eventCells(marked), access.project, access.owner]))),
+      );
   }
 
   #writeRow(table: TableName, cells: Cell[]): void {
-    if (this.started.format === "csv") this.#spools[table].rows.write(csvRow(cells));
+    if (this.started.format === "csv") this.#writers[table].write(Buffer.from(csvRows([cells])));
   }
 }

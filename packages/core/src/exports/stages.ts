@@ -3,16 +3,15 @@ import { errorFields, isKind, TrajectoryError } from "../base/errors.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { type Delivery, taskAttemptsMax } from "../ports/tasks.ts";
 import { manifestFile, manifestSignatureFile, manifestVersion } from "../proof/manifest.ts";
-import type { Runtime } from "../runtime/runtime.ts";
-import { bundleRecipe } from "./bundle-recipe.ts";
+import { bundleFormat } from "./bundle-format.ts";
 import { doneCount, isDone, isOver, type Stage, type StageName, withDone } from "./export.ts";
-import type { Attempt, Recipe, Written } from "./recipe.ts";
+import type { Attempt, ExportRuntime, TeamExportFormat, Written } from "./export-format.ts";
 import { ExportRegistry } from "./registry.ts";
-import { tableRecipe } from "./table-recipe.ts";
+import { tableFormat } from "./table-format.ts";
 import { type ExportIndex, Workspace } from "./workspace.ts";
 
-const recipeFor = ({ started }: Attempt): Recipe =>
-  started.format === "bundle" ? bundleRecipe : tableRecipe;
+const formatOf = ({ started }: Attempt): TeamExportFormat =>
+  started.format === "bundle" ? bundleFormat : tableFormat;
 
 const isComplete = (stage: Stage | undefined): stage is Stage =>
   stage !== undefined && doneCount(stage) === stage.total;
@@ -26,26 +25,26 @@ function resultsOf<T>({ workspace }: Attempt, stage: Stage): AsyncIterable<T> {
 }
 
 /**
- * Runs team exports as two fan-outs over the worker's queue. However large the export, a chain of messages
- * is plan, part, plan, file, sign: far from the 16 hops at which Lambda takes it for a loop.
+ * Runs a team export as two fan-outs over the worker's queue. However large the export, its longest chain of
+ * messages has five (plan, read, plan, write, sign), far from the 16 at which Lambda suspects a loop and stops it.
  */
 export class ExportStages {
   readonly #registry: ExportRegistry;
 
-  constructor(private readonly runtime: Runtime) {
+  constructor(private readonly runtime: ExportRuntime) {
     this.#registry = new ExportRegistry(runtime);
   }
 
   /** Plans the next stage, or finishes. It sends the steps that are not done, so running it again repairs a lost message. */
   advance(id: string, delivery: Delivery): Promise<void> {
     return this.#attempt(id, delivery, async (attempt) => {
-      const recipe = recipeFor(attempt);
+      const format = formatOf(attempt);
       const reading =
-        attempt.started.stages.reading ?? (await this.#plan(attempt, "reading", recipe.planParts(attempt)));
+        attempt.started.stages.reading ?? (await this.#plan(attempt, "reading", format.planShards(attempt)));
       if (!isComplete(reading)) return this.#send(id, reading);
       const writing =
         attempt.started.stages.writing ??
-        (await this.#plan(attempt, "writing", await recipe.planFiles(attempt, resultsOf(attempt, reading))));
+        (await this.#plan(attempt, "writing", await format.planFiles(attempt, resultsOf(attempt, reading))));
       return isComplete(writing) ? this.#finish(attempt, writing) : this.#send(id, writing);
     });
   }
@@ -56,7 +55,7 @@ export class ExportStages {
       const stage = started.stages[name] as Stage;
       if (!isDone(stage, step)) {
         const input = await workspace.load(Workspace.stepName(stage, step, "input"));
-        const result = await recipeFor(attempt)[name === "reading" ? "read" : "write"](attempt, input);
+        const result = await formatOf(attempt)[name === "reading" ? "read" : "write"](attempt, input);
         await workspace.save(Workspace.stepName(stage, step, "result"), result);
       }
       const row = await this.#registry.change(id, ({ stages }) => ({
@@ -112,7 +111,10 @@ export class ExportStages {
     await this.#registry.change(id, () => ({ status: "succeeded", counts }));
   }
 
-  /** A fault that may pass is thrown, for the queue to deliver the task again. Any other, or the last, fails the export. */
+  /**
+   * Runs one task. A transient fault is thrown, so that the queue delivers the task again. Any other fault, or one
+   * on the last delivery, fails the export.
+   */
   async #attempt(
     id: string,
     { attempt, deadline }: Delivery,
@@ -144,7 +146,7 @@ export class ExportStages {
         exportId: id,
         ...errorFields(error),
       });
-      // It then goes to the dead letters.
+      // Throwing on the last delivery sends the task to the dead-letter queue.
       if (mayPass) throw error;
     }
   }

@@ -1,17 +1,17 @@
+import { limits } from "../base/limits.ts";
 import { formatCount } from "../base/text.ts";
 import { isoTime } from "../render/audit-tables.ts";
 import type { Cell } from "../render/csv.ts";
 import { markdownTable, markdownText } from "../render/markdown.ts";
-import { type Counted, type DigestData, statsOfAll } from "./digest.ts";
 import type { TeamExport } from "./export.ts";
-import { exportLimits } from "./limits.ts";
+import { type Counted, type ExportSummaryData, statsOfAll } from "./export-summary.ts";
 
 const minute = (ms: number): string => (isoTime(ms) ?? "").slice(0, 16).replace("T", " ");
 
 /** A table of the first rows, saying how many more there are. */
 function listed(columns: string[], rows: Cell[][], total = rows.length): string {
   if (total === 0) return "None.";
-  const shown = rows.slice(0, exportLimits.listRowsMax);
+  const shown = rows.slice(0, limits.exportListRowsMax);
   const cells = shown.map((row) => row.map((cell) => (typeof cell === "number" ? formatCount(cell) : cell)));
   const more =
     total > shown.length
@@ -54,9 +54,9 @@ function scope({ filter, createdAt, actor }: TeamExport): string {
 }
 
 /** The team's audit report, short enough to read in five minutes. */
-export function teamReport(started: TeamExport, digest: DigestData): string {
-  const { totals, counts, projects } = digest;
-  const all = statsOfAll(digest);
+export function teamReport(started: TeamExport, summary: ExportSummaryData): string {
+  const { totals, counts, projects } = summary;
+  const all = statsOfAll(summary);
   const figures: Cell[][] = [
     ["Sessions", all.sessions],
     ["Events", all.events],
@@ -72,7 +72,7 @@ export function teamReport(started: TeamExport, digest: DigestData): string {
     ["Input tokens", all.input_tokens],
     ["Output tokens", all.output_tokens],
   ];
-  const denials = digest.denials.map((row) => [
+  const denials = summary.denials.map((row) => [
     minute(row.timestamp),
     row.session_id,
     row.tool,
@@ -80,7 +80,7 @@ export function teamReport(started: TeamExport, digest: DigestData): string {
     row.decided_by,
     row.reason,
   ]);
-  const unapproved = digest.unapproved.map((row) => [
+  const unapproved = summary.unapproved.map((row) => [
     minute(row.timestamp),
     row.session_id,
     row.tool,
@@ -122,7 +122,7 @@ export function teamReport(started: TeamExport, digest: DigestData): string {
     listed(["Message", "Times"], counts.errors),
     "## Tokens",
     listed(["Project", "Sessions", "Input", "Of it from cache", "Output"], tokens),
-    ...(digest.thinned
+    ...(summary.thinned
       ? [
           "There were too many different files or messages to count each, so those lists are of the most frequent, and may count low. The totals are exact.",
         ]

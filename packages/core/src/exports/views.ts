@@ -5,7 +5,7 @@ import type { Backends } from "../ports/backends.ts";
 import type { ManifestFile } from "../proof/manifest.ts";
 import { doneCount, type TeamExport } from "./export.ts";
 import type { ExportRegistry } from "./registry.ts";
-import { type Stretch, scheduledKey, stretchPartition } from "./stretches.ts";
+import { type ScheduledRange, scheduledKey, scheduledPartition } from "./scheduled-ranges.ts";
 import { type ExportIndex, Workspace } from "./workspace.ts";
 
 /** An export as the API shows it. */
@@ -65,7 +65,10 @@ function linkTo({ exports }: Backends, key: string, path: string): Promise<strin
   });
 }
 
-/** None, unless the export has succeeded: part of one must never pass for the whole. */
+/**
+ * An export's files with download links. There are none until it has succeeded, so that a partial export cannot
+ * pass for a whole one.
+ */
 export async function filesOf(
   backends: Backends,
   { id, status }: TeamExport,
@@ -83,19 +86,19 @@ export async function filesOf(
   };
 }
 
-export type ScheduledFile = Omit<Stretch, "written" | "claimedAt"> & { path: string; url: string };
+export type ScheduledFile = Omit<ScheduledRange, "written" | "claimedAt"> & { path: string; url: string };
 
-/** The oldest first. */
+/** The scheduled export's files, the oldest first. */
 export async function scheduledFiles(
   backends: Backends,
   limit: number,
   after?: string,
 ): Promise<ListPage<ScheduledFile>> {
-  const { rows, more } = await backends.control.query({ partition: stretchPartition, after, limit });
-  const stretches = rows.map(({ body }) => JSON.parse(body) as Stretch).filter(({ written }) => written);
-  const linked = stretches.map(async ({ written: _, claimedAt: __, ...stretch }) => {
-    const path = scheduledKey(stretch);
-    return { ...stretch, path, url: await linkTo(backends, path, path) };
+  const { rows, more } = await backends.control.query({ partition: scheduledPartition, after, limit });
+  const ranges = rows.map(({ body }) => JSON.parse(body) as ScheduledRange).filter(({ written }) => written);
+  const linked = ranges.map(async ({ written: _, claimedAt: __, ...range }) => {
+    const path = scheduledKey(range);
+    return { ...range, path, url: await linkTo(backends, path, path) };
   });
   return { items: await Promise.all(linked), next: more ? rows.at(-1)?.sort : undefined };
 }

@@ -6,28 +6,35 @@ import { readAhead } from "../base/read-ahead.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { ByteRange } from "../ports/objects.ts";
 import type { ExportFile, Stage } from "./export.ts";
-import { exportLimits } from "./limits.ts";
 
 export const exportFolder = (id: string): string => `jobs/${id}/`;
 
-/** A run of rows of one table, stored by a part. */
-export interface Piece {
+/** Consecutive rows of one table, stored as one object by the worker that read them. */
+export interface Chunk {
   key: string;
   bytes: number;
 }
 
-type Slice = ByteRange & Pick<Piece, "key">;
+export const chunkSizes = {
+  /** How much of one table a worker gathers before it stores that as a chunk. */
+  writeBytes: 4 * 1024 * 1024,
+  /** Chunks are read back in slices of this size. Reading whole ones ahead leaves 100 MB of garbage at a time. */
+  readBytes: 512 * 1024,
+};
+const readAheadSlices = 12;
+
+type Slice = ByteRange & Pick<Chunk, "key">;
 
 /** What a finished export consists of. */
 export interface ExportIndex {
   files: ExportFile[];
-  /** The `idHash` of each session with content in it, for a purge. */
+  /** The `idHash` of each session that has content in the export, by which a purge finds it. */
   holds: number[];
 }
 
 /**
- * One attempt's view of an export's folder. Nothing there is ever overwritten: an attempt writes under a
- * token of its own, and the first to store a step's result, which names those objects, is the one that counts.
+ * An export's folder, as one attempt at a task uses it. Nothing there is ever overwritten: each attempt writes
+ * objects under its own token, and the first to store a step's result, which names those objects, wins.
  */
 export class Workspace {
   readonly token: string;
@@ -35,7 +42,7 @@ export class Workspace {
   #objects = 0;
 
   constructor(
-    private readonly backends: Backends,
+    private readonly backends: Pick<Backends, "exports" | "random">,
     id: string,
   ) {
     this.#folder = exportFolder(id);
@@ -58,19 +65,19 @@ export class Workspace {
     return (await this.find<T>(name)) ?? lost(name);
   }
 
-  async storePiece(bytes: Buffer): Promise<Piece> {
+  async storeChunk(bytes: Buffer): Promise<Chunk> {
     const key = this.#newKey();
     await this.backends.exports.create(key, bytes);
     return { key, bytes: bytes.length };
   }
 
-  /** The bytes of these pieces, in order. */
-  loadPieces(pieces: readonly Piece[]): AsyncIterable<Buffer> {
+  /** The content of these chunks, in order. */
+  loadChunks(chunks: readonly Chunk[]): AsyncIterable<Buffer> {
     const load = async ({ key, ...range }: Slice): Promise<Buffer> => {
       const stored = await this.backends.exports.get(key, range);
       return stored?.length === range.length ? stored : lost(key);
     };
-    return pMapIterable(slicesOf(pieces), load, { concurrency: exportLimits.readAheadSlices });
+    return pMapIterable(slicesOf(chunks), load, { concurrency: readAheadSlices });
   }
 
   async storeFile(path: string, content: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<ExportFile> {
@@ -88,7 +95,7 @@ export class Workspace {
     return { path, bytes, sha256: digest.digest("hex"), key };
   }
 
-  /** Erases what every attempt stored, except those that made one of these files. */
+  /** Erases the objects of every attempt except the attempts that made one of these files. */
   async eraseAllBut(files: readonly ExportFile[]): Promise<void> {
     const attemptOf = ({ key }: { key: string }): string => key.slice(0, key.lastIndexOf("-") + 1);
     const kept = new Set(files.map(attemptOf));
@@ -103,9 +110,9 @@ export class Workspace {
   }
 }
 
-function* slicesOf(pieces: readonly Piece[]): Generator<Slice> {
-  const { sliceBytes } = exportLimits;
-  for (const { key, bytes } of pieces)
+function* slicesOf(chunks: readonly Chunk[]): Generator<Slice> {
+  const sliceBytes = chunkSizes.readBytes;
+  for (const { key, bytes } of chunks)
     for (let offset = 0; offset < bytes; offset += sliceBytes)
       yield { key, offset, length: Math.min(sliceBytes, bytes - offset) };
 }
@@ -114,6 +121,6 @@ function lost(what: string): never {
   throw new TrajectoryError(
     "failed",
     "export_part_lost",
-    `A part of the export (${what}) is no longer there. Start it again.`,
+    `A file of the export (${what}) is no longer there. Start it again.`,
   );
 }

@@ -1,7 +1,6 @@
 /** Seals sessions into the signed ledger. */
 
 export { Ledger, type SignedCheckpoint } from "./ledger.ts";
-export { ledgerLimits } from "./limits.ts";
 export { checkpointRowKey, partitions, sortKey } from "./rows.ts";
 export { type SealRequest, seal } from "./seal.ts";
 export { SealClient, sealJob } from "./seal-job.ts";

@@ -4,7 +4,6 @@ import type { RowStore } from "../ports/rows.ts";
 import { corruptLedger, type Entry, entryOf, type PurgeLeaf, type SessionLeaf } from "../proof/leaf.ts";
 import { consistencyNodes, inclusionNodes, type RangeProof } from "../proof/paths.ts";
 import { joinSubtrees, type Span, subtreesOf } from "../proof/tree.ts";
-import { ledgerLimits } from "./limits.ts";
 import {
   type Batch,
   batchOf,
@@ -35,6 +34,7 @@ export interface SealedHead extends Head {
   purged: boolean;
 }
 
+const nodeCacheEntries = 8192;
 const nodeKey = ({ start, end }: Span): string => `${start}-${end}`;
 
 /** Reads the ledger. It remembers the nodes that it has seen, so make one for each request or task. */
@@ -93,7 +93,7 @@ export class Ledger {
   }
 
   /** The leaves sealed from `from` up to, but not at, `to`, among the first `size`. */
-  async stretch(from: number, to: number, size: number): Promise<Span> {
+  async spanOfPeriod(from: number, to: number, size: number): Promise<Span> {
     const [start, end] = await Promise.all([this.firstAt(from, size), this.firstAt(to, size)]);
     return { start: Math.min(start, end), end };
   }
@@ -104,7 +104,7 @@ export class Ledger {
     return row && pointerOf(row);
   }
 
-  /** One small read. Undefined if the session was never sealed. */
+  /** The head of the session's newest leaf, or undefined if it was never sealed. */
   async sealedHead(sessionId: string): Promise<SealedHead | undefined> {
     const leaf = (await this.lastLeafOf(sessionId))?.leaf;
     return leaf && { ...leaf.to, sealedAt: leaf.time, purged: leaf.type === "purge" };
@@ -136,7 +136,7 @@ export class Ledger {
     return { left, right: await this.#hashes(subtreesOf({ start: end, end: size })) };
   }
 
-  /** In turn, since the batch that gives one node often gives the next. */
+  /** Fetches the nodes one after another, since the batch that gives one often puts the next in the cache. */
   async #hashes(nodes: readonly Span[]): Promise<Buffer[]> {
     const hashes: Buffer[] = [];
     for (const node of nodes) hashes.push(await this.#hash(node));
@@ -145,13 +145,13 @@ export class Ledger {
 
   async #hash(node: Span): Promise<Buffer> {
     const hashes: Buffer[] = [];
-    // From the right, because the last subtree's batch knows all the others.
+    // Start from the right, because the last subtree's batch holds the hashes of all the others.
     for (const subtree of subtreesOf(node).reverse()) hashes.unshift(await this.#subtreeHash(subtree));
     return joinSubtrees(hashes);
   }
 
   async #subtreeHash(subtree: Span): Promise<Buffer> {
-    this.#nodes ??= new LRUCache({ max: ledgerLimits.nodeCacheEntries });
+    this.#nodes ??= new LRUCache({ max: nodeCacheEntries });
     const nodes = this.#nodes;
     if (!nodes.has(nodeKey(subtree))) {
       const batch = await this.#batchAt(subtree.end - 1);

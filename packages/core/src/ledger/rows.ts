@@ -1,11 +1,14 @@
 import { unsupportedFormat } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
 import { allRows } from "../ports/documents.ts";
 import type { Row, RowKey, RowStore } from "../ports/rows.ts";
 import { type Entry, entryOf, type SessionLeaf } from "../proof/leaf.ts";
 import { Frontier, fromBase64, leafHash, type Span, toBase64 } from "../proof/tree.ts";
-import { ledgerLimits } from "./limits.ts";
 
 const rowVersion = 1;
+
+/** Leaves in one row. A proof reads a whole row for each of its hashes. */
+export const batchLeavesMax = 64;
 
 export const partitions = {
   /** The ledger itself: batches, by the index of their first leaf. */
@@ -80,7 +83,7 @@ export const pointerOf = (row: Row): Entry<SessionLeaf> =>
 export async function* rowsIn(rows: RowStore, partition: string, span: Span): AsyncGenerator<Row> {
   if (span.start >= span.end) return;
   const after = span.start > 0 ? sortKey(span.start - 1) : undefined;
-  yield* allRows(rows, { partition, after, before: sortKey(span.end), limit: ledgerLimits.pageLeavesMax });
+  yield* allRows(rows, { partition, after, before: sortKey(span.end), limit: limits.pageLeavesMax });
 }
 
 /** The last row of a partition, or the last whose index is below `end`. */

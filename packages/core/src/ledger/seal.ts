@@ -1,15 +1,20 @@
 import pMap from "p-map";
 import { errorFields, isKind } from "../base/errors.ts";
+import { limits, secondMs } from "../base/limits.ts";
 import type { Catalog } from "../derived/catalog/catalog.ts";
 import type { Backends } from "../ports/backends.ts";
 import { Documents } from "../ports/documents.ts";
 import { sameHead } from "../proof/leaf.ts";
-import { nextStep, type Step } from "./draft.ts";
 import { Ledger } from "./ledger.ts";
-import { ledgerLimits } from "./limits.ts";
-import { cursorRowKey } from "./rows.ts";
+import { type NextLeaf, nextLeaf } from "./next-leaf.ts";
+import { batchLeavesMax, cursorRowKey } from "./rows.ts";
 import type { SessionLog } from "./session-log.ts";
-import { LedgerWriter } from "./writer.ts";
+import { LedgerWriter, rowWritesAtOnce } from "./writer.ts";
+
+/** Sessions that a seal reads at once, each a page or a block at a time. */
+export const sessionsAtOnce = 8;
+/** A seal starts no further session this close to its deadline, which leaves time to store and sign. */
+const sealReserveMs = 20 * secondMs;
 
 export interface SealParts {
   backends: Backends;
@@ -48,7 +53,7 @@ export async function seal(parts: SealParts, request: SealRequest, deadline: num
   const marker = request.marker && complete && !run.fault ? await appendMarker(writer) : undefined;
   const { size } = await writer.sign();
   if (run.fault) throw run.fault;
-  const broken = [...run.broken].slice(0, ledgerLimits.brokenListedMax);
+  const broken = [...run.broken].slice(0, limits.unsealableSessionsListedMax);
   return {
     size,
     ...run.added,
@@ -59,7 +64,10 @@ export async function seal(parts: SealParts, request: SealRequest, deadline: num
   };
 }
 
-/** A run that ran out of time leaves its place, or the same busy sessions would always come first. */
+/**
+ * Seals the sessions that the catalog lists as unsealed. A run that is out of time stores its place in that list
+ * for the next, or the same busy sessions would always come first.
+ */
 async function sealListed({ backends, catalog }: SealParts, run: SealRun): Promise<boolean> {
   const cursors = new Documents<{ after?: string }>({ ...backends, store: backends.ledger });
   const resumeAfter = (await cursors.get(cursorRowKey))?.after;
@@ -74,7 +82,7 @@ async function sealListed({ backends, catalog }: SealParts, run: SealRun): Promi
     };
     for await (const { id, cursor } of catalog.unsealed(after)) {
       places.set(id, cursor);
-      if (places.size === ledgerLimits.batchLeavesMax && !(await flush())) return false;
+      if (places.size === batchLeavesMax && !(await flush())) return false;
     }
     if (!(await flush())) return false;
   }
@@ -90,7 +98,7 @@ async function appendMarker(writer: LedgerWriter): Promise<number> {
 class SealRun {
   readonly added = { sealed: 0, purged: 0 };
   readonly broken = new Set<string>();
-  /** A fault that may pass. It fails the run, but only after the other sessions are sealed. */
+  /** A transient fault. It fails the run, but only after the other sessions are sealed. */
   fault: Error | undefined;
   lastStarted = "";
 
@@ -105,52 +113,53 @@ class SealRun {
     // A session twice in one batch would get two leaves from the same start.
     const waiting = [...new Set(sessionIds)].filter((id) => !this.broken.has(id));
     while (waiting.length > 0) {
-      if (this.#late()) return false;
-      waiting.push(...(await this.#sealBatch(waiting.splice(0, ledgerLimits.batchLeavesMax))));
+      if (this.#isOutOfTime()) return false;
+      waiting.push(...(await this.#sealBatch(waiting.splice(0, batchLeavesMax))));
     }
     return true;
   }
 
-  /** However little time it was given, a run tries one session, so that running it again always gains. */
-  #late(): boolean {
-    return (
-      this.lastStarted !== "" && this.parts.backends.clock.now() > this.deadline - ledgerLimits.sealReserveMs
-    );
+  /**
+   * Whether to stop. A run tries at least one session however little time it has, so that running it again always
+   * helps.
+   */
+  #isOutOfTime(): boolean {
+    return this.lastStarted !== "" && this.parts.backends.clock.now() > this.deadline - sealReserveMs;
   }
 
   /** Returns the sessions that need another turn. */
   async #sealBatch(sessionIds: string[]): Promise<string[]> {
     const { backends, catalog } = this.parts;
     const again: string[] = [];
-    const steps: Step[] = [];
+    const planned: NextLeaf[] = [];
     const plan = async (sessionId: string): Promise<void> => {
-      if (this.#late()) return void again.push(sessionId);
-      const step = await this.#stepOf(sessionId);
-      if (step) steps.push(step);
+      if (this.#isOutOfTime()) return void again.push(sessionId);
+      const next = await this.#nextLeafOf(sessionId);
+      if (next) planned.push(next);
     };
-    await pMap(sessionIds, plan, { concurrency: ledgerLimits.sessionsAtOnce });
+    await pMap(sessionIds, plan, { concurrency: sessionsAtOnce });
 
-    const drafts = steps.flatMap(({ draft }) => draft ?? []);
-    if (drafts.length > 0 && (await this.writer.append(drafts)) === "taken")
-      return [...again, ...steps.map(({ sessionId }) => sessionId)];
-    for (const { type, sessionId, from, to } of drafts) {
+    const leaves = planned.flatMap(({ leaf }) => leaf ?? []);
+    if (leaves.length > 0 && (await this.writer.append(leaves)) === "taken")
+      return [...again, ...planned.map(({ sessionId }) => sessionId)];
+    for (const { type, sessionId, from, to } of leaves) {
       this.added[type === "seal" ? "sealed" : "purged"]++;
       if (type === "purge" && !sameHead(from, to))
         backends.telemetry.alarm("chain_broken", { sessionId, reason: "purged before it was sealed" });
     }
-    await pMap(steps, ({ sessionId, sealed }) => catalog.markSealed(sessionId, sealed), {
-      concurrency: ledgerLimits.rowWritesAtOnce,
+    await pMap(planned, ({ sessionId, sealed }) => catalog.markSealed(sessionId, sealed), {
+      concurrency: rowWritesAtOnce,
     });
-    return [...again, ...steps.filter(({ more }) => more).map(({ sessionId }) => sessionId)];
+    return [...again, ...planned.filter(({ more }) => more).map(({ sessionId }) => sessionId)];
   }
 
-  async #stepOf(sessionId: string): Promise<Step | undefined> {
+  async #nextLeafOf(sessionId: string): Promise<NextLeaf | undefined> {
     const { backends, log } = this.parts;
     this.lastStarted = sessionId;
     try {
-      return await nextStep(log, sessionId, await new Ledger(backends.ledger).lastLeafOf(sessionId));
+      return await nextLeaf(log, sessionId, await new Ledger(backends.ledger).lastLeafOf(sessionId));
     } catch (error) {
-      // It was purged while being read, so another sealer has sealed it and the purge will seal again.
+      // The session was purged while it was read. A purge needs the head sealed, and asks for a seal of its own.
       if (isKind(error, "gone")) return undefined;
       if (isKind(error, "unavailable", "overloaded", "failed")) this.fault ??= error;
       else {

@@ -7,7 +7,6 @@ import { manifestText } from "../proof/manifest.ts";
 import { signNote, VerifierKey } from "../proof/note.ts";
 import { Frontier } from "../proof/tree.ts";
 import { Ledger, type SignedCheckpoint } from "./ledger.ts";
-import { ledgerLimits } from "./limits.ts";
 import {
   type Batch,
   batchRow,
@@ -24,10 +23,11 @@ export type LedgerBackends = Pick<Backends, "ledger" | "checkpoints" | "signer" 
 
 type Untimed<L> = L extends unknown ? Omit<L, "time"> : never;
 
-/** A leaf before it has its place, and so its time. */
-export type SessionDraft = Untimed<SessionLeaf>;
-export type Draft = SessionDraft | { type: "marker" };
+/** A leaf that has no time yet. It gets one with its place in the ledger. */
+export type UndatedSessionLeaf = Untimed<SessionLeaf>;
+export type UndatedLeaf = UndatedSessionLeaf | { type: "marker" };
 
+export const rowWritesAtOnce = 16;
 const checkpointPrefix = "checkpoints/";
 
 export const checkpointKey = (size: number): string => `${checkpointPrefix}${sortKey(size)}`;
@@ -55,17 +55,17 @@ export class LedgerWriter {
   }
 
   /**
-   * Stores the drafts as the next leaves. After `taken` the writer has caught up with whoever came first
-   * (perhaps its own retry), and the drafts must be worked out again.
+   * Stores these as the next leaves. After `taken` the writer has caught up with whoever came first (perhaps its
+   * own retry), and the caller must work the leaves out again.
    */
-  async append(drafts: readonly Draft[]): Promise<PutOutcome> {
+  async append(undated: readonly UndatedLeaf[]): Promise<PutOutcome> {
     await this.#checkBucket();
     let time = Math.max(this.backends.clock.now(), this.#time);
     let latest = this.#time;
-    const leaves = drafts.map((draft) => {
-      if (draft.type === "marker") time = Math.max(time, latest + 1);
+    const leaves = undated.map((leaf) => {
+      if (leaf.type === "marker") time = Math.max(time, latest + 1);
       latest = time;
-      return encodeLeaf({ ...draft, time });
+      return encodeLeaf({ ...leaf, time });
     });
     const batch = { start: this.#frontier.size, frontier: this.#frontier.hashes, leaves };
     const outcome = await this.backends.ledger.put(batchRow(batch));
@@ -103,7 +103,8 @@ export class LedgerWriter {
 
   async #catchUp(): Promise<void> {
     const ledger = new Ledger(this.backends.ledger);
-    // In this order, so that another sealer's progress cannot put the checkpoint ahead of the leaves.
+    // Read the checkpoint first, so that another sealer's progress cannot put it ahead of the leaves that are
+    // read.
     const signed = await ledger.checkpoint();
     const batch = await ledger.lastBatch();
     this.#signed = signed;
@@ -124,11 +125,14 @@ export class LedgerWriter {
 
   async #storePointers(batch: Batch): Promise<void> {
     await pMap(entriesOf(batch).flatMap(pointerRows), (row) => this.backends.ledger.put(row), {
-      concurrency: ledgerLimits.rowWritesAtOnce,
+      concurrency: rowWritesAtOnce,
     });
   }
 
-  /** A table put back to an earlier day agrees with itself. Only the locked checkpoints know better. */
+  /**
+   * Compares the ledger with the locked checkpoints. A table restored to an earlier day agrees with itself, so
+   * only they can show that it lost leaves.
+   */
   async #checkBucket(): Promise<void> {
     if (this.#bucketChecked) return;
     const { checkpoints, ledger } = this.backends;
@@ -140,7 +144,7 @@ export class LedgerWriter {
     this.#bucketChecked = true;
   }
 
-  /** The origin outlives the key: a new key signs under the old name, and is an alarm. */
+  /** The key that signs. A replaced key signs under the ledger's old name, and raises an alarm. */
   async #verifierKey(): Promise<VerifierKey> {
     const publicKey = await this.backends.signer.publicKey();
     const before = this.#signed && VerifierKey.parse(this.#signed.verifierKey);
@@ -166,7 +170,10 @@ export class LedgerWriter {
     }
   }
 
-  /** Signing on from here would put the deployment's key behind two histories. */
+  /**
+   * Raises the alarm and stops, because signing a damaged ledger would put the deployment's key behind two
+   * histories.
+   */
   #refuse(reason: string): never {
     this.backends.telemetry.alarm("chain_broken", { reason: `ledger: ${reason}` });
     throw corruptLedger(reason);

@@ -3,7 +3,7 @@ import type { Head } from "../events/event.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import type { Verdict } from "./verdict.ts";
 
-/** The records after `from` must hash to `to`. */
+/** A range of a session's chain: the records after `from` must hash to `to`. */
 export interface Link {
   from: Head;
   to: Head;
@@ -15,7 +15,7 @@ export const lengthOf = ({ first, last }: SeqRange): number => last - first + 1;
 
 export interface Outcome<L extends Link> {
   link: L;
-  /** How many records claimed a place in it. */
+  /** How many records claimed a seq within the link. */
   found: number;
   intact: boolean;
 }
@@ -34,7 +34,7 @@ export class Damage {
     else this[kind].push({ ...range });
   }
 
-  /** `extent` is all that should be there of the session. */
+  /** Adds the damage to the verdict. `extent` is the range of seqs that the session should have. */
   report(verdict: Verdict, sessionId: string, extent: SeqRange, uncoveredMeans: string): void {
     for (const range of this.missing) {
       if (range.last < extent.last) verdict.failEvents("events_missing", sessionId, range, "missing");

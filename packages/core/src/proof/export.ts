@@ -50,7 +50,7 @@ export async function checkListedFiles(
   return unlisted;
 }
 
-/** An export other than a bundle. */
+/** Verifies an export other than a bundle, whose signature proves only who made it. */
 export async function verifyOrigin(
   verdict: Verdict,
   folder: Folder,

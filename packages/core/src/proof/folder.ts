@@ -1,8 +1,10 @@
 import type * as z from "zod";
 import { messageOf, unsupportedFormat } from "../base/errors.ts";
 import { asObject } from "../base/json/value.ts";
-import { proofLimits } from "./limits.ts";
 import type { Verdict } from "./verdict.ts";
+
+/** A manifest or a proof is read whole, so its size needs a bound. */
+const documentBytesMax = 256 * 1024 * 1024;
 
 /** Files to verify. Nothing about them is trusted. */
 export interface Folder {
@@ -23,7 +25,7 @@ export async function readWhole(verdict: Verdict, folder: Folder, path: string):
   let bytes = 0;
   for await (const chunk of folder.read(path)) {
     bytes += chunk.length;
-    if (bytes > proofLimits.documentBytesMax) return void verdict.fail("unreadable", `${path} is too large.`);
+    if (bytes > documentBytesMax) return void verdict.fail("unreadable", `${path} is too large.`);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);

@@ -1,13 +1,11 @@
 /** The ledger's formats, and their offline checks. */
 
-export type { Service } from "./behind.ts";
 export type { Link } from "./chain-check.ts";
 export { checkpointText, openCheckpoint } from "./checkpoint.ts";
 export { readManifest, verifyOrigin } from "./export.ts";
 export type { Folder } from "./folder.ts";
 export { Histories, type History } from "./histories.ts";
 export { type Entry, headSchema, leafId, parseLeaf } from "./leaf.ts";
-export { proofLimits } from "./limits.ts";
 export { linesOf } from "./lines.ts";
 export {
   describeFile,
@@ -20,6 +18,7 @@ export {
   openManifestSignature,
 } from "./manifest.ts";
 export { openNote, signNote, VerifierKey } from "./note.ts";
+export type { Service } from "./outdated-copy.ts";
 export {
   consistencyNodes,
   inclusionNodes,

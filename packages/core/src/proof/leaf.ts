@@ -51,7 +51,7 @@ export function encodeLeaf(leaf: Leaf): string {
   return JSON.stringify({ v: leafVersion, ...leafSchema.parse(leaf) });
 }
 
-/** Undefined if the text is no leaf. One from a newer release is an error of its own. */
+/** Undefined if the text is not a leaf. A leaf from a newer release throws `unsupported`. */
 export function parseLeaf(text: string): Leaf | undefined {
   let value: unknown;
   try {
@@ -70,7 +70,7 @@ export function entryOf(index: number, text: string): Entry {
   return { index, text, leaf };
 }
 
-/** How the session's next leaf names this one. */
+/** The id by which the session's next leaf names this one, in `previous`. */
 export function leafId(text: string): string {
   return leafHash(text).toString("hex");
 }

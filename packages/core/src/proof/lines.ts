@@ -8,8 +8,9 @@ const [lineFeed, carriageReturn] = [0x0a, 0x0d];
 const byteOrderMark = Buffer.from("\ufeff");
 
 /**
- * A stream's lines as bytes, since hashes are over bytes, a chunk's worth at a time. No record is blank,
- * starts with a byte-order mark or ends in a carriage return, so dropping what an editor adds hides nothing.
+ * Splits a stream into lines, yielding those of one chunk at a time. They stay bytes, since hashes are over bytes.
+ * No record is blank, starts with a byte-order mark or ends in a carriage return, so dropping what an editor adds
+ * hides nothing.
  */
 export async function* linesOf(chunks: Chunks): AsyncGenerator<Buffer[]> {
   let pending: Buffer[] = [];
@@ -48,7 +49,7 @@ const placePattern =
   /^\{"seq":([1-9]\d{0,8}),"id":"[^"]+","type":"[^"]+","timestamp":\d+,"sessionId":"([\w.-]+)"/;
 const placeBytesMax = 400;
 
-/** Where a line says that it belongs. Only hashing shows whether it does. */
+/** The session and seq that a line claims. Only hashing shows whether the claim is true. */
 export function placeOf(line: Buffer): { seq: number; sessionId: string } | undefined {
   const match = placePattern.exec(line.toString("latin1", 0, placeBytesMax));
   return match ? { seq: Number(match[1]), sessionId: match[2] as string } : undefined;

@@ -14,7 +14,7 @@ const fileSchema = z.object({
   sha256: hexHashSchema,
 });
 
-/** `sessions` names the first of them. */
+/** The sessions that could not be sealed: how many there are, and the ids of the first. */
 const unsealableSchema = z.object({ count: countSchema, sessions: z.array(z.string()) });
 
 /** What a verifier reads of a manifest. An export adds its counts and whatever else it likes. */

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { leavesReached, type Service } from "./behind.ts";
 import { type Folder, hasFile, parseDocument, readWhole } from "./folder.ts";
 import { headSchema } from "./leaf.ts";
 import type { VerifierKey } from "./note.ts";
+import { leavesCoveringCopy, type Service } from "./outdated-copy.ts";
 import { checkRecords, concludeSession, provenLeaves, sessionProofSchema } from "./session.ts";
 import { isoTime, type Verdict } from "./verdict.ts";
 
@@ -26,7 +26,7 @@ const metadataSchema = z.object({
 export interface PulledOptions {
   /** The session that the folder must hold. */
   sessionId?: string;
-  /** Its proof is used in place of the folder's. */
+  /** The running service, whose proof is then used in place of the folder's. */
   service?: Service;
 }
 
@@ -59,7 +59,7 @@ export async function verifyPulled(
   }
 
   const content = hasFile(verdict, folder, pulledFiles.events) ? folder.read(pulledFiles.events) : [];
-  const reached = service ? await leavesReached(verdict, service, metadata, leaves) : leaves;
+  const reached = service ? await leavesCoveringCopy(verdict, service, metadata, leaves) : leaves;
   if (!reached) return;
   const sealed = reached.filter(({ type }) => type === "seal");
   await checkRecords(verdict, { sessionId, sealed, head, content });

@@ -61,7 +61,10 @@ export class Frontier {
     return joinSubtrees(this.#hashes);
   }
 
-  /** Adds a perfect subtree of `width` leaves. `completed` hears of it and of each node that it fills. */
+  /**
+   * Adds a perfect subtree of `width` leaves. `completed` is called for it, and for each node above it that it
+   * completes.
+   */
   append(subtree: Buffer, width = 1, completed?: (span: Span, hash: Buffer) => void): void {
     const end = this.#size + width;
     let node = subtree;

@@ -1,7 +1,7 @@
+import { limits } from "../base/limits.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import { openCheckpoint } from "./checkpoint.ts";
 import type { PurgeLeaf } from "./leaf.ts";
-import { proofLimits } from "./limits.ts";
 import type { VerifierKey } from "./note.ts";
 import type { TreeHead } from "./paths.ts";
 
@@ -51,7 +51,7 @@ export class Verdict {
   fail(code: string, message: string, where: Omit<Problem, "code" | "message"> = {}): void {
     this.ok = false;
     this.proven = [];
-    if (this.problemCount++ < proofLimits.findingsListedMax) this.problems.push({ code, message, ...where });
+    if (this.problemCount++ < limits.verdictItemsMax) this.problems.push({ code, message, ...where });
   }
 
   failEvents(code: string, sessionId: string, range: SeqRange, what: string): void {
@@ -63,11 +63,11 @@ export class Verdict {
   }
 
   purged({ sessionId, time, actor, from, to }: PurgeLeaf): void {
-    if (this.purgeCount++ < proofLimits.findingsListedMax)
+    if (this.purgeCount++ < limits.verdictItemsMax)
       this.purges.push({ sessionId, purgedAt: time, actor, seq: to.seq, sealedSeq: from.seq });
   }
 
-  /** The tree that `key` signed, on which all else rests. */
+  /** Opens a checkpoint, and returns the tree that `key` signed. Every other check rests on that tree. */
   trust(checkpoint: string, key: VerifierKey): TreeHead | undefined {
     const opened = openCheckpoint(checkpoint, key);
     if ("problem" in opened) return void this.fail("bad_signature", `The checkpoint ${opened.problem}.`);

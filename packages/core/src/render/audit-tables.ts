@@ -2,14 +2,14 @@ import { type ApprovalRow, approvalRowSchema, type FileRow, fileRowSchema } from
 import type { Cell } from "./csv.ts";
 
 /** What every table says of a row's session. */
-export interface Whose {
+export interface SessionAccess {
   project: string;
   owner: string;
 }
 
 export interface Table<Row> {
   columns: readonly string[];
-  cells(row: Row, whose: Whose): Cell[];
+  cells(row: Row, access: SessionAccess): Cell[];
 }
 
 export const isoTime = (ms: number | null | undefined): string | null =>

@@ -1,9 +1,7 @@
 import type { MarkedRecord } from "../events/record.ts";
 import { contentText, valueText } from "../session/content.ts";
-import { type Cell, writeCells } from "./csv.ts";
-import { writeJsonField } from "./csv-json.ts";
-import type { Output } from "./output.ts";
-import { isoTimes } from "./times.ts";
+import { isoTime } from "./audit-tables.ts";
+import type { Cell } from "./csv.ts";
 
 export const eventColumns = [
   "session_id",
@@ -25,29 +23,18 @@ export const eventColumns = [
   "data",
 ] as const;
 
-const [eventTime, receivedTime] = [isoTimes(), isoTimes()];
-
-/**
- * Writes an event under `eventColumns`, and then `end`. `data` is whole and as it was sent; the three before it
- * are for reading.
- */
-export function writeEventRow(output: Output, marked: MarkedRecord, end = "\r\n"): void {
-  writeCells(output, cellsBeforeData(marked));
-  writeJsonField(output, marked.record.dataBytes);
-  output.write(end);
-}
-
-function cellsBeforeData({ record, inherited, restoredAway }: MarkedRecord): Cell[] {
-  const event = record.outline;
+/** An event as a row under `eventColumns`. `data` is whole and as it was sent; the three before it are extracts. */
+export function eventCells({ record, inherited, restoredAway }: MarkedRecord): Cell[] {
+  const { event } = record;
   const { data } = event;
   return [
     event.sessionId,
     event.seq,
     event.id,
     event.type,
-    eventTime(event.timestamp),
+    isoTime(event.timestamp),
     event.timestamp,
-    receivedTime(event.receivedAt),
+    isoTime(event.receivedAt),
     event.actor,
     event.parentId,
     event.verified === true,
@@ -57,5 +44,6 @@ function cellsBeforeData({ record, inherited, restoredAway }: MarkedRecord): Cel
     valueText(data.tool),
     valueText(data.status ?? data.decision),
     contentText(data.content ?? data.message),
+    record.dataJson,
   ];
 }

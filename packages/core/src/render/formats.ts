@@ -1,7 +1,6 @@
 import { joinRecords, type MarkedRecord, markedJson } from "../events/record.ts";
-import { csvStart } from "./csv.ts";
-import { eventColumns, writeEventRow } from "./event-table.ts";
-import { Output } from "./output.ts";
+import { csvRows, csvStart } from "./csv.ts";
+import { eventCells, eventColumns } from "./event-table.ts";
 import { Transcript } from "./transcript.ts";
 
 export const exportFormatNames = ["json", "jsonl", "markdown", "csv"] as const;
@@ -10,7 +9,7 @@ export type ExportFormatName = (typeof exportFormatNames)[number];
 export interface ExportFormat {
   contentType: string;
   extension: string;
-  /** The file, a piece for each block. */
+  /** The file's content, produced a block of records at a time. */
   render(sessionId: string, blocks: AsyncIterable<MarkedRecord[]>): AsyncIterable<Buffer>;
 }
 
@@ -55,11 +54,7 @@ export const exportFormats: Record<ExportFormatName, ExportFormat> = {
     extension: "csv",
     async *render(_sessionId, blocks) {
       yield Buffer.from(csvStart(eventColumns));
-      const rows = new Output();
-      for await (const block of blocks) {
-        for (const marked of block) writeEventRow(rows, marked);
-        yield rows.take();
-      }
+      for await (const block of blocks) yield Buffer.from(csvRows(block.map(eventCells)));
     },
   },
 };

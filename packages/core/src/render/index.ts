@@ -1,9 +1,6 @@
 /** Sessions as files and tables, and as a model's context. */
 
 export { contextFormats } from "./context/context.ts";
-export { csvField, writeCells } from "./csv.ts";
-export { writeJsonField } from "./csv-json.ts";
 export { describeGaps } from "./export-gaps.ts";
 export { exportFormatNames, exportFormats } from "./formats.ts";
 export { markdownTable, markdownText } from "./markdown.ts";
-export { Output } from "./output.ts";

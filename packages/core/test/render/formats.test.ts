@@ -3,10 +3,10 @@ import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { describe, expect, test } from "vitest";
 import { visible } from "../../src/base/text.ts";
-import { csvRow } from "../../src/render/csv.ts";
+import { isoTime } from "../../src/render/audit-tables.ts";
+import { csvRows } from "../../src/render/csv.ts";
 import { exportFormats } from "../../src/render/formats.ts";
 import { markdownBlock, markdownTable } from "../../src/render/markdown.ts";
-import { isoTimes } from "../../src/render/times.ts";
 import { agent, blocksOf, call, inherited, marked, restore, result, step, user } from "../report/story.ts";
 
 async function exported(format, steps) {
@@ -119,11 +119,10 @@ describe("csv", () => {
 
   test("every character that a page would spell out is spelled out here too", () => {
     const texts = Array.from({ length: 0xfeff }, (_, code) => `a${String.fromCharCode(code)}`);
-    expect(parse(texts.map((text) => csvRow([text])).join("")).join("")).toBe(texts.map(visible).join(""));
+    expect(parse(csvRows(texts.map((text) => [text]))).join("")).toBe(texts.map(visible).join(""));
   });
 
   test("times are written as ISO 8601", () => {
-    const isoTime = isoTimes();
     const runs = fc.tuple(fc.integer({ min: 0, max: 4e12 }), fc.array(fc.nat(100_000)));
     const agrees = fc.property(runs, ([start, offsets]) => {
       const times = offsets.map((offset) => start + offset);
@@ -133,7 +132,7 @@ describe("csv", () => {
   });
 
   test("numbers stay numbers, and a semicolon starts no cell", () => {
-    expect(csvRow([-5, true, null, "a;=1"])).toBe('-5,true,,"a;=1"\r\n');
+    expect(csvRows([[-5, true, null, "a;=1"]])).toBe('-5,true,,"a;=1"\r\n');
   });
 
   test("any text comes back from the data column", async () => {

@@ -6,8 +6,8 @@ import type { Verdict } from "./verdict.ts";
 export interface Service {
   /** The service's own proof of a session. */
   proof(sessionId: string): Promise<SessionProof>;
-  /** Where its records lead the chain from `from` to event `seq`. Nothing, if the session was purged. */
-  chainOn(sessionId: string, from: Head, seq: number): Promise<string | undefined>;
+  /** The hash at `seq` when the service's records are chained on from `from`. Undefined if the session was purged. */
+  chainHashAt(sessionId: string, from: Head, seq: number): Promise<string | undefined>;
 }
 
 export interface Copy {
@@ -17,11 +17,11 @@ export interface Copy {
 }
 
 /**
- * The service's leaves, as far as a copy reaches that was pulled before the last of them. A copy that ends
- * before a seal that it carries itself is not behind but cut, and is held to them all.
- * Nothing, if the check has failed.
+ * The leaves to check a pulled copy against, when the service may have sealed more since the pull. A copy that
+ * ends before a seal in its own proof was truncated rather than outdated, and is checked against them all.
+ * Undefined if the check has failed.
  */
-export async function leavesReached(
+export async function leavesCoveringCopy(
   verdict: Verdict,
   service: Service,
   { id: sessionId, head, proof }: Copy,
@@ -31,8 +31,8 @@ export async function leavesReached(
   const ahead = seals.filter(({ to }) => to.seq > head.seq);
   const [next, newest] = [ahead.at(0), ahead.at(-1)];
   const carried = parseLeaf(proof.leaves.at(-1) ?? "");
-  const isCut = carried?.type === "seal" && carried.to.seq > head.seq;
-  if (!next || !newest || isCut || head.seq <= (seals[0]?.from.seq ?? 0)) return leaves;
+  const isTruncated = carried?.type === "seal" && carried.to.seq > head.seq;
+  if (!next || !newest || isTruncated || head.seq <= (seals[0]?.from.seq ?? 0)) return leaves;
 
   verdict.behindEvents = newest.to.seq - head.seq;
   verdict.notProven.push(
@@ -41,7 +41,7 @@ export async function leavesReached(
   const reached = seals.slice(0, -ahead.length);
   if (head.seq === next.from.seq) return reached;
   // The copy ends between two seals, so only the events that it lacks can tie its head to the later one.
-  const hash = await service.chainOn(sessionId, head, next.to.seq);
+  const hash = await service.chainHashAt(sessionId, head, next.to.seq);
   if (hash === next.to.hash) return [...reached, { ...next, to: head }];
   if (hash === undefined) {
     if (reached.length > 0) return reached;

@@ -1,22 +1,25 @@
 import { TrajectoryError } from "../base/errors.ts";
 import { asString } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
 import { chainHash, genesisHash } from "../events/chain.ts";
 import type { Head } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { Commit } from "../ports/commits.ts";
 import { type Entry, leafId, type SessionLeaf, sameHead } from "../proof/leaf.ts";
-import { ledgerLimits } from "./limits.ts";
 import type { SessionLog } from "./session-log.ts";
-import type { SessionDraft } from "./writer.ts";
+import type { UndatedSessionLeaf } from "./writer.ts";
 
-/** What the ledger will say of a session once `draft`, if there is one, is in it. */
-export interface Step {
+/** A session's next leaf, if it needs one, and how far the session is sealed once that is in the ledger. */
+export interface NextLeaf {
   sessionId: string;
-  draft?: SessionDraft;
+  leaf?: UndatedSessionLeaf;
   sealed: { seq: number; purge: boolean };
-  /** The draft stops short of the head, at the size of one leaf. */
+  /** The leaf is full before the head, so the session needs another. */
   more: boolean;
 }
+
+/** A leaf ends with the block that reaches this size, which bounds the work of verifying one. */
+const leafBytesMax = 32 * 1024 * 1024;
 
 const origin: Head = { seq: 0, hash: genesisHash };
 
@@ -25,14 +28,15 @@ function broken(sessionId: string, problem: string): TrajectoryError {
 }
 
 /**
- * The next leaf of a session whose newest is `last`. Read `last` first: the head can then only be later.
- * Undefined if there is no such session, and a `corrupt` error if its head does not extend its last seal.
+ * Works out the next leaf of a session whose newest is `last`. Read `last` before calling, so that the head can
+ * only be later. Returns undefined if there is no such session, and throws `corrupt` if its head does not extend
+ * its last seal.
  */
-export async function nextStep(
+export async function nextLeaf(
   log: SessionLog,
   sessionId: string,
   last: Entry<SessionLeaf> | undefined,
-): Promise<Step | undefined> {
+): Promise<NextLeaf | undefined> {
   const head = await log.head(sessionId);
   if (!head && !last) return undefined;
   if (!head) throw broken(sessionId, "it was sealed, and is gone from the log");
@@ -44,45 +48,45 @@ export async function nextStep(
   if (last?.leaf.type === "purge" && !(purge && sameHead(at, from)))
     throw broken(sessionId, "it was purged, and is in the log again");
 
-  const step = { sessionId, sealed: { seq: at.seq, purge }, more: false };
-  if (last?.leaf.type === "purge" || (!purge && at.seq === from.seq)) return step;
+  const next = { sessionId, sealed: { seq: at.seq, purge }, more: false };
+  if (last?.leaf.type === "purge" || (!purge && at.seq === from.seq)) return next;
   const { project, owner } = head.access;
   const named = { sessionId, project, owner, previous: last ? leafId(last.text) : null };
   if (head.body.kind === "tombstone")
-    return { ...step, draft: { type: "purge", ...named, from, to: at, actor: head.body.actor } };
+    return { ...next, leaf: { type: "purge", ...named, from, to: at, actor: head.body.actor } };
 
-  const covered = await cover(log, head, from);
-  const draft = { type: "seal" as const, ...named, ...covered };
-  return { sessionId, draft, sealed: { seq: covered.to.seq, purge }, more: covered.to.seq < at.seq };
+  const covered = await hashRecords(log, head, from);
+  const leaf = { type: "seal" as const, ...named, ...covered };
+  return { sessionId, leaf, sealed: { seq: covered.to.seq, purge }, more: covered.to.seq < at.seq };
 }
 
 /** Hashes a leaf's worth of records on from `from`. The log's stored hash is only compared with the result. */
-async function cover(
+async function hashRecords(
   log: SessionLog,
   head: Commit,
   from: Head,
 ): Promise<{ from: Head; to: Head; bytes: number }> {
   const { sessionId } = head;
-  const range = { first: from.seq + 1, last: Math.min(head.last, from.seq + ledgerLimits.leafEventsMax) };
+  const range = { first: from.seq + 1, last: Math.min(head.last, from.seq + limits.leafEventsMax) };
   const to = { ...from };
   let bytes = 0;
   for await (const records of log.records(head, range)) {
     for (const record of records) {
       const own = record.header.sessionId === sessionId;
-      if (!own && record.seq === 1) return cover(log, head, await forkPoint(log, head));
+      if (!own && record.seq === 1) return hashRecords(log, head, await forkPoint(log, head));
       if (!own) throw broken(sessionId, `record ${record.seq} is another session's`);
       to.seq = record.seq;
       to.hash = chainHash(to.hash, record.bytes);
       bytes += record.bytes.length + 1;
     }
-    if (bytes >= ledgerLimits.leafBytesMax) break;
+    if (bytes >= leafBytesMax) break;
   }
   if (to.hash !== (await log.hashAt(head, to.seq)))
     throw broken(sessionId, `records ${range.first} to ${to.seq} do not lead from its last seal to its head`);
   return { from, to, bytes };
 }
 
-/** The last inherited record. Bisecting spares reading all that the parent's own leaves cover already. */
+/** Finds a fork's last inherited record by bisection, to avoid reading all that its parent's leaves already cover. */
 async function forkPoint(log: SessionLog, head: Commit): Promise<Head> {
   let forked: LogRecord | undefined;
   let [inherited, own] = [1, head.last + 1];

@@ -13,22 +13,25 @@ export function defaultStateFile(key: VerifierKey): string {
 }
 
 /** The last checkpoint that this machine saw. Every later one must extend it. */
-export class CheckpointMemory {
+export class RememberedCheckpoint {
   private constructor(
     private readonly file: string,
     private readonly key: VerifierKey,
     private readonly last: TreeHead | undefined,
   ) {}
 
-  /** Open it before asking the service, so that a verification beside this one cannot seem to be ahead. */
-  static async open(file: string, key: VerifierKey): Promise<CheckpointMemory> {
+  /**
+   * Call this before asking the service, or a concurrent verification could store a checkpoint newer than this
+   * one's.
+   */
+  static async open(file: string, key: VerifierKey): Promise<RememberedCheckpoint> {
     const opened = existsSync(file) ? openCheckpoint(await readFile(file, "utf8"), key) : undefined;
-    if (!opened || !("problem" in opened)) return new CheckpointMemory(file, key, opened);
+    if (!opened || !("problem" in opened)) return new RememberedCheckpoint(file, key, opened);
     const message = `The checkpoint remembered in ${file} ${opened.problem}. Name another file with --state.`;
     throw new TrajectoryError("invalid", "bad_state_file", message);
   }
 
-  /** The tree that the key signed. It is remembered unless it fails to extend the last, which is evidence. */
+  /** Opens a checkpoint, and remembers it. If it does not extend the remembered one, that one is kept as evidence. */
   async accept(verdict: Verdict, client: DSHClient, checkpoint: string): Promise<TreeHead | undefined> {
     const tree = verdict.trust(checkpoint, this.key);
     if (!tree) return undefined;

@@ -1,9 +1,9 @@
 import pMap from "p-map";
 import { TrajectoryError } from "../base/errors.ts";
 import type { BundlePlan } from "../bundle/layout.ts";
-import { partPath } from "../bundle/layout.ts";
+import { recordFilePath } from "../bundle/layout.ts";
 import { ledgerFiles } from "../bundle/ledger-files.ts";
-import { type PartCounts, partContent } from "../bundle/part.ts";
+import { type RecordCounts, recordFileContent } from "../bundle/record-file.ts";
 import { unsealableIn } from "../bundle/unsealable.ts";
 import { trailId } from "../events/event.ts";
 import { Ledger } from "../ledger/ledger.ts";
@@ -11,33 +11,35 @@ import { SealClient } from "../ledger/seal-job.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Unsealable } from "../proof/manifest.ts";
 import type { Span } from "../proof/tree.ts";
-import { planBundle, planParts } from "./bundle-plan.ts";
+import { planBundle, planShards } from "./bundle-plan.ts";
 import type { ExportFile } from "./export.ts";
-import type { Attempt, Recipe } from "./recipe.ts";
+import type { Attempt, TeamExportFormat } from "./export-format.ts";
 
-interface PartResult {
+interface ShardResult {
   file: ExportFile;
-  counts: PartCounts;
+  counts: RecordCounts;
   holds: number[];
 }
 
-interface Finish {
+interface ProofJob {
   files: ExportFile[];
-  counts: PartCounts;
+  counts: RecordCounts;
   holds: number[];
 }
 
 const planName = "bundle";
 
-interface SavedPlan extends BundlePlan {
+/** A bundle's plan as it is stored, where `stretch` is the span of its leaves. */
+interface SavedPlan extends Pick<BundlePlan, "sealed"> {
+  stretch: Span;
   unsealable?: Unsealable;
 }
 
-/** Seals, and fixes the stretch of the ledger. Of two planners, both go on with the first one's. */
+/** Seals, and chooses the bundle's leaves. If two planners race, both go on with the plan that was stored first. */
 async function sealAndPlan(
   { runtime, started, workspace, deadline }: Attempt,
   ledger: Ledger,
-): Promise<BundlePlan> {
+): Promise<SavedPlan> {
   const seal = await new SealClient(runtime.jobs, started.actor, deadline).seal({
     marker: true,
     sessions: [trailId],
@@ -50,30 +52,37 @@ async function sealAndPlan(
     );
   const plan = await planBundle(ledger, started.filter, seal.marker);
   const unsealable = await unsealableIn(runtime, seal, plan.sealed);
-  await workspace.save(planName, { ...plan, unsealable } satisfies SavedPlan);
+  await workspace.save(planName, {
+    sealed: plan.sealed,
+    stretch: plan.leaves,
+    unsealable,
+  } satisfies SavedPlan);
   return workspace.load(planName);
 }
 
-/** A stretch of the ledger, the records that it covers, and the proof that this is all of them. */
-export const bundleRecipe: Recipe<Span, PartResult, Finish> = {
-  async *planParts(attempt) {
+/**
+ * The bundle export: a span of the ledger's leaves, the records that they cover, and the proof that none is left
+ * out.
+ */
+export const bundleFormat: TeamExportFormat<Span, ShardResult, ProofJob> = {
+  async *planShards(attempt) {
     const ledger = new Ledger(attempt.runtime.backends.ledger);
-    yield* planParts(ledger.leaves((await sealAndPlan(attempt, ledger)).stretch));
+    yield* planShards(ledger.leaves((await sealAndPlan(attempt, ledger)).stretch));
   },
 
-  async read({ runtime: { backends, log }, workspace }, part) {
+  async read({ runtime: { backends, log }, workspace }, shard) {
     const ledger = new Ledger(backends.ledger);
     const counts = { events: 0, purged: 0, missing: 0 };
-    // Before the records are read, so that a session which is purged meanwhile is among them.
+    // List the sessions before reading their records, so that one which is purged meanwhile is still on the list.
     const sessions = new Set<string>();
-    for await (const { leaf } of ledger.leaves(part)) if (leaf.type === "seal") sessions.add(leaf.sessionId);
+    for await (const { leaf } of ledger.leaves(shard)) if (leaf.type === "seal") sessions.add(leaf.sessionId);
     const heads = await pMap(sessions, (id) => log.head(id), { concurrency: 8 });
     const holds = heads.flatMap((head) =>
       head && head.body.kind !== "tombstone" ? [idHash(head.sessionId)] : [],
     );
     const file = await workspace.storeFile(
-      partPath(part),
-      partContent({ ledger, log, telemetry: backends.telemetry }, part, counts),
+      recordFilePath(shard),
+      recordFileContent({ ledger, log, telemetry: backends.telemetry }, shard, counts),
     );
     return { file, counts, holds };
   },
@@ -97,7 +106,7 @@ export const bundleRecipe: Recipe<Span, PartResult, Finish> = {
     if (!checkpoint)
       throw new TrajectoryError("corrupt", "corrupt_ledger", "The ledger has lost its checkpoint.");
     const proofFiles: ExportFile[] = [];
-    for (const { path, content } of ledgerFiles(ledger, plan, checkpoint))
+    for (const { path, content } of ledgerFiles(ledger, plan.stretch, checkpoint))
       proofFiles.push(await workspace.storeFile(path, content));
     return {
       files: [...proofFiles, ...files],

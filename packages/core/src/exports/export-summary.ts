@@ -1,19 +1,22 @@
+import { limits } from "../base/limits.ts";
 import { addStats, type Stats, zeroStats } from "../derived/stats/row.ts";
 import type { ApprovalRow, CallRow, FileRow } from "../report/rows.ts";
-import { exportLimits } from "./limits.ts";
 
-/** Counts by name. A name may be several, as the JSON of an array. */
+/** Counts by name. Where a count is by several things, the name is their JSON array. */
 export type Counted = [name: string, count: number][];
+
+/** How many distinct names each count keeps, the most frequent first, so that memory is bounded. */
+const countedNamesMax = 5000;
 
 const countNames = ["decisions", "unapproved", "files", "errors"] as const;
 const totalNames = ["approvals", "denials", "unapproved", "file_changes", "ran_despite_denial"] as const;
 
-/** What the Markdown report is made of. Its size is bounded, and those of two parts merge. */
-export interface DigestData {
+/** The figures behind the Markdown report and the manifest's counts. Its size is bounded, and summaries merge. */
+export interface ExportSummaryData {
   projects: [project: string, stats: Stats][];
   totals: Record<(typeof totalNames)[number], number>;
   counts: Record<(typeof countNames)[number], Counted>;
-  /** The earliest. */
+  /** The earliest denials and unapproved calls. */
   denials: ApprovalRow[];
   unapproved: CallRow[];
   /** Whether names were dropped from a count to keep it small. The totals are exact all the same. */
@@ -26,10 +29,10 @@ const mostFirst = (counts: Map<string, number>): Counted =>
 function keepEarliest<Row extends { timestamp: number }>(rows: Row[], row: Row): void {
   const position = rows.findLastIndex(({ timestamp }) => timestamp <= row.timestamp) + 1;
   rows.splice(position, 0, row);
-  rows.length = Math.min(rows.length, exportLimits.listRowsMax);
+  rows.length = Math.min(rows.length, limits.exportListRowsMax);
 }
 
-export class Digest {
+export class ExportSummary {
   readonly #projects = new Map<string, Stats>();
   readonly #totals = { approvals: 0, denials: 0, unapproved: 0, file_changes: 0, ran_despite_denial: 0 };
   readonly #counts = {
@@ -58,7 +61,10 @@ export class Digest {
     keepEarliest(this.#denials, row);
   }
 
-  /** Risky is what writes files or runs commands. A call that was denied and did not run is a denial, and no more. */
+  /**
+   * Counts a call that wrote files or ran a command with no approval. One that was denied and did not run is only
+   * a denial.
+   */
   call(row: CallRow): void {
     if (
       row.kind === "other" ||
@@ -82,7 +88,7 @@ export class Digest {
     this.#count("errors", message);
   }
 
-  merge(other: DigestData): void {
+  merge(other: ExportSummaryData): void {
     for (const [project, stats] of other.projects) this.session(project, stats);
     for (const name of totalNames) this.#totals[name] += other.totals[name];
     for (const what of countNames)
@@ -92,10 +98,10 @@ export class Digest {
     this.#thinned ||= other.thinned;
   }
 
-  get data(): DigestData {
+  get data(): ExportSummaryData {
     const counts = Object.fromEntries(
       countNames.map((what) => [what, mostFirst(this.#counts[what])]),
-    ) as DigestData["counts"];
+    ) as ExportSummaryData["counts"];
     return {
       projects: [...this.#projects],
       totals: this.#totals,
@@ -109,11 +115,11 @@ export class Digest {
   #count(what: (typeof countNames)[number], name: string, count = 1): void {
     const counts = this.#counts[what];
     counts.set(name, (counts.get(name) ?? 0) + count);
-    if (counts.size < 2 * exportLimits.countedNamesMax) return;
-    this.#counts[what] = new Map(mostFirst(counts).slice(0, exportLimits.countedNamesMax));
+    if (counts.size < 2 * countedNamesMax) return;
+    this.#counts[what] = new Map(mostFirst(counts).slice(0, countedNamesMax));
     this.#thinned = true;
   }
 }
 
-export const statsOfAll = ({ projects }: DigestData): Stats =>
+export const statsOfAll = ({ projects }: ExportSummaryData): Stats =>
   projects.reduce((total, [, stats]) => addStats(total, stats), zeroStats());
