@@ -13,12 +13,14 @@ export interface Gateway {
 
 export const decoded = (body: string): string => Buffer.from(body, "base64").toString();
 
+const invocation = { getRemainingTimeInMillis: () => 29_000 };
+
 export function gatewayTo(app: App, key: string): Gateway {
-  const handler = gatewayHandler(app);
+  const handler = gatewayHandler(() => app);
   const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
   async function call(method: string, path: string, body?: string): Promise<string> {
     const [rawPath = "", rawQueryString = ""] = path.split("?");
-    const requestContext = { domainName: "bench.invalid", http: { method } };
+    const requestContext = { domainName: "bench.invalid", http: { method }, timeEpoch: Date.now() };
     const event = {
       rawPath,
       rawQueryString,
@@ -27,7 +29,7 @@ export function gatewayTo(app: App, key: string): Gateway {
       isBase64Encoded: false,
       requestContext,
     } as unknown as APIGatewayProxyEventV2;
-    const result = await handler(event);
+    const result = await handler(event, invocation);
     const { statusCode = 0, body: answer = "" } = result;
     if (statusCode >= 300) throw new Error(`${method} ${path}: ${statusCode} ${decoded(answer)}`);
     return answer;

@@ -1,11 +1,13 @@
 import { errorFields } from "@trajectory/core";
 import type { Runtime } from "@trajectory/core/runtime";
-import { type Context, Hono } from "hono";
+import { Hono } from "hono";
 import { createAuthenticator } from "./authenticate.ts";
+import type { AppEnv } from "./deadline.ts";
 import { createDispatch } from "./dispatch.ts";
-import { type AppEnv, deliver, mount } from "./mount.ts";
+import { mount } from "./mount.ts";
 import type { AppOptions } from "./options.ts";
 import { problemOf, problemReply } from "./problem.ts";
+import { toResponse } from "./respond.ts";
 import { eventRoutes } from "./routes/events.ts";
 
 export type App = Hono<AppEnv>;
@@ -20,10 +22,10 @@ export function createApp(runtime: Runtime, options: AppOptions): App {
 
   // Most functions only ever append and read, so the other routes are loaded by the first request for one.
   let rest: Promise<App> | undefined;
-  const fail = (error: Error, c: Context<AppEnv>): Response => {
+  const fail = (error: Error): Response => {
     const problem = problemOf(error);
     if (problem.status >= 500) runtime.backends.telemetry.error("request", errorFields(error));
-    return deliver(c, problemReply(problem));
+    return toResponse(problemReply(problem));
   };
   app.notFound(async (c) => {
     rest ??= import("./rest.ts").then(({ createRest }) =>

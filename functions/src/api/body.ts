@@ -1,7 +1,6 @@
 import { gunzipSync } from "node:zlib";
 import type { Json } from "@trajectory/core";
 import {
-  bytesPerCharMax,
   formatCount,
   limits,
   measureValue,
@@ -11,7 +10,6 @@ import {
   truncate,
 } from "@trajectory/core";
 import { tooDeep } from "@trajectory/core/events";
-import type { ApiRequest } from "./exchange.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -25,7 +23,7 @@ function tooLarge(bytesMax: number, stage: string): TrajectoryError {
 }
 
 /** The request's body, inflated if it says that it is gzip. Neither step goes past its limit. */
-async function readBody(request: ApiRequest): Promise<Buffer | string> {
+export async function readBytes(request: Request): Promise<Buffer> {
   const encoding = request.headers.get("content-encoding")?.trim().toLowerCase() || "identity";
   if (!["identity", "gzip", "x-gzip"].includes(encoding)) {
     throw new TrajectoryError(
@@ -52,12 +50,7 @@ function checkWire(bytes: number): void {
   if (bytes > limits.requestWireBytesMax) throw tooLarge(limits.requestWireBytesMax, "on the wire");
 }
 
-async function readWire(request: ApiRequest): Promise<Buffer | string> {
-  if ("payload" in request) {
-    const { payload } = request;
-    if (payload.length * bytesPerCharMax > limits.requestWireBytesMax) checkWire(Buffer.byteLength(payload));
-    return payload;
-  }
+async function readWire(request: Request): Promise<Buffer> {
   const declared = request.headers.get("content-length");
   if (declared !== null) {
     checkWire(Number(declared));
@@ -73,15 +66,8 @@ async function readWire(request: ApiRequest): Promise<Buffer | string> {
   return Buffer.concat(chunks);
 }
 
-export async function readBytes(request: ApiRequest): Promise<Buffer> {
-  const body = await readBody(request);
-  return typeof body === "string" ? Buffer.from(body) : body;
-}
-
-export async function readText(request: ApiRequest): Promise<string> {
-  const body = await readBody(request);
-  // The gateway has decoded it, and left in any byte-order mark.
-  if (typeof body === "string") return body.replace(/^\ufeff/, "");
+export async function readText(request: Request): Promise<string> {
+  const body = await readBytes(request);
   try {
     return utf8.decode(body);
   } catch {

@@ -6,12 +6,18 @@ import type { Backends } from "@trajectory/core/ports";
 import type * as z from "zod";
 import type { Authenticate } from "./authenticate.ts";
 import { parseBody, readText } from "./body.ts";
-import type { ApiRequest, Reply } from "./exchange.ts";
+import { beforeDeadline } from "./deadline.ts";
 import { problemOf, problemReply } from "./problem.ts";
+import type { Reply } from "./respond.ts";
 import { json } from "./respond.ts";
 import type { Route } from "./route.ts";
 
-export type Dispatch = (route: Route, request: ApiRequest, params: Record<string, string>) => Promise<Reply>;
+export type Dispatch = (
+  route: Route,
+  request: Request,
+  params: Record<string, string>,
+  timeUp?: Promise<void>,
+) => Promise<Reply>;
 
 function validated(schema: z.ZodType, value: unknown, where: string): unknown {
   const result = schema.safeParse(value);
@@ -20,25 +26,28 @@ function validated(schema: z.ZodType, value: unknown, where: string): unknown {
 }
 
 /** A parameter with no value counts as left out, as an empty field of a form should. */
-function queryOf({ url }: ApiRequest): Record<string, string> {
+function queryOf({ url }: Request): Record<string, string> {
   if (!url.includes("?")) return {};
   return Object.fromEntries([...new URL(url).searchParams].filter(([, value]) => value !== ""));
 }
 
 /** A page's script can neither read a redirect nor follow it to S3, so it may ask for the link as a 200. */
-function linkIfPreferred(redirect: Reply, { headers }: ApiRequest): Reply {
+function linkIfPreferred(redirect: Reply, { headers }: Request): Reply {
   return headers.get("prefer") === "location"
     ? json({ location: redirect.headers.location }, 200, { "preference-applied": "location" })
     : redirect;
 }
 
-/** Every route's way in: authenticate, check the role, validate, handle, and log one line. */
-export function createDispatch({ clock, telemetry }: Backends, authenticate: Authenticate): Dispatch {
-  return async (route, request, rawParams) => {
+/** Runs every route in the same steps: authenticate, check the role, validate, handle, and log one line. */
+export function createDispatch(
+  { clock, telemetry }: Pick<Backends, "clock" | "telemetry">,
+  authenticate: Authenticate,
+): Dispatch {
+  return async (route, request, rawParams, timeUp) => {
     const startedAt = clock.now();
     let caller: Caller | undefined;
     let id: string | undefined;
-    // The route's name, never the URL, whose query holds what someone searched for.
+    // The log names the route and never the URL, because a URL's query can hold what someone searched for.
     const fields = (status: number): Record<string, string | number | undefined> => ({
       route: route.operationId,
       id,
@@ -46,7 +55,7 @@ export function createDispatch({ clock, telemetry }: Backends, authenticate: Aut
       status,
       ms: clock.now() - startedAt,
     });
-    try {
+    const serve = async (): Promise<Reply> => {
       caller = await authenticate(request);
       if (route.roles)
         requireRole(caller, route.roles, route.summary.charAt(0).toLowerCase() + route.summary.slice(1));
@@ -55,7 +64,11 @@ export function createDispatch({ clock, telemetry }: Backends, authenticate: Aut
       const query = route.query && validated(route.query, queryOf(request), "query");
       const bodyText = route.body ? (await readText(request)).trim() || "{}" : "";
       const body = route.body && validated(route.body, parseBody(bodyText), "body");
-      const reply = await route.handle({ params, query, body, bodyText, caller, request });
+      const reauthenticate = (): Promise<Caller> => authenticate(request, { fresh: true });
+      return route.handle({ params, query, body, bodyText, caller, request, reauthenticate });
+    };
+    try {
+      const reply = await beforeDeadline(serve(), timeUp);
       telemetry.info("request", fields(reply.status));
       return reply.status === 303 ? linkIfPreferred(reply, request) : reply;
     } catch (error) {

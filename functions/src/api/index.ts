@@ -2,6 +2,6 @@
 
 export { decodeRequest } from "../otlp/protobuf.ts";
 export { type App, createApp } from "./app.ts";
-export { toResponse } from "./exchange.ts";
 export type { AppOptions } from "./options.ts";
 export { problemOf, problemReply } from "./problem.ts";
+export { toResponse } from "./respond.ts";

@@ -2,10 +2,10 @@ import { limits } from "@trajectory/core";
 import type { Commit } from "@trajectory/core/ports";
 import type { AppOptions } from "./options.ts";
 
-/** What handling one record costs, as the bytes that take as long. */
+/** Handling a record takes about as long as reading this many more bytes. */
 const recordOverheadBytes = 400;
 
-/** Whether reading a session up to `seq` might outlast the gateway. Any part of it may hold most of its bytes. */
+/** Whether reading a session up to `seq` might outlast the gateway. The first records may hold most of its bytes. */
 export function needsJob(options: AppOptions, head: Commit, seq = head.last): boolean {
   const bytes = Math.min(head.sizeBytes, seq * limits.recordBytesMax) + seq * recordOverheadBytes;
   return bytes > (options.inlineWorkBytesMax ?? limits.inlineWorkBytesMax);

@@ -10,7 +10,7 @@ export interface Oidc {
   challenge: Record<string, unknown>;
 }
 
-export function createOidc({ config: { auth }, backends }: Runtime): Oidc {
+export function createOidc({ config: { auth }, backends }: Pick<Runtime, "backends" | "config">): Oidc {
   let verifier: Promise<VerifyToken> | undefined;
   return {
     async authenticate(token) {

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from "node:http";
 import { type ErrorKind, TrajectoryError } from "@trajectory/core";
-import type { Reply } from "./exchange.ts";
+import type { Reply } from "./respond.ts";
 import { json } from "./respond.ts";
 
 const statuses: Record<ErrorKind, number> = {
@@ -27,7 +27,7 @@ export interface Problem {
   detail: string;
 }
 
-/** An error as RFC 9457 has it. The message of an unexpected one stays inside. */
+/** An error as RFC 9457 has it. An unexpected error's message goes only to the log, since it may hold anything. */
 export function problemOf(error: unknown): Problem {
   const known = error instanceof TrajectoryError ? error : undefined;
   const status = known ? statuses[known.kind] : 500;

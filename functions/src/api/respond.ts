@@ -1,7 +1,19 @@
 import { limits, stringifyJson } from "@trajectory/core";
 import type { Job, StoredFile } from "@trajectory/core/jobs";
 import type { Runtime } from "@trajectory/core/runtime";
-import type { Reply } from "./exchange.ts";
+
+/** A route's answer as plain data, which dispatch and the OTLP routes can still read and rewrite. */
+export interface Reply {
+  status: number;
+  /** Their names are in lower case. */
+  headers: Record<string, string>;
+  body: Buffer | string;
+}
+
+export function toResponse({ body, ...init }: Reply): Response {
+  // A Buffer's type allows for shared memory, which a Response does not take and no reply is in.
+  return new Response(body as Buffer<ArrayBuffer> | string, init);
+}
 
 export function respond(
   body: string | Buffer | Buffer[],
@@ -12,7 +24,7 @@ export function respond(
     status,
     // Bodies hold what agents wrote, so a browser must neither keep them nor take them for a page.
     headers: { "cache-control": "no-store", "x-content-type-options": "nosniff", ...headers },
-    body: Array.isArray(body) ? body : [typeof body === "string" ? Buffer.from(body) : body],
+    body: Array.isArray(body) ? Buffer.concat(body) : body,
   };
 }
 

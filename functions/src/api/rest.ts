@@ -2,10 +2,11 @@ import { TrajectoryError } from "@trajectory/core";
 import type { Runtime } from "@trajectory/core/runtime";
 import { Hono } from "hono";
 import type { Authenticate } from "./authenticate.ts";
+import { type AppEnv, beforeDeadline } from "./deadline.ts";
 import type { Dispatch } from "./dispatch.ts";
-import { type AppEnv, deliver, mount } from "./mount.ts";
+import { mount } from "./mount.ts";
 import type { AppOptions } from "./options.ts";
-import { json } from "./respond.ts";
+import { json, toResponse } from "./respond.ts";
 import type { Route } from "./route.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { exportRoutes } from "./routes/exports.ts";
@@ -39,7 +40,7 @@ export interface RestParts {
   options: AppOptions;
   authenticate: Authenticate;
   dispatch: Dispatch;
-  /** Served already. They are here for the OpenAPI document. */
+  /** The routes for events, which the app serves itself. The OpenAPI document must list them too. */
   events: Route[];
 }
 
@@ -49,19 +50,19 @@ export function createRest({ runtime, options, authenticate, dispatch, events }:
   const routes = features.flatMap((feature) => feature(runtime, options));
   mount(app, routes, dispatch);
 
-  // These three are all that answers without a credential.
-  app.get("/health", (c) => deliver(c, json({ status: "ok" })));
+  // The health check, the OpenAPI document and the viewer are all that is served without a credential.
+  app.get("/health", () => toResponse(json({ status: "ok" })));
   let document: Promise<object> | undefined;
-  app.get("/openapi.json", async (c) => {
+  app.get("/openapi.json", async () => {
     document ??= import("./openapi.ts").then(({ openApiDocument }) =>
       openApiDocument([...events, ...routes]),
     );
-    return deliver(c, json(await document));
+    return toResponse(json(await document));
   });
   serveViewer(app, runtime, options);
 
   return app.notFound(async (c) => {
-    await authenticate(c.req.raw);
+    await beforeDeadline(authenticate(c.req.raw), c.env?.timeUp);
     throw new TrajectoryError(
       "not_found",
       "route_not_found",

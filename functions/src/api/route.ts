@@ -1,7 +1,7 @@
 import type { Caller, Role } from "@trajectory/core/auth";
 import type * as z from "zod";
-import type { ApiRequest, Reply } from "./exchange.ts";
 import type { Problem } from "./problem.ts";
+import type { Reply } from "./respond.ts";
 
 export interface RouteResponse {
   description: string;
@@ -18,7 +18,9 @@ export interface RouteInput<Params, Query, Body> {
   /** The same body as it was written. */
   bodyText: string;
   caller: Caller;
-  request: ApiRequest;
+  request: Request;
+  /** Throws if the credential has been revoked or has expired since the request began. For a route that waits. */
+  reauthenticate(): Promise<unknown>;
 }
 
 /** One operation. The schemas here validate its requests and describe it in /openapi.json. */
@@ -38,8 +40,8 @@ export interface Route<Params = unknown, Query = unknown, Body = unknown> {
   /** A body that `handle` reads for itself, by content type. */
   rawBody?: Record<string, z.ZodType | undefined>;
   responses: Record<number, RouteResponse>;
-  /** For a protocol with errors of its own. */
-  reframeProblem?(problem: Problem, request: ApiRequest): Promise<Reply>;
+  /** Rewrites an error answer, for a protocol that has its own error format. */
+  reframeProblem?(problem: Problem, request: Request): Promise<Reply>;
   handle(input: RouteInput<Params, Query, Body>): Promise<Reply>;
 }
 

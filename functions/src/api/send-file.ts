@@ -1,7 +1,7 @@
 import { limits } from "@trajectory/core";
 import { type SessionFile, storeFile } from "@trajectory/core/exports";
 import type { Runtime } from "@trajectory/core/runtime";
-import type { Reply } from "./exchange.ts";
+import type { Reply } from "./respond.ts";
 import { redirectToFile, respond } from "./respond.ts";
 
 export interface SendOptions {

@@ -5,4 +5,6 @@ import { gatewayHandler } from "./gateway.ts";
 
 const viewerFolder = fileURLToPath(new URL("viewer", import.meta.url));
 
-export const handler = gatewayHandler(createApp(createCloudRuntime(), { auth: true, viewerFolder }));
+export const handler = gatewayHandler((dropped) =>
+  createApp(createCloudRuntime(dropped), { auth: true, viewerFolder }),
+);

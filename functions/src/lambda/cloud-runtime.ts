@@ -9,12 +9,12 @@ import { lazyBackends } from "./lazy-backends.ts";
 /** Allowed for the stream's delivery, a cold project function, and the catalog's indexes. */
 const projectionSeconds = 10;
 
-/** The engine on the stack's resources. */
-export function createCloudRuntime(): Runtime {
+/** The engine on the stack's resources. Once `signal` aborts, it makes no further call to AWS. */
+export function createCloudRuntime(signal?: AbortSignal): Runtime {
   const config: Config = JSON.parse(readFileSync(new URL(configFileName, import.meta.url), "utf8"));
   const backends = {
-    ...createTableBackends(connectDynamoDb(), (name) => setting(variables.table(name))),
-    ...lazyBackends,
+    ...createTableBackends(connectDynamoDb({ signal }), (name) => setting(variables.table(name))),
+    ...lazyBackends({ signal }),
     catalogLagSeconds: config.aws.catalog_delay_seconds + projectionSeconds,
     clock: systemClock,
     random: systemRandom,

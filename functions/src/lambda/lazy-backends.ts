@@ -1,3 +1,5 @@
+import type { Connection } from "@trajectory/aws";
+import type { connectS3 } from "@trajectory/aws/s3";
 import type { Backends, BucketName, ObjectStore } from "@trajectory/core/ports";
 import { setting, variables } from "./environment.ts";
 
@@ -9,9 +11,7 @@ function lazily<T>(load: () => Promise<T>): () => Promise<T> {
   };
 }
 
-const s3 = lazily(async () => (await import("@trajectory/aws/s3")).connectS3());
-
-function bucket(name: BucketName): ObjectStore {
+function lazyBucket(name: BucketName, s3: () => Promise<ReturnType<typeof connectS3>>): ObjectStore {
   const store = lazily(async () => {
     const { createObjectStore } = await import("@trajectory/aws/s3");
     return createObjectStore(await s3(), setting(variables.bucket(name)));
@@ -29,21 +29,22 @@ function bucket(name: BucketName): ObjectStore {
   };
 }
 
-const queue = lazily(async () => (await import("./cloud-queue.ts")).queue);
-
-const signer = lazily(async () => {
-  const { createKmsSigner } = await import("@trajectory/aws/kms");
-  return createKmsSigner(setting(variables.signingKey));
-});
-
 /** S3, SQS and KMS. Many requests need only DynamoDB, so each of these clients loads on its first use. */
-export const lazyBackends: Pick<Backends, BucketName | "queue" | "signer"> = {
-  data: bucket("data"),
-  exports: bucket("exports"),
-  checkpoints: bucket("checkpoints"),
-  queue: { send: async (name, tasks, delaySeconds) => (await queue()).send(name, tasks, delaySeconds) },
-  signer: {
-    publicKey: async () => (await signer()).publicKey(),
-    sign: async (message) => (await signer()).sign(message),
-  },
-};
+export function lazyBackends(connection: Connection): Pick<Backends, BucketName | "queue" | "signer"> {
+  const s3 = lazily(async () => (await import("@trajectory/aws/s3")).connectS3(connection));
+  const queue = lazily(async () => (await import("./cloud-queue.ts")).createCloudQueue(connection));
+  const signer = lazily(async () => {
+    const { createKmsSigner } = await import("@trajectory/aws/kms");
+    return createKmsSigner(setting(variables.signingKey), connection);
+  });
+  return {
+    data: lazyBucket("data", s3),
+    exports: lazyBucket("exports", s3),
+    checkpoints: lazyBucket("checkpoints", s3),
+    queue: { send: async (name, tasks, delaySeconds) => (await queue()).send(name, tasks, delaySeconds) },
+    signer: {
+      publicKey: async () => (await signer()).publicKey(),
+      sign: async (message) => (await signer()).sign(message),
+    },
+  };
+}

@@ -3,7 +3,7 @@ import type { ScheduledJob } from "@trajectory/core/jobs";
 import type { QueueName, Task } from "@trajectory/core/ports";
 import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
 import { createWorker } from "../tasks/worker.ts";
-import { queue } from "./cloud-queue.ts";
+import { createCloudQueue } from "./cloud-queue.ts";
 import { createCloudRuntime } from "./cloud-runtime.ts";
 import { scheduleTaskKind } from "./environment.ts";
 
@@ -16,6 +16,7 @@ export function createQueueHandler(
   name: QueueName,
 ): (event: SQSEvent, context: Context) => Promise<SQSBatchResponse> {
   const runtime = createCloudRuntime();
+  const queue = createCloudQueue();
   const worker = createWorker(runtime);
   const { clock, telemetry } = runtime.backends;
 

@@ -2,20 +2,19 @@
 import { isObject, type JsonObject, TrajectoryError } from "@trajectory/core";
 import { invalidOtlp } from "@trajectory/importers/otlp";
 import { parseBody, readBytes, readText } from "../api/body.ts";
-import type { ApiRequest, Reply } from "../api/exchange.ts";
 import { type Problem, problemReply } from "../api/problem.ts";
+import type { Reply } from "../api/respond.ts";
 import { json, respond } from "../api/respond.ts";
 
 export type Signal = "traces" | "logs";
 
 export const protobufType = "application/x-protobuf";
 
-const typeOf = ({ headers }: ApiRequest): string | undefined =>
+const typeOf = ({ headers }: Request): string | undefined =>
   headers.get("content-type")?.split(";", 1)[0]?.trim().toLowerCase();
-const isProtobuf = (request: ApiRequest): boolean =>
-  /^application\/(x-)?protobuf$/.test(typeOf(request) ?? "");
+const isProtobuf = (request: Request): boolean => /^application\/(x-)?protobuf$/.test(typeOf(request) ?? "");
 
-export async function readRequest(signal: Signal, request: ApiRequest): Promise<JsonObject> {
+export async function readRequest(signal: Signal, request: Request): Promise<JsonObject> {
   if (isProtobuf(request))
     return (await import("./protobuf.ts")).decodeRequest(signal, await readBytes(request));
   if (typeOf(request) !== "application/json") {
@@ -34,11 +33,7 @@ export async function readRequest(signal: Signal, request: ApiRequest): Promise<
 }
 
 /** A 200 in the request's encoding. `rejections` has a reason for each item that was not stored. */
-export async function exportResponse(
-  signal: Signal,
-  request: ApiRequest,
-  rejections: string[],
-): Promise<Reply> {
+export async function exportResponse(signal: Signal, request: Request, rejections: string[]): Promise<Reply> {
   const rejected = rejections.length;
   const errorMessage = [...new Set(rejections)].slice(0, 3).join(" ");
   if (isProtobuf(request)) {
@@ -55,7 +50,7 @@ export async function exportResponse(
 const rpcCodes: Record<number, number> = { 401: 16, 403: 7, 413: 8, 429: 8, 503: 14 };
 
 /** A problem as a `Status` message. An exporter drops its batch on a 500, so every fault of ours is a 503. */
-export async function statusResponse(problem: Problem, request: ApiRequest): Promise<Reply> {
+export async function statusResponse(problem: Problem, request: Request): Promise<Reply> {
   const status = problem.status >= 500 ? 503 : problem.status;
   const code = rpcCodes[status] ?? 3;
   const message = `${problem.code}: ${problem.detail}`;

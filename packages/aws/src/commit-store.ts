@@ -1,16 +1,22 @@
-import { DeleteItemCommand, type DynamoDBClient, QueryCommand } from "@aws-sdk/client-dynamodb";
+import {
+  DeleteItemCommand,
+  type DynamoDBClient,
+  PutItemCommand,
+  QueryCommand,
+} from "@aws-sdk/client-dynamodb";
 import type { CommitEraser, CommitStore } from "@trajectory/core/ports";
 import { commitFromItem, commitToItem, type Item } from "./commit-item.ts";
-import { conditionalPuts } from "./conditional-put.ts";
+import { takenOrFail } from "./dynamodb.ts";
 import { failAs } from "./faults.ts";
 
 const fail = failAs("DynamoDB");
 
 export function createCommitStore(client: DynamoDBClient, TableName: string): CommitStore {
-  const put = conditionalPuts(client);
   return {
-    put: async (commit) =>
-      put({ TableName, Item: commitToItem(commit), ConditionExpression: "attribute_not_exists(p)" }),
+    async put(commit) {
+      const input = { TableName, Item: commitToItem(commit), ConditionExpression: "attribute_not_exists(p)" };
+      return client.send(new PutItemCommand(input)).then(() => "stored" as const, takenOrFail);
+    },
 
     async query({ sessionId, from = 0, to = Infinity, descending, limit = Infinity }) {
       if (from > to) return { commits: [], more: false };

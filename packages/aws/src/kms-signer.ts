@@ -1,13 +1,13 @@
 import { createPublicKey } from "node:crypto";
 import { GetPublicKeyCommand, KMSClient, SignCommand } from "@aws-sdk/client-kms";
 import type { Signer } from "@trajectory/core/ports";
-import { type Connection, clientSettings } from "./connection.ts";
+import { type Connection, clientSettings, stoppable } from "./connection.ts";
 import { failAs } from "./faults.ts";
 
 const fail = failAs("KMS");
 
 export function createKmsSigner(KeyId: string, connection: Connection = {}): Signer {
-  const client = new KMSClient(clientSettings(connection));
+  const client = stoppable(new KMSClient(clientSettings(connection)), connection);
   let publicKey: Uint8Array | undefined;
 
   async function fetchPublicKey(): Promise<Uint8Array> {

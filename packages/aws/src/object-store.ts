@@ -9,11 +9,13 @@ import {
 } from "@aws-sdk/client-s3";
 import type { ByteRange, ObjectStore } from "@trajectory/core/ports";
 import { batchFault, failAs, nameOf, statusOf } from "./faults.ts";
-import { awsLimits } from "./limits.ts";
 import { createFromBytes, createFromStream } from "./object-upload.ts";
 import { type ObjectName, uploadChecksum } from "./s3.ts";
 
 const fail = failAs("S3");
+
+/** The SDK's timeout ends with the response's headers. This one covers the body too. */
+const readMsMax = 25_000;
 
 export function createObjectStore(client: S3Client, Bucket: string): ObjectStore {
   return {
@@ -56,7 +58,7 @@ async function read(client: S3Client, name: ObjectName, range?: ByteRange): Prom
   // HTTP has no empty range, so that one asks for a byte and drops it.
   const Range = range && `bytes=${range.offset}-${range.offset + Math.max(range.length, 1) - 1}`;
   try {
-    const abortSignal = AbortSignal.timeout(awsLimits.objectReadMsMax);
+    const abortSignal = AbortSignal.timeout(readMsMax);
     const { Body } = await client.send(new GetObjectCommand({ ...name, Range }), { abortSignal });
     const chunks: Buffer[] = [];
     for await (const chunk of Body as AsyncIterable<Buffer>) chunks.push(chunk);

@@ -10,10 +10,15 @@ import {
 } from "@aws-sdk/client-s3";
 import type { PutOutcome } from "@trajectory/core/ports";
 import { failAs, statusOf } from "./faults.ts";
-import { awsLimits } from "./limits.ts";
 import { type ObjectName, uploadChecksum } from "./s3.ts";
 
 const fail = failAs("S3");
+
+/** S3 takes 10,000 parts, so an object may reach 78 GiB. */
+const partBytes = 8 * 1024 * 1024;
+/** How often to try a conditional PUT that S3 answers with 409 because another is in flight. */
+const raceAttemptsMax = 4;
+const raceWaitMs = 50;
 
 export async function createFromBytes(
   client: S3Client,
@@ -26,8 +31,8 @@ export async function createFromBytes(
       return "stored";
     } catch (error) {
       if (statusOf(error) === 412) return "taken";
-      if (statusOf(error) !== 409 || attempt === awsLimits.raceAttemptsMax) fail(error);
-      await sleep(awsLimits.raceWaitMs * attempt);
+      if (statusOf(error) !== 409 || attempt === raceAttemptsMax) fail(error);
+      await sleep(raceWaitMs * attempt);
     }
   }
 }
@@ -42,7 +47,7 @@ export async function createFromStream(
   const Parts: CompletedPart[] = [];
   try {
     for await (const Body of inParts(body)) {
-      if (!UploadId && Body.length < awsLimits.partBytes) return await createFromBytes(client, name, Body);
+      if (!UploadId && Body.length < partBytes) return await createFromBytes(client, name, Body);
       if (Body.length === 0) break;
       const start = new CreateMultipartUploadCommand({ ...name, ...uploadChecksum });
       UploadId ??= (await client.send(start).catch(fail)).UploadId;
@@ -73,7 +78,7 @@ async function* inParts(body: AsyncIterable<Uint8Array>): AsyncIterable<Buffer> 
   for await (const chunk of body) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size < awsLimits.partBytes) continue;
+    if (size < partBytes) continue;
     size = 0;
     yield Buffer.concat(chunks.splice(0));
   }

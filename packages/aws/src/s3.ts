@@ -1,6 +1,5 @@
 import { S3Client } from "@aws-sdk/client-s3";
-import { type Connection, clientSettings } from "./connection.ts";
-import { awsLimits } from "./limits.ts";
+import { type Connection, clientSettings, stoppable } from "./connection.ts";
 
 /** One object in a bucket, as S3's commands name it. */
 export interface ObjectName {
@@ -11,11 +10,15 @@ export interface ObjectName {
 /** Object Lock refuses an upload without a checksum. */
 export const uploadChecksum = { ChecksumAlgorithm: "CRC32" } as const;
 
+/** Longer than for other services, because a request can carry 8 MiB. */
+const requestMsMax = 8000;
+
 export function connectS3(connection: Connection = {}): S3Client {
-  return new S3Client({
-    ...clientSettings(connection, awsLimits.objectRequestMsMax),
+  const client = new S3Client({
+    ...clientSettings(connection, requestMsMax),
     forcePathStyle: connection.endpoint !== undefined,
     // Most reads are ranges, which have no checksum, and what is read carries gzip's own.
     responseChecksumValidation: "WHEN_REQUIRED",
   });
+  return stoppable(client, connection);
 }

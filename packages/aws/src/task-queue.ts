@@ -1,11 +1,14 @@
 import { ChangeMessageVisibilityCommand, SendMessageBatchCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { stringifyJson } from "@trajectory/core";
 import type { QueueName, Task, TaskQueue } from "@trajectory/core/ports";
-import { type Connection, clientSettings } from "./connection.ts";
+import { type Connection, clientSettings, stoppable } from "./connection.ts";
 import { batchFault, failAs } from "./faults.ts";
-import { awsLimits } from "./limits.ts";
 
 const fail = failAs("SQS");
+
+// SQS's own limits.
+const batchMessagesMax = 10;
+const delaySecondsMax = 900;
 
 export interface SqsTaskQueue extends TaskQueue {
   /** Has a message that was received, and not deleted, delivered again after this long. */
@@ -16,12 +19,15 @@ export function createTaskQueue(
   urlOf: (queue: QueueName) => string,
   connection: Connection = {},
 ): SqsTaskQueue {
-  const client = new SQSClient({ ...clientSettings(connection), useQueueUrlAsEndpoint: false });
+  const client = stoppable(
+    new SQSClient({ ...clientSettings(connection), useQueueUrlAsEndpoint: false }),
+    connection,
+  );
   return {
     async send(queue, tasks, delaySeconds = 0) {
-      const DelaySeconds = Math.min(Math.ceil(delaySeconds), awsLimits.queueDelaySecondsMax);
-      for (let at = 0; at < tasks.length; at += awsLimits.queueBatchMessagesMax) {
-        const batch = tasks.slice(at, at + awsLimits.queueBatchMessagesMax);
+      const DelaySeconds = Math.min(Math.ceil(delaySeconds), delaySecondsMax);
+      for (let at = 0; at < tasks.length; at += batchMessagesMax) {
+        const batch = tasks.slice(at, at + batchMessagesMax);
         const Entries = batch.map((task, index) => ({
           Id: String(index),
           MessageBody: toMessage(task),

@@ -7,7 +7,7 @@ import { connectDynamoDb } from "../src/dynamodb.ts";
 import { createObjectStore } from "../src/object-store.ts";
 import { connectS3 } from "../src/s3.ts";
 
-export const credentials = { accessKeyId: "test", secretAccessKey: "secret", sessionToken: "token" };
+const credentials = { accessKeyId: "test", secretAccessKey: "secret", sessionToken: "token" };
 
 /**
  * No emulator throttles, denies or races on demand, so here a server gives AWS's answers in a set order, and
@@ -24,10 +24,16 @@ export async function answering(...answers: [status: number, body: string, heade
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
   const endpoint = `http://127.0.0.1:${server.address().port}`;
-  const connection = { endpoint, region: "eu-west-1", credentials: { ...credentials } };
+  const lifetime = new AbortController();
+  const connection = {
+    endpoint,
+    region: "eu-west-1",
+    credentials: { ...credentials },
+    signal: lifetime.signal,
+  };
   const commits = createCommitStore(connectDynamoDb(connection), "log");
   const s3 = connectS3(connection);
-  return { requests, commits, s3, objects: createObjectStore(s3, "data") };
+  return { server, lifetime, requests, commits, s3, objects: createObjectStore(s3, "data") };
 }
 
 export const dynamoError = (name) =>

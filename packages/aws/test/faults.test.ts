@@ -81,3 +81,49 @@ it("sends each of several calls at once to its own bucket", async () => {
   const paths = requests.map(({ url }) => url.split("?")[0]);
   expect(paths.sort()).toEqual(buckets.map((name) => `/${name}/${name}`).sort());
 });
+
+it.each([
+  { kind: "inline", bytes: new Uint8Array([9, 0, 255, 254, 9]).subarray(1, 4) },
+  { kind: "object", key: 'a/"é".gz', size: 70_000 },
+  { kind: "tombstone", actor: "key:admin" },
+])("puts a commit of kind $kind only on the condition that its slot is free", async (body) => {
+  const { commits, requests } = await answering([200, "{}"]);
+  expect(await commits.put(commitAt("s", 1, { body }))).toBe("stored");
+  expect(requests.map((request) => JSON.parse(request.body).ConditionExpression)).toEqual([
+    "attribute_not_exists(p)",
+  ]);
+});
+
+it("takes a failed condition for an answer, and pays for no second put", async () => {
+  const { commits, requests } = await answering([400, dynamoError("ConditionalCheckFailedException")]);
+  expect(await commits.put(commitAt("s", 1))).toBe("taken");
+  expect(requests).toHaveLength(1);
+});
+
+it.each([
+  ["throttling", 400, dynamoError("ThrottlingException")],
+  ["a server's error", 500, dynamoError("InternalServerError")],
+  ["a proxy's page", 502, "<html>"],
+  ["a dropped connection", 0, ""],
+])("sends a put again after %s", async (_, status, body) => {
+  const { commits, requests } = await answering([status, body], [200, "{}"]);
+  expect(await commits.put(commitAt("s", 1))).toBe("stored");
+  expect(requests.map(({ body }) => JSON.parse(body).Item.n.N)).toEqual(["1", "1"]);
+});
+
+it("does not take a proxy's page for a stored commit", async () => {
+  const { commits } = await answering([200, "<html>"]);
+  await expect(commits.put(commitAt("s", 1))).rejects.toMatchObject({ kind: "unavailable" });
+});
+
+it("sends neither a retry nor a new call once its connection's signal has aborted", async () => {
+  const { commits, objects, requests, server, lifetime } = await answering([
+    500,
+    dynamoError("InternalServerError"),
+  ]);
+  server.on("request", (_, response) => response.on("finish", () => lifetime.abort()));
+  await expect(commits.put(commitAt("s", 1))).rejects.toMatchObject({ kind: "unavailable" });
+  await expect(commits.query({ sessionId: "s" })).rejects.toMatchObject({ kind: "unavailable" });
+  await expect(objects.create("a", Buffer.from("a"))).rejects.toMatchObject({ kind: "unavailable" });
+  expect(requests).toHaveLength(1);
+});

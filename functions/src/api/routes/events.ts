@@ -14,7 +14,7 @@ import { headOf, markerFor } from "@trajectory/core/log";
 import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
 import { readText } from "../body.ts";
-import { encodeCursor, respond } from "../respond.ts";
+import { encodeCursor, json, respond } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import {
   cursor,
@@ -56,8 +56,7 @@ const append = ({ log }: Runtime): Route =>
     async handle({ params, query, caller, request }) {
       const batch = parseBatch(await readText(request), params.id);
       const result = await log.append({ ...batch, ...query, sessionId: params.id, caller });
-      // It holds none of the client's numbers, so it need not be searched for exact ones.
-      return respond(JSON.stringify(result), 200, jsonType);
+      return json(result);
     },
   });
 
@@ -106,7 +105,7 @@ const read = ({ pager }: Runtime): Route =>
         schema: listOf("events", eventSchema).extend({ head: headSchema }),
       },
     },
-    async handle({ params, query, caller }) {
+    async handle({ params, query, caller, reauthenticate }) {
       const { after, before, limit, type: types, q: search } = query;
       const descending = query.order === "desc";
       const resumed =
@@ -122,6 +121,8 @@ const read = ({ pager }: Runtime): Route =>
         activeOnly: query.view === "active",
       };
       const page = await pager.read(params.id, caller, filter, query.wait * secondMs);
+      // This comes after the read, so that a revoked key gets nothing that was appended after its revocation.
+      if (page.waited) await reauthenticate();
       return respond(pageBody(page), 200, jsonType);
     },
   });

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { TrajectoryError } from "@trajectory/core";
 import { writingRoles } from "@trajectory/core/auth";
 import { anyObjectSchema, explainIssues, nameSchema } from "@trajectory/core/events";
@@ -11,11 +12,14 @@ import {
   statusResponse,
 } from "../../otlp/protocol.ts";
 import type { Receiver } from "../../otlp/receiver.ts";
-import type { ApiRequest } from "../exchange.ts";
 import { type Route, route } from "../route.ts";
 
-function headerProject({ headers }: ApiRequest): string | undefined {
-  const named = nameSchema.optional().safeParse(headers.get("trajectory-project") || undefined);
+function headerProject({ headers }: Request): string | undefined {
+  // A header's value is bytes. Exporters write a name in UTF-8 or in Latin-1, depending on their language.
+  const bytes = Buffer.from(headers.get("trajectory-project") ?? "", "latin1");
+  const named = nameSchema
+    .optional()
+    .safeParse(bytes.toString(isUtf8(bytes) ? "utf8" : "latin1") || undefined);
   if (named.success) return named.data;
   throw new TrajectoryError(
     "invalid",

@@ -6,9 +6,9 @@ import { contextFormats, exportFormatNames, exportFormats } from "@trajectory/co
 import { auditReportSchema } from "@trajectory/core/report";
 import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
-import type { Reply } from "../exchange.ts";
 import { needsJob } from "../long-work.ts";
 import type { AppOptions } from "../options.ts";
+import type { Reply } from "../respond.ts";
 import { accepted } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { flag, readableParams } from "../schemas/requests.ts";

@@ -5,9 +5,9 @@ import { TrajectoryError } from "@trajectory/core";
 import { type AuthConfig, signInOrigins } from "@trajectory/core/config";
 import type { Runtime } from "@trajectory/core/runtime";
 import type { Hono } from "hono";
-import { type AppEnv, deliver } from "../mount.ts";
+import type { AppEnv } from "../deadline.ts";
 import type { AppOptions } from "../options.ts";
-import { respond } from "../respond.ts";
+import { respond, toResponse } from "../respond.ts";
 
 const contentTypes: Record<string, string> = {
   ".html": "text/html; charset=utf-8",
@@ -86,8 +86,8 @@ export function serveViewer(app: Hono<AppEnv>, { config }: Runtime, { viewerFold
     const gzip =
       file.contentType.startsWith("text/") &&
       /\bgzip\b(?!;\s*q=0(?:\.0*)?(?:,|$))/.test(req.header("accept-encoding") ?? "");
-    if (!gzip) return deliver(c, respond(file.bytes, 200, headers));
+    if (!gzip) return toResponse(respond(file.bytes, 200, headers));
     file.gzipped ??= gzipSync(file.bytes);
-    return deliver(c, respond(file.gzipped, 200, { ...headers, "content-encoding": "gzip" }));
+    return toResponse(respond(file.gzipped, 200, { ...headers, "content-encoding": "gzip" }));
   });
 }

@@ -2,7 +2,7 @@ import { limits, TrajectoryError } from "@trajectory/core";
 import type { Ledger } from "@trajectory/core/ledger";
 import type { Entry } from "@trajectory/core/proof";
 import * as z from "zod";
-import type { Reply } from "../exchange.ts";
+import type { Reply } from "../respond.ts";
 import { list } from "../respond.ts";
 import type { RouteResponse } from "../route.ts";
 import { cursor, pageLimit, wholeNumber } from "./requests.ts";

@@ -16,7 +16,7 @@ export interface NewKey {
 
 interface StoredKey {
   info: KeyInfo;
-  /** Of the whole key. With 192 random bits there is nothing for a slow hash to protect. */
+  /** The hash of the whole key. With 192 random bits there is nothing for a slow hash to protect. */
   sha256: string;
 }
 
@@ -38,13 +38,13 @@ export class Keys {
   });
 
   constructor(
-    private readonly backends: Backends,
+    private readonly backends: Pick<Backends, "control" | "clock" | "random">,
     private readonly trail: Trail,
   ) {
     this.#keys = new Documents({ ...backends, store: backends.control });
   }
 
-  /** The only time that the key itself is seen. */
+  /** Makes a key. Only its hash is stored, so this answer is the only place where the key itself appears. */
   async create(
     { name, role, projects = [], expiresAt = null }: NewKey,
     actor: string,
@@ -110,8 +110,9 @@ export class Keys {
     return stored.info;
   }
 
-  async authenticate(key: string): Promise<Caller> {
+  async authenticate(key: string, { fresh } = { fresh: false }): Promise<Caller> {
     const id = keyPattern.exec(key)?.[1];
+    if (fresh && id) this.#remembered.delete(id);
     const stored = id === undefined ? undefined : await this.#lookUp(id);
     if (!stored || !timingSafeEqual(Buffer.from(stored.sha256, "hex"), hash("sha256", key, "buffer"))) {
       throw unauthenticated("This key is not known here. Check TRAJECTORY_KEY and the server's URL.");

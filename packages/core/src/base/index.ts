@@ -23,5 +23,5 @@ export {
 } from "./json/value.ts";
 export { dayMs, hourMs, limits, minuteMs, secondMs } from "./limits.ts";
 export { shellWord } from "./shell.ts";
-export { bytesPerCharMax, formatCount, preview, truncate, visible } from "./text.ts";
+export { formatCount, preview, truncate, visible } from "./text.ts";
 export { formatBytes, formatDuration, plural } from "./units.ts";

@@ -27,6 +27,8 @@ export interface Page {
   /** The last seq that was looked at, unless that was the end of the range. */
   stoppedAt?: number;
   head: Commit;
+  /** Whether there was nothing to return at first, so that the request waited. */
+  waited?: boolean;
 }
 
 /** One page of a session. It ends at the limit, at the size of a response, or when its time is up. */
@@ -95,10 +97,12 @@ export async function awaitPage(
   const deadline = clock.now() + waitMs;
   let page = await readPage(log, clock, head, query);
   const mayGrow = (): boolean => query.before === undefined || page.head.last < query.before - 1;
+  let waited = false;
   for (let pollMs = pollMsMin; page.events.length === 0 && page.stoppedAt === undefined && mayGrow(); ) {
     const leftMs = deadline - clock.now();
     if (leftMs <= 0) break;
     await clock.sleep(Math.min(pollMs, leftMs));
+    waited = true;
     pollMs = Math.min(pollMs * 1.5, pollMsMax);
     const newer = await log.open(head.sessionId);
     if (newer.last === page.head.last) continue;
@@ -107,5 +111,5 @@ export async function awaitPage(
     const after = lineChanged ? query.after : Math.max(query.after ?? 0, page.head.last);
     page = await readPage(log, clock, newer, { ...query, after });
   }
-  return page;
+  return { ...page, waited };
 }
