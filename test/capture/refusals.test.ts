@@ -1,6 +1,6 @@
 import { readdir, readFile, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { Cursors, captureLimits, Follower, Scanner } from "@trajectory/cli/capture";
+import { Cursors, Follower, refusedPauseMs, Scanner } from "@trajectory/cli/capture";
 import { DSHClient } from "@trajectory/sdk";
 import { expect, test, vi } from "vitest";
 import { runCommand, spawnCommand } from "../support/command.ts";
@@ -39,11 +39,11 @@ test.each([
 
   expect(await scanner.scan()).toEqual({ ...quiet, refusals: [expect.stringContaining(path)] });
   expect([await scanner.scan(), apiKey.mock.calls.length]).toEqual([quiet, 1]);
-  now += captureLimits.refusedPauseMs;
+  now += refusedPauseMs;
   expect([await scanner.scan(), apiKey.mock.calls.length]).toEqual([quiet, 2]);
 
   apiKey.mockReturnValue(scene.server.adminKey);
-  now += captureLimits.refusedPauseMs;
+  now += refusedPauseMs;
   expect(await scanner.scan()).toEqual(quiet);
   expect(await prompts(role)).toEqual([`Prompt of ${role}`]);
 });

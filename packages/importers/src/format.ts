@@ -40,7 +40,7 @@ export interface Context {
 
 export interface Mapper {
   read(row: Row): void;
-  /** The file ends here. A follower never calls this. */
+  /** Called at the end of an imported file. A file that is being followed has no end. */
   end?(): void;
 }
 
@@ -49,7 +49,7 @@ export type Sink = (item: Item) => void;
 export interface Format {
   name: string;
   recognizes(value: JsonObject): boolean;
-  /** `opening` is the row that was recognized. The mapper is then given every row, from the first. */
+  /** `opening` is the first row that `recognizes` accepted. The mapper is then given every row, from the first. */
   open(opening: Row, context: Context, sink: Sink): Mapper;
 }
 

@@ -32,7 +32,7 @@ const plainKey = /^[\w.-]{1,80}$/;
 /** `kind:key`, with a hash in place of a key that is not a short plain word, such as a whole record. */
 export function eventIdOf(kind: string, key: unknown): string {
   const id = `${kind}:${typeof key === "string" && plainKey.test(key) ? key : digest(key)}`;
-  // Ids outlive their line, and V8 keeps all of a string alive for as long as any slice of it is.
+  // V8 keeps a whole line in memory for as long as a slice of it is, and ids are kept, so this copies the id.
   return Buffer.from(id, "latin1").toString("latin1");
 }
 

@@ -2,9 +2,8 @@
 
 export { Copies } from "./claude-code/copies.ts";
 export { findLogs, subagentLogs } from "./files/folder.ts";
-export { type InputFile, listInputs, type Source, Sources } from "./files/sources.ts";
+export { chunkBytes, type InputFile, listInputs, type Source, Sources } from "./files/sources.ts";
 export type { EventItem, Item } from "./format.ts";
 export { digest } from "./ids.ts";
 export type { Damage } from "./imported.ts";
-export { importLimits } from "./limits.ts";
 export { LogReader } from "./log-reader.ts";

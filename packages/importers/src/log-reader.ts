@@ -6,17 +6,20 @@ import { codex } from "./codex/mapper.ts";
 import { dsh } from "./dsh/mapper.ts";
 import type { Context, Format, Item, Mapper, Row } from "./format.ts";
 import type { Damage } from "./imported.ts";
-import { importLimits } from "./limits.ts";
 import { ownEvents } from "./own-events.ts";
 import { RowReader } from "./read/rows.ts";
 import { savedOtlp } from "./saved-otlp.ts";
+
+// A file in which no format is recognized within this many rows or bytes is refused.
+const detectionRowsMax = 10_000;
+const detectionBytesMax = 32 * 1024 * 1024;
 
 const formats: Format[] = [dsh, claudeCode, codex, atif, savedOtlp, ownEvents];
 
 /** Turns the chunks of one file, in any format that is known, into events and reports of damage. */
 export class LogReader {
   readonly #rows = new RowReader();
-  /** What came before the format showed. */
+  /** The rows read before the format was recognized, which the mapper is given afterwards. */
   #early: (Row | Damage)[] = [];
   #earlyBytes = 0;
   #mapper: Mapper | undefined;
@@ -31,7 +34,7 @@ export class LogReader {
   *end(): Generator<Item> {
     for (const row of this.#rows.end()) yield* this.#take(row);
     if (!this.#mapper) {
-      // A log that has only just been opened holds nothing to tell its format by.
+      // A log that its agent has only just opened holds no row that shows its format, and is no error.
       const waiting = (row: Row | Damage, index: number): boolean =>
         "value" in row ? isBookkeeping(row.value) : index === this.#early.length - 1 && index > 0;
       if (!this.#early.every(waiting)) throw unknownFormat(this.#early);
@@ -61,8 +64,7 @@ export class LogReader {
       if (this.#mapper) return this.#early.splice(0);
       this.#earlyBytes += row.text.length;
     }
-    const { detectionValuesMax, detectionBytesMax } = importLimits;
-    if (this.#early.length > detectionValuesMax || this.#earlyBytes > detectionBytesMax) {
+    if (this.#early.length > detectionRowsMax || this.#earlyBytes > detectionBytesMax) {
       throw unknownFormat(this.#early);
     }
     return [];

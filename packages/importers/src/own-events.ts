@@ -17,7 +17,7 @@ import { digest, Occurrences, sessionIdOf } from "./ids.ts";
 const rewritten = new Set<string>([...serverFields, "sessionId"]);
 
 const isEvent = (value: unknown): boolean => eventTypes.some((type) => type === asObject(value).type);
-/** The body of an append, or a page of a read. */
+/** Whether `value` is the body of an append or a page of a read, which both hold a list of events. */
 const isBatch = (value: JsonObject): boolean =>
   value.type === undefined && asArray(value.events).some(isEvent);
 
@@ -72,7 +72,10 @@ class OwnEventsMapper implements Mapper {
     this.sink({ kind: "event", line, sessionId, id, type, json, forks });
   }
 
-  /** The first event names the session, so the file may grow. Without a time it is too weak a name alone. */
+  /**
+   * Names a session after its first event, so that the name holds when the file grows. An event without a
+   * time could open many files, so the file's name is then part of the hash.
+   */
   #name(first: JsonObject): string {
     return `import-${digest(first.timestamp === undefined ? [this.context.fileName, first] : first)}`;
   }

@@ -13,10 +13,12 @@ import type { EventType } from "@trajectory/core/events";
 import { parseTimestamp } from "@trajectory/core/events";
 import { eventItem, type Sink } from "./format.ts";
 import { eventIdOf, Occurrences } from "./ids.ts";
-import { importLimits } from "./limits.ts";
+
+/** Tool arguments that nest deeper stay the text that they came as, so that the server accepts their event. */
+const argumentsNestingMax = 100;
 
 /** A point that the session can be restored to. */
-export interface Mark {
+export interface RestorePoint {
   eventId: string;
   config: ReadonlyMap<string, string>;
 }
@@ -48,7 +50,6 @@ function timeProblem(value: Json | undefined): string | undefined {
 export function decodeArguments(value: Json | undefined): Json | undefined {
   if (typeof value !== "string") return value;
   const start = skipSpace(value, 0);
-  const { argumentsNestingMax } = importLimits;
   if (value[start] !== "{" || measureValue(value, start, argumentsNestingMax).depth > argumentsNestingMax) {
     return value;
   }
@@ -170,11 +171,11 @@ export class Transcript {
     });
   }
 
-  mark(): Mark {
+  restorePoint(): RestorePoint {
     return { eventId: this.#lastEventId, config: this.#config };
   }
 
-  restore({ eventId, config }: Mark): void {
+  restore({ eventId, config }: RestorePoint): void {
     this.#config = config;
     this.add(eventIdOf("restore", eventId), "session.restored", { toEvent: eventId });
   }

@@ -5,11 +5,11 @@ import { z } from "zod";
 import { writeFileAtomically } from "../atomic-file.ts";
 
 const cursorSchema = z.object({
-  /** The server has all that the lines up to this one hold. */
+  /** The server has stored the events of every line up to and including this one. */
   line: z.number(),
   /** How much of the file had been read. */
   bytes: z.number(),
-  /** A hash of the end of that, which shows whether the file is still the same one. */
+  /** A hash of the last bytes that were read, which shows whether the file is still the same one. */
   fingerprint: z.string(),
 });
 

@@ -1,11 +1,10 @@
-import { isKind } from "@trajectory/core";
+import { isKind, limits, minuteMs } from "@trajectory/core";
 import { splitOverflow } from "@trajectory/core/events";
 import { createRedactor } from "@trajectory/core/redaction";
 import type { Damage, EventItem, Item } from "@trajectory/importers";
 import type { DSHClient } from "@trajectory/sdk";
 import type { Placement, Refusal } from "@trajectory/sdk/internal";
 import { ApiError } from "@trajectory/sdk/internal";
-import { captureLimits } from "./limits.ts";
 
 export interface Destination extends Placement {
   client: DSHClient;
@@ -18,17 +17,23 @@ export interface SessionTotals {
   error?: ApiError;
 }
 
+/** How much text may wait in memory before it is sent. */
+const queuedCharsMax = 1_500_000;
+
 const redact = createRedactor();
 
 /** Whether the fault is in the connection, the credential or the server, so that no other file would fare better. */
 export const stopsEverything = (error: unknown): boolean =>
   isKind(error, "unavailable", "overloaded", "unauthenticated", "unsupported") &&
-  // A plain 500 may be about this one session.
+  // A plain 500 may concern only this session, so other files are still worth trying.
   !(error instanceof ApiError && error.status === 500);
 
 /** Whether the credential may not write to the session, which only a person can change. */
 export const isRefusal = (error: unknown): boolean =>
   error instanceof ApiError && (error.status === 403 || error.code === "session_id_taken");
+
+/** How long a file is left alone after the server has refused its session. */
+export const refusedPauseMs = 10 * minuteMs;
 
 /** Sends one file's events in order, a batch at a time. */
 export class Delivery {
@@ -52,8 +57,8 @@ export class Delivery {
       this.#queues.set(item.sessionId, queue);
       queue.push({ ...item, json });
       this.#queuedChars += json.length;
-      const { queuedEventsMax, queuedCharsMax } = captureLimits;
-      if (++this.#queuedEvents >= queuedEventsMax || this.#queuedChars >= queuedCharsMax) await this.flush();
+      if (++this.#queuedEvents >= limits.requestEventsMax || this.#queuedChars >= queuedCharsMax)
+        await this.flush();
     }
   }
 

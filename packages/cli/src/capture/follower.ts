@@ -2,12 +2,18 @@ import { type FileHandle, open, stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { isKind, messageOf } from "@trajectory/core";
 import type { Item } from "@trajectory/importers";
-import { Copies, digest, importLimits, LogReader } from "@trajectory/importers";
+import { Copies, chunkBytes, digest, LogReader } from "@trajectory/importers";
 import { LRUCache } from "lru-cache";
 import type { Cursor, Cursors } from "./cursors.ts";
 import { Delivery, type Destination } from "./delivery.ts";
 import { isIncluded } from "./included.ts";
-import { captureLimits } from "./limits.ts";
+
+/** How much of the end of what was sent is hashed, to notice that a file was rewritten. */
+const fingerprintBytes = 512;
+/** The cursor is saved this often within a long backlog, which bounds what an outage causes to be sent twice. */
+const cursorStepBytes = 8 * 1024 * 1024;
+/** Files whose readers are kept in memory. Any other is parsed again from its start, but not sent again. */
+const openReadersMax = 32;
 
 export interface FollowerOptions {
   destination: Destination;
@@ -27,28 +33,16 @@ interface Reading {
 }
 
 async function fingerprint(file: FileHandle, bytes: number): Promise<string> {
-  const length = Math.min(bytes, captureLimits.fingerprintBytes);
+  const length = Math.min(bytes, fingerprintBytes);
   const { buffer } = await file.read(Buffer.alloc(length), 0, length, bytes - length);
   return digest(buffer.toString("latin1"));
-}
-
-async function* chunksOf(file: FileHandle, start: number): AsyncGenerator<Buffer> {
-  for (let position = start; ; ) {
-    const { buffer, bytesRead } = await file.read({
-      buffer: Buffer.allocUnsafe(importLimits.chunkBytes),
-      position,
-    });
-    if (bytesRead === 0) return;
-    position += bytesRead;
-    yield buffer.subarray(0, bytesRead);
-  }
 }
 
 /** Sends what growing logs have gained. An unfinished line waits for its end. */
 export class Follower {
   readonly #copies = new Copies();
-  readonly #readings = new LRUCache<string, Reading>({ max: captureLimits.openReadersMax });
-  /** The size and time of each file when it was last dealt with. */
+  readonly #readings = new LRUCache<string, Reading>({ max: openReadersMax });
+  /** The size and modification time of each file when it was last sent, to skip files that have not changed. */
   readonly #settled = new Map<string, string>();
   /** The last answer of `isIncluded`, since row after row names the same folder. */
   #place: { cwd: string | undefined; included: boolean } | undefined;
@@ -64,7 +58,7 @@ export class Follower {
     try {
       await this.#follow(path, file, size);
     } catch (error) {
-      // It is no log, or its session was purged or is full.
+      // Trying again cannot help a file that is no log, or whose session was purged or is full.
       if (!isKind(error, "invalid", "gone", "too_large")) throw error;
       this.options.onProblem(`${path}: ${error.message}`);
     } finally {
@@ -77,7 +71,7 @@ export class Follower {
     const holds = async (cursor: Cursor): Promise<boolean> =>
       cursor.bytes <= size && cursor.fingerprint === (await fingerprint(file, cursor.bytes));
     let reading = this.#readings.get(path);
-    // It is put back only when all that it read has been sent.
+    // The reader is put back only once all that it read has been sent, so a failure starts from the cursor.
     this.#readings.delete(path);
     if (!reading || !(await holds(reading.cursor))) {
       const saved = await this.options.cursors.read(path);
@@ -105,7 +99,11 @@ export class Follower {
     };
 
     this.#place = undefined;
-    for await (const chunk of chunksOf(file, bytes)) {
+    for await (const chunk of file.createReadStream({
+      start: bytes,
+      highWaterMark: chunkBytes,
+      autoClose: false,
+    })) {
       for (const item of reading.reader.push(chunk)) {
         const wanted = this.#wants(item, reading);
         if (reading.included === false) return;
@@ -113,13 +111,13 @@ export class Follower {
         if (wanted && item.line > sentLine) await delivery.take(item);
       }
       bytes += chunk.length;
-      if (line > sentLine && bytes - reading.cursor.bytes >= captureLimits.cursorStepBytes) await commit();
+      if (line > sentLine && bytes - reading.cursor.bytes >= cursorStepBytes) await commit();
     }
     if (reading.included) await commit();
     for (const [sessionId, { added }] of delivery.sessions) if (added > 0) onSent?.(sessionId, added);
   }
 
-  /** A session that began outside the included folders is never sent; one that leaves them, not while away. */
+  /** A session that began outside the included folders is never sent. One that leaves them is paused meanwhile. */
   #wants(item: Item, reading: Reading): boolean {
     if (item.kind === "damage") return true;
     const { include } = this.options;

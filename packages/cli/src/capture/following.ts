@@ -29,7 +29,7 @@ export function followingFolder({ include, project, owner }: FollowFlags, comman
 
 export function followerOptions(flags: FollowFlags, command: Command): Omit<FollowerOptions, "onProblem"> {
   return {
-    // A follower comes back by itself, so it need not insist.
+    // A follower tries a failed file again at its next scan or hook, so one retry is enough here.
     destination: { client: connect(command, { retries: 1 }), project: flags.project, owner: flags.owner },
     cursors: new Cursors(join(followingFolder(flags, command), "cursors")),
     include: flags.include?.map(includedFolder),

@@ -2,17 +2,19 @@ import { appendFileSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { visible } from "@trajectory/core";
 import { stateFolder } from "../state-folder.ts";
-import { captureLimits } from "./limits.ts";
 
-/** What a hook prints reaches the agent, so it tells its problems here. */
+/** A longer log is renamed to hook.log.1, which replaces the one before. */
+const logBytesMax = 1024 * 1024;
+
+/** Writes a problem to hook.log, because whatever a hook prints would be shown to the agent. */
 export function logHookProblem(message: string): void {
   try {
     const path = join(stateFolder(), "hook.log");
     mkdirSync(stateFolder(), { recursive: true });
     const bytes = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-    if (bytes > captureLimits.hookLogBytesMax) renameSync(path, `${path}.1`);
+    if (bytes > logBytesMax) renameSync(path, `${path}.1`);
     appendFileSync(path, `${new Date().toISOString()} ${visible(message.trim())}\n`, { mode: 0o600 });
   } catch {
-    // There is nowhere left to say it, and the agent must not hear.
+    // A log that cannot be written is ignored: printing the error would show it to the agent.
   }
 }

@@ -2,15 +2,19 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { asObject, asString, messageOf } from "@trajectory/core";
+import { asObject, asString, messageOf, minuteMs, secondMs } from "@trajectory/core";
 import type { Command } from "commander";
 import { Follower } from "./follower.ts";
 import { type FollowFlags, followerOptions, followingFolder } from "./following.ts";
 import { logHookProblem } from "./hook-log.ts";
 import { expandHome } from "./included.ts";
-import { captureLimits } from "./limits.ts";
 import { keepHeapSmall } from "./memory.ts";
 import { noteUnsent, sendUnsent } from "./unsent.ts";
+
+/** How long the agent is kept waiting, unless `--wait` says otherwise. */
+const waitMsDefault = 2 * secondMs;
+/** The sending process gives up after this long, and leaves the rest to a later hook. */
+const sendingMsMax = 15 * minuteMs;
 
 export interface HookFlags extends FollowFlags {
   wait?: number;
@@ -23,7 +27,7 @@ export interface HookFlags extends FollowFlags {
  * moment for it, since a CI job ends its processes when the agent is done.
  */
 export async function runHook(flags: HookFlags, command: Command): Promise<void> {
-  const limitMs = flags.send ? captureLimits.hookWorkMsMax : (flags.wait ?? captureLimits.hookWaitMsDefault);
+  const limitMs = flags.send ? sendingMsMax : (flags.wait ?? waitMsDefault);
   const deadline = AbortSignal.timeout(limitMs);
   const unsent = join(followingFolder(flags, command), "unsent");
   if (flags.send) {
@@ -32,8 +36,8 @@ export async function runHook(flags: HookFlags, command: Command): Promise<void>
     const follower = new Follower({ ...followerOptions(flags, command), onProblem: logHookProblem });
     return sendUnsent(unsent, flags.send, follower);
   }
-  // Even a hook that waits for nothing else must wait for its input, though not for ever.
-  const input = setTimeout(() => process.stdin.destroy(), captureLimits.hookWaitMsDefault);
+  // Standard input is awaited even with `--wait 0s`, but not for ever, in case the agent never closes it.
+  const input = setTimeout(() => process.stdin.destroy(), waitMsDefault);
   const payload = await text(process.stdin).finally(() => clearTimeout(input));
   const { transcript_path, agent_transcript_path } = asObject(JSON.parse(payload.trim()));
   const paths = [transcript_path, agent_transcript_path]

@@ -32,7 +32,7 @@ export async function runImport(
       onRead: progress.advance,
     })) {
       outcomes.push(outcome);
-      tellProblems(outcome);
+      printProblems(outcome);
       if (!wantsJson(command) && outcome.sessionId) print(summaryOf(outcome));
     }
   } finally {
@@ -51,7 +51,7 @@ function summaryOf({ file, sessionId, added, duplicates, damaged }: Imported): s
   return `${file} → ${sessionId}: ${counts.join(", ")}`;
 }
 
-function tellProblems({ file, damaged, problems = [], error, skipped }: Imported): void {
+function printProblems({ file, damaged, problems = [], error, skipped }: Imported): void {
   for (const { line, message } of problems) warn(`${file}: line ${line} ${message}`);
   if (damaged > problems.length) warn(`${file}: and ${formatCount(damaged - problems.length)} more`);
   if (error) warn(`error: ${file}: ${error}`);

@@ -2,9 +2,11 @@ import { asObject, messageOf, TrajectoryError } from "@trajectory/core";
 import type { Damage } from "@trajectory/importers";
 import { type InputFile, type Source, Sources } from "@trajectory/importers";
 import { Delivery, type Destination, stopsEverything } from "./delivery.ts";
-import { captureLimits } from "./limits.ts";
 
-/** What became of one file, for one of its sessions. The file's damage is told with the first. */
+/** How many problems are listed for one file. All of them are counted. */
+const problemsListedMax = 100;
+
+/** What became of one file, for one of its sessions. The file's damage is reported with the first session. */
 export interface Imported {
   file: string;
   sessionId: string | null;
@@ -26,7 +28,7 @@ export interface ImportOptions {
 
 const nothing = { sessionId: null, added: 0, duplicates: 0, damaged: 0 };
 
-/** Throws, after the outcome of the file that met it, only a fault that every other file would meet too. */
+/** Yields each file's outcome. It throws only for a fault that every other file would meet too, such as an outage. */
 export async function* importFiles(
   files: InputFile[],
   destination: Destination,
@@ -53,7 +55,7 @@ async function* importSource(source: Source, destination: Destination): AsyncGen
   const problems: Damage[] = [];
   let damaged = 0;
   const delivery = new Delivery(destination, (damage) => {
-    if (damaged++ < captureLimits.problemsListedMax) problems.push(damage);
+    if (damaged++ < problemsListedMax) problems.push(damage);
   });
   let fault: unknown;
   try {

@@ -12,7 +12,7 @@ function realPath(path: string): string {
   }
 }
 
-/** No shell expands a `~` that was quoted, or came in JSON. */
+/** Expands a leading `~`, which no shell has done if the path was quoted or came in JSON. */
 export const expandHome = (path: string): string => path.replace(/^~(?=$|[/\\])/, () => homedir());
 
 /** An `--include` as a real path. */

@@ -1,8 +1,7 @@
 import { asObject, messageOf } from "@trajectory/core";
 import { findLogs } from "@trajectory/importers";
-import { isRefusal, stopsEverything } from "./delivery.ts";
+import { isRefusal, refusedPauseMs, stopsEverything } from "./delivery.ts";
 import type { Follower } from "./follower.ts";
-import { captureLimits } from "./limits.ts";
 
 export interface Scan {
   /** What went wrong, and may go right in the next scan. */
@@ -11,7 +10,7 @@ export interface Scan {
   refusals: string[];
 }
 
-/** Takes a follower through every log in some folders. */
+/** Gives every log in some folders to a follower, and pauses the ones that the server refuses. */
 export class Scanner {
   /** When each refused file is next tried. */
   readonly #refusedUntil = new Map<string, number>();
@@ -48,7 +47,7 @@ export class Scanner {
     } catch (error) {
       if (!isRefusal(error)) throw error;
       if (until === undefined) refusals.push(`${path}: ${messageOf(error)}`);
-      this.#refusedUntil.set(path, this.now() + captureLimits.refusedPauseMs);
+      this.#refusedUntil.set(path, this.now() + refusedPauseMs);
     }
   }
 }

@@ -9,10 +9,9 @@ import { join } from "node:path";
 import { asObject, messageOf } from "@trajectory/core";
 import { digest, subagentLogs } from "@trajectory/importers";
 import { writeFileAtomically } from "../atomic-file.ts";
-import { isRefusal, stopsEverything } from "./delivery.ts";
+import { isRefusal, refusedPauseMs, stopsEverything } from "./delivery.ts";
 import type { Follower } from "./follower.ts";
 import { logHookProblem } from "./hook-log.ts";
-import { captureLimits } from "./limits.ts";
 
 export function noteUnsent(folder: string, transcript: string): Promise<void> {
   return writeFileAtomically(join(folder, `${randomUUID()}.path`), transcript, 0o600);
@@ -50,7 +49,7 @@ async function dueNotes(folder: string, transcripts: string[]): Promise<Map<stri
 
 async function readIfDue(note: string): Promise<string | undefined> {
   const due = note.endsWith(".refused")
-    ? Date.now() - (await stat(note)).mtimeMs >= captureLimits.refusedPauseMs
+    ? Date.now() - (await stat(note)).mtimeMs >= refusedPauseMs
     : note.endsWith(".path");
   return due ? readFile(note, "utf8") : undefined;
 }

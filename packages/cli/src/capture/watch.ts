@@ -2,15 +2,18 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { secondMs } from "@trajectory/core";
 import { backoffMs } from "@trajectory/sdk/internal";
 import type { Command } from "commander";
 import { print, printJson, wantsJson, warn } from "../terminal/output.ts";
 import { UsageError } from "../usage.ts";
 import { Follower } from "./follower.ts";
 import { type FollowFlags, followerOptions } from "./following.ts";
-import { captureLimits } from "./limits.ts";
 import { keepHeapSmall } from "./memory.ts";
 import { Scanner } from "./scanner.ts";
+
+const scanPauseMsMin = secondMs;
+const scanPauseMsMax = 5 * secondMs;
 
 function agentFolders(): string[] {
   const home = (variable: string, name: string): string => process.env[variable] || join(homedir(), name);
@@ -38,7 +41,7 @@ export async function runWatch(flags: FollowFlags & { once?: boolean }, command:
   if (!flags.once) warn(`Watching ${folders.join(", ")} for work under ${options.include?.join(", ")}.`);
 
   const scanner = new Scanner(follower, folders);
-  let told = new Set<string>();
+  let reported = new Set<string>();
   for (let failedScans = 0; ; ) {
     const startedAt = performance.now();
     const { faults, refusals } = await scanner.scan();
@@ -48,11 +51,11 @@ export async function runWatch(flags: FollowFlags & { once?: boolean }, command:
       return;
     }
     for (const refusal of refusals) warn(`${refusal} It is set aside, and tried again later.`);
-    for (const fault of faults) if (!told.has(fault)) warn(`${fault} Trying again.`);
-    told = faults;
+    for (const fault of faults) if (!reported.has(fault)) warn(`${fault} Trying again.`);
+    reported = faults;
     failedScans = faults.size > 0 ? failedScans + 1 : 0;
-    // With very many logs, scanning still takes a small share of the time.
+    // The pause grows with the scan, so that a machine with very many logs is not kept busy scanning them.
     const restMs = Math.max((performance.now() - startedAt) * 10, backoffMs(failedScans));
-    await setTimeout(Math.min(Math.max(restMs, captureLimits.scanPauseMsMin), captureLimits.scanPauseMsMax));
+    await setTimeout(Math.min(Math.max(restMs, scanPauseMsMin), scanPauseMsMax));
   }
 }

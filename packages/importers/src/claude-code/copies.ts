@@ -4,10 +4,13 @@ import { basename, dirname, join } from "node:path";
 import type { JsonObject } from "@trajectory/core";
 import { LRUCache } from "lru-cache";
 import { eventIdOf } from "../ids.ts";
-import { importLimits } from "../limits.ts";
 import { RowReader } from "../read/rows.ts";
 import { isConversationRow } from "./rows.ts";
 
+/** How far into a transcript its first message is looked for. */
+const openingBytesMax = 4 * 1024 * 1024;
+
+/** A transcript's first conversation row, and what orders transcripts by age. */
 interface Opening {
   row: string;
   sessionId: string;
@@ -32,7 +35,7 @@ async function* conversationRows(path: string, bytesMax?: number): AsyncGenerato
 }
 
 async function readOpening(path: string, { birthtimeMs, mtimeMs, size }: Stats): Promise<Opening | false> {
-  for await (const { uuid, sessionId } of conversationRows(path, importLimits.openingBytesMax)) {
+  for await (const { uuid, sessionId } of conversationRows(path, openingBytesMax)) {
     const madeAt = Math.min(birthtimeMs || mtimeMs, mtimeMs);
     return { row: eventIdOf("row", uuid), sessionId: String(sessionId), madeAt, bytes: size };
   }
@@ -44,8 +47,8 @@ async function readOpening(path: string, { birthtimeMs, mtimeMs, size }: Stats):
  * transcripts in one folder open with the same row, and the older file is the original.
  */
 export class Copies {
-  readonly #openings = new LRUCache<string, Opening | false>({ max: importLimits.openingsCached });
-  readonly #listings = new LRUCache<string, Listing>({ max: importLimits.listingsCached });
+  readonly #openings = new LRUCache<string, Opening | false>({ max: 10_000 });
+  readonly #listings = new LRUCache<string, Listing>({ max: 64 });
 
   /** For `Context.copiedRows`. */
   async in(path: string): Promise<Map<string, string>> {

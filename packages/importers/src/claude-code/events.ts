@@ -1,6 +1,6 @@
 import { asArray, asCount, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { eventIdOf, sessionIdOf } from "../ids.ts";
-import { type Mark, messageData, resultOf, type Transcript } from "../transcript.ts";
+import { messageData, type RestorePoint, resultOf, type Transcript } from "../transcript.ts";
 import { type Buckets, growth, noTokens, type Usage } from "../usage.ts";
 import { deniedBy, promptOf } from "./rows.ts";
 
@@ -19,7 +19,7 @@ function blocksOf(row: JsonObject): JsonObject[] {
 export class ClaudeEvents {
   readonly #counted = new Map<string, Buckets>();
   /** Where the session stood before each prompt, by the row that the prompt follows. */
-  readonly #beforePrompts = new Map<string, Mark>();
+  readonly #beforePrompts = new Map<string, RestorePoint>();
   #titledByUser = false;
 
   constructor(
@@ -49,7 +49,7 @@ export class ClaudeEvents {
       const parent = eventIdOf("row", row.parentUuid);
       const earlier = this.#beforePrompts.get(parent);
       if (earlier) this.transcript.restore(earlier);
-      else this.#beforePrompts.set(parent, this.transcript.mark());
+      else this.#beforePrompts.set(parent, this.transcript.restorePoint());
     }
     this.transcript.configure({ permissionMode: row.permissionMode });
     this.transcript.add(id, "user.message", messageData(prompt));

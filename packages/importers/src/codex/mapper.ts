@@ -1,7 +1,7 @@
 import { asCount, asObject, asString, isObject, type Json, type JsonObject } from "@trajectory/core";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
 import { digest, eventIdOf, sessionIdOf } from "../ids.ts";
-import { type Mark, messageData, Transcript } from "../transcript.ts";
+import { messageData, type RestorePoint, Transcript } from "../transcript.ts";
 import { folderOf, isInjected, readItem } from "./items.ts";
 import { Replay } from "./replay.ts";
 
@@ -31,9 +31,9 @@ class CodexMapper implements Mapper {
   /** Where the thread works, and where its parent did the work that it replays. */
   readonly #folders: { own?: string; copied?: string };
   #totalTokens: string | undefined;
-  #turnStart: Mark | undefined;
+  #turnStart: RestorePoint | undefined;
   /** Where the session stood before each of the user's turns that has not been rolled back. */
-  readonly #beforeTurns: Mark[] = [];
+  readonly #beforeTurns: RestorePoint[] = [];
 
   constructor(header: JsonObject, context: Context, sink: Sink) {
     this.#bare = isBareHeader(header);
@@ -103,7 +103,7 @@ class CodexMapper implements Mapper {
         attachments: images.length > 0 ? images : undefined,
       });
     }
-    if (type === "task_started") this.#turnStart = this.#transcript.mark();
+    if (type === "task_started") this.#turnStart = this.#transcript.restorePoint();
     else if (type === "thread_rolled_back") this.#rollBack(asCount(payload.num_turns));
     else if (type === "error" || type === "stream_error") {
       const data = { message: payload.message, code: payload.codex_error_info };
@@ -115,7 +115,7 @@ class CodexMapper implements Mapper {
   #prompt(row: JsonObject, message: { content: string; attachments?: Json[] }): boolean {
     // A subagent's prompts are its parent's.
     if (isInjected(message.content) || asObject(this.#meta.source).subagent) return false;
-    this.#beforeTurns.push(this.#turnStart ?? this.#transcript.mark());
+    this.#beforeTurns.push(this.#turnStart ?? this.#transcript.restorePoint());
     this.#turnStart = undefined;
     this.#transcript.add(eventIdOf("message", row), "user.message", message);
     return true;

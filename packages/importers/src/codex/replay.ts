@@ -1,11 +1,11 @@
 import { asString, type JsonObject, secondMs } from "@trajectory/core";
 import { timeOf } from "../transcript.ts";
 
-/** A replay is written in one burst, so a pause this long ends it. */
+/** Codex copies a parent's rows in one burst, so a pause this long means that the copy has ended. */
 const replayPauseMs = secondMs;
 
 /** When a version 7 UUID was made. */
-function mintedAt(id: unknown): number | undefined {
+function uuidTime(id: unknown): number | undefined {
   const [, high, low] = /^([\da-f]{8})-([\da-f]{4})-7/i.exec(asString(id) ?? "") ?? [];
   return high ? Number.parseInt(`${high}${low}`, 16) : undefined;
 }
@@ -18,8 +18,8 @@ export class Replay {
   readonly #threads = new Set<unknown>();
   readonly #turns = new Set<string>();
   #turn: string | undefined;
-  /** Set from a child's header until its first own turn. */
-  #bornAt: number | undefined;
+  /** When a fork or subagent was made. It is set from its header until its first own turn. */
+  #createdAt: number | undefined;
   #state: "own" | "copied" | "copied_until_pause" = "own";
   #lastTime: number | undefined;
 
@@ -34,12 +34,12 @@ export class Replay {
   }
 
   #header(meta: JsonObject, hasParent: boolean, time: number | undefined): void {
-    const ancestor = this.#bornAt !== undefined && [...this.#threads].at(-1) !== meta.id;
+    const ancestor = this.#createdAt !== undefined && [...this.#threads].at(-1) !== meta.id;
     if (ancestor) this.#state = "copied_until_pause";
     else if (!this.#threads.has(meta.id)) {
       this.#threads.add(meta.id);
       this.#turn = undefined;
-      this.#bornAt = hasParent ? (mintedAt(meta.id) ?? timeOf(meta.timestamp) ?? time ?? 0) : undefined;
+      this.#createdAt = hasParent ? (uuidTime(meta.id) ?? timeOf(meta.timestamp) ?? time ?? 0) : undefined;
     }
   }
 
@@ -48,16 +48,16 @@ export class Replay {
     if (turn === undefined || turn === this.#turn) return;
     // `started_at` is in whole seconds, so it stands for the end of its second.
     const ranAt =
-      mintedAt(turn) ?? (typeof started_at === "number" ? (started_at + 1) * secondMs : undefined);
+      uuidTime(turn) ?? (typeof started_at === "number" ? (started_at + 1) * secondMs : undefined);
     const seen = this.#turns.has(turn);
     this.#turn = turn;
     this.#turns.add(turn);
-    if (seen || (ranAt !== undefined && ranAt < (this.#bornAt ?? 0))) this.#state = "copied";
+    if (seen || (ranAt !== undefined && ranAt < (this.#createdAt ?? 0))) this.#state = "copied";
     else if (ranAt !== undefined || this.#state !== "copied_until_pause") this.#beginOwn();
   }
 
   #beginOwn(): void {
     this.#state = "own";
-    this.#bornAt = undefined;
+    this.#createdAt = undefined;
   }
 }

@@ -12,7 +12,7 @@ export const dsh: Format = {
   open: (header, context, sink) => new DshMapper(header, context, sink),
 };
 
-/** A header with neither a usable id nor a time holds placeholders, which other logs share. */
+/** The log's own id. A header with neither a usable id nor a time holds a placeholder, so its hash is added. */
 function agentSessionId(header: JsonObject): string {
   const id = asString(header.id) ?? "";
   const distinct = sessionIdPattern.test(id) || (id !== "" && timeOf(header.createdAt) !== undefined);
@@ -47,9 +47,9 @@ class DshMapper implements Mapper {
     this.#line = line;
     this.#transcript.at(line, undefined);
     const seq = this.#number(value);
-    const standing = this.#seed.standing(value, seq);
-    if (standing === "undecided") this.#undecided.push({ row: value, seq });
-    else if (standing === "own") {
+    const origin = this.#seed.originOf(value, seq);
+    if (origin === "undecided") this.#undecided.push({ row: value, seq });
+    else if (origin === "own") {
       this.end();
       this.#own(value, seq);
     } else {
@@ -85,7 +85,7 @@ class DshMapper implements Mapper {
     }
   }
 
-  /** Two writers on one log number their rows alike, and both versions are evidence. */
+  /** Returns a row's `seq`. Two processes that write one log repeat numbers, and both versions are kept. */
   #number(row: JsonObject): number {
     const given = row.seq ?? row.seq0;
     const seq = typeof given === "number" ? given : this.#nextSeq;

@@ -1,12 +1,12 @@
 import { asCount, asObject, type JsonObject } from "@trajectory/core";
 import { timeOf } from "../transcript.ts";
 
-export type Standing = "inherited" | "own" | "undecided";
+export type RowOrigin = "inherited" | "own" | "undecided";
 
 export const endsSeed = (row: JsonObject): boolean =>
   row.type === "session/end-seed" && asObject(row.data).inherited === true;
 
-/** Tells the rows that a fork copied from its parent from its own. */
+/** Tells a fork's own rows from its seed, which is DeepSeek Harness's word for the rows copied from the parent. */
 export class Seed {
   readonly exists: boolean;
   readonly #length: number;
@@ -26,7 +26,7 @@ export class Seed {
    * a marker is this session's own once it is no older than the session; without times only the end of
    * the file can tell.
    */
-  standing(row: JsonObject, seq: number): Standing {
+  originOf(row: JsonObject, seq: number): RowOrigin {
     if (!this.#open) return seq < this.#length ? "inherited" : "own";
     this.#markerSeen ||= endsSeed(row);
     if (!this.#markerSeen || endsSeed(row)) return "inherited";

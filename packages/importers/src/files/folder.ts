@@ -4,7 +4,7 @@ import { join } from "node:path";
 
 const logName = /(?:\.(?:jsonl|ndjson|json)(?:\.(?:zstd?|gz))?|\.zip|^events\.log)$/i;
 const dshName = /^session(?:\.v(\d+))?\.jsonl(?:\.zstd)?$/;
-/** What stands beside logs and is none: `._NAME` files are those that macOS adds to archives. */
+/** Files and folders that are found beside logs and are not logs. macOS adds `._NAME` files to archives. */
 const ignoredName = /^(?:node_modules|\.git|\._.*|.*\.meta\.json)$/;
 /** What `session pull` derives from `events.log`. */
 const derivedNames = new Set(["snapshots", "metadata.json"]);
@@ -12,7 +12,7 @@ const derivedNames = new Set(["snapshots", "metadata.json"]);
 /** Of the file names in one folder, those to read. */
 export function logNames(names: string[]): string[] {
   const generationOf = (name: string): number => Number(dshName.exec(name)?.[1] ?? 0);
-  // A migration leaves the generations before it in place.
+  // When DeepSeek Harness migrates a log, it leaves the older generations beside the new one.
   const newest = Math.max(...names.filter((name) => dshName.test(name)).map(generationOf));
   return names
     .filter((name) => logName.test(name) && !ignoredName.test(name))
@@ -22,7 +22,7 @@ export function logNames(names: string[]): string[] {
 
 export interface Found {
   path: string;
-  /** It is a folder that could not be listed. */
+  /** Set when `path` is a folder that could not be listed. */
   error?: unknown;
 }
 

@@ -5,18 +5,20 @@ import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { Copies } from "../claude-code/copies.ts";
 import type { Context, Item } from "../format.ts";
-import { importLimits } from "../limits.ts";
 import { LogReader } from "../log-reader.ts";
 import { findLogs, subagentLogs } from "./folder.ts";
 import { zippedLogs } from "./zip.ts";
 
+/** How much of a file is read at once. */
+export const chunkBytes = 256 * 1024;
+
 export interface InputFile {
   path: string;
   bytes: number;
-  /** The user named it, as opposed to a folder that holds it. */
+  /** The user named this file itself, and not a folder that holds it. */
   named: boolean;
   subagent: boolean;
-  /** Why it cannot be read. */
+  /** Why the file cannot be read. */
   error?: unknown;
 }
 
@@ -27,7 +29,7 @@ export interface Source {
   items(): AsyncIterable<Item>;
 }
 
-/** The files that `paths` stand for, each once. A transcript brings its subagents. */
+/** The files that `paths` stand for, each once. A Claude Code transcript's subagents are included. */
 export async function listInputs(paths: string[]): Promise<InputFile[]> {
   const files = new Map<string, InputFile>();
   async function add(path: string, named: boolean, subagent: boolean, listingError?: unknown): Promise<void> {
@@ -72,7 +74,7 @@ export class Sources {
 
   async *#readFile(path: string, subagent: boolean): AsyncGenerator<Item> {
     const context = { ...this.#context(path, subagent), copiedRows: await this.#copies.in(path) };
-    const stream = createReadStream(path, { highWaterMark: importLimits.chunkBytes });
+    const stream = createReadStream(path, { highWaterMark: chunkBytes });
     let reported = 0;
     for await (const item of read(stream, context)) {
       this.onRead(stream.bytesRead - reported);
@@ -88,7 +90,7 @@ export class Sources {
 
 async function* read(stream: Readable, context: Context): AsyncGenerator<Item> {
   const reader = new LogReader(context);
-  // An error in either stream reaches the loop through the last one.
+  // `pipeline` destroys its last stream with the error of either, so the loop below sees both.
   const chunks = /\.gz$/i.test(context.fileName) ? pipeline(stream, createGunzip(), () => {}) : stream;
   for await (const chunk of chunks) yield* reader.push(chunk);
   yield* reader.end();

@@ -1,23 +1,23 @@
-import { Gatherer, type Piece, type Splitter } from "./pieces.ts";
+import { type RawValue, type Splitter, ValueBuffer } from "./splitter.ts";
 
-/** JSON Lines: damage never reaches past the end of its line. */
+/** Splits JSON Lines. A damaged line never affects the lines after it. */
 export class LineSplitter implements Splitter {
   line = 1;
-  readonly #open = new Gatherer();
+  readonly #open = new ValueBuffer();
 
-  push(chunk: Buffer): Piece[] {
-    const pieces: Piece[] = [];
+  push(chunk: Buffer): RawValue[] {
+    const values: RawValue[] = [];
     let start = 0;
     for (let end = chunk.indexOf(0x0a); end >= 0; end = chunk.indexOf(0x0a, start)) {
       this.#open.add(chunk.subarray(start, end));
-      pieces.push(this.#open.take(this.line++));
+      values.push(this.#open.take(this.line++));
       start = end + 1;
     }
     if (start < chunk.length) this.#open.add(chunk.subarray(start));
-    return pieces;
+    return values;
   }
 
-  end(): Piece[] {
+  end(): RawValue[] {
     return this.#open.empty ? [] : [this.#open.take(this.line, true)];
   }
 }

@@ -2,23 +2,25 @@ import { isUtf8 } from "node:buffer";
 import { isObject, measureValue, messageOf, parseJson } from "@trajectory/core";
 import type { Row } from "../format.ts";
 import type { Damage } from "../imported.ts";
-import { importLimits } from "../limits.ts";
 import { LineSplitter } from "./lines.ts";
 import { ObjectSplitter } from "./objects.ts";
-import type { Piece, Splitter } from "./pieces.ts";
+import { nestingMax, type RawValue, type Splitter } from "./splitter.ts";
 import { startsZstd, ZstdFrames } from "./zstd.ts";
 
-/** An array, or an object that goes on past its first line. */
+/** How much of a file's start is examined to tell JSON Lines from JSON that is spread over lines. */
+const layoutBytes = 4096;
+
+/** Matches the start of an array, or of an object that goes on past its first line. */
 const spreadOverLines = /^(?:\[\s*[{\]]|\{(?:[^\n]*[[{,])?[ \t\r]*\n\s*"|\{[^\n]*\[[ \t\r]*\n\s*\{)/;
-/** A first line that ends as a whole object does. */
+/** Matches a first line that ends as a whole object does. */
 const wholeFirstLine = /^\{[^\n]*\}[ \t\r]*\n/;
 
 /** Turns the chunks of a file, compressed with zstd or not, into its JSON objects and its damage. */
 export class RowReader {
   #zstd: ZstdFrames | undefined;
-  /** The first bytes, until they show the compression. */
+  /** The file's first bytes, held until there are enough to show whether it is compressed. */
   #magic: Buffer | undefined = Buffer.alloc(0);
-  /** The first text, until it shows the layout. */
+  /** The file's first text, held until it shows which splitter to use. */
   #head: Buffer = Buffer.alloc(0);
   #splitter: Splitter | undefined;
 
@@ -53,39 +55,39 @@ export class RowReader {
   *#split(text: Buffer, ended = false): Generator<Row | Damage> {
     if (this.#splitter) return yield* parseEach(this.#splitter.push(text));
     this.#head = Buffer.concat([this.#head, text]);
-    const start = this.#head.toString("utf8", 0, importLimits.layoutBytes).trimStart();
-    if (!ended && this.#head.length < importLimits.layoutBytes && !wholeFirstLine.test(start)) return;
+    const start = this.#head.toString("utf8", 0, layoutBytes).trimStart();
+    if (!ended && this.#head.length < layoutBytes && !wholeFirstLine.test(start)) return;
     this.#splitter = spreadOverLines.test(start) ? new ObjectSplitter() : new LineSplitter();
     yield* parseEach(this.#splitter.push(this.#head));
     this.#head = Buffer.alloc(0);
   }
 }
 
-function* parseEach(pieces: Piece[]): Generator<Row | Damage> {
-  for (const piece of pieces) {
-    const parsed = parse(piece);
-    if (parsed) yield typeof parsed === "string" ? { line: piece.line, message: parsed } : parsed;
+function* parseEach(values: RawValue[]): Generator<Row | Damage> {
+  for (const raw of values) {
+    const parsed = parse(raw);
+    if (parsed) yield typeof parsed === "string" ? { line: raw.line, message: parsed } : parsed;
   }
 }
 
 /** The row, or what is wrong with it, or nothing for a blank line. */
-function parse(piece: Piece): Row | string | undefined {
-  if ("problem" in piece) return piece.problem;
-  const cutShort = piece.last && "is cut short, or still being written; import again once it is whole";
-  if (!isUtf8(piece.bytes)) return cutShort ?? "is not UTF-8 text";
-  // This takes a byte-order mark off too.
-  const text = piece.bytes.toString().trim();
+function parse(raw: RawValue): Row | string | undefined {
+  if ("problem" in raw) return raw.problem;
+  const cutShort = raw.last && "is cut short, or still being written; import again once it is whole";
+  if (!isUtf8(raw.bytes)) return cutShort ?? "is not UTF-8 text";
+  // `trim` also removes a byte-order mark.
+  const text = raw.bytes.toString().trim();
   if (text === "") return undefined;
-  if (measureValue(text, 0, importLimits.nestingMax).depth > importLimits.nestingMax) {
-    return `nests deeper than ${importLimits.nestingMax} levels`;
+  if (measureValue(text, 0, nestingMax).depth > nestingMax) {
+    return `nests deeper than ${nestingMax} levels`;
   }
   try {
     const value = parseJson(text);
-    return isObject(value) ? { line: piece.line, text, value } : "is not a JSON object";
+    return isObject(value) ? { line: raw.line, text, value } : "is not a JSON object";
   } catch (error) {
     if (/\}\r+\{/.test(text))
       return "holds several lines that end in CR alone; save the file with LF or CRLF";
-    // V8 may quote the text, which could hold a secret.
+    // V8's message may quote the line, which could hold a secret, so the quotation is removed.
     return cutShort ?? `is not valid JSON (${messageOf(error).replace(/, (?:\.\.\.)?".*$/s, "")})`;
   }
 }

@@ -1,9 +1,10 @@
 import { Decompress } from "fzstd";
-import { importLimits } from "../limits.ts";
 
 // The layout of frames and blocks is that of RFC 8878, section 3.1.
 const magic = Buffer.from([0x28, 0xb5, 0x2f, 0xfd]);
 const blockBytesMax = 128 * 1024;
+/** The largest window that the reference decoder accepts by default. */
+const windowBytesMax = 128 * 1024 * 1024;
 const blockHeaderBytes = 3;
 const checksumBytes = 4;
 
@@ -33,7 +34,8 @@ export class ZstdFrames {
       try {
         used = this.#step(this.#pending);
       } catch {
-        // Searching starts at the block that failed, since a torn frame may be followed by a whole one.
+        // The search for the next frame starts at the block that failed, because a whole frame may follow
+        // directly on one that a crash left unfinished.
         used = 1;
         this.#frame = undefined;
         this.#searching = true;
@@ -44,7 +46,7 @@ export class ZstdFrames {
     }
   }
 
-  /** Takes the next part if all of it is there, and returns its length. */
+  /** Consumes the next header or block if all of it has arrived, and returns its length, or else 0. */
   #step(bytes: Buffer): number {
     if (this.#skipBytes > 0) {
       const skipped = Math.min(this.#skipBytes, bytes.length);
@@ -74,7 +76,7 @@ export class ZstdFrames {
     const windowBytes = singleSegment
       ? bytes.subarray(sizeAt, length).reduceRight((size, byte) => size * 256 + byte, 0)
       : 2 ** (10 + (bytes.readUInt8(5) >> 3));
-    if (windowBytes > importLimits.zstdWindowBytesMax) throw new RangeError("The window is too large");
+    if (windowBytes > windowBytesMax) throw new RangeError("The window is too large");
     const decoder = new Decompress((data) => this.#decoded.push(Buffer.from(data)));
     decoder.push(bytes.subarray(0, length));
     this.#frame = { decoder, checksummed: (flags & 4) !== 0 };
