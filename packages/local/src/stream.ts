@@ -1,11 +1,13 @@
-import { errorFields } from "@trajectory/core";
+import { errorFields, isKind, secondMs } from "@trajectory/core";
 import type { EntryAtCursor } from "@trajectory/core/derived";
 import type { CommitStore, Telemetry } from "@trajectory/core/ports";
 
-/** As the cloud's stream does, this gathers a burst of appends into one projection. */
+/** How long changes are gathered, so that a burst of appends costs one projection, as it does in the cloud. */
 const batchingMs = 250;
+/** The wait before a projection that storage refused, on a full disk for example, is tried again. */
+const retryMs = 5 * secondMs;
 
-/** Stands in for the log table's stream, which dynalite lacks: it has each session that changed projected. */
+/** Stands in for the log table's stream, which dynalite lacks. It projects each session that changed. */
 export class LocalStream {
   readonly #changed = new Set<string>();
   #project: ((sessionId: string) => Promise<void>) | undefined;
@@ -15,7 +17,7 @@ export class LocalStream {
 
   constructor(private readonly telemetry: Telemetry) {}
 
-  /** The same store, watched. */
+  /** Wraps the store so that each put marks its session as changed. */
   watch(commits: CommitStore): CommitStore {
     return {
       query: (query) => commits.query(query),
@@ -24,7 +26,7 @@ export class LocalStream {
     };
   }
 
-  /** Every known session is looked at once, since a process that ended took its pending changes with it. */
+  /** Projects every known session once, because the last process may have ended with changes pending. */
   start(project: (sessionId: string) => Promise<void>, known: AsyncIterable<EntryAtCursor>): void {
     this.#project = project;
     const recover = async (): Promise<void> => {
@@ -53,7 +55,7 @@ export class LocalStream {
     return this.#next;
   }
 
-  /** Stops after the session at hand. The next start looks at every session anyway. */
+  /** Waits only for the session that is being projected. The next start projects every session anyway. */
   async close(): Promise<void> {
     this.#project = undefined;
     await this.settled();
@@ -66,6 +68,7 @@ export class LocalStream {
       this.#changed.delete(sessionId);
       await this.#project?.(sessionId).catch((error: unknown) => {
         this.telemetry.error("projection failed", { sessionId, ...errorFields(error) });
+        if (isKind(error, "unavailable")) setTimeout(() => this.note(sessionId), retryMs).unref();
       });
     }
   }

@@ -1,27 +1,31 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import dynaliteDb from "dynalite/db/index.js";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { openBackends } from "../src/backends/open.ts";
+import { TableDatabase } from "../src/backends/table-database.ts";
 import { dataFolder } from "./data-folder.ts";
 
 const row = { partition: "p", sort: "s", version: 1, body: "{}" };
 
 it("lets a write that dynalite has begun finish before the tables close", async () => {
   const data = await dataFolder();
-  const create = vi.spyOn(dynaliteDb, "create");
   const first = await openBackends({ data });
-  const { db } = create.mock.results.at(-1).value;
-  const put = db.put;
-  const held = vi.spyOn(db, "put").mockImplementationOnce(() => {});
+  const { write } = TableDatabase.prototype;
+  let resume = () => {};
+  const held = vi.spyOn(TableDatabase.prototype, "write").mockImplementationOnce(async function (change) {
+    await new Promise<void>((resolve) => {
+      resume = resolve;
+    });
+    return write.call(this, change);
+  });
   const writing = first.backends.control.put(row).catch(() => "unacknowledged");
   await expect.poll(() => held.mock.calls).toHaveLength(1);
 
   const closed = first.close();
   await writing;
   await nextTurn();
-  put(...held.mock.calls[0]);
+  resume();
   await closed;
 
   const second = await openBackends({ data });

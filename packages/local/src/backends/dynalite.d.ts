@@ -1,7 +1,7 @@
 declare module "dynalite" {
   import type { Server } from "node:http";
 
-  export default function dynalite(options: { path?: string; createTableMs?: number }): Server;
+  export default function dynalite(options: { createTableMs?: number }): Server;
 }
 
 declare module "dynalite/db/index.js" {
@@ -13,24 +13,15 @@ declare module "dynalite/db/index.js" {
     GlobalSecondaryIndexes?: unknown[];
   }
 
-  /** The LevelDB that holds every table. */
-  export interface Level {
-    open(): Promise<void>;
-    close(): Promise<void>;
-    clear(range: { gt: string; lt: string }): Promise<void>;
-    values<Value>(range?: { gt: string; lt: string }): AsyncIterable<Value> & { close(): Promise<void> };
-    put(key: string, value: unknown): Promise<void>;
-  }
-
   const db: {
-    create(options: { path?: string }): { db: Level };
-    updateIndexes(
-      store: unknown,
-      table: StoredTable,
+    /** Every table's keys and values pass through the methods of `db`. */
+    create(options: object): { db: object };
+    getIndexActions(
+      indexes: unknown[],
       before: null,
       item: StoredItem,
-      done: (error: Error | null) => void,
-    ): void;
+      table: StoredTable,
+    ): { puts: { index: string; key: string; item: StoredItem }[] };
   };
   export default db;
 }

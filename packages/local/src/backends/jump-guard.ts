@@ -1,6 +1,9 @@
-import { limits } from "@trajectory/core";
+import { limits, minuteMs, secondMs } from "@trajectory/core";
 import type { CommitEraser } from "@trajectory/core/ports";
-import { localLimits } from "./limits.ts";
+
+const clockCheckMs = 5 * secondMs;
+/** A gap this long between two readings of the clock is a jump. */
+const clockJumpMs = minuteMs;
 
 /**
  * Withholds deletes for a while after the machine's clock jumps. A laptop can sleep between a writer's choice
@@ -9,20 +12,20 @@ import { localLimits } from "./limits.ts";
  * It watches for a missed heartbeat, because whether a monotonic clock runs during sleep depends on the system.
  */
 export function guardAgainstJumps(eraser: CommitEraser): CommitEraser & { stop(): void } {
-  let lastLook = Date.now();
+  let lastReading = Date.now();
   let withheldUntil = 0;
 
-  function look(): number {
+  function readClock(): number {
     const now = Date.now();
-    if (Math.abs(now - lastLook) > localLimits.clockJumpMs) withheldUntil = now + limits.jobMsMax;
-    lastLook = now;
+    if (Math.abs(now - lastReading) > clockJumpMs) withheldUntil = now + limits.jobMsMax;
+    lastReading = now;
     return now;
   }
 
-  const heartbeat = setInterval(look, localLimits.clockCheckMs).unref();
+  const heartbeat = setInterval(readClock, clockCheckMs).unref();
   return {
     delete: async (sessionId, first) =>
-      look() < withheldUntil ? "withheld" : eraser.delete(sessionId, first),
+      readClock() < withheldUntil ? "withheld" : eraser.delete(sessionId, first),
     stop: () => clearInterval(heartbeat),
   };
 }

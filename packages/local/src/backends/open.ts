@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { mkdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Connection } from "@trajectory/aws";
 import {
@@ -18,14 +17,17 @@ import {
   type BucketName,
   bucketNames,
   type Clock,
+  type Signer,
   systemClock,
   systemRandom,
   type Telemetry,
 } from "@trajectory/core/ports";
 import { createDownloads, type Downloads } from "./downloads.ts";
+import { restoreFolderFaults } from "./dynalite-storage.ts";
 import { startDynalite } from "./embedded-dynamodb.ts";
 import { openFileSigner } from "./file-signer.ts";
 import { type FileWriter, openFileWriter, readOrCreate } from "./files.ts";
+import { folderFault } from "./folder-fault.ts";
 import { createFolderStore } from "./folder-store.ts";
 import { guardAgainstJumps } from "./jump-guard.ts";
 
@@ -36,6 +38,8 @@ export interface BackendOptions {
   s3Url?: string;
   /** Tables and buckets are named `PREFIX-log`, `PREFIX-data` and so on. */
   namePrefix?: string;
+  /** False is for the benchmark, where dynalite stands in for DynamoDB and this machine's disk should not count. */
+  flushTables?: boolean;
   clock?: Clock;
   telemetry?: Telemetry;
 }
@@ -48,7 +52,7 @@ export interface LocalBackends {
 }
 
 export async function openBackends(options: BackendOptions): Promise<LocalBackends> {
-  const { s3Url, namePrefix = "trajectory", clock = systemClock } = options;
+  const { s3Url, namePrefix = "trajectory", flushTables = true, clock = systemClock } = options;
   const telemetry = options.telemetry ?? createJsonTelemetry((line) => process.stderr.write(line));
   const data = resolve(options.data);
   const named = (name: string) => `${namePrefix}-${name}`;
@@ -56,14 +60,18 @@ export async function openBackends(options: BackendOptions): Promise<LocalBacken
   // The SDK is bundled at a release that supports this Node, so its notice about later ones is noise.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
 
-  const writer = await prepareFolder(data).catch(cannotUse(`The data folder ${data}`));
-  const signer = await openFileSigner(writer, join(data, "signing.key"));
-  const secret = await readOrCreate(writer, join(data, "downloads.key"), () => randomBytes(32));
+  const failInFolder = (cause: unknown): never => {
+    throw folderFault(data, cause);
+  };
+  const { writer, signer, secret } = await prepareFolder(data).catch(failInFolder);
   const downloads = createDownloads(rootOf, secret, clock);
 
-  const server = options.dynamodbUrl ? { url: options.dynamodbUrl, close() {} } : await startDynalite(data);
+  const server = options.dynamodbUrl
+    ? { url: options.dynamodbUrl, close() {} }
+    : await startDynalite(data, flushTables).catch(failInFolder);
   const dynamodb = connectDynamoDb(connectionTo(server.url, options.dynamodbUrl ? process.env : {}));
   const s3 = s3Url ? connectS3(connectionTo(s3Url, process.env)) : undefined;
+  restoreFolderFaults(dynamodb);
   const tableBackends = createTableBackends(dynamodb, named);
   const commitEraser = guardAgainstJumps(tableBackends.commitEraser);
 
@@ -108,14 +116,15 @@ export async function openBackends(options: BackendOptions): Promise<LocalBacken
   return { backends, downloads, dynamodbUrl: server.url, close };
 }
 
-async function prepareFolder(data: string): Promise<FileWriter> {
-  await mkdir(data, { recursive: true, mode: 0o700 });
+async function prepareFolder(data: string): Promise<{ writer: FileWriter; signer: Signer; secret: Buffer }> {
   const writer = await openFileWriter(data);
   await readOrCreate(writer, join(data, ".gitignore"), () => "*\n");
-  return writer;
+  const signer = await openFileSigner(writer, join(data, "signing.key"));
+  const secret = await readOrCreate(writer, join(data, "downloads.key"), () => randomBytes(32));
+  return { writer, signer, secret };
 }
 
-/** Always explicit, so that the SDK never looks for credentials in profiles or at a metadata service. */
+/** Credentials are always given, so that the SDK never looks for credentials in profiles or at a metadata service. */
 function connectionTo(endpoint: string, env: NodeJS.ProcessEnv): Connection {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
   const credentials =
@@ -127,6 +136,7 @@ function connectionTo(endpoint: string, env: NodeJS.ProcessEnv): Connection {
 
 function cannotUse(what: string): (cause: unknown) => never {
   return (cause) => {
+    if (cause instanceof TrajectoryError) throw cause;
     const message = `${what} cannot be used: ${messageOf(cause).replace(/\.$/, "")}.`;
     throw new TrajectoryError("unavailable", "storage_unavailable", message, {}, { cause });
   };

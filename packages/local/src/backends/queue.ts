@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { limits, messageOf, parseJson, secondMs, stringifyJson } from "@trajectory/core";
+import { limits, messageOf, parseJson, secondMs, stringifyJson, TrajectoryError } from "@trajectory/core";
 import type { Clock, Telemetry } from "@trajectory/core/ports";
 import {
   type QueueName,
@@ -12,7 +12,13 @@ import {
   taskAttemptsMax,
 } from "@trajectory/core/ports";
 import { type FileWriter, ifAbsent, openFileWriter } from "./files.ts";
-import { localLimits } from "./limits.ts";
+import { folderFault } from "./folder-fault.ts";
+
+/** The wait before a task's second attempt. It doubles with each further one. */
+const retryMs = 250;
+/** The wait before a task that met a full or failing disk is delivered again. */
+const diskRetryMs = 5 * secondMs;
+const tasksAtOnce: Record<QueueName, number> = { seal: 1, lifecycle: 1, worker: 4 };
 
 export interface QueueOptions {
   data: string;
@@ -21,7 +27,7 @@ export interface QueueOptions {
 }
 
 export interface LocalQueue extends TaskQueue {
-  /** Begins delivering, first what an earlier process left. */
+  /** Begins delivering, starting with the tasks that an earlier process left. */
   start(handlers: Record<QueueName, TaskHandler>): void;
   /** Resolves when no task is running, ready or about to be retried. It does not wait out a task's delay. */
   idle(): Promise<void>;
@@ -29,16 +35,20 @@ export interface LocalQueue extends TaskQueue {
   close(): Promise<void>;
 }
 
-/** A file under `queue/`, there until its task has succeeded or been moved to `queue/dead/`. */
+/** The content of a file under `queue/`, which stays there until its task has succeeded or been moved to `queue/dead/`. */
 type Message = { queue: QueueName; task: Task; dueAt: number; failures: number };
 type Entry = { name: string; message: Message };
 
 export async function openQueue(options: QueueOptions): Promise<LocalQueue> {
   const folder = join(options.data, "queue");
-  await mkdir(join(folder, "dead"), { recursive: true });
-  const queue = new FolderQueue(folder, await openFileWriter(options.data), options);
-  await queue.resume();
-  return queue;
+  try {
+    await mkdir(join(folder, "dead"), { recursive: true });
+    const queue = new FolderQueue(folder, await openFileWriter(options.data), options);
+    await queue.resume();
+    return queue;
+  } catch (error) {
+    throw folderFault(options.data, error);
+  }
 }
 
 class FolderQueue implements LocalQueue {
@@ -74,13 +84,13 @@ class FolderQueue implements LocalQueue {
 
   start(handlers: Record<QueueName, TaskHandler>): void {
     this.#handlers = handlers;
-    this.#pump();
+    this.#dispatch();
   }
 
   idle(): Promise<void> {
     return new Promise((resolve) => {
       this.#whenIdle.push(resolve);
-      this.#pump();
+      this.#dispatch();
     });
   }
 
@@ -93,7 +103,11 @@ class FolderQueue implements LocalQueue {
   }
 
   async #store(entry: Entry): Promise<void> {
-    await this.writer.replace(join(this.folder, entry.name), stringifyJson(entry.message));
+    await this.writer
+      .replace(join(this.folder, entry.name), stringifyJson(entry.message))
+      .catch((error: unknown) => {
+        throw folderFault(this.writer.data, error);
+      });
     this.#schedule(entry);
   }
 
@@ -101,7 +115,7 @@ class FolderQueue implements LocalQueue {
     if (this.#closed) return;
     const enqueue = () => {
       this.#ready[entry.message.queue].push(entry);
-      this.#pump();
+      this.#dispatch();
     };
     const waitMs = entry.message.dueAt - this.effects.clock.now();
     if (waitMs <= 0) {
@@ -115,11 +129,11 @@ class FolderQueue implements LocalQueue {
     this.#waiting.set(timer, entry.message);
   }
 
-  #pump(): void {
+  #dispatch(): void {
     for (const queue of queueNames) {
       const handler = this.#handlers?.[queue];
       if (!handler) continue;
-      const entries = this.#ready[queue].splice(0, localLimits.tasksAtOnce[queue] - this.#running[queue]);
+      const entries = this.#ready[queue].splice(0, tasksAtOnce[queue] - this.#running[queue]);
       this.#running[queue] += entries.length;
       for (const entry of entries) void this.#run(entry, handler);
     }
@@ -133,11 +147,13 @@ class FolderQueue implements LocalQueue {
     try {
       await this.#deliver(entry, handler);
     } catch (error) {
-      // The folder could not be written. The task's file is still there for the next start.
-      this.effects.telemetry.error("queue not updated", { queue, kind: task.kind, error: messageOf(error) });
+      // The disk is at fault and not the task, so this attempt does not count. The task's file is unchanged.
+      const { clock, telemetry } = this.effects;
+      telemetry.error("task postponed", { queue, kind: task.kind, error: messageOf(error) });
+      this.#schedule({ ...entry, message: { ...entry.message, dueAt: clock.now() + diskRetryMs } });
     }
     this.#running[queue]--;
-    this.#pump();
+    this.#dispatch();
   }
 
   async #deliver({ name, message }: Entry, handler: TaskHandler): Promise<void> {
@@ -146,13 +162,14 @@ class FolderQueue implements LocalQueue {
     try {
       await handler(message.task, { attempt, deadline: clock.now() + limits.jobMsMax });
     } catch (error) {
+      if (error instanceof TrajectoryError && error.code === "disk_full") throw error;
       const fields = { queue: message.queue, kind: message.task.kind, attempt, error: messageOf(error) };
       if (attempt >= taskAttemptsMax) {
         telemetry.alarm("job_failed", fields);
         return rename(join(this.folder, name), join(this.folder, "dead", name));
       }
       telemetry.error("task failed", fields);
-      const dueAt = clock.now() + localLimits.taskRetryMs * 2 ** message.failures;
+      const dueAt = clock.now() + retryMs * 2 ** message.failures;
       return this.#store({ name, message: { ...message, dueAt, failures: attempt } });
     }
     await rm(join(this.folder, name), { force: true });
