@@ -5,6 +5,9 @@ import { buildFunctions } from "./build/functions.ts";
 import { buildSdk } from "./build/sdk.ts";
 import { buildViewer } from "./build/viewer.ts";
 
+// `.ci/run` builds once, and sets this for every step that would build again.
+if (process.env.TRAJECTORY_SKIP_BUILD) process.exit();
+
 // The command and the api function both serve the viewer's files.
 await buildViewer();
 await Promise.all([buildCli(), buildSdk(), buildFunctions(), buildConstruct(), buildDeclarations()]);
