@@ -14,6 +14,6 @@ Then check the deployment, and delete that file:
 
   export TRAJECTORY_URL=${Url}
   export TRAJECTORY_KEY=$(node -p 'require("./admin-key.json").key')
-  npm run smoke -- ${Url}
+  npx trajectory smoke
 `;
 }

@@ -1,20 +1,9 @@
-import { execFile } from "node:child_process";
-import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { runCommand } from "../support/command.ts";
 import { startTestServer } from "../support/server.ts";
 import { forward, scriptedServer } from "./scripted-server.ts";
 
-function smoke(url, key = "") {
-  const script = join(import.meta.dirname, "../../scripts/smoke.ts");
-  return new Promise((resolve) => {
-    execFile(
-      process.execPath,
-      ["--import", "tsx", script, url],
-      { env: { TRAJECTORY_KEY: key } },
-      (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }),
-    );
-  });
-}
+const smoke = (url, key = "") => runCommand(["smoke", url], { env: { TRAJECTORY_KEY: key } });
 
 async function serving(auth) {
   const server = await startTestServer({ auth });

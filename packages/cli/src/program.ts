@@ -11,6 +11,7 @@ import { addProofCommands } from "./commands/proof.ts";
 import { addReportCommands } from "./commands/report.ts";
 import { addServeCommands } from "./commands/serve.ts";
 import { addSessionsCommands } from "./commands/sessions.ts";
+import { addSmokeCommand } from "./commands/smoke.ts";
 
 const features = [
   addServeCommands,
@@ -22,6 +23,7 @@ const features = [
   addProofCommands,
   addKeysCommands,
   addLoginCommands,
+  addSmokeCommand,
 ];
 
 export function createProgram(): Command {

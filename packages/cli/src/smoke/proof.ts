@@ -7,13 +7,15 @@ import { promisify } from "node:util";
 import { minuteMs } from "@trajectory/core";
 import type { Check, Run } from "./run.ts";
 
-const command = join(import.meta.dirname, "../../dist/cli/trajectory.js");
 /** The server's clock may be behind this machine's. */
 const clockSlackMs = minuteMs;
 
+/** Runs this same program, so that the check covers the commands that an auditor will use. */
 async function trajectory({ admin }: Run, ...args: string[]): Promise<string> {
   const env = { ...process.env, TRAJECTORY_URL: admin.baseUrl };
-  return (await promisify(execFile)(process.execPath, [command, ...args], { env })).stdout.trim();
+  return (
+    await promisify(execFile)(process.execPath, [...process.argv.slice(1, 2), ...args], { env })
+  ).stdout.trim();
 }
 
 export const proofChecks: Check[] = [
