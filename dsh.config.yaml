@@ -60,9 +60,11 @@ aws:
   api:
     memory_mb: 1024
     # reserved_concurrency: 100
-  worker_concurrency: 20
+  worker_concurrency: 2 # raise it for faster exports, once the account's Lambda quota allows
   catalog_delay_seconds: 2
   # domain:
   #   name: trajectory.example.com
   #   certificate_arn: arn:aws:acm:...
   #   hosted_zone_id: Z...
+  #   default_endpoint: true
+  # encryption_key_arn: arn:aws:kms:...

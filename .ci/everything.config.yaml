@@ -6,8 +6,9 @@ exports:
   athena: { enabled: true }
 aws:
   alarm_emails: [ops@example.com]
+  encryption_key_arn: arn:aws:kms:us-east-1:111111111111:key/00000000-0000-0000-0000-000000000000
   api: { reserved_concurrency: 100 }
   domain:
     name: trajectory.example.com
-    certificate_arn: arn:aws:acm:us-east-1:111111111111:certificate/00000000-0000-0000-0000-000000000000
+    default_endpoint: false
     hosted_zone_id: Z0000000000000

@@ -68,6 +68,9 @@ export class Alarms extends Construct {
       metric: functions.byName.project.metric("IteratorAge", { period, statistic: "Maximum" }),
       threshold: 15 * minuteMs,
     });
+    this.#alarm("api_throttled", "Lambda refused requests, because no concurrent execution was free.", {
+      metric: functions.byName.api.metricThrottles({ period }),
+    });
     this.#alarm("api_errors", "More than 5% of requests have failed with a server error for ten minutes.", {
       metric: api.metricServerError({ period, statistic: "Average" }),
       threshold: 0.05,

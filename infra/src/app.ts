@@ -24,6 +24,11 @@ export function createCdkApp(config: Config, props?: AppProps): App {
     DomainTarget: service.domainTarget,
   };
   for (const [name, value] of Object.entries(outputs)) if (value) new CfnOutput(stack, name, { value });
+  Validations.of(stack).acknowledge({
+    id: "AwsSolutions::AwsSolutions-IAM5[Action::kms:GenerateDataKey*]",
+    reason:
+      "CDK grants it to the schedules' roles, on the encryption key alone, so that they can send to the queues.",
+  });
   Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
   return app;
 }

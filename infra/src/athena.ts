@@ -59,7 +59,9 @@ export class Athena extends Construct {
         bytesScannedCutoffPerQuery: Math.ceil(config.exports.athena.scan_cap_gb * 1e9),
         resultConfiguration: {
           outputLocation: bucket.s3UrlForObject("athena/"),
-          encryptionConfiguration: { encryptionOption: "SSE_S3" },
+          encryptionConfiguration: bucket.encryptionKey
+            ? { encryptionOption: "SSE_KMS", kmsKey: bucket.encryptionKey.keyArn }
+            : { encryptionOption: "SSE_S3" },
         },
       },
     });

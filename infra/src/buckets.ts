@@ -2,6 +2,7 @@ import { expiringExports } from "@trajectory/aws";
 import type { Config } from "@trajectory/core/config";
 import type { BucketName } from "@trajectory/core/ports";
 import { Duration, RemovalPolicy, Validations } from "aws-cdk-lib";
+import type { IKey } from "aws-cdk-lib/aws-kms";
 import {
   BlockPublicAccess,
   Bucket,
@@ -15,11 +16,16 @@ import { Construct } from "constructs";
 /** As long as point-in-time recovery reaches, so that a restored commit still finds its object. */
 const oldVersionDays = 35;
 
-/** The three buckets. They outlive the stack, and renaming this construct or one of them would replace them. */
+/** The three buckets. They outlive a stack that was once deployed, and renaming one, or this construct, replaces it. */
 export class Buckets extends Construct {
   readonly byName: Record<BucketName, Bucket>;
 
-  constructor(scope: Construct, id: string, config: Config) {
+  constructor(
+    scope: Construct,
+    id: string,
+    config: Config,
+    private readonly encryptionKey?: IKey,
+  ) {
     super(scope, id);
     const { lock } = config.ledger;
     this.byName = {
@@ -62,9 +68,12 @@ export class Buckets extends Construct {
   #bucket(name: BucketName, { lifecycleRules = [], ...props }: BucketProps): Bucket {
     return new Bucket(this, name, {
       blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
-      encryption: BucketEncryption.S3_MANAGED,
+      encryption: this.encryptionKey ? BucketEncryption.KMS : BucketEncryption.S3_MANAGED,
+      encryptionKey: this.encryptionKey,
+      // Without a bucket key, each object's read or write is also a billed call to KMS.
+      bucketKeyEnabled: this.encryptionKey && true,
       enforceSSL: true,
-      removalPolicy: RemovalPolicy.RETAIN,
+      removalPolicy: RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
       lifecycleRules: [
         { id: "abandoned-uploads", abortIncompleteMultipartUploadAfter: Duration.days(1) },
         ...lifecycleRules,

@@ -1,13 +1,18 @@
 import type { Config } from "@trajectory/core/config";
 import { RemovalPolicy, Validations } from "aws-cdk-lib";
 import { AccessLogFormat } from "aws-cdk-lib/aws-apigateway";
-import { DomainName, HttpApi, HttpStage, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
+import { HttpApi, HttpStage, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
-import { Certificate } from "aws-cdk-lib/aws-certificatemanager";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
-import { CfnRecordSet } from "aws-cdk-lib/aws-route53";
 import { Construct } from "constructs";
+import { customDomain } from "./domain.ts";
+import type { OwnResources } from "./props.ts";
+
+interface FrontDoorProps extends OwnResources {
+  handler: IFunction;
+  aws: Config["aws"];
+}
 
 /** No query string and no header: a search or a key must not reach the log. */
 const accessLogLine = JSON.stringify({
@@ -26,14 +31,15 @@ export class FrontDoor extends Construct {
   /** What the custom domain's DNS record must point to. */
   readonly domainTarget?: string;
 
-  constructor(scope: Construct, id: string, handler: IFunction, aws: Config["aws"]) {
+  constructor(scope: Construct, id: string, { handler, aws, ...own }: FrontDoorProps) {
     super(scope, id);
     this.api = new HttpApi(this, "api", {
       apiName: aws.stack_name,
       defaultIntegration: new HttpLambdaIntegration("api", handler),
       createDefaultStage: false,
+      disableExecuteApiEndpoint: aws.domain && !aws.domain.default_endpoint,
     });
-    const domainName = aws.domain && this.#domain(aws.domain);
+    const domainName = customDomain(this, aws.domain, own);
     const logs = new LogGroup(this, "logs", {
       retention: aws.log_retention_days,
       removalPolicy: RemovalPolicy.DESTROY,
@@ -54,15 +60,5 @@ export class FrontDoor extends Construct {
       id: "AwsSolutions-APIG4",
       reason: "The function checks each request's key or token itself, and knows the roles and projects.",
     });
-  }
-
-  #domain({ name, certificate_arn, hosted_zone_id }: NonNullable<Config["aws"]["domain"]>): DomainName {
-    const certificate = Certificate.fromCertificateArn(this, "certificate", certificate_arn);
-    const domain = new DomainName(this, "domain", { domainName: name, certificate });
-    if (hosted_zone_id) {
-      const aliasTarget = { dnsName: domain.regionalDomainName, hostedZoneId: domain.regionalHostedZoneId };
-      new CfnRecordSet(this, "record", { hostedZoneId: hosted_zone_id, name, type: "A", aliasTarget });
-    }
-    return domain;
   }
 }

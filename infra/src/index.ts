@@ -1,1 +1,2 @@
-export { Trajectory, type TrajectoryProps } from "./trajectory.ts";
+export type { TrajectoryConfig, TrajectoryProps } from "./props.ts";
+export { Trajectory } from "./trajectory.ts";

@@ -1,6 +1,7 @@
 import { tableNames, tables } from "@trajectory/aws";
 import type { Config } from "@trajectory/core/config";
 import { bucketNames } from "@trajectory/core/ports";
+import { Stack } from "aws-cdk-lib";
 import { Effect, PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IKey } from "aws-cdk-lib/aws-kms";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
@@ -14,6 +15,7 @@ export interface Resources {
   buckets: Buckets;
   queues: Queues;
   signingKey: IKey;
+  encryptionKey?: IKey;
 }
 
 /** The control table's partition of API keys. */
@@ -30,7 +32,18 @@ export function statementsFor(rights: Rights, resources: Resources, config: Conf
     }),
     ...allow("sqs", ["SendMessage"], queueArns),
     ...allow("kms", rights.signs ? ["GetPublicKey", "Sign"] : [], [resources.signingKey.keyArn]),
+    ...(resources.encryptionKey
+      ? encryptionStatements(resources.encryptionKey, Stack.of(resources.tables))
+      : []),
   ];
+}
+
+/** The key may be used only by way of the storage services, so it opens nothing that the other rights do not. */
+function encryptionStatements(key: IKey, { region }: Stack): PolicyStatement[] {
+  const services = ["dynamodb", "s3", "sqs"].map((name) => `${name}.${region}.amazonaws.com`);
+  return allow("kms", ["Decrypt", "GenerateDataKey"], [key.keyArn], {
+    StringEquals: { "kms:ViaService": services },
+  });
 }
 
 export function allow(

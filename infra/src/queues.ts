@@ -1,5 +1,6 @@
 import { type QueueName, queueNames, taskAttemptsMax } from "@trajectory/core/ports";
 import { Duration, Validations } from "aws-cdk-lib";
+import type { IKey } from "aws-cdk-lib/aws-kms";
 import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import { recordOf } from "./record-of.ts";
@@ -13,9 +14,13 @@ export class Queues extends Construct {
   /** Tasks, stream batches and schedules that were given up on. One queue for all needs only one alarm. */
   readonly deadLetters: Queue;
 
-  constructor(scope: Construct, id: string) {
+  constructor(scope: Construct, id: string, encryptionKey?: IKey) {
     super(scope, id);
-    const secure = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
+    const secure = {
+      encryption: encryptionKey ? QueueEncryption.KMS : QueueEncryption.SQS_MANAGED,
+      encryptionMasterKey: encryptionKey,
+      enforceSSL: true,
+    };
     this.deadLetters = new Queue(this, "dead-letters", { ...secure, retentionPeriod: Duration.days(14) });
     Validations.of(this.deadLetters).acknowledge({
       id: "AwsSolutions-SQS3",

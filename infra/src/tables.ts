@@ -2,6 +2,7 @@ import { type KeyAttribute, type KeyDefinition, type TableName, tableNames, tabl
 import { RemovalPolicy } from "aws-cdk-lib";
 import { AttributeType, BillingMode, ProjectionType, StreamViewType, Table } from "aws-cdk-lib/aws-dynamodb";
 import { AnyPrincipal, Effect, type IRole, PolicyStatement } from "aws-cdk-lib/aws-iam";
+import type { IKey } from "aws-cdk-lib/aws-kms";
 import { Construct } from "constructs";
 import { recordOf } from "./record-of.ts";
 
@@ -9,7 +10,11 @@ import { recordOf } from "./record-of.ts";
 export class Tables extends Construct {
   readonly byName: Record<TableName, Table>;
 
-  constructor(scope: Construct, id: string) {
+  constructor(
+    scope: Construct,
+    id: string,
+    private readonly encryptionKey?: IKey,
+  ) {
     super(scope, id);
     this.byName = recordOf(tableNames, (name) => this.#table(name));
   }
@@ -40,7 +45,10 @@ export class Tables extends Construct {
       // A stream record is a hint that a session moved. Its consumer reads the table.
       stream: name === "log" ? StreamViewType.KEYS_ONLY : undefined,
       pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+      encryptionKey: this.encryptionKey,
       deletionProtection: true,
+      // Also when a first deployment fails: CloudFormation cannot delete a protected table, and trying to would
+      // leave the stack stuck in ROLLBACK_FAILED. The empty table has a generated name, so it blocks nothing.
       removalPolicy: RemovalPolicy.RETAIN,
     });
     for (const index of definition.indexes) {

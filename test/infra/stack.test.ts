@@ -34,8 +34,19 @@ describe("what holds data", () => {
         "ServiceSigningKey410955B3",
       ]
     `);
-    for (const resource of stateful)
-      expect(resource).toMatchObject({ DeletionPolicy: "Retain", UpdateReplacePolicy: "Retain" });
+    for (const { DeletionPolicy, UpdateReplacePolicy } of stateful) {
+      expect(["Retain", "RetainExceptOnCreate"]).toContain(DeletionPolicy);
+      expect(UpdateReplacePolicy).toBe("Retain");
+    }
+  });
+
+  it("blocks no second deployment when the first has failed", () => {
+    const kept = stack.resources.filter(({ DeletionPolicy }) => DeletionPolicy === "Retain");
+    const undeletable = stack.resources.filter(({ Properties }) => Properties?.DeletionProtectionEnabled);
+    expect(kept).toEqual(undeletable);
+    for (const { Properties } of kept) expect(Properties.TableName).toBeUndefined();
+    for (const { DependsOn } of stack.ofType("Scheduler::Schedule"))
+      expect(DependsOn).toContain(stack.named("FrontDoorstage").id);
   });
 
   it("is on demand, recoverable and protected, and neither log nor ledger can expire", () => {
@@ -144,10 +155,21 @@ it("alarms when seals stop, and has nothing more that bills an idle month", () =
   });
   expect(
     ["CloudWatch::Alarm", "KMS::Key", "Lambda::EventSourceMapping"].map((type) => stack.ofType(type).length),
-  ).toEqual([7, 1, 4]);
+  ).toEqual([8, 1, 4]);
   // With a default value a filter's metric would have data, and so a price, all the time.
   for (const filter of propertiesOf("Logs::MetricFilter"))
     expect(filter.MetricTransformations[0].DefaultValue).toBeUndefined();
+});
+
+it("leaves appends some of a new account's 10 executions, and alarms when they are throttled", () => {
+  const caps = propertiesOf("Lambda::EventSourceMapping").map(
+    ({ ScalingConfig }) => ScalingConfig?.MaximumConcurrency,
+  );
+  expect(caps).toEqual([undefined, 2, 2, 2]);
+  expect(stack.named("Alarmsapithrottled").Properties).toMatchObject({
+    MetricName: "Throttles",
+    Dimensions: [{ Value: nameOf(stack.named("Functionsapi").id) }],
+  });
 });
 
 it("follows the config, however long that is", () => {

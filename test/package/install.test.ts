@@ -54,6 +54,19 @@ for (const id of ["One", "Two"]) {
   const _wrong: number = service.url;
 }
 app.synth();
+
+// Never called: these only have to compile, or not.
+export function _configs(parsed: object, entries: Record<string, unknown>) {
+  const kept = { ledger: { lock: { mode: "compliance" } }, aws: { log_retention_days: 7 } };
+  const frozen = { aws: { alarm_emails: ["ops@example.com"] } } as const;
+  for (const config of ["dsh.config.yaml", kept, frozen]) new Trajectory(stack, "Typed", { config });
+  new Trajectory(stack, "Parsed", { config: parsed });
+  new Trajectory(stack, "Entries", { config: entries });
+  // @ts-expect-error: a misspelt key.
+  new Trajectory(stack, "Key", { config: { ledger: { seal_intervals: 10 } } });
+  // @ts-expect-error: a value of the wrong type.
+  new Trajectory(stack, "Value", { config: { ledger: { seal_interval_minutes: "ten" } } });
+}
 `;
 
 describe.each(Object.entries(sources))("installed from %s", (_, source) => {
@@ -122,6 +135,10 @@ describe.each(Object.entries(sources))("installed from %s", (_, source) => {
   it("serves the API", async () => {
     expect((await fetch(`${url}/v1/sessions`, { method: "POST", body: '{"id":"first"}' })).status).toBe(201);
     expect(await run(project, "npx", "trajectory", "session", "list", "--url", url)).toContain("first");
+  });
+
+  it("checks the service with its own smoke test", async () => {
+    expect(await run(project, "npx", "trajectory", "smoke", url)).toMatch(/^(\d+) of \1 checks passed/m);
   });
 
   it("serves the viewer", async () => {

@@ -8,9 +8,14 @@ const logRetentionDays = [
 const domain = z.strictObject({
   name: z.hostname().toLowerCase(),
   /** Of a certificate in the stack's own region. */
-  certificate_arn: z.string().regex(/^arn:[\w-]+:acm:/, "must be the ARN of an ACM certificate"),
-  /** With it, the stack also makes the DNS record. */
+  certificate_arn: z
+    .string()
+    .regex(/^arn:[\w-]+:acm:/, "must be the ARN of an ACM certificate")
+    .optional(),
+  /** With it, the stack makes the DNS record, and a certificate if none is given. */
   hosted_zone_id: z.string().min(1).optional(),
+  /** Whether API Gateway's own address goes on answering beside the domain. */
+  default_endpoint: z.boolean().default(true),
 });
 
 /** Read by the stack alone. The local server ignores it. */
@@ -23,6 +28,10 @@ export const awsSchema = z.strictObject({
     )
     .default("Trajectory"),
   domain: domain.optional(),
+  encryption_key_arn: z
+    .string()
+    .regex(/^arn:[\w-]+:kms:[\w-]+:\d{12}:key\//, "must be the ARN of a KMS key, not of an alias")
+    .optional(),
   alarm_emails: z.array(z.email()).default([]),
   log_retention_days: z.literal(logRetentionDays).default(30),
   throttle: z
@@ -38,7 +47,8 @@ export const awsSchema = z.strictObject({
       reserved_concurrency: z.int().min(1).optional(),
     })
     .prefault({}),
-  worker_concurrency: z.int().min(2).max(1000).default(20),
+  /** The lowest that Lambda takes, since a new account may run only 10 functions at once, and appends need some. */
+  worker_concurrency: z.int().min(2).max(1000).default(2),
   /** How long stream records gather before lists and snapshots follow them. Longer is cheaper. */
   catalog_delay_seconds: z.int().min(0).max(300).default(2),
 });
