@@ -14,7 +14,7 @@ export interface Target {
 const attemptsMax = 300;
 const retryMs = 500;
 
-/** One request. Undefined if it should be sent again. */
+/** Sends one append, and counts its answer. Returns undefined if it should be sent again. */
 export async function post(
   { url, key, answers }: Target,
   sessionId: string,
@@ -37,7 +37,7 @@ export async function post(
   throw new Error(`${sessionId}: ${status} ${answer.text}`);
 }
 
-/** Appends the corpus to a session of its own, sends each batch until it is acknowledged, and remembers that. */
+/** Appends the corpus to a session of its own, sends each batch until it is acknowledged, and counts those events. */
 export class Agent {
   acknowledged = 0;
 

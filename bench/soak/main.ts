@@ -20,7 +20,7 @@ if (!(agentCount >= 1 && agentCount <= 1000 && durationMs >= 1000 && durationMs 
   throw new Error("Give 1 to 1,000 agents and 1 to 3,600 seconds.");
 
 const pauseMs = 4000;
-/** The kills come early, as shares of the run, so that one process then lives long enough to show a leak. */
+/** When the server is killed, as fractions of the run: early, so that the last process lives long enough to show a leak. */
 const killsAt = [0.05, 0.15, 0.3];
 const readingsPerWindow = 20;
 /** A shorter run ends before the server has warmed up, so its memory is shown and not judged. */
@@ -28,8 +28,8 @@ const judgedMsMin = 600_000;
 const burstRequests = 1500;
 
 async function killRepeatedly(server: KillableServer, startedAt: number): Promise<void> {
-  for (const share of killsAt) {
-    await sleep(Math.max(0, startedAt + share * durationMs - Date.now()));
+  for (const fraction of killsAt) {
+    await sleep(Math.max(0, startedAt + fraction * durationMs - Date.now()));
     await server.kill();
     await server.start();
   }
@@ -47,7 +47,7 @@ async function watchMemory(server: KillableServer, until: number): Promise<Readi
   return windows;
 }
 
-/** More at once on one session than a server queues. What it acknowledges it must have, and what it refuses it must not. */
+/** Sends one session more appends at once than the server queues, and checks that it stored only those it acknowledged. */
 async function overload(target: Target): Promise<void> {
   await Promise.all(
     Array.from({ length: burstRequests }, (_, n) => post(target, "burst", { id: `b${n}`, type: "custom" })),

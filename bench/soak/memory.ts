@@ -20,7 +20,7 @@ const labels: Record<keyof Reading, string> = {
 };
 
 /**
- * How far a part may rise. The allocator keeps the arenas that its busiest moment needed, hence the wider margin.
+ * How far each part of memory may rise. Native memory gets more, since the allocator keeps what its busiest moment needed.
  * Caches stop at their bounds and the kernel reclaims files, so those are only shown.
  */
 const riseBytesMax: Partial<Reading> = { objects: 2 * MB, native: 32 * MB };
@@ -31,7 +31,7 @@ const warmUpWindows = 2;
 
 /**
  * The rule: from the last window of the warm-up to the last of all, no part's lowest reading rises by more than
- * it may. The lowest, because requests in flight and compactions come and go, and a leak lifts the floor.
+ * it may. The lowest is used because requests and compactions raise single readings, and only a leak raises them all.
  */
 export function judgeMemory(windows: Reading[][]): { lines: string[]; flat: boolean } {
   const parts = (Object.keys(labels) as (keyof Reading)[]).map((part) => {

@@ -4,14 +4,14 @@ import { readFileSync } from "node:fs";
 import type { LRUCache } from "lru-cache";
 import type { Reading } from "./memory.ts";
 
-/** Those that are bounded in bytes. They live as long as the process, so holding them here keeps nothing alive. */
+/** The caches that are bounded in bytes. They live as long as the process, so holding them here keeps nothing alive. */
 const caches = new Set<{ calculatedSize: number }>();
 subscribe("lru-cache:metrics", (status) => {
   const { cache } = status as LRUCache.Status<string, object>;
   if (cache?.maxSize) caches.add(cache);
 });
 
-/** Only Linux tells them from the rest. */
+/** Resident pages of mapped files. Only Linux reports them apart from other memory. */
 function filePageBytes(): number {
   if (process.platform !== "linux") return 0;
   return Number(/RssFile:\s+(\d+) kB/.exec(readFileSync("/proc/self/status", "utf8"))?.[1]) * 1024;

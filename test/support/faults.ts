@@ -54,7 +54,7 @@ export function counting(backends: Backends) {
   return { backends: counted, calls };
 }
 
-/** It keeps what waits on it alive: Node objects when an open file is collected. */
+/** One shared promise keeps all that waits on it reachable. Node warns when it collects an open file. */
 const never = new Promise(() => {});
 
 /**
@@ -69,7 +69,7 @@ export function dyingAt(backends: Backends, callNumber: number, when: "before" |
   const died = new Promise<"killed">((resolve) => {
     announce = () => resolve("killed");
   });
-  const doomed = intercept(backends, async ({ args }, perform) => {
+  const dying = intercept(backends, async ({ args }, perform) => {
     const number = ++calls;
     if (number > callNumber) return never;
     const result = number === callNumber && when === "before" ? Promise.resolve() : perform();
@@ -86,7 +86,7 @@ export function dyingAt(backends: Backends, callNumber: number, when: "before" |
     return dead ? never : result;
   });
   return {
-    backends: doomed,
+    backends: dying,
     /** Whether the work finished, or was killed first. */
     race: (work: Promise<unknown>) => Promise.race([died, work.then(() => "finished" as const)]),
   };

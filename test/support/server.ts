@@ -59,7 +59,7 @@ export async function startTestServer(options: TestServerOptions = {}) {
     data,
     namePrefix,
     telemetry,
-    /** As the admin, or as `local` without auth. */
+    /** A client with the admin key, which acts as `local` on a server without auth. */
     api,
     /** A client with a new key. */
     async as(name: string, role: string, projects?: string[]) {

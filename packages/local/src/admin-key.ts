@@ -8,7 +8,7 @@ import { folderFault } from "./backends/folder-fault.ts";
 
 export const adminKeyPath = (data: string): string => join(data, "admin.key");
 
-/** The key in DATA/admin.key, made anew if there is none that works. Whoever holds the folder is the admin. */
+/** Returns the key in DATA/admin.key, and makes a new one if that is missing or revoked: whoever has the folder is the admin. */
 export async function ensureAdminKey({ keys }: Runtime, data: string): Promise<string> {
   const path = adminKeyPath(data);
   const fail = (cause: unknown): never => {

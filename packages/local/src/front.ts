@@ -22,18 +22,18 @@ const settleMsMax = 3 * secondMs;
 
 const refusal = (error: TrajectoryError): Response => toResponse(problemReply(problemOf(error)));
 
-/** What API Gateway and S3 do around the app in the cloud. */
+/** Wraps the app with what API Gateway and S3 do in the cloud: guarding the way in, and serving download links. */
 export function createFront(app: Fetch, { auth, downloads, stream }: FrontOptions): Fetch {
   return async (request) => {
     const url = new URL(request.url);
-    if (!auth && !isOwnUser(request, url)) {
+    if (!auth && !isLocalRequest(request, url)) {
       const detail =
         "Without --auth this server answers only requests made to its own loopback address, and none from other sites.";
       return refusal(new TrajectoryError("forbidden", "foreign_request", detail));
     }
     if (request.method === "GET" && url.pathname.startsWith(downloadsPath))
       return download(downloads, url.pathname.slice(downloadsPath.length));
-    // One person at one machine expects a list to show what they have just done.
+    // A local user expects a list to show what they have just done, so it waits briefly for pending projections.
     if (request.method === "GET" && readsCatalog.test(url.pathname)) {
       await Promise.race([stream.settled(), sleep(settleMsMax, undefined, { ref: false })]);
     }
@@ -41,8 +41,8 @@ export function createFront(app: Fetch, { auth, downloads, stream }: FrontOption
   };
 }
 
-/** With no key to ask for, this is what keeps out web pages, also one whose name resolves to 127.0.0.1. */
-function isOwnUser({ headers }: Request, url: URL): boolean {
+/** Without auth, this check keeps out other sites' pages, including one whose host name resolves to 127.0.0.1. */
+function isLocalRequest({ headers }: Request, url: URL): boolean {
   const host = (headers.get("host") ?? url.host).toLowerCase();
   const origin = headers.get("origin");
   return (

@@ -16,7 +16,7 @@ import { startTimers } from "./timers.ts";
 export interface ServerOptions extends ServiceOptions, AppOptions {
   /** 0 takes any free port. */
   port: number;
-  /** Anything but loopback needs `auth`. */
+  /** A host other than loopback needs `auth`. */
   host?: string;
   /** False leaves the scheduled jobs to whoever runs them by hand. */
   timers?: boolean;
@@ -31,7 +31,7 @@ export interface LocalServer extends LocalService {
   hasDemo: boolean;
 }
 
-/** At a stop, requests under way get this long to finish. */
+/** When the server closes, requests under way get this long to finish. */
 const graceMs = 2 * secondMs;
 
 export async function startServer(options: ServerOptions): Promise<LocalServer> {
@@ -51,7 +51,7 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
   try {
     adminKey = auth ? await ensureAdminKey(runtime, options.data) : undefined;
     const fetch = createFront(createApp(runtime, options).fetch, { ...service, auth });
-    // Before the port opens, so that a server which answers at all has its example.
+    // The demo is recorded before the port opens, so that the first visitor already finds it.
     hasDemo = options.demo ? await recordDemo(runtime, fetch, adminKey) : false;
     http = await listen(
       createAdaptorServer({ fetch, overrideGlobalObjects: false }) as Server,
@@ -73,9 +73,9 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
         });
 
   async function close(): Promise<void> {
-    const impatience = setTimeout(() => http.closeAllConnections(), graceMs);
+    const forceClose = setTimeout(() => http.closeAllConnections(), graceMs);
     await new Promise((resolve) => http.close(resolve));
-    clearTimeout(impatience);
+    clearTimeout(forceClose);
     await timers?.stop();
     await service.close();
   }
@@ -90,7 +90,7 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
 }
 
 async function listen(http: Server, host: string, port: number): Promise<Server> {
-  // Longer than clients keep an idle connection, or one would now and then be closed under a request.
+  // This is longer than clients keep an idle connection, so that the server never closes one as a request is sent on it.
   http.keepAliveTimeout = 65 * secondMs;
   try {
     await once(http.listen(port, host), "listening");

@@ -12,7 +12,7 @@ export interface ServiceOptions extends BackendOptions {
   wrapBackends?: (backends: Backends) => Backends;
 }
 
-/** All of the cloud's functions but the HTTP one, in one process. */
+/** The storage and the background work of every Lambda function, in one process and without the HTTP API. */
 export interface LocalService extends Omit<LocalBackends, "backends"> {
   runtime: Runtime;
   worker: Worker;
@@ -33,7 +33,7 @@ export async function openService(options: ServiceOptions): Promise<LocalService
   const worker = createWorker(runtime);
   stream.start((sessionId) => runtime.projector.project(sessionId), runtime.catalog.walk());
 
-  // Jobs find their work in the catalog, and one that is started after an append should cover it.
+  // Jobs find their work in the catalog, so they wait for pending projections in order to cover every earlier append.
   const handle: TaskHandler = async (task, delivery) => {
     if (task.kind === "job" || task.kind === "export.advance") await stream.settled();
     await worker.handleTask(task, delivery);

@@ -6,7 +6,7 @@ import type { BucketName, Clock, DownloadOptions } from "@trajectory/core/ports"
 import { objectPath, openObject } from "./folder-store.ts";
 
 export interface Download {
-  /** Read it to its end or destroy it: it holds an open file. */
+  /** The stream holds an open file, so read it to its end or destroy it. */
   body: Readable;
   size: number;
   /** Safe to quote in a header. */

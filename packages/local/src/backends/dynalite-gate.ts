@@ -57,7 +57,7 @@ function workOn(serve: RequestListener, request: IncomingMessage, response: Serv
       },
     });
     serve(request, response);
-    // dynalite's own listener throws, so a client that left in mid-request would end the process.
+    // dynalite's own error listener throws, so a client that left in mid-request would end the process.
     request.removeAllListeners("error").once("close", () => {
       if (!request.readableEnded) resolve();
     });

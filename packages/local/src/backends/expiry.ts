@@ -2,7 +2,7 @@ import { expiringExports } from "@trajectory/aws";
 import { dayMs } from "@trajectory/core";
 import type { Backends } from "@trajectory/core/ports";
 
-/** What the bucket's lifecycle rules do in the cloud. */
+/** Deletes old downloads, as the exports bucket's lifecycle rules do in the cloud. */
 export async function expireExports(
   { exports, clock }: Pick<Backends, "exports" | "clock">,
   keepDays: number,

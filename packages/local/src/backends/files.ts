@@ -40,7 +40,7 @@ export function ifAbsent(error: unknown): undefined {
   throw error;
 }
 
-// Only flushes and large writes wait on another thread. With a hop for every call, a small file took twice as long.
+// Only flushes and large writes go to the thread pool. Sending every call there doubles the time of a small file.
 const flush = promisify(fs.fsync);
 const writeInPool = promisify(fs.writeFile);
 
@@ -109,7 +109,7 @@ export async function openFileWriter(dataPath: string): Promise<FileWriter> {
         await flushChange(path);
       }
     } finally {
-      // Not `rmSync`, which on Windows in some releases of Node 24 skips a path that is not ASCII.
+      // `rmSync` would skip a path that is not ASCII, on Windows in some releases of Node 24.
       if (fs.existsSync(draft)) fs.unlinkSync(draft);
     }
   }
@@ -131,7 +131,7 @@ export async function openFileWriter(dataPath: string): Promise<FileWriter> {
   };
 }
 
-/** Reads the file, which the first process to ask for it makes. */
+/** Reads a file, and creates it first if it is missing. Processes that race all get the same content. */
 export async function readOrCreate(writer: FileWriter, path: string, make: () => Content): Promise<Buffer> {
   if (!fs.existsSync(path)) await writer.create(path, make());
   await writer.flushed(dirname(path));

@@ -6,10 +6,10 @@ const clockCheckMs = 5 * secondMs;
 const clockJumpMs = minuteMs;
 
 /**
- * Withholds deletes for a while after the machine's clock jumps. A laptop can sleep between a writer's choice
- * of a slot and its put; were that slot's commit trimmed on waking, the put would land in the gap.
+ * Withholds deletes for a while after the machine's clock jumps. A laptop can sleep between a writer's choice of a
+ * `seq` and its put. If the commit at that `seq` were deleted on waking, the put would succeed where it should collide.
  *
- * It watches for a missed heartbeat, because whether a monotonic clock runs during sleep depends on the system.
+ * A jump is detected as a missed heartbeat, because whether a monotonic clock runs during sleep depends on the system.
  */
 export function guardAgainstJumps(eraser: CommitEraser): CommitEraser & { stop(): void } {
   let lastReading = Date.now();
