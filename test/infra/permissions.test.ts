@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { connectDynamoDb, createRowStore } from "@trajectory/aws";
 import { createTaskQueue } from "@trajectory/aws/sqs";
 import { dayMs, hourMs } from "@trajectory/core";
-import { catalogLimits } from "@trajectory/core/derived";
+import { missesMax } from "@trajectory/core/derived";
 import { Jobs } from "@trajectory/core/jobs";
 import { systemClock, systemRandom } from "@trajectory/core/ports";
 import { afterAll, afterEach, beforeAll, expect, it } from "vitest";
@@ -179,9 +179,9 @@ it("rotates and trims on its schedule", async () => {
   expect((await get("/sessions/main/events?limit=1")).events).toMatchObject([{ seq: 1 }]);
 });
 
-it("has rolled up the statistics, and finds an agent's sessions by their cards", async () => {
+it("has rolled up the statistics, and finds an agent's sessions in the scope index", async () => {
   expect((await get("/stats")).totals).toMatchObject({ user_messages: 2020 });
-  for (let n = 0; n <= catalogLimits.missesMax; n++) await post("/sessions", { id: `other-${n}` });
+  for (let n = 0; n <= missesMax; n++) await post("/sessions", { id: `other-${n}` });
   expect((await agent.json("GET", "/v1/sessions")).sessions).toContainEqual(
     expect.objectContaining({ id: "main" }),
   );

@@ -10,8 +10,8 @@ import { intercept } from "../support/faults.ts";
 import { temporaryFolder } from "../support/server.ts";
 import { openRig, type Rig } from "./rig.ts";
 
-// This folder was written before there were cards or roll-ups.
-const folder = join(import.meta.dirname, "../compatibility/fixtures/0.1.0/data.tar.gz");
+// This folder was written before there was a scope index or roll-ups.
+const folder = join(import.meta.dirname, "../compatibility/fixtures/0.1.0-before-rollups/data.tar.gz");
 
 let rig: Rig;
 beforeEach(async () => {
@@ -23,7 +23,7 @@ afterEach(() => rig.close());
 
 const stats = () => teamStats(rig.backends, localCaller, { from: null, to: null });
 
-it("gives an older folder its cards and roll-ups over several runs, and counts the same throughout", async () => {
+it("gives an older folder its scope index and roll-ups over several runs, and counts the same throughout", async () => {
   const before = await stats();
   expect(before.totals.sessions).toBeGreaterThan(2);
   const slow = intercept(rig.backends, ({ method }, perform) => {
@@ -39,15 +39,15 @@ it("gives an older folder its cards and roll-ups over several runs, and counts t
   expect(await stats()).toEqual(before);
 
   const { catalog } = rig.coldFunction();
-  const carded = [];
+  const indexed = [];
   for await (const { entry } of catalog.sorted("created")) {
     for (const scope of scopesOf(entry.listing.access)) {
       const ids = [];
       for await (const { id } of catalog.scopes.sorted([scope], "created", undefined)) ids.push(id);
-      carded.push(ids.includes(entry.id));
+      indexed.push(ids.includes(entry.id));
     }
   }
-  expect(new Set(carded)).toEqual(new Set([true]));
+  expect(new Set(indexed)).toEqual(new Set([true]));
 
   await runLifecycle(rig.coldFunction(), rig.deadline());
   expect(await stats()).toEqual(before);

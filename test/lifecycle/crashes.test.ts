@@ -1,7 +1,7 @@
 import { hourMs } from "@trajectory/core";
 import { entryKey, indexShards } from "@trajectory/core/derived";
 import { Budget } from "@trajectory/core/jobs";
-import { archiveIdle, clean, lifecycleLimits, placeHold, runLifecycle } from "@trajectory/core/lifecycle";
+import { archiveIdle, clean, movesAtOnce, placeHold, runLifecycle } from "@trajectory/core/lifecycle";
 import type { Backends } from "@trajectory/core/ports";
 import type { Runtime } from "@trajectory/core/runtime";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
@@ -197,7 +197,7 @@ it("stops at its deadline, and the next run goes on", async () => {
     return perform();
   });
   const first = await runLifecycle(rig.coldFunction(slowUploads), deadline);
-  expect(first).toMatchObject({ archived: lifecycleLimits.movesAtOnce, complete: false });
+  expect(first).toMatchObject({ archived: movesAtOnce, complete: false });
   expect(await lifecycle(rig.coldFunction())).toMatchObject({
     archived: 20 - first.archived,
     complete: true,

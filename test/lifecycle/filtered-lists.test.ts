@@ -1,7 +1,7 @@
 import { hourMs } from "@trajectory/core";
 import { type Caller, localCaller, mayRead } from "@trajectory/core/auth";
 import {
-  catalogLimits,
+  busySessionsMax,
   listSessions,
   type SessionQuery,
   scopesOf,
@@ -132,18 +132,18 @@ it("reads no more rows for a larger team, nor for a longer history of its own", 
   const before = await costs();
   await crowd(250, 500);
   expect(await costs()).toEqual(before);
-  // A page of each of the team's partitions, a page of cards for each scope, and one batch of entries.
+  // A page of each of the team's partitions, a page of the scope index for each scope, and one batch of entries.
   expect(before).toEqual([317, 417, 317]);
 });
 
-it("writes no card while a session is busy", async () => {
+it("writes nothing to the scope index while a session is busy", async () => {
   await create("s0", "key:ann", "web");
   const { backends, rows } = countingRows(rig.backends);
   await grow("s0", message("more"), backends);
   expect(rows.written).toBe(2);
 });
 
-it("keeps a session in its place when it wakes at any storage call of its filing", async () => {
+it("keeps a session in its place when it wakes at any storage call of marking it quiet", async () => {
   await create("s0", "key:ann", "web");
   await lifecycle();
   const { catalog } = rig.coldFunction();
@@ -186,7 +186,7 @@ it("keeps to the team's index rather than look up more busy sessions than fit in
   await crowd(0, 120);
   const { catalog } = rig.coldFunction();
   const { listing } = await catalog.get("s0");
-  const busy = Array.from({ length: catalogLimits.unplacedMax }, (_, n) => `busy${n}`);
+  const busy = Array.from({ length: busySessionsMax }, (_, n) => `busy${n}`);
   await pMap(busy, (id) => catalog.scopes.markBusy(id, listing), { concurrency: 8 });
 
   const { backends, calls } = counting(rig.backends);

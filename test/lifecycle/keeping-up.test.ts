@@ -1,23 +1,24 @@
 import { dayMs, hourMs, limits } from "@trajectory/core";
-import { lifecycleLimits, runLifecycle } from "@trajectory/core/lifecycle";
+import { checksPerQuietSession, movesAtOnce, runLifecycle } from "@trajectory/core/lifecycle";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { drained } from "../simulation/memory-stores.ts";
 import { message } from "../support/api.ts";
 import { intercept } from "../support/faults.ts";
 import { append, openRig, type Rig } from "./rig.ts";
 
-const { repairSessionsMax } = lifecycleLimits;
+let repairPageEntries: number | undefined;
 let rig: Rig;
 beforeEach(async () => {
   rig = await openRig();
   await lifecycle();
 });
 afterEach(async () => {
-  Object.assign(lifecycleLimits, { repairSessionsMax });
+  repairPageEntries = undefined;
   await rig.close();
 });
 
-const lifecycle = (on = rig.backends) => runLifecycle(rig.coldFunction(on), rig.deadline());
+const lifecycle = (on = rig.backends) =>
+  runLifecycle(rig.coldFunction(on), rig.deadline(), repairPageEntries);
 const named = (prefix: string, count: number) => Array.from({ length: count }, (_, n) => `${prefix}${n}`);
 const entryOf = (id: string) => rig.coldFunction().catalog.get(id);
 
@@ -35,7 +36,7 @@ async function runLater(ms: number) {
 }
 
 it("checks every session as it goes quiet, wherever repair's walk is", async () => {
-  Object.assign(lifecycleLimits, { repairSessionsMax: 1 });
+  repairPageEntries = 1;
   const ids = named("s", 12);
   await record(ids, "a");
   await record(ids, "b", "lost");
@@ -43,15 +44,15 @@ it("checks every session as it goes quiet, wherever repair's walk is", async () 
   for (const id of ids) expect((await entryOf(id)).listing.head.seq).toBe(3);
 });
 
-it("walks one slice for an idle team, further for a busy one, and on while it finds losses", async () => {
+it("walks one page for an idle team, further for a busy one, and on while it finds losses", async () => {
   const ids = named("s", 45);
   await record(ids, "a");
   await runLater(hourMs);
-  Object.assign(lifecycleLimits, { repairSessionsMax: 5 });
+  repairPageEntries = 5;
   expect((await runLater(hourMs)).checked).toBe(5);
 
   await record(ids.slice(0, 2), "b");
-  expect((await runLater(hourMs)).checked).toBe(2 * lifecycleLimits.checksPerQuietSession);
+  expect((await runLater(hourMs)).checked).toBe(2 * checksPerQuietSession);
 
   await record(ids, "c", "lost");
   expect((await runLater(hourMs)).checked).toBe(20);
@@ -69,7 +70,7 @@ it("archives several sessions at once", async () => {
   });
   const gated = intercept(rig.backends, async ({ method }, perform) => {
     if (method !== "create") return perform();
-    if (++uploads === lifecycleLimits.movesAtOnce) release();
+    if (++uploads === movesAtOnce) release();
     return allBegun.then(perform);
   });
   expect(await lifecycle(gated)).toMatchObject({ archived: 12, complete: true });

@@ -85,7 +85,7 @@ it("stays exact when rolling up is killed at each storage call, and then runs tw
     for (const id of ["a", "b"]) await record(id, [call(0)]);
     expected += 2;
   };
-  const take = (on: Backends, shard: number) => new Rollups(on, shard).take("2026-03-01", ["a", "b"]);
+  const take = (on: Backends, shard: number) => new Rollups(on, shard).add("2026-03-01", ["a", "b"]);
   for (let at = 1, outcome = ""; outcome !== "finished"; at++) {
     await grow();
     const shard = await waitingShard();
@@ -109,7 +109,7 @@ it("stays exact when the rows are rolled up between any two of its reads", async
     const racing = intercept(rig.backends, async ({ method, args: [{ partition }] }, perform) => {
       if ((method === "get" || partition === `rollup${shard}`) && ++calls === at) {
         interrupted = true;
-        await new Rollups(rig.backends, shard).take("2026-03-01", ["a"]);
+        await new Rollups(rig.backends, shard).add("2026-03-01", ["a"]);
       }
       return perform();
     });

@@ -1,4 +1,5 @@
 import { hourMs } from "@trajectory/core";
+import { stateAt } from "@trajectory/core/derived";
 import { Client } from "./client.ts";
 import { runScheduled } from "./operator.ts";
 import {
@@ -33,7 +34,7 @@ export async function checkEnd(world: World) {
 
 async function checkKept(world: World, id: string, session: TrueSession) {
   const { truth, dice } = world;
-  const { log, catalog } = world.coldInstance().runtime;
+  const { log, catalog, projector, snapshots } = world.coldInstance().runtime;
   const lines = [];
   for await (const records of log.records(await log.open(id))) lines.push(...records.map(({ text }) => text));
   truth.require(lines.join("\n") === session.lines.join("\n"), `${id} does not read back whole`);
@@ -42,6 +43,18 @@ async function checkKept(world: World, id: string, session: TrueSession) {
   truth.require(
     (entry?.archivedSeq ?? 0) <= truth.reachOf(id, "archive"),
     `${id} is listed as archived further than its archive reaches`,
+  );
+
+  const { pendingApprovals } = await stateAt({ log, snapshots }, await log.open(id));
+  const messages = session.events.filter(
+    ({ sessionId, type }) => sessionId === id && type === "user.message",
+  );
+  truth.require(
+    entry?.listing?.counters.user_messages === messages.length &&
+      entry.listing.pendingApprovals === pendingApprovals.length &&
+      !entry.approvalsSeq &&
+      !projector.needsRebuild(entry),
+    `${id}: its listing never settled`,
   );
 
   const client = new Client(world, "last", [id]);

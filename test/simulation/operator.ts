@@ -43,6 +43,14 @@ export async function operate(world: World, sessionIds: string[]) {
     if (dice.chance(0.4)) await hold();
   }
 
+  /** The session's derived data turns out to have been made by another release. */
+  async function changeRules() {
+    await api(({ catalog }) =>
+      catalog.update(sessionId, ({ rules }) => (rules ? { rules: "other" } : undefined)),
+    );
+    await world.invoke(world.instanceOf("project"), ({ runtime }) => runtime.projector.project(sessionId));
+  }
+
   const lifecycle = () => runScheduled(world, "lifecycle");
   const action = dice.pick([
     lifecycle,
@@ -56,6 +64,8 @@ export async function operate(world: World, sessionIds: string[]) {
       api((runtime) =>
         new ExportRegistry(runtime).start("json", { from: null, to: null, by: "event" }, "local"),
       ),
+    changeRules,
+    changeRules,
     hold,
     lift,
     clean,

@@ -2,6 +2,7 @@ import { hourMs, limits, minuteMs } from "@trajectory/core";
 import { resolveConfig } from "@trajectory/core/config";
 import { backfillKey, backfillProgress } from "@trajectory/core/derived";
 import { bundleShardLimits } from "@trajectory/core/exports";
+import { rebuildKey, rebuildProgress } from "@trajectory/core/lifecycle";
 import { Auditor } from "./bundle-checks.ts";
 import { Client } from "./client.ts";
 import { Dice } from "./dice.ts";
@@ -85,8 +86,12 @@ async function scenario(world: World, auditor?: Auditor) {
   const { dice, time, truth } = world;
   const sessionIds = ["a", "b"];
   const clients = ["x", "y", "z"].map((name) => new Client(world, name, sessionIds));
-  // Its many calls seldom get through the faults, and nothing else in the lifecycle job runs until they have.
-  if (dice.chance(0.8)) await backfillProgress(world.backends).update(backfillKey, () => ({ done: true }));
+  // A walk of the catalog seldom gets through the faults, and the rest of the lifecycle job runs only after these two.
+  if (dice.chance(0.8)) {
+    const { rules } = world.coldInstance().runtime.projector;
+    await backfillProgress(world.backends).update(backfillKey, () => ({ done: true }));
+    await rebuildProgress(world.backends).update(rebuildKey, () => ({ rules, done: true }));
+  }
   const shortly = (act: () => Promise<unknown>) =>
     time.sleep(dice.pick([0, 30, 500, 4000]) * dice.fraction()).then(act);
   for (let burst = 0; burst < 6; burst++) {

@@ -106,7 +106,7 @@ export async function checkStats(world: World) {
     truth.require((await new Rollups(backends, shard).waiting().next()).done, "a row was never rolled up");
 }
 
-/** Each session that is kept is filed where its entry stands, in each of its scopes, and no other has a card. */
+/** Each session that is kept has its entry's sort keys in each of its scopes, and no other is in the scope index. */
 export async function checkScopeIndex(world: World) {
   const { truth } = world;
   const { catalog } = world.coldInstance().runtime;
@@ -114,12 +114,15 @@ export async function checkScopeIndex(world: World) {
   const entries = await Promise.all(kept.map((id) => catalog.get(id)));
   for (const scope of scopesOf({ owner: localCaller.actor, project: defaultProject })) {
     for (const order of sortOrders) {
-      const filed = [];
+      const indexed = [];
       for await (const { id, cursor } of catalog.scopes.sorted([scope], order, undefined))
-        filed.push(`${id} ${cursor}`);
+        indexed.push(`${id} ${cursor}`);
       const expected = entries.map(({ id, listing }) => `${id} ${sortKeyOf(id, listing, order)}`);
-      truth.require(sameNames(filed, expected), `the cards by ${order} are ${filed}, not ${expected}`);
+      truth.require(
+        sameNames(indexed, expected),
+        `the scope index by ${order} has ${indexed}, not ${expected}`,
+      );
     }
   }
-  truth.require((await catalog.scopes.allBusy().next()).done, "a card was never filed");
+  truth.require((await catalog.scopes.allBusy().next()).done, "a session was never marked quiet");
 }

@@ -113,6 +113,7 @@ export class World {
       sleep: (ms) => time.sleep(ms).then(() => instance.standstill),
     };
     instance.runtime = createRuntime(backends, this.options.config);
+    instance.runtime.projector.sliceRecordsMax = this.dice.pick([4, 1000, 1000]);
     instance.worker = createWorker(instance.runtime);
     this.options.prepare?.(instance.runtime);
     return instance;
@@ -181,7 +182,7 @@ export class World {
 
   #streamRecord(sessionId: string) {
     for (let copies = this.#copies(true); copies > 0; copies--) {
-      const lateMs = this.faultRate > 0 ? this.dice.pick([50, 1000, 1000, 20 * minuteMs]) : 50;
+      const lateMs = this.faultRate > 0 ? this.dice.pick([50, 1000, minuteMs, 20 * minuteMs]) : 50;
       this.#deliver(lateMs, () =>
         this.invoke(this.instanceOf("project"), ({ runtime }) => runtime.projector.project(sessionId)),
       );

@@ -36,7 +36,7 @@ async function project(sessionId: string): Promise<"done" | "retry"> {
       telemetry.error("projection failed", fields);
       return "retry";
     }
-    // Trying again would not mend it, and would hold up every other session of the shard.
+    // A retry would not mend a damaged session, and would hold up every other session of the shard.
     telemetry.alarm("chain_broken", fields);
     return "done";
   }

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { type Access, type Head, trailId } from "../events/event.ts";
+import { versioned } from "../ports/documents.ts";
 import type { Row, RowKey } from "../ports/rows.ts";
 import type { Counters } from "../session/counters.ts";
 import type { SummaryData } from "../session/summary.ts";
@@ -20,11 +21,19 @@ export interface CatalogEntry {
   id: string;
   /** Absent until the session's first commit is seen, and again once it is purged. */
   listing?: Listing;
-  /** How far the projector has got. */
+  /** The newest record that the followers have taken in this generation. */
   projectedSeq?: number;
+  /** The `Projector.rules` under which the session is projected. */
+  rules?: string;
+  /** Rises with each rebuild, and tells its rows and snapshots from those of an earlier one. */
+  generation?: number;
+  /** Set until this generation first reaches the session's head. */
+  rebuilding?: boolean;
+  /** The end of the newest commit that may have changed which requests wait, until that commit is projected. */
+  approvalsSeq?: number;
   /** The seqs of the snapshots that are kept, ascending. */
   snapshots?: number[];
-  /** One more, off the interval and unlisted, after a restore that may have left the others off the line. */
+  /** One more snapshot, which the API does not list: made after a restore, or at the end of a slice. */
   restoreSnapshot?: number;
   sealedSeq?: number;
   /** How far the archive reaches. */
@@ -34,7 +43,7 @@ export interface CatalogEntry {
   /** When the lifecycle job should next look at it. */
   dueAt?: number;
   sweptAt?: number;
-  /** When the lifecycle job began to project or archive it. If that is still here later, it may have killed the job. */
+  /** When the lifecycle job began to project or archive it. If it is still set in a later run, the session may have crashed the job. */
   triedAt?: number;
   hold?: boolean;
   purgedAt?: number;
@@ -44,6 +53,8 @@ export interface CatalogEntry {
   /** Of a purged fork: its parent, through which its own forks are still found. */
   forkOf?: string;
 }
+
+export const entryFormat = versioned<CatalogEntry>("A catalog entry", 1);
 
 /** The seqs of all of a session's snapshots, ascending. */
 export function allSnapshots({ snapshots = [], restoreSnapshot }: Partial<CatalogEntry> = {}): number[] {
@@ -58,8 +69,8 @@ export function statusAt(entry: CatalogEntry | undefined, headSeq: number): Stat
   return entry?.archivedSeq === headSeq ? "archived" : "active";
 }
 
-// A DynamoDB partition takes 1,000 writes a second, and keys that only grow cannot be split. Both counts
-// are part of the stored format.
+// Partitions of the table and of each index. Each takes 1,000 writes a second, and DynamoDB cannot split one whose
+// keys only grow. Stored keys depend on both counts.
 export const tableShards = 64;
 export const indexShards = 8;
 
@@ -88,12 +99,12 @@ export const sortOrders = ["updated", "created", "size"] as const;
 
 export type SortOrder = (typeof sortOrders)[number];
 
-/** Where a session stands in an order. It is the same in every index, so a cursor holds in any of them. */
+/** A session's sort key in an order. It is the same in the team's index and the scope index, so one cursor serves both. */
 export function sortKeyOf(id: string, { updatedAt, summary, sizeBytes }: Listing, order: SortOrder): string {
   return sortKeyAt(id, { updated: updatedAt, created: summary.createdAt, size: sizeBytes }[order]);
 }
 
-/** The indexes in which an entry stands. Those that hold work are sparse, so finding it reads nothing else. */
+/** An entry's index keys. The indexes that list work for a job are sparse, so the job reads no other entry. */
 export function indexesOf(entry: CatalogEntry): NonNullable<Row["indexes"]> {
   const { id, listing, dueAt } = entry;
   const shard = indexShardOf(id);
@@ -115,6 +126,6 @@ export function indexesOf(entry: CatalogEntry): NonNullable<Row["indexes"]> {
   const partition = statusPartition(statusAt(entry, listing.head.seq), shard);
   for (const order of sortOrders) indexes[order] = { partition, sort: sortKeyOf(id, listing, order) };
   if (summary.parentId) indexes.parent = at(summary.parentId, summary.createdAt);
-  if (listing.pendingApprovals > 0) indexes.waiting = at(shard, updatedAt);
+  if (listing.pendingApprovals > 0 || entry.approvalsSeq) indexes.waiting = at(shard, updatedAt);
   return indexes;
 }

@@ -1,19 +1,14 @@
 /** What follows the log and can be rebuilt from it: the catalog, statistics and snapshots. */
 
+export { listApprovals, type WaitingApproval } from "./approvals/list.ts";
 export { backfillKey, backfillProgress, isBackfilled } from "./catalog/backfill-progress.ts";
 export type { EntryAtCursor } from "./catalog/catalog.ts";
-export { catalogLimits } from "./catalog/limits.ts";
-export { scopesOf } from "./catalog/scope-index.ts";
+export { busySessionsMax, scopesOf } from "./catalog/scope-index.ts";
 export type { SessionInfo } from "./catalog/session.ts";
+export { missesMax } from "./catalog/sources.ts";
 export { entryKey, indexShards, sortKeyOf, sortOrders, statuses } from "./entry.ts";
-export {
-  describeSession,
-  listApprovals,
-  listSessions,
-  type SessionQuery,
-  stateAt,
-  type WaitingApproval,
-} from "./queries.ts";
+export { describeSession, listSessions, type SessionQuery } from "./queries.ts";
+export { stateAt } from "./snapshots/state-at.ts";
 export { type TeamStats, teamStats } from "./stats/query.ts";
 export { Rollups } from "./stats/rollups.ts";
-export { type Stats, statNames, statsShards } from "./stats/row.ts";
+export { type Stats, statNames, statsKey, statsShards } from "./stats/row.ts";

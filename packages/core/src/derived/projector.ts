@@ -1,137 +1,169 @@
+import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import type { Config } from "../config/config.ts";
-import type { Backends } from "../ports/backends.ts";
+import { isKind } from "../base/errors.ts";
+import { secondMs } from "../base/limits.ts";
+import type { LogRecord } from "../events/record.ts";
 import type { Commit } from "../ports/commits.ts";
-import { type Catalog, listingOf } from "./catalog/catalog.ts";
-import { catalogLimits } from "./catalog/limits.ts";
-import { allSnapshots, type CatalogEntry, type Listing } from "./entry.ts";
+import { rulesVersion } from "../session/rules-version.ts";
+import type { CatalogEntry } from "./entry.ts";
+import type { Follower, Pass, Slice } from "./follower.ts";
+import { createFollowers, type FollowerParts } from "./followers.ts";
 import { Replay, type ReplayParts } from "./snapshots/replay.ts";
-import { StatsTally } from "./stats/follower.ts";
 
-export interface ProjectorParts extends ReplayParts {
-  backends: Backends;
-  config: Config;
-  catalog: Catalog;
-}
-
-/** A long way behind, progress is saved this often, so that a function which times out still gains. */
-const sliceRecordsMax = 100_000;
-
-/** With snapshots off, one is still kept unlisted: without it each projection would replay the session. */
-const unlistedSnapshots = { interval: 1000, max_snapshots: 1 };
-
-export const rotationBytes = (config: Config): number => config.storage.rotation.max_size_mb * 1_000_000;
-
-/** Whether more of the session is in the table than the config allows. */
-export const needsRotation = (config: Config, head: Commit, rolledBytes = 0): boolean =>
-  head.sizeBytes - rolledBytes > rotationBytes(config);
+const replayCacheBytes = 16 * 2 ** 20;
 
 /**
- * Brings what derives from a session (its catalog entry, snapshots, id chunks and statistics) up to its
- * head. It reads only the log, so a stream record is just a hint: late, repeated or lost, it does no harm.
+ * Brings everything that derives from a session up to its head. It reads only the log, so a stream record is just
+ * a hint: late, repeated or lost, it does no harm.
  */
 export class Projector {
-  /** Where each session's last projection ended. Going on from there spares a snapshot's read and a commit's. */
+  /** A digest of the versions of the session model and the followers. An entry made with another is rebuilt. */
+  readonly rules: string;
+  /** Progress is saved this often, so that a function which times out in a long session still gains. */
+  sliceRecordsMax = 100_000;
+  readonly #followers: Follower[];
+  /** Where each session's last projection ended. Going on from there saves reading a snapshot. */
   readonly #replays = new LRUCache<string, Replay>({
-    maxSize: 16 * 2 ** 20,
+    maxSize: replayCacheBytes,
     sizeCalculation: (replay) => replay.memoryBytes,
   });
 
-  constructor(private readonly parts: ProjectorParts) {}
+  constructor(private readonly parts: FollowerParts & ReplayParts) {
+    this.#followers = createFollowers(parts);
+    const versions = [rulesVersion, ...this.#followers.map(({ version }) => version)];
+    this.rules = hash("sha256", versions.join(), "base64url").slice(0, 6);
+  }
 
-  async project(sessionId: string): Promise<void> {
+  /** Whether a session's derived data is missing, was made with other rules, or is partly rebuilt. */
+  needsRebuild({ rules, rebuilding }: CatalogEntry): boolean {
+    return rules !== this.rules || rebuilding === true;
+  }
+
+  /** Follows the session to its head, rebuilding it first if need be. `stop` is asked after each slice. */
+  async project(sessionId: string, stop: () => boolean = () => false): Promise<void> {
     const { reader, catalog } = this.parts;
     const [head, found] = await Promise.all([reader.head(sessionId), catalog.get(sessionId)]);
     if (!head) return;
-    if (head.body.kind === "tombstone") return this.#unlist(head);
-    for (let entry = found; (entry?.projectedSeq ?? 0) < head.last && !entry?.purgedAt; ) {
+    if (head.body.kind === "tombstone") return catalog.markPurged(head);
+    let entry = found?.rules === this.rules ? found : await this.#beginRebuild(sessionId);
+    // If the rules change under it, a function of another release has taken the session over.
+    while (entry?.rules === this.rules && !entry.purgedAt && (entry.projectedSeq ?? 0) < head.last) {
       entry = await this.#advance(head, entry);
+      if (stop()) return;
     }
   }
 
-  async #unlist({ sessionId, writtenAt }: Commit): Promise<void> {
-    const purged = {
-      listing: undefined,
-      snapshots: undefined,
-      restoreSnapshot: undefined,
-      purgedAt: writtenAt,
-      dueAt: writtenAt,
-    };
-    await this.parts.catalog.update(sessionId, ({ purgedAt, listing }) => {
-      const forkOf = listing?.summary.relation === "fork" ? listing.summary.parentId : undefined;
-      return purgedAt ? undefined : { ...purged, forkOf };
+  /** Makes all of a session's derived data again from the log. */
+  async rebuild(sessionId: string): Promise<void> {
+    await this.#invalidate(sessionId);
+    await this.project(sessionId);
+  }
+
+  /** Deletes what the followers keep of a purged session. */
+  async forgetSession(tombstone: Commit): Promise<void> {
+    const { sessionId } = tombstone;
+    this.#replays.delete(sessionId);
+    const entry = (await this.parts.catalog.get(sessionId)) ?? { id: sessionId };
+    for (const follower of this.#followers) await follower.forget(tombstone, entry);
+  }
+
+  /** Deletes every derived copy of one event's content, and derives the session again from what the log then holds. */
+  async forgetEvent(head: Commit, seq: number): Promise<void> {
+    const entry = await this.#invalidate(head.sessionId);
+    if (entry) for (const follower of this.#followers) await follower.forget(head, entry, seq);
+    await this.project(head.sessionId);
+  }
+
+  /** The commit is already stored and its projection will do the same work, so a fault here does not fail the append. */
+  async onCommit(commit: Commit, records: readonly LogRecord[]): Promise<void> {
+    try {
+      for (const follower of this.#followers) await follower.onCommit?.(commit, records);
+    } catch (error) {
+      if (!isKind(error, "unavailable", "overloaded")) throw error;
+      const fields = { sessionId: commit.sessionId, code: error.code };
+      this.parts.backends.telemetry.error("early projection failed", fields);
+    }
+  }
+
+  #invalidate(sessionId: string): Promise<CatalogEntry | undefined> {
+    return this.parts.catalog.update(sessionId, ({ rules }) => (rules ? { rules: undefined } : undefined));
+  }
+
+  /**
+   * Starts a new generation, which shuts out any pass of the old one that is still running. Generations follow the
+   * clock, so that they also rise past those of an entry that was lost.
+   */
+  #beginRebuild(sessionId: string): Promise<CatalogEntry | undefined> {
+    const { catalog, backends } = this.parts;
+    const now = Math.floor(backends.clock.now() / secondMs);
+    return catalog.update(sessionId, ({ rules, purgedAt, generation = 0, projectedSeq }) => {
+      if (rules === this.rules || purgedAt) return undefined;
+      return {
+        rules: this.rules,
+        generation: Math.max(generation + 1, now),
+        rebuilding: true,
+        projectedSeq: projectedSeq === undefined ? undefined : 0,
+      };
     });
   }
 
-  async #advance(head: Commit, entry: CatalogEntry | undefined): Promise<CatalogEntry | undefined> {
-    const { backends, config, reader, snapshots, catalog } = this.parts;
-    const { interval, max_snapshots } = config.storage.snapshots.enabled
-      ? config.storage.snapshots
-      : unlistedSnapshots;
-    const projected = entry?.projectedSeq ?? 0;
-    const target = Math.min(head.last, projected + Math.max(sliceRecordsMax, interval));
-    // Taken now, since the replay goes on to change the summary that a listing from the last slice shares.
-    const lastUpdate = projected > 0 && hasBegun(entry?.listing) ? entry?.listing?.updatedAt : undefined;
+  /** Takes the followers through the next slice, and returns the entry as it then stands. */
+  async #advance(head: Commit, entry: CatalogEntry): Promise<CatalogEntry | undefined> {
+    const { backends, reader } = this.parts;
+    const { projectedSeq: after = 0, generation = 0 } = entry;
+    const through = Math.min(head.last, after + this.sliceRecordsMax);
     const replay = await this.#replayFor(head, entry);
-    const tally = new StatsTally(backends, head);
+    const slice: Slice = { head, entry, after, through, generation, session: replay };
+    const passes = this.#followers.map((follower) =>
+      entry.rebuilding ? follower.rebuild(slice) : follower.follow(slice),
+    );
 
-    // Of the snapshots that are due, only the last is written: they are the largest part of the bill.
-    const due = target - (target % interval);
-    const saved = due > replay.seq ? [due] : [];
-    for await (const records of reader.records(head, { first: replay.seq + 1, last: target })) {
+    for await (const records of reader.records(head, { first: replay.seq + 1, last: through })) {
       for (const record of records) {
         replay.add(record);
-        if (record.seq > projected) tally.add(record);
-        if (record.seq === due) await replay.save(head);
+        if (record.seq <= after) continue;
+        for (const pass of passes) {
+          // Most passes only count, and awaiting each of those would slow a long rebuild.
+          const storing = pass.add?.(record);
+          if (storing) await storing;
+        }
       }
     }
-    const restored = target === head.last && head.lastRestore > Math.max(projected, due);
-    if (restored) await replay.save(head);
-    await tally.flush();
-    if (target === head.last && replay.hash !== head.hash)
-      backends.telemetry.alarm("chain_broken", { sessionId: head.sessionId, seq: target });
+    for (const pass of passes) await pass.store?.();
+    if (through === head.last && replay.hash !== head.hash)
+      backends.telemetry.alarm("chain_broken", { sessionId: head.sessionId, seq: through });
 
-    const listing = listingOf(head, replay.summary, (await replay.state(head)).pendingApprovals.length);
-    const awake = lastUpdate !== undefined && backends.clock.now() - lastUpdate < catalogLimits.awakeMs;
-    if (!awake && hasBegun(listing)) await catalog.scopes.markBusy(head.sessionId, listing);
-    const dropped = new Set<number>();
-    const updated = await catalog.update(head.sessionId, (current) => {
-      if (current.purgedAt) return undefined;
-      const listed = [...new Set([...(current.snapshots ?? []), ...saved])]
-        .sort((a, b) => a - b)
-        .slice(-max_snapshots);
-      const afterRestore = Math.max(current.restoreSnapshot ?? 0, restored ? target : 0);
-      const kept = {
-        snapshots: listed,
-        restoreSnapshot: afterRestore > (listed.at(-1) ?? 0) ? afterRestore : undefined,
-      };
-      const staying = new Set(allSnapshots(kept));
-      for (const seq of [...allSnapshots(current), ...saved]) if (!staying.has(seq)) dropped.add(seq);
-      if ((current.projectedSeq ?? 0) >= target) return kept;
-      const full = needsRotation(config, head, current.rolledBytes);
-      // Before the first projection it is due only in case it never reaches the log.
-      const dueBefore = current.projectedSeq ? current.dueAt : undefined;
-      const dueAt = full ? Math.min(dueBefore ?? head.writtenAt, head.writtenAt) : dueBefore;
-      const newer = (current.listing?.head.seq ?? 0) > head.last;
-      return { ...kept, projectedSeq: target, dueAt, listing: newer ? current.listing : listing };
-    });
-    await Promise.all([...dropped].map((seq) => snapshots.delete(head.sessionId, seq)));
+    const updated = await this.#record(slice, passes);
     this.#replays.set(head.sessionId, replay);
     return updated;
   }
 
-  /** A replay that is no further than the catalog, and is this projection's alone. */
-  async #replayFor(head: Commit, entry: CatalogEntry | undefined): Promise<Replay> {
-    const projected = entry?.projectedSeq ?? 0;
+  /** Writes a slice's progress and the followers' changes to the entry, unless another projection has overtaken it. */
+  async #record({ head, through, generation }: Slice, passes: Pass[]): Promise<CatalogEntry | undefined> {
+    let changed = false;
+    const updated = await this.parts.catalog.update(head.sessionId, (current) => {
+      changed =
+        !current.purgedAt && current.generation === generation && (current.projectedSeq ?? 0) < through;
+      if (!changed) return undefined;
+      const next = { ...current };
+      for (const pass of passes) Object.assign(next, pass.changeEntry?.(next));
+      return {
+        ...next,
+        projectedSeq: through,
+        rebuilding: through < head.last ? next.rebuilding : undefined,
+      };
+    });
+    if (changed) for (const pass of passes) await pass.cleanUp?.();
+    return updated;
+  }
+
+  /** A replay that is no further than the entry, and that no other projection is using. */
+  async #replayFor(head: Commit, entry: CatalogEntry): Promise<Replay> {
+    const { projectedSeq = 0, generation = 0 } = entry;
     const kept = this.#replays.get(head.sessionId);
     this.#replays.delete(head.sessionId);
-    if (kept?.seq === projected) return kept;
-    const from = await this.parts.snapshots.newest(head, (seq) => seq <= projected, allSnapshots(entry));
-    return new Replay(this.parts, head.sessionId, from);
+    if (kept?.seq === projectedSeq && kept.generation === generation) return kept;
+    const from = await this.parts.snapshots.newestState(head, (seq) => seq <= projectedSeq, entry);
+    return new Replay(this.parts, head.sessionId, generation, from);
   }
-}
-
-/** A long fork has no time of creation, and so no place for its cards, until its own records are reached. */
-function hasBegun(listing: Listing | undefined): boolean {
-  return (listing?.summary.createdAt ?? 0) > 0;
 }

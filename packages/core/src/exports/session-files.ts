@@ -1,6 +1,6 @@
 import { newId } from "../base/ids.ts";
 import { stringifyJson } from "../base/json/exact.ts";
-import { stateAt } from "../derived/queries.ts";
+import { stateAt } from "../derived/snapshots/state-at.ts";
 import type { StoredFile } from "../jobs/job.ts";
 import type { Commit } from "../ports/commits.ts";
 import { buildContext, type ContextFormat } from "../render/context/context.ts";

@@ -1,6 +1,6 @@
 import { TrajectoryError } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
-import type { ListPage } from "../derived/queries.ts";
+import type { ListPage } from "../derived/catalog/page.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { ManifestFile } from "../proof/manifest.ts";
 import { doneCount, type TeamExport } from "./export.ts";

@@ -3,7 +3,7 @@ import type { Clock } from "../ports/effects.ts";
 
 const marginMsMax = 2 * minuteMs;
 
-/** The time that a job has. It runs out early enough for the step at hand to finish before the deadline. */
+/** The time that a job has. It runs out early enough for the current step to finish before the deadline. */
 export class Budget {
   readonly #stopAt: number;
 
@@ -30,17 +30,17 @@ export class Budget {
     const shared = (async function* () {
       yield* items;
     })();
-    const lane = async (): Promise<void> => {
+    const worker = async (): Promise<void> => {
       for await (const item of shared) {
         if (this.spent) return;
         await work(item);
       }
     };
-    for (const lanesEnd of await Promise.allSettled(Array.from({ length: atOnce }, lane)))
-      if (lanesEnd.status === "rejected") throw lanesEnd.reason;
+    for (const outcome of await Promise.allSettled(Array.from({ length: atOnce }, worker)))
+      if (outcome.status === "rejected") throw outcome.reason;
   }
 
-  /** A share of what is left, so that one kind of work cannot starve the next. */
+  /** A fraction of the time that is left, so that one kind of work cannot starve the next. */
   portion(fraction: number): Budget {
     const now = this.clock.now();
     return new Budget(this.clock, now + (this.#stopAt - now) * fraction);

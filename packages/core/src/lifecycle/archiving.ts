@@ -3,8 +3,7 @@ import { sortable } from "../derived/entry.ts";
 import type { Budget } from "../jobs/budget.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
-import { lifecycleLimits } from "./limits.ts";
-import { maintainSession } from "./maintenance.ts";
+import { maintainSession, movesAtOnce } from "./maintenance.ts";
 import { archive } from "./write-segments.ts";
 
 export interface Archived {
@@ -30,8 +29,8 @@ export async function idleCutoff({
 }
 
 /**
- * Archives the active sessions whose last append was at or before `cutoff`, the longest idle first. One that another
- * run began and did not finish may have killed it, so those come last, one at a time, and take turns to be first.
+ * Archives the active sessions whose last append was at or before `cutoff`, the longest idle first. A session that an
+ * earlier run began and did not finish may have crashed that run. Those go last, one at a time, least recently tried first.
  */
 export async function archiveIdle(runtime: Runtime, cutoff: number, budget: Budget): Promise<Archived> {
   const { catalog, backends } = runtime;
@@ -49,7 +48,7 @@ export async function archiveIdle(runtime: Runtime, cutoff: number, budget: Budg
   };
 
   const idle = catalog.sorted("updated", { before: sortable(Math.max(0, cutoff + 1)) }, ["active"]);
-  await budget.forEach(idle, lifecycleLimits.movesAtOnce, ({ entry }) => visit(entry.id, false));
+  await budget.forEach(idle, movesAtOnce, ({ entry }) => visit(entry.id, false));
   unfinished.sort((a, b) => a.triedAt - b.triedAt);
   await budget.forEach(unfinished, 1, ({ id }) => visit(id, true));
   return { ...outcome, complete: !budget.spent };
@@ -73,7 +72,7 @@ async function noteTry(
 async function archiveIfIdle(runtime: Runtime, id: string, cutoff: number, budget: Budget): Promise<boolean> {
   await runtime.projector.project(id);
   const head = await runtime.log.open(id);
-  // The index only says where to look.
+  // The index may lag, so the log's head decides whether the session is idle.
   if (head.writtenAt > cutoff) {
     await runtime.catalog.update(id, () => ({ triedAt: undefined }));
     return false;

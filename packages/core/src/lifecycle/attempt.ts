@@ -1,13 +1,12 @@
 import { errorFields, isKind } from "../base/errors.ts";
-import { limits } from "../base/limits.ts";
+import { hourMs, limits } from "../base/limits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { isTombstone } from "./erase.ts";
-import { lifecycleLimits } from "./limits.ts";
 import { SegmentMoved } from "./read-back.ts";
 
 /**
- * Runs one session's share of a job, and returns whether that went well. If not, it raises the alarm and
- * puts the session off, so that one bad session holds up no other.
+ * Runs a job's work on one session, and returns whether it succeeded. If not, it raises the alarm and makes the
+ * session due later, so that one bad session holds up no other.
  */
 export async function attempt(
   runtime: Pick<Runtime, "backends" | "catalog" | "log">,
@@ -22,7 +21,7 @@ export async function attempt(
     });
     return true;
   } catch (error) {
-    // It was purged meanwhile, which also explains a segment that is not there. The purge has made it due.
+    // A purge during the work explains missing records, and has itself made the session due.
     if (isKind(error, "gone", "corrupt") && isTombstone(await runtime.log.head(sessionId))) return true;
     backends.telemetry.alarm(isKind(error, "corrupt") ? "chain_broken" : "job_failed", {
       job: "lifecycle",
@@ -30,8 +29,7 @@ export async function attempt(
       ...errorFields(error),
     });
     const dueAt =
-      backends.clock.now() +
-      (isKind(error, "unavailable", "overloaded") ? limits.lifecycleEveryMs : lifecycleLimits.putOffMs);
+      backends.clock.now() + (isKind(error, "unavailable", "overloaded") ? limits.lifecycleEveryMs : hourMs);
     await catalog.update(sessionId, () => ({ dueAt }));
     return false;
   }

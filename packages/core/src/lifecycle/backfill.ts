@@ -4,14 +4,16 @@ import {
   backfillKey,
   backfillProgress,
 } from "../derived/catalog/backfill-progress.ts";
-import { type CatalogEntry, tablePartition, tableShards } from "../derived/entry.ts";
-import { type StatsRow, statsIndexes, statsPartition, statsShards } from "../derived/stats/row.ts";
+import { isQuiet } from "../derived/catalog/scope-index.ts";
+import { entryFormat, tablePartition, tableShards } from "../derived/entry.ts";
+import { statsRowFormat } from "../derived/stats/formats.ts";
+import { statsIndexes, statsPartition, statsShards } from "../derived/stats/row.ts";
 import type { Budget } from "../jobs/budget.ts";
 import type { Row } from "../ports/rows.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { lifecycleLimits } from "./limits.ts";
-import { isQuiet } from "./quiet-sessions.ts";
+import { checksAtOnce } from "./repair.ts";
 
+const pageRows = 500;
 const statsPartitions = statsShards.map(statsPartition);
 const partitions = [
   ...Array.from({ length: tableShards }, (_, shard) => tablePartition(shard)),
@@ -19,7 +21,7 @@ const partitions = [
 ];
 
 /**
- * Gives cards to the sessions that have none, and has every row of the statistics rolled up. It is needed once
+ * Adds every session to the scope index, and queues every row of the statistics for its roll-up. It is needed once
  * in the life of a catalog. Returns false if its time ran out first.
  */
 export async function backfill(
@@ -33,14 +35,14 @@ export async function backfill(
     progress.update(backfillKey, (current) => (current?.done ? undefined : reached));
 
   const startedAt = backends.clock.now();
-  const giveCards = async (row: Row): Promise<void> => {
-    const { id, listing, projectedSeq } = JSON.parse(row.body) as CatalogEntry;
+  const addToScopes = async (row: Row): Promise<void> => {
+    const { id, listing, projectedSeq } = entryFormat.parse(row.body);
     if (!listing) return;
     const settled = projectedSeq === listing.head.seq && isQuiet(listing, startedAt);
     await (settled ? catalog.scopes.markQuiet(id, listing) : catalog.scopes.markBusy(id, listing));
   };
   const markWaiting = async (row: Row): Promise<void> => {
-    const indexes = statsIndexes(row, JSON.parse(row.body) as StatsRow);
+    const indexes = statsIndexes(row, statsRowFormat.parse(row.body));
     // If the row has changed meanwhile, its writer has marked it.
     if (indexes && !row.indexes) await backends.catalog.put({ ...row, version: row.version + 1, indexes });
   };
@@ -55,10 +57,10 @@ export async function backfill(
       const page = await backends.catalog.query({
         partition,
         after,
-        limit: lifecycleLimits.backfillPageRows,
+        limit: pageRows,
       });
-      await pMap(page.rows, statsPartitions.includes(partition) ? markWaiting : giveCards, {
-        concurrency: lifecycleLimits.checksAtOnce,
+      await pMap(page.rows, statsPartitions.includes(partition) ? markWaiting : addToScopes, {
+        concurrency: checksAtOnce,
       });
       after = page.more ? page.rows.at(-1)?.sort : undefined;
       if (after) await save({ partition, after });

@@ -1,5 +1,5 @@
+import type { ListPage } from "../derived/catalog/page.ts";
 import { type SessionInfo, sessionInfo } from "../derived/catalog/session.ts";
-import type { ListPage } from "../derived/queries.ts";
 import { trailId } from "../events/event.ts";
 import { Budget } from "../jobs/budget.ts";
 import type { JobContext } from "../jobs/job.ts";
@@ -41,7 +41,7 @@ export async function planClean(
 
 async function forksOf(runtime: Pick<Runtime, "catalog">, sessionId: string): Promise<string[]> {
   const forks: string[] = [];
-  // A fork that was itself purged holds nothing, but its own forks still do.
+  // A purged fork holds no records, but its own forks still hold their copies.
   for await (const { id, listing } of runtime.catalog.forks(sessionId))
     forks.push(...(listing ? [id] : []), ...(await forksOf(runtime, id)));
   return forks;
@@ -82,7 +82,7 @@ export async function clean(
     else if (head) ready.push(head);
     if (head && !reason && !(await isSealed(head))) unsealed.push(id);
   }
-  // Sealing comes before the mark, so that a session which cannot be sealed is left free to be held.
+  // Seal before marking a session as being purged. A mark blocks holds, so one that cannot be sealed must not get it.
   await seal(unsealed);
 
   for (const head of ready) {

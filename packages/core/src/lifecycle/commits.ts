@@ -21,5 +21,5 @@ export async function* commitPages(
   }
 }
 
-/** Until then a writer may still remember the head before it, and would put into the gap. */
+/** When a commit may be deleted. Before then a writer may still remember the head before it, and would put into the gap. */
 export const deletableAt = (commit: Commit): number => commit.writtenAt + limits.trimDelayMs;

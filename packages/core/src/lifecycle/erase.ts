@@ -38,7 +38,7 @@ export async function erase(
   }
   await backends.exports.erase(downloadsFolder(sessionId));
   await purgeFromExports(runtime, tombstone);
-  await runtime.catalog.scopes.remove(sessionId, tombstone.access);
+  await runtime.projector.forgetSession(tombstone);
 
   for await (const page of commitPages(backends, sessionId, last)) {
     const ready = page.filter((commit) => deletableAt(commit) <= startedAt);
@@ -51,7 +51,7 @@ export async function erase(
   return startedAt < deletableAt(tombstone) ? deletableAt(tombstone) : undefined;
 }
 
-/** Its object is in the session's folder, unless that moved with the config before anything noted where. */
+/** A commit's object was erased with the session's folder, unless `storage.base_path` changed before a job recorded it. */
 async function eraseCommit(
   { backends, layout }: Pick<Runtime, "backends" | "layout">,
   commit: Commit,

@@ -1,4 +1,5 @@
-import { needsRotation } from "../derived/projector.ts";
+import { minuteMs } from "../base/limits.ts";
+import { needsRotation } from "../derived/catalog/follower.ts";
 import type { Budget } from "../jobs/budget.ts";
 import { corruptLog } from "../log/errors.ts";
 import type { Segment } from "../log/segments.ts";
@@ -6,29 +7,32 @@ import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
 import { erase, isTombstone } from "./erase.ts";
-import { lifecycleLimits } from "./limits.ts";
 import { finishPurge } from "./purge.ts";
 import { removeUnusedReservation } from "./sweep.ts";
 import { trim } from "./trim.ts";
 import { rotate } from "./write-segments.ts";
 
-/** Tends the sessions that are due, the earliest first. */
+/** Sessions that are maintained or archived at once. One alone would mostly wait for storage. */
+export const movesAtOnce = 8;
+/** How long a session is postponed while it is worked on: past the next run, and by a random amount more. */
+const postponeMsMin = 45 * minuteMs;
+const postponeJitterMs = 40 * minuteMs;
+
+/** Maintains the sessions that are due, the earliest first. */
 export async function maintainDueSessions(
   runtime: Runtime,
   budget: Budget,
-): Promise<{ tended: number; failed: string[]; complete: boolean }> {
+): Promise<{ maintained: number; failed: string[]; complete: boolean }> {
   const { catalog, backends } = runtime;
   const { clock, random } = backends;
-  const tended = new Set<string>();
+  const maintained = new Set<string>();
   const failed: string[] = [];
   const visit = async (id: string): Promise<void> => {
-    if (tended.has(id)) return;
-    tended.add(id);
-    // Should it kill the function, the next run does without it. The spread parts it from those that died with it.
-    const later =
-      clock.now() +
-      lifecycleLimits.suspectMsMin +
-      Math.floor(random.fraction() * lifecycleLimits.suspectSpreadMs);
+    if (maintained.has(id)) return;
+    maintained.add(id);
+    // Postponing comes first, so that a session which crashes the function cannot block the next run too. The jitter
+    // separates it from the sessions that were being worked on at the time.
+    const later = clock.now() + postponeMsMin + Math.floor(random.fraction() * postponeJitterMs);
     const work = async (): Promise<void> => {
       await catalog.update(id, ({ dueAt, listing, purgedAt }) =>
         dueAt !== undefined && (listing || purgedAt) ? { dueAt: later } : undefined,
@@ -37,12 +41,12 @@ export async function maintainDueSessions(
     };
     if (!(await attempt(runtime, id, work))) failed.push(id);
   };
-  await budget.forEach(catalog.due(clock.now()), lifecycleLimits.movesAtOnce, visit);
-  return { tended: tended.size, failed, complete: !budget.spent };
+  await budget.forEach(catalog.due(clock.now()), movesAtOnce, visit);
+  return { maintained: maintained.size, failed, complete: !budget.spent };
 }
 
 /**
- * Does whatever one session's storage is due for, and notes when it next is. Any step may be repeated.
+ * Rotates, trims or erases one session's storage as needed, and notes when it is next due. Any step may be repeated.
  * A caller that has just listed its segments passes them, since a listing costs as much as two uploads.
  */
 export async function maintainSession(
@@ -67,14 +71,14 @@ export async function maintainSession(
     );
     return;
   }
-  const dueAt = await rollAndTrim(runtime, head, entry?.rolledBytes ?? 0, budget, listed);
-  // If someone else has set a time meanwhile, they have found more work.
+  const dueAt = await rotateAndTrim(runtime, head, entry?.rolledBytes ?? 0, budget, listed);
+  // A due time that changed meanwhile was set by a function that found more work, so it stays.
   await catalog.update(sessionId, (current) =>
     current.dueAt === entry?.dueAt && !current.purgedAt ? { dueAt } : undefined,
   );
 }
 
-async function rollAndTrim(
+async function rotateAndTrim(
   runtime: Runtime,
   head: Commit,
   rolledBytes: number,

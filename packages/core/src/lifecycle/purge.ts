@@ -1,3 +1,4 @@
+import { isKind } from "../base/errors.ts";
 import { dayMs, limits } from "../base/limits.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -47,9 +48,12 @@ export async function purge(
 ): Promise<SpareReason | undefined> {
   const { backends, catalog, projector } = runtime;
   const { sessionId, last: seq } = head;
-  // The statistics go on counting it, and this is their last chance to read it.
-  await projector.project(sessionId);
-  // Should this run die after the mark, the lifecycle job finishes it.
+  // The statistics keep a purged session's counts, so they must be up to date before its records go. Damaged records
+  // cannot be counted again, which is no reason to keep them.
+  await projector.project(sessionId).catch((error: unknown) => {
+    if (!isKind(error, "corrupt")) throw error;
+  });
+  // The session is made due, so that the lifecycle job finishes the purge if this run dies after marking it.
   const dueAt = backends.clock.now() + limits.jobMsMax;
   await catalog.update(sessionId, (entry) => ({ dueAt: Math.min(entry.dueAt ?? dueAt, dueAt) }));
   const control = await controlsIn(backends).update(controlKey(sessionId), (current) =>
@@ -59,7 +63,7 @@ export async function purge(
   return (await finishPurge(runtime, sessionId)) ? undefined : "changed";
 }
 
-/** Puts the tombstone that a mark calls for. An append that takes its slot first cancels the purge. */
+/** Puts the tombstone of a session that is marked as being purged. An append that takes its slot first cancels the purge. */
 export async function finishPurge(
   { backends, log, committer }: Pick<Runtime, "backends" | "committer" | "log">,
   sessionId: string,

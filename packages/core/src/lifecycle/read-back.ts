@@ -7,7 +7,7 @@ import { corruptLog } from "../log/errors.ts";
 import type { PackReader } from "../log/pack-reader.ts";
 import { type Segment, segmentAt } from "../log/segments.ts";
 
-/** How far segments reach from the first record with no gap. */
+/** The last seq up to which these segments hold all of a session's records. */
 export function coveredThrough(segments: readonly Segment[]): number {
   let reach = 0;
   for (const { first, last } of segments.toSorted((a, b) => a.first - b.first)) {
@@ -32,7 +32,7 @@ export class SegmentMoved extends TrajectoryError {
  */
 export class ReadBack {
   #at: Head;
-  /** What is left of the block at hand, the next record last. */
+  /** The unread records of the current block, in reverse order. */
   #ahead: LogRecord[] = [];
   #blocks: AsyncIterator<Block> | undefined;
 

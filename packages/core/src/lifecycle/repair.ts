@@ -1,16 +1,27 @@
+import { minuteMs, secondMs } from "../base/limits.ts";
 import type { EntryAtCursor } from "../derived/catalog/catalog.ts";
+import { needsRotation } from "../derived/catalog/follower.ts";
 import type { CatalogEntry } from "../derived/entry.ts";
-import { needsRotation } from "../derived/projector.ts";
 import type { Budget } from "../jobs/budget.ts";
 import { corruptLog } from "../log/errors.ts";
-import { Documents } from "../ports/documents.ts";
+import { Documents, versioned } from "../ports/documents.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
 import { isTombstone } from "./erase.ts";
-import { lifecycleLimits } from "./limits.ts";
 import { needsSweep, sweep } from "./sweep.ts";
 
-const cursorKey = { partition: "storage", sort: "repair" };
+export type RepairParts = Pick<
+  Runtime,
+  "backends" | "catalog" | "config" | "layout" | "log" | "projector" | "segments"
+>;
+
+/** Catalog entries that repair compares with the log in one page. An idle team pays for one page a run. */
+export const repairPageEntries = 500;
+/** Sessions that are compared with the log at once. */
+export const checksAtOnce = 16;
+
+const progressKey = { partition: "storage", sort: "repair" };
+const format = versioned<{ after?: string }>("Repair's progress", 1);
 
 interface Repaired {
   checked: number;
@@ -19,33 +30,40 @@ interface Repaired {
 }
 
 /**
- * Compares the catalog with the log, from where the last run stopped. This is what makes up for a stream record
- * that never came. It takes one slice, and more while it has time and either `checksMin` is not reached or the
- * last slice showed that records are being lost.
+ * Compares the catalog with the log, from where the last run stopped, which makes up for stream records that never
+ * came. It checks one page, and goes on while it has time and either `checksMin` is not reached or the last page
+ * showed that stream records are being lost.
  */
-export async function repair(runtime: Runtime, budget: Budget, checksMin: number): Promise<Repaired> {
+export async function repair(
+  runtime: RepairParts,
+  budget: Budget,
+  checksMin: number,
+  pageEntries = repairPageEntries,
+): Promise<Repaired> {
   const total: Repaired = { checked: 0, failed: [] };
   for (;;) {
-    const { checked, failed, lost } = await repairSlice(runtime, budget);
+    const { checked, failed, lost } = await repairPage(runtime, budget, pageEntries);
     total.checked += checked;
     total.failed.push(...failed);
-    if (checked < lifecycleLimits.repairSessionsMax || budget.spent || (total.checked >= checksMin && !lost))
-      return total;
+    if (checked < pageEntries || budget.spent || (total.checked >= checksMin && !lost)) return total;
   }
 }
 
-async function repairSlice(runtime: Runtime, budget: Budget): Promise<Repaired & { lost: boolean }> {
+async function repairPage(
+  runtime: RepairParts,
+  budget: Budget,
+  pageEntries: number,
+): Promise<Repaired & { lost: boolean }> {
   const { backends, catalog } = runtime;
-  const progress = new Documents<{ after?: string }>({ ...backends, store: backends.control });
-  const { after } = (await progress.get(cursorKey)) ?? {};
-  const slice: EntryAtCursor[] = [];
-  for await (const placed of catalog.walk(after))
-    if (slice.push(placed) === lifecycleLimits.repairSessionsMax) break;
+  const progress = new Documents({ ...backends, store: backends.control, format });
+  const { after } = (await progress.get(progressKey)) ?? {};
+  const page: EntryAtCursor[] = [];
+  for await (const found of catalog.walk(after)) if (page.push(found) === pageEntries) break;
 
   const moveTo = (cursor: string | undefined): Promise<unknown> =>
-    progress.update(cursorKey, () => ({ after: cursor }));
-  // First, so that a session which kills the function is not where every later run starts.
-  await moveTo(slice.length < lifecycleLimits.repairSessionsMax ? undefined : slice.at(-1)?.cursor);
+    progress.update(progressKey, () => ({ after: cursor }));
+  // Save the progress before the work, so that a session which crashes the function is not where every run starts.
+  await moveTo(page.length < pageEntries ? undefined : page.at(-1)?.cursor);
 
   const failed: string[] = [];
   let checked = 0;
@@ -57,19 +75,26 @@ async function repairSlice(runtime: Runtime, budget: Budget): Promise<Repaired &
     };
     if (!(await attempt(runtime, entry.id, mend))) failed.push(entry.id);
   };
-  await budget.forEach(slice, lifecycleLimits.checksAtOnce, check);
-  if (checked < slice.length) await moveTo(slice[checked - 1]?.cursor ?? after);
+  await budget.forEach(page, checksAtOnce, check);
+  if (checked < page.length) await moveTo(page[checked - 1]?.cursor ?? after);
   return { checked, failed, lost };
 }
 
-/** How an entry stood: at the log's head, just behind it, behind for want of a stream record, or of no live session. */
+/**
+ * How an entry stood: at the log's head (`current`), waiting for the stream (`behind`), behind for longer than the
+ * stream takes (`lost`), or without a live session (`gone`).
+ */
 type Finding = "current" | "behind" | "lost" | "gone";
 
-export async function repairEntry(runtime: Runtime, entry: CatalogEntry, budget: Budget): Promise<Finding> {
-  const { backends, catalog, log, projector } = runtime;
+export async function repairEntry(
+  runtime: RepairParts,
+  entry: CatalogEntry,
+  budget: Budget,
+): Promise<Finding> {
+  const { backends, log, projector } = runtime;
   const { id, listing } = entry;
   const head = await log.head(id);
-  // The entry was read first, so an honest log cannot be behind it.
+  // The entry was read before the head, so an intact log cannot be behind it.
   const headSeq = head?.last ?? 0;
   if (
     listing &&
@@ -82,25 +107,43 @@ export async function repairEntry(runtime: Runtime, entry: CatalogEntry, budget:
     );
   }
   const now = backends.clock.now();
-  const makeDue = (): Promise<unknown> =>
-    catalog.update(id, ({ dueAt }) => (dueAt === undefined ? { dueAt: now } : undefined));
   if (!head || isTombstone(head)) {
     if (head && !entry.purgedAt) await projector.project(id);
-    if (!entry.erased && entry.dueAt === undefined) await makeDue();
+    if (!entry.erased && entry.dueAt === undefined) await makeDue(runtime, id);
     return "gone";
   }
-  if ((entry.projectedSeq ?? 0) < head.last) {
-    // Tending puts off a session that kills the function. From here it would kill every run.
-    if (entry.triedAt !== undefined) await makeDue();
-    else {
-      await catalog.update(id, () => ({ triedAt: now }));
-      await projector.project(id);
-      await catalog.update(id, () => ({ triedAt: undefined }));
-    }
-    return now - head.writtenAt > lifecycleLimits.streamLagMsMax ? "lost" : "behind";
+  if ((entry.projectedSeq ?? 0) < head.last || projector.needsRebuild(entry)) {
+    await catchUp(runtime, entry, budget);
+    const streamLagMsMax = (backends.catalogLagSeconds ?? 0) * secondMs + minuteMs;
+    return now - head.writtenAt > streamLagMsMax ? "lost" : "behind";
   }
   // The limit may have been lowered since the session last grew.
-  if (needsRotation(runtime.config, head, entry.rolledBytes)) await makeDue();
+  if (needsRotation(runtime.config, head, entry.rolledBytes)) await makeDue(runtime, id);
   if (needsSweep(entry, head, now)) await sweep(runtime, head, entry, budget);
   return "current";
+}
+
+/**
+ * Projects a session for as long as the budget lasts. One that an earlier run began and did not finish may have
+ * crashed that run, so it is left to maintenance, which postpones a session before working on it.
+ */
+export async function catchUp(
+  runtime: Pick<Runtime, "backends" | "catalog" | "projector">,
+  { id, triedAt }: CatalogEntry,
+  budget: Budget,
+): Promise<void> {
+  const { backends, catalog, projector } = runtime;
+  if (triedAt !== undefined) return makeDue(runtime, id);
+  await catalog.update(id, () => ({ triedAt: backends.clock.now() }));
+  await projector.project(id, () => budget.spent);
+  await catalog.update(id, () => ({ triedAt: undefined }));
+}
+
+async function makeDue(
+  { backends, catalog }: Pick<Runtime, "backends" | "catalog">,
+  id: string,
+): Promise<void> {
+  await catalog.update(id, ({ dueAt }) =>
+    dueAt === undefined ? { dueAt: backends.clock.now() } : undefined,
+  );
 }

@@ -11,8 +11,8 @@ export interface PlannedSegment extends SeqRange {
 }
 
 /**
- * Cuts the records after `after` into segments of at most `bytesMax` (or one record, if that is more).
- * A segment is named only once its records have led to a stored hash, so damage is never copied.
+ * Divides the records after `after` into segments of at most `bytesMax` (or one record, if that is more).
+ * A segment is yielded only once its records have led to a stored hash, so damage is never copied.
  */
 export async function* planSegments(
   reader: LogReader,

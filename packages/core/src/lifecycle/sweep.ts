@@ -8,10 +8,10 @@ import type { ObjectInfo } from "../ports/objects.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { coveredThrough } from "./read-back.ts";
 
-/** By then every request that could still commit an object has ended. */
+/** This long after a session's last append, every request that could still commit an object has ended. */
 const settledMs = limits.trimDelayMs + limits.jobMsMax;
 
-/** A listing costs as much as a write, so a session is swept once it has gone quiet, and otherwise seldom. */
+/** Listing objects costs as much as an upload, so a session is swept once it has gone quiet, and otherwise seldom. */
 export function needsSweep(entry: CatalogEntry, head: Commit, now: number): boolean {
   const sweptAt = entry.sweptAt ?? entry.listing?.summary.createdAt ?? 0;
   const quietAt = head.writtenAt + settledMs;
@@ -63,7 +63,7 @@ async function isUnreferenced(
   return later === undefined || coveredThrough(await segments.list(sessionId)) >= later.first - 1;
 }
 
-/** Removes what a first append left if it never reached the log. */
+/** Removes the catalog entry and the objects of a first append that never reached the log. */
 export async function removeUnusedReservation(
   { backends, layout, catalog, log }: Pick<Runtime, "backends" | "catalog" | "layout" | "log">,
   sessionId: string,

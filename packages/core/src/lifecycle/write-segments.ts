@@ -1,5 +1,5 @@
 import { limits } from "../base/limits.ts";
-import { rotationBytes } from "../derived/projector.ts";
+import { rotationBytes } from "../derived/catalog/follower.ts";
 import type { Head } from "../events/event.ts";
 import type { Budget } from "../jobs/budget.ts";
 import { encodePack } from "../log/pack.ts";
@@ -51,7 +51,7 @@ export async function rotate(
 
 /** Copies all of a session into the archive, and reads the copy back. Returns its segments, unless time ran out first. */
 export async function archive(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "backends" | "catalog" | "config" | "layout" | "log" | "packs" | "segments">,
   head: Commit,
   budget: Budget,
 ): Promise<Segment[] | undefined> {
@@ -62,7 +62,7 @@ export async function archive(
     await writeSegment(runtime, head, planned, true);
     if (budget.spent && planned.last < head.last) return undefined;
   }
-  // From the last segment that an earlier run left, which may have been killed before it read that back.
+  // Start at the last segment that an earlier run wrote, since that run may have been killed before reading it back.
   const listed = await segments.list(sessionId);
   const written = inArchive(listed);
   const from = (segmentAt(written, Math.min(reach, head.last))?.first ?? 1) - 1;
@@ -73,7 +73,7 @@ export async function archive(
     archivedSeq: Math.max(entry.archivedSeq ?? 0, head.last),
     rolledBytes: Math.max(entry.rolledBytes ?? 0, head.sizeBytes),
     triedAt: undefined,
-    // Should this run die, the next one trims.
+    // The session is made due, so that the next run trims it if this one dies.
     dueAt: Math.min(entry.dueAt ?? now, now),
   }));
   return listed;

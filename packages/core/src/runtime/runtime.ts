@@ -2,7 +2,6 @@ import { Keys } from "../access/keys.ts";
 import { Trail } from "../access/trail.ts";
 import type { Config } from "../config/config.ts";
 import { Catalog } from "../derived/catalog/catalog.ts";
-import { allSnapshots } from "../derived/entry.ts";
 import { Projector } from "../derived/projector.ts";
 import { Snapshots } from "../derived/snapshots/snapshots.ts";
 import { Jobs } from "../jobs/jobs.ts";
@@ -42,19 +41,20 @@ export function createRuntime(backends: Backends, config: Config): Runtime {
   const packs = new PackReader(backends.data);
   const segments = new Segments(backends, layout);
   const reader = new LogReader(backends.commits, packs, segments);
-  const snapshots = new Snapshots(backends.data, layout, async (id) => allSnapshots(await catalog.get(id)));
+  const snapshots = new Snapshots(backends.data, layout, (id) => catalog.get(id));
   const chunks = new IdChunks(backends.data, layout, reader);
   const indexes = new SessionIndexes(reader, snapshots, chunks);
   const committer = new Committer(backends, layout);
+  const projector = new Projector({ backends, config, reader, snapshots, chunks, catalog });
   const log = new Log({
     backends,
     reader,
     indexes,
     committer,
     catalog,
+    onCommit: (commit, records) => projector.onCommit(commit, records),
     redact: createRedactor(config.redaction),
   });
-  const projector = new Projector({ backends, config, reader, snapshots, chunks, catalog });
   const trail = new Trail(log);
   const keys = new Keys(backends, trail);
   return {

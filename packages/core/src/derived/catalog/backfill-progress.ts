@@ -1,7 +1,7 @@
 import type { Backends } from "../../ports/backends.ts";
-import { Documents } from "../../ports/documents.ts";
+import { Documents, versioned } from "../../ports/documents.ts";
 
-/** How far the lifecycle job has got with rows that were written before there were cards and roll-ups. */
+/** How far the lifecycle job has got with rows that were written before there was a scope index or roll-ups. */
 export interface BackfillProgress {
   partition?: string;
   after?: string;
@@ -10,10 +10,12 @@ export interface BackfillProgress {
 
 export const backfillKey = { partition: "backfill", sort: "progress" };
 
-export const backfillProgress = (backends: Backends): Documents<BackfillProgress> =>
-  new Documents({ ...backends, store: backends.catalog });
+const format = versioned<BackfillProgress>("The backfill's progress", 1);
 
-/** Until then cards and roll-ups may leave sessions out, so lists and statistics do without them. */
+export const backfillProgress = (backends: Backends): Documents<BackfillProgress> =>
+  new Documents({ ...backends, store: backends.catalog, format });
+
+/** Until the backfill is done, the scope index and the roll-ups may leave sessions out, so they are not used. */
 export async function isBackfilled(backends: Backends): Promise<boolean> {
   return (await backfillProgress(backends).get(backfillKey))?.done === true;
 }

@@ -8,6 +8,7 @@ import { countersOf } from "../../session/counters.ts";
 import type { Summary } from "../../session/summary.ts";
 import {
   type CatalogEntry,
+  entryFormat,
   entryKey,
   everyIndexShard,
   indexesOf,
@@ -20,11 +21,10 @@ import {
   tablePartition,
   tableShards,
 } from "../entry.ts";
-import { catalogLimits } from "./limits.ts";
-import { type IndexQuery, mergedRows, sortKeyIn } from "./merge.ts";
+import { type IndexQuery, mergedRows, pageRows, sortKeyIn } from "./merge.ts";
 import { ScopeIndex } from "./scope-index.ts";
 
-/** An entry, and the cursor that goes on after it. */
+/** An entry, and the cursor from which a list continues after it. */
 export interface EntryAtCursor {
   entry: CatalogEntry;
   cursor: string;
@@ -57,6 +57,7 @@ export class Catalog {
     this.#entries = new Documents({
       ...backends,
       store: backends.catalog,
+      format: entryFormat,
       place: (entry) => ({ indexes: indexesOf(entry) }),
     });
   }
@@ -102,6 +103,21 @@ export class Catalog {
     }
   }
 
+  /** Takes a purged session out of the lists, and makes it due so that the lifecycle job erases its content. */
+  async markPurged({ sessionId, writtenAt }: Commit): Promise<void> {
+    await this.update(sessionId, ({ purgedAt, listing }) => {
+      if (purgedAt) return undefined;
+      return {
+        listing: undefined,
+        snapshots: undefined,
+        restoreSnapshot: undefined,
+        purgedAt: writtenAt,
+        dueAt: writtenAt,
+        forkOf: listing?.summary.relation === "fork" ? listing.summary.parentId : undefined,
+      };
+    });
+  }
+
   /** Notes that the ledger covers the session up to `seq`, and its purge if `purge` is set. */
   async markSealed(id: string, sealed: { seq: number; purge?: boolean }): Promise<void> {
     await this.update(id, (entry) => ({
@@ -136,21 +152,21 @@ export class Catalog {
     return this.#listed([parentId], "parent", order);
   }
 
-  /** The real forks of a session, purged ones included. */
+  /** The forks that the server made of a session, purged ones included. */
   async *forks(parentId: string): AsyncGenerator<CatalogEntry> {
     for await (const row of this.#merged([parentId], "parent", {})) {
-      const entry = JSON.parse(row.body) as CatalogEntry;
+      const entry = entryFormat.parse(row.body);
       if (entry.forkOf || entry.listing?.summary.relation === "fork") yield entry;
     }
   }
 
-  /** The sessions with a pending approval, by time of update. */
+  /** The sessions that may have a waiting request, by time of update. */
   waiting(order: Order = {}): AsyncGenerator<Listed> {
     return this.#listed(everyIndexShard.map(String), "waiting", order);
   }
 
   /** Every entry, read consistently from the table itself. `after` is a `cursor` from an earlier walk. */
-  async *walk(after = "0/", pageSize: number = catalogLimits.pageRows): AsyncGenerator<EntryAtCursor> {
+  async *walk(after = "0/", pageSize: number = pageRows): AsyncGenerator<EntryAtCursor> {
     const [firstShard, afterId] = after.split("/");
     for (let shard = Number(firstShard); shard < tableShards; shard++) {
       const from = (shard === Number(firstShard) && afterId) || undefined;
@@ -159,14 +175,14 @@ export class Catalog {
         after: from,
         limit: pageSize,
       })) {
-        yield { entry: JSON.parse(row.body) as CatalogEntry, cursor: `${shard}/${row.sort}` };
+        yield { entry: entryFormat.parse(row.body), cursor: `${shard}/${row.sort}` };
       }
     }
   }
 
   async *#listed(partitions: string[], index: IndexQuery["index"], order: Order): AsyncGenerator<Listed> {
     for await (const row of this.#merged(partitions, index, order)) {
-      const { listing, ...entry } = JSON.parse(row.body) as CatalogEntry;
+      const { listing, ...entry } = entryFormat.parse(row.body);
       if (listing) yield { entry: { ...entry, listing }, cursor: sortKeyIn(row, index) };
     }
   }
@@ -174,7 +190,7 @@ export class Catalog {
   #merged(
     partitions: string[],
     index: IndexQuery["index"],
-    { pageSize = catalogLimits.pageRows, ...order }: Order,
+    { pageSize = pageRows, ...order }: Order,
   ): AsyncGenerator<Row> {
     return mergedRows(this.backends.catalog, partitions, { ...order, index, limit: pageSize });
   }

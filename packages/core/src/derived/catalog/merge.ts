@@ -3,6 +3,9 @@ import type { IndexName, Row, RowQuery, RowStore } from "../../ports/rows.ts";
 
 export type IndexQuery = Omit<RowQuery, "partition"> & { index: IndexName };
 
+/** Rows of the catalog that one query asks for. */
+export const pageRows = 100;
+
 export const sortKeyIn = (row: Row, index: IndexName): string => row.indexes?.[index]?.sort ?? "";
 
 /** Merges sources that are each in order. Each is read only as far as needed. */
@@ -11,7 +14,7 @@ export async function* merged<T>(
   comesFirst: (a: T, b: T) => boolean,
 ): AsyncGenerator<T> {
   const firstReads = sources.map(async (source): Promise<T | undefined> => (await source.next()).value);
-  // A fault waits for the other reads, or Lambda would freeze them and run them in a later invocation.
+  // Let every read end before throwing, or Lambda would freeze the others and resume them in a later invocation.
   await Promise.allSettled(firstReads);
   const fronts: (T | undefined)[] = await Promise.all(firstReads);
   for (;;) {

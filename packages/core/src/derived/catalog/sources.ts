@@ -1,23 +1,18 @@
 import pMap from "p-map";
 import { type Caller, defaultProject } from "../../auth/caller.ts";
 import { auditingRoles, inProject } from "../../auth/permissions.ts";
-import type { Log } from "../../log/log.ts";
-import type { Backends } from "../../ports/backends.ts";
 import { type SortOrder, type Status, sortKeyOf } from "../entry.ts";
-import type { Snapshots } from "../snapshots/snapshots.ts";
 import { isBackfilled } from "./backfill-progress.ts";
 import type { Catalog, Listed } from "./catalog.ts";
-import { catalogLimits } from "./limits.ts";
 import { merged } from "./merge.ts";
+import type { QueryParts } from "./page.ts";
 import { scopeOf, scopesOf } from "./scope-index.ts";
 
-/** What the catalog's queries read. */
-export interface QueryParts {
-  backends: Backends;
-  catalog: Catalog;
-  log: Log;
-  snapshots: Snapshots;
-}
+/** A filtered list passes over this many sessions in the team's index before it turns to the scope index. */
+export const missesMax = 100;
+/** Each match allows this many more misses, since an index row costs a fraction of an entry that is read by itself. */
+const missesPerMatch = 8;
+const readsAtOnce = 16;
 
 export interface SourceQuery {
   sort: SortOrder;
@@ -58,35 +53,35 @@ function scopesFor(caller: Caller, { owner, project }: SourceQuery): string[] | 
   return [own, ...projects.map((name) => scopeOf("project", name))];
 }
 
-/** The team's index is the cheaper way while the scopes are a fair share of it. When they are not, cards take over. */
+/** Reads the team's index while enough of it matches, since that is cheaper, and then turns to the scope index. */
 async function* narrowed(
   { catalog, backends }: Pick<QueryParts, "backends" | "catalog">,
   team: AsyncIterable<Listed>,
   scopes: string[],
   order: SortOrder,
 ): AsyncGenerator<Listed> {
-  let missesLeft: number = catalogLimits.missesMax;
-  let triedCards = false;
+  let missesLeft = missesMax;
+  let triedScopes = false;
   for await (const listed of team) {
     if (scopesOf(listed.entry.listing.access).some((scope) => scopes.includes(scope))) {
-      missesLeft += catalogLimits.missesPerMatch;
+      missesLeft += missesPerMatch;
       yield listed;
     } else if (--missesLeft < 0) {
-      const unplaced =
-        !triedCards && (await isBackfilled(backends)) && (await catalog.scopes.busyIn(scopes, order));
-      if (unplaced) return yield* carded(catalog, scopes, unplaced, order, listed.cursor);
-      triedCards = true;
-      // So that the list can stop at its deadline, and say where.
+      const busy =
+        !triedScopes && (await isBackfilled(backends)) && (await catalog.scopes.busyIn(scopes, order));
+      if (busy) return yield* fromScopeIndex(catalog, scopes, busy, order, listed.cursor);
+      triedScopes = true;
+      // A session that does not match is still yielded, so that the list can stop at its deadline with a cursor.
       yield listed;
     }
   }
 }
 
-/** A card only says where to look: what is shown comes from the entry. */
-async function* carded(
+/** Merges the scopes' busy and quiet sessions. The scope index only names them: what is shown comes from the entry. */
+async function* fromScopeIndex(
   catalog: Catalog,
   scopes: string[],
-  unplaced: Set<string>,
+  busy: Set<string>,
   order: SortOrder,
   before: string,
 ): AsyncGenerator<Listed> {
@@ -94,21 +89,23 @@ async function* carded(
     const entry = await catalog.get(id);
     return entry?.listing ? [{ ...entry, listing: entry.listing }] : [];
   };
-  const readAll = async (cards: { id: string; cursor: string }[]): Promise<Listed[]> =>
+  const readAll = async (batch: { id: string; cursor: string }[]): Promise<Listed[]> =>
     (
-      await pMap(cards, async ({ id, cursor }) => (await read(id)).map((entry) => ({ entry, cursor })))
+      await pMap(batch, async ({ id, cursor }) => (await read(id)).map((entry) => ({ entry, cursor })))
     ).flat();
 
-  async function* filed(): AsyncGenerator<Listed> {
-    const cards = [];
-    for await (const card of catalog.scopes.sorted(scopes, order, before)) {
-      if (!unplaced.has(card.id) && cards.push(card) === catalogLimits.readsAtOnce)
-        yield* await readAll(cards.splice(0));
+  async function* quiet(): AsyncGenerator<Listed> {
+    const batch = [];
+    for await (const row of catalog.scopes.sorted(scopes, order, before)) {
+      if (!busy.has(row.id) && batch.push(row) === readsAtOnce) yield* await readAll(batch.splice(0));
     }
-    yield* await readAll(cards);
+    yield* await readAll(batch);
   }
-  const busy = await pMap(unplaced, read, { concurrency: catalogLimits.readsAtOnce });
-  yield* merged([inOrder(busy.flat(), order, before).values(), filed()], (a, b) => a.cursor > b.cursor);
+  const busyEntries = await pMap(busy, read, { concurrency: readsAtOnce });
+  yield* merged(
+    [inOrder(busyEntries.flat(), order, before).values(), quiet()],
+    (a, b) => a.cursor > b.cursor,
+  );
 }
 
 /** The parent index is in order of creation. A session has few children, so other orders are made here. */

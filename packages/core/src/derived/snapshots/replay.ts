@@ -6,8 +6,10 @@ import type { IdChunks } from "../../log/id-chunks.ts";
 import type { LogReader } from "../../log/reader.ts";
 import { SessionIndex } from "../../log/session-index.ts";
 import type { Commit } from "../../ports/commits.ts";
-import { LineState, type StoredState } from "../../session/line-state.ts";
+import { LineState } from "../../session/line-state.ts";
+import { rulesVersion } from "../../session/rules-version.ts";
 import { Summary } from "../../session/summary.ts";
+import type { SessionModel } from "../follower.ts";
 import { type Snapshot, type Snapshots, snapshotFormat } from "./snapshots.ts";
 import { replayLine } from "./state-at.ts";
 
@@ -17,17 +19,18 @@ export interface ReplayParts {
   chunks: IdChunks;
 }
 
-/** Carries a snapshot forward, record by record, to make the next. */
-export class Replay {
+/** Runs the session model on from a snapshot, record by record, and can store it as the next snapshot. */
+export class Replay implements SessionModel {
   readonly summary: Summary;
   #index: SessionIndex;
   #hash: string;
-  /** Unknown after a restore, until it is next asked for: many restores then cost one replay. */
+  /** A restore clears the state until it is next asked for, so that many restores cost one replay. */
   #state: LineState | undefined;
 
   constructor(
     private readonly parts: ReplayParts,
     readonly sessionId: string,
+    readonly generation: number,
     from: Snapshot | undefined,
   ) {
     this.summary = new Summary(sessionId, from);
@@ -44,9 +47,9 @@ export class Replay {
     return this.#hash;
   }
 
-  /** Roughly. The state is the part that can be large. */
+  /** An estimate. The state is the part that can be large. */
   get memoryBytes(): number {
-    return 2000 + this.#index.memoryBytes + 2 * stringifyJson(this.#state?.state).length;
+    return 2000 + this.#index.memoryBytes + 2 * stringifyJson(this.#state?.stored).length;
   }
 
   add(record: LogRecord): void {
@@ -57,21 +60,23 @@ export class Replay {
     this.#state?.add(record.event);
   }
 
-  async state(head: Commit): Promise<StoredState> {
+  async state(head: Commit): Promise<LineState> {
     const { reader, snapshots } = this.parts;
     this.#state ??= await replayLine(reader, snapshots, head, new Line(this.#index.restores, this.seq));
-    return this.#state.stored;
+    return this.#state;
   }
 
-  /** Stores a snapshot of where it stands, after the id chunks on which that depends. */
+  /** Stores a snapshot at the current seq, after the id chunks on which it depends. */
   async save(head: Commit): Promise<void> {
-    const { sessionId, seq, hash } = this;
+    const { sessionId, generation, seq, hash } = this;
     const index = this.#index.toStored();
     await this.parts.chunks.extend(head, this.#index.chunked, index.chunked, this.#index.recent.hashes);
     this.#index = new SessionIndex(index);
-    const state = await this.state(head);
+    const state = (await this.state(head)).stored;
     await this.parts.snapshots.put({
       format: snapshotFormat,
+      rules: rulesVersion,
+      generation,
       sessionId,
       seq,
       hash,

@@ -5,14 +5,19 @@ import type { StoredIndex } from "../../log/session-index.ts";
 import type { Commit } from "../../ports/commits.ts";
 import type { ObjectStore } from "../../ports/objects.ts";
 import type { StoredState } from "../../session/line-state.ts";
+import { rulesVersion } from "../../session/rules-version.ts";
 import type { SummaryData } from "../../session/summary.ts";
 import type { Tally } from "../../session/tally.ts";
+import { allSnapshots, type CatalogEntry } from "../entry.ts";
 
 export const snapshotFormat = 1;
 
 /** All that replaying a session up to `seq` would tell. */
 export interface Snapshot {
   format: number;
+  /** The version of the session model that made it, and the generation of its catalog entry. */
+  rules?: number;
+  generation?: number;
   sessionId: string;
   seq: number;
   /** The chain hash at `seq`. */
@@ -32,22 +37,38 @@ export class Snapshots {
   constructor(
     private readonly objects: ObjectStore,
     private readonly layout: Layout,
-    /** The seqs at which a session has snapshots, in rising order. */
-    private readonly list: (sessionId: string) => Promise<readonly number[]>,
+    private readonly entryOf: (sessionId: string) => Promise<CatalogEntry | undefined>,
   ) {}
 
-  /** The newest usable snapshot up to `head` whose seq `accept` allows. */
-  async newest(
-    head: Commit,
-    accept: (seq: number) => boolean = () => true,
-    listed?: readonly number[],
-  ): Promise<Snapshot | undefined> {
-    const seqs = listed ?? (await this.list(head.sessionId));
-    for (const seq of seqs.toReversed()) {
-      const snapshot = seq <= head.last && accept(seq) ? await this.get(head.sessionId, seq) : undefined;
-      if (snapshot) return snapshot;
-    }
+  /** The newest snapshot up to `head` whose seq `accept` allows, for its index of ids, which no rule affects. */
+  async newest(head: Commit, accept: (seq: number) => boolean): Promise<Pick<Snapshot, "index"> | undefined> {
+    for await (const snapshot of this.#newestFirst(head, accept, await this.entryOf(head.sessionId)))
+      return snapshot;
     return undefined;
+  }
+
+  /** As `newest`, among those whose state is what a replay would give today. */
+  async newestState(
+    head: Commit,
+    accept: (seq: number) => boolean,
+    known?: CatalogEntry,
+  ): Promise<Snapshot | undefined> {
+    const entry = known ?? (await this.entryOf(head.sessionId));
+    if (entry?.rules === undefined) return undefined;
+    for await (const snapshot of this.#newestFirst(head, accept, entry))
+      if (snapshot.rules === rulesVersion && snapshot.generation === entry.generation) return snapshot;
+    return undefined;
+  }
+
+  async *#newestFirst(
+    head: Commit,
+    accept: (seq: number) => boolean,
+    entry: CatalogEntry | undefined,
+  ): AsyncGenerator<Snapshot> {
+    for (const seq of allSnapshots(entry).toReversed()) {
+      const snapshot = seq <= head.last && accept(seq) ? await this.get(head.sessionId, seq) : undefined;
+      if (snapshot) yield snapshot;
+    }
   }
 
   async get(sessionId: string, seq: number): Promise<Snapshot | undefined> {

@@ -1,74 +1,88 @@
 import pMap from "p-map";
-import { type RecordedEvent, trailId } from "../../events/event.ts";
+import { type Access, type RecordedEvent, trailId } from "../../events/event.ts";
 import { dayOf } from "../../events/period.ts";
-import type { LogRecord } from "../../events/record.ts";
 import type { Backends } from "../../ports/backends.ts";
-import type { Commit } from "../../ports/commits.ts";
-import { counterNames } from "../../session/counters.ts";
 import { type Channel, channelOf, countEvent, emptyTally } from "../../session/tally.ts";
-import { statsLimits } from "./limits.ts";
-import { type StatsRow, statsKey, updateStatsRow } from "./row.ts";
-import { addCounts } from "./subtotal.ts";
+import type { Follower, Pass, Slice } from "../follower.ts";
+import type { DayCounts, StatsRow } from "./formats.ts";
+import { statsKey, statsRowsAtOnce, updateStatsRow } from "./row.ts";
+import { addCounts, type NamedCounts } from "./subtotal.ts";
 
-interface Counted {
+/** What one event adds to its day. */
+interface Increment {
   seq: number;
   actor: string;
   opensSession: boolean;
   channel: Channel;
-  counters: number[];
+  counts: NamedCounts;
 }
 
-function counted(event: RecordedEvent): Counted {
-  const tally = emptyTally();
-  countEvent(tally, event);
-  const channel = channelOf(event.data);
+/** Keeps a row of counts for each session and day. */
+export function statsFollower(backends: Backends): Follower {
+  function pass({ head, generation }: Slice): Pass {
+    const { sessionId, access } = head;
+    if (sessionId === trailId) return {};
+    const days = new Map<string, Increment[]>();
+    const save = ([day, increments]: [string, Increment[]]): Promise<void> =>
+      updateStatsRow(backends, statsKey(sessionId, day), (row) =>
+        countInto(row, access, generation, increments),
+      );
+    return {
+      add(record) {
+        // What a fork inherited was counted in its parent.
+        if (record.header.sessionId !== sessionId) return;
+        const day = dayOf(record.header.timestamp);
+        const increment = incrementOf(record.event);
+        if (!days.get(day)?.push(increment)) days.set(day, [increment]);
+      },
+      async store() {
+        await pMap(days, save, { concurrency: statsRowsAtOnce });
+      },
+    };
+  }
+
   return {
-    seq: event.seq,
-    actor: event.actor,
-    opensSession: event.access !== undefined,
-    channel,
-    counters: counterNames.map((name) => tally[channel][name]),
+    version: "statistics 2",
+    follow: pass,
+    // A row tells a rebuild by its generation.
+    rebuild: pass,
+    // The rows hold no content, and the team's totals go on counting what was purged.
+    forget: async () => {},
   };
 }
 
-/**
- * Adds a stretch of one session's records to the team's statistics. After a crash, or from two functions
- * at once, the same records come again, so each row knows how far it has counted.
- */
-export class StatsTally {
-  readonly #days = new Map<string, Counted[]>();
-
-  constructor(
-    private readonly backends: Backends,
-    private readonly head: Commit,
-  ) {}
-
-  add(record: LogRecord): void {
-    const { sessionId, timestamp } = record.header;
-    if (sessionId !== this.head.sessionId || sessionId === trailId) return;
-    const day = dayOf(timestamp);
-    if (!this.#days.get(day)?.push(counted(record.event))) this.#days.set(day, [counted(record.event)]);
-  }
-
-  async flush(): Promise<void> {
-    const { backends, head } = this;
-    const save = ([day, events]: [string, Counted[]]): Promise<unknown> =>
-      updateStatsRow(
-        backends,
-        statsKey(head.sessionId, day),
-        (row = { access: head.access, through: 0, actors: [] }) => {
-          for (const event of events) if (event.seq > row.through) addTo(row, event);
-          return row;
-        },
-      );
-    await pMap(this.#days, save, { concurrency: statsLimits.rowsAtOnce });
-  }
+function incrementOf(event: RecordedEvent): Increment {
+  const tally = emptyTally();
+  countEvent(tally, event);
+  const channel = channelOf(event.data);
+  const { seq, actor, access } = event;
+  return { seq, actor, opensSession: access !== undefined, channel, counts: addCounts({}, tally[channel]) };
 }
 
-function addTo(row: StatsRow, { seq, actor, opensSession, channel, counters }: Counted): void {
-  const counts = row.actors.find((known) => known.actor === actor) ?? { actor, sessions: 0, events: 0 };
-  if (counts.events++ === 0) row.actors.push(counts);
-  if (opensSession) counts.sessions++;
-  counts[channel] = addCounts(counts[channel], counters);
-  row.through = seq;
+/**
+ * The row with these increments counted, or undefined if there is nothing to add. After a crash, or from two
+ * functions at once, the same records come again, so each generation's counts say how far they reach.
+ */
+function countInto(
+  row: StatsRow | undefined,
+  access: Access,
+  generation: number,
+  increments: Increment[],
+): StatsRow | undefined {
+  const latest = row?.recounted ?? row?.counted;
+  if (latest && latest.generation > generation) return undefined;
+  const counts = latest?.generation === generation ? latest : { generation, through: 0, actors: [] };
+  const uncounted = increments.filter(({ seq }) => seq > counts.through);
+  if (uncounted.length === 0) return undefined;
+  for (const increment of uncounted) add(counts, increment);
+  if (row && counts.through < row.counted.through) return { ...row, recounted: counts };
+  return { access, counted: counts, revision: (row?.revision ?? 0) + 1, rolledUp: row?.rolledUp };
+}
+
+function add(day: DayCounts, { seq, actor, opensSession, channel, counts }: Increment): void {
+  const own = day.actors.find((known) => known.actor === actor) ?? { actor, sessions: 0, events: 0 };
+  if (own.events++ === 0) day.actors.push(own);
+  if (opensSession) own.sessions++;
+  own[channel] = addCounts(own[channel] ?? {}, counts);
+  day.through = seq;
 }

@@ -2,22 +2,26 @@ import pMap from "p-map";
 import type { Caller } from "../../auth/caller.ts";
 import { mayRead } from "../../auth/permissions.ts";
 import { TrajectoryError } from "../../base/errors.ts";
+import { limits } from "../../base/limits.ts";
 import { dayOf, type Period } from "../../events/period.ts";
 import type { Backends } from "../../ports/backends.ts";
 import { allRows } from "../../ports/documents.ts";
 import { isBackfilled } from "../catalog/backfill-progress.ts";
-import { statsLimits } from "./limits.ts";
+import { statsRowFormat } from "./formats.ts";
 import { type DayBounds, Rollups } from "./rollups.ts";
 import {
   dayAndSession,
   type Stats,
-  type StatsRow,
-  sharesOf,
   statsOf,
+  statsPageRows,
   statsPartition,
   statsShards,
+  subtotalsOf,
 } from "./row.ts";
-import { addCounts, type Share } from "./subtotal.ts";
+import { addCounts, type NamedCounts, type Subtotal } from "./subtotal.ts";
+
+const queryMsMax = 2 * limits.scanMsMax;
+const daysAtOnce = 4;
 
 export interface StatsQuery extends Period {
   project?: string;
@@ -34,24 +38,24 @@ export interface TeamStats extends Period {
 interface Reading {
   backends: Backends;
   bounds: DayBounds;
-  add(day: string, shares: Share[]): void;
+  add(day: string, subtotals: Subtotal[]): void;
   /** Throws when time is up. */
-  check(): void;
+  checkTime(): void;
 }
 
-type Group = Map<string, number[]>;
+type Group = Map<string, NamedCounts>;
 
 /** Adds up the UTC days that the period touches, by the events' own time, over the sessions that the caller may read. */
 export async function teamStats(backends: Backends, caller: Caller, query: StatsQuery): Promise<TeamStats> {
   const { from, to } = query;
-  const deadline = backends.clock.now() + statsLimits.queryMsMax;
+  const deadline = backends.clock.now() + queryMsMax;
   const groups: Record<"day" | "project" | "actor", Group> = {
     day: new Map(),
     project: new Map(),
     actor: new Map(),
   };
-  const count = (group: Group, name: string, counts: number[]): unknown =>
-    group.set(name, addCounts(group.get(name), counts));
+  const count = (group: Group, name: string, counts: NamedCounts): unknown =>
+    group.set(name, addCounts(group.get(name) ?? {}, counts));
   const reading: Reading = {
     backends,
     // A key is the day, a slash and any session's id, and "0" sorts after the slash.
@@ -59,10 +63,10 @@ export async function teamStats(backends: Backends, caller: Caller, query: Stats
       after: from === null ? undefined : dayOf(from),
       before: to === null ? undefined : `${dayOf(to - 1)}0`,
     },
-    add(day, shares) {
-      for (const [project, owner, parentOwner, actor, counts] of shares) {
+    add(day, subtotals) {
+      for (const [project, owner, parentOwner, actor, counts] of subtotals) {
         if ((query.project ?? project) !== project || (query.actor ?? actor) !== actor) continue;
-        // Only for the trail does the id matter, and the trail is never counted.
+        // A session's id affects who may read it only for the trail, which is never counted.
         const access = { project, owner, parentOwner: parentOwner ?? undefined };
         if (!mayRead(caller, { sessionId: "", access })) continue;
         count(groups.day, day, counts);
@@ -70,7 +74,7 @@ export async function teamStats(backends: Backends, caller: Caller, query: Stats
         count(groups.actor, actor, counts);
       }
     },
-    check() {
+    checkTime() {
       if (backends.clock.now() <= deadline) return;
       throw new TrajectoryError(
         "too_large",
@@ -89,34 +93,38 @@ export async function teamStats(backends: Backends, caller: Caller, query: Stats
   return {
     from,
     to,
-    totals: statsOf([...groups.day.values()].reduce(addCounts, [])),
+    totals: statsOf([...groups.day.values()].reduce((total, counts) => addCounts(total, counts), {})),
     days: byName(groups.day).map(([day, stats]) => ({ day, ...stats })),
     projects: busiest(groups.project).map(([project, stats]) => ({ project, ...stats })),
     actors: busiest(groups.actor).map(([actor, stats]) => ({ actor, ...stats })),
   };
 }
 
-async function readRollups({ backends, bounds, add, check }: Reading, shard: number): Promise<void> {
+async function readRollups({ backends, bounds, add, checkTime }: Reading, shard: number): Promise<void> {
   const rollups = new Rollups(backends, shard);
-  // These come first: a row stops waiting only once its roll-up has it.
+  // The waiting rows are read first: a row stops waiting only once its roll-up includes it, so none is missed.
   const waiting = new Map<string, string[]>();
   for await (const { day, sessionIds } of rollups.waiting(bounds)) {
-    check();
+    checkTime();
     if (!waiting.get(day)?.push(...sessionIds)) waiting.set(day, sessionIds);
   }
-  for await (const { day, shares } of rollups.stored(bounds)) {
-    check();
-    if (!waiting.has(day)) add(day, shares);
+  for await (const { day, subtotals } of rollups.stored(bounds)) {
+    checkTime();
+    if (!waiting.has(day)) add(day, subtotals);
   }
-  await pMap(waiting, async ([day, sessionIds]) => add(day, await rollups.current(day, sessionIds, check)), {
-    concurrency: statsLimits.daysAtOnce,
-  });
+  await pMap(
+    waiting,
+    async ([day, sessionIds]) => add(day, await rollups.current(day, sessionIds, checkTime)),
+    {
+      concurrency: daysAtOnce,
+    },
+  );
 }
 
-async function readSessionRows({ backends, bounds, add, check }: Reading, shard: number): Promise<void> {
-  const query = { ...bounds, partition: statsPartition(shard), limit: statsLimits.pageRows };
+async function readSessionRows({ backends, bounds, add, checkTime }: Reading, shard: number): Promise<void> {
+  const query = { ...bounds, partition: statsPartition(shard), limit: statsPageRows };
   for await (const row of allRows(backends.catalog, query)) {
-    check();
-    add(dayAndSession(row).day, sharesOf(JSON.parse(row.body) as StatsRow));
+    checkTime();
+    add(dayAndSession(row).day, subtotalsOf(statsRowFormat.parse(row.body)));
   }
 }

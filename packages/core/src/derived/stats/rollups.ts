@@ -2,31 +2,25 @@ import pMap from "p-map";
 import type { Backends } from "../../ports/backends.ts";
 import { allRows } from "../../ports/documents.ts";
 import type { RowKey, RowQuery } from "../../ports/rows.ts";
-import { statsLimits } from "./limits.ts";
+import { type Contribution, type Rollup, rollupFormat, type StatsRow, statsRowFormat } from "./formats.ts";
 import {
   dayAndSession,
-  isRolled,
-  type Rolled,
+  isRolledUp,
   rollupPartition,
-  type StatsRow,
-  sharesOf,
   statsKey,
+  statsPageRows,
+  statsRowsAtOnce,
+  subtotalsOf,
   updateStatsRow,
 } from "./row.ts";
-import { combined, negated, type Share } from "./subtotal.ts";
-
-/**
- * The sum of one day's session rows, each as it was when last taken. With no transaction over both, what was taken
- * is first noted here, in the same write as the sum, and is dropped only when the session rows say it themselves.
- */
-interface Rollup {
-  shares: Share[];
-  taken: [sessionId: string, Rolled][];
-}
+import { combined, negated, type Subtotal } from "./subtotal.ts";
 
 export type DayBounds = Pick<RowQuery, "after" | "before">;
 
-const concurrency = statsLimits.rowsAtOnce;
+/** Session rows that are added to a roll-up in one write. */
+const batchRows = 200;
+/** Under the 400 KB of an item. Rows that would take a roll-up past this stay out of it, and are read singly. */
+const rollupBytesMax = 380_000;
 
 /** One shard of the roll-ups: a row for each day. */
 export class Rollups {
@@ -41,17 +35,11 @@ export class Rollups {
 
   /** The sessions whose row is ahead of its roll-up, by day, a batch at a time. */
   async *waiting(bounds: DayBounds = {}): AsyncGenerator<{ day: string; sessionIds: string[] }> {
-    const query = {
-      ...bounds,
-      index: "due",
-      partition: this.#partition,
-      limit: statsLimits.pageRows,
-    } as const;
+    const query = { ...bounds, index: "due", partition: this.#partition, limit: statsPageRows } as const;
     let batch: { day: string; sessionIds: string[] } | undefined;
     for await (const row of allRows(this.backends.catalog, query)) {
       const { day, sessionId } = dayAndSession(row);
-      if (batch?.day === day && batch.sessionIds.length < statsLimits.batchRows)
-        batch.sessionIds.push(sessionId);
+      if (batch?.day === day && batch.sessionIds.length < batchRows) batch.sessionIds.push(sessionId);
       else {
         if (batch) yield batch;
         batch = { day, sessionIds: [sessionId] };
@@ -60,45 +48,46 @@ export class Rollups {
     if (batch) yield batch;
   }
 
-  async *stored(bounds: DayBounds): AsyncGenerator<{ day: string; shares: Share[] }> {
-    const query = { ...bounds, partition: this.#partition, limit: statsLimits.pageRows };
+  async *stored(bounds: DayBounds): AsyncGenerator<{ day: string; subtotals: Subtotal[] }> {
+    const query = { ...bounds, partition: this.#partition, limit: statsPageRows };
     for await (const row of allRows(this.backends.catalog, query))
-      yield { day: dayAndSession(row).day, shares: (JSON.parse(row.body) as Rollup).shares };
+      yield { day: dayAndSession(row).day, subtotals: rollupFormat.parse(row.body).subtotals };
   }
 
-  /** A day's roll-up as it would be with these sessions taken in. `check` throws when time is up. */
-  async current(day: string, sessionIds: string[], check: () => void): Promise<Share[]> {
+  /** A day's roll-up as it would be with these sessions' rows added. `checkTime` throws when time is up. */
+  async current(day: string, sessionIds: string[], checkTime: () => void): Promise<Subtotal[]> {
     for (let rollup = await this.#read(day); ; ) {
-      const rows = await this.#rows(day, sessionIds, check);
-      // The rows say what is in this version of the roll-up only if it was the version throughout.
+      const rows = await this.#rows(day, sessionIds, checkTime);
+      // The rows describe this version of the roll-up only if it did not change while they were read.
       const after = await this.#read(day);
-      if (after.version === rollup.version) return sharesWith(rollup, rows);
+      if (after.version === rollup.version) return subtotalsWith(rollup, rows);
       rollup = after;
     }
   }
 
-  /** Takes these sessions' rows into their day's roll-up. If another run gets there first, they wait for the next. */
-  async take(day: string, sessionIds: string[]): Promise<void> {
+  /** Adds these sessions' rows to their day's roll-up. If another run writes it first, they wait for the next run. */
+  async add(day: string, sessionIds: string[]): Promise<void> {
     await this.#advance(day, sessionIds);
     await this.#advance(day, []);
   }
 
+  /** Records the last write's contributions in their own rows, and then writes the roll-up with these rows added. */
   async #advance(day: string, sessionIds: string[]): Promise<void> {
     const { backends } = this;
     const rollup = await this.#read(day);
-    const tell = ([sessionId, rolled]: [string, Rolled]): Promise<void> =>
+    const record = ([sessionId, rolledUp]: [string, Contribution]): Promise<void> =>
       updateStatsRow(backends, statsKey(sessionId, day), (row) =>
-        row && (row.rolled?.through ?? 0) < rolled.through ? { ...row, rolled } : undefined,
+        row && (row.rolledUp?.revision ?? 0) < rolledUp.revision ? { ...row, rolledUp } : undefined,
       );
-    await pMap(rollup.taken, tell, { concurrency });
+    await pMap(rollup.unrecorded, record, { concurrency: statsRowsAtOnce });
 
-    const rows = (await this.#rows(day, sessionIds)).filter(([, row]) => !isRolled(row));
-    if (rows.length + rollup.taken.length === 0) return;
-    const body = JSON.stringify({
-      shares: sharesWith(rollup, rows),
-      taken: rows.map(([sessionId, row]) => [sessionId, { through: row.through, shares: sharesOf(row) }]),
-    } satisfies Rollup);
-    if (Buffer.byteLength(body) <= statsLimits.rollupBytesMax)
+    const rows = (await this.#rows(day, sessionIds)).filter(([, row]) => !isRolledUp(row));
+    if (rows.length + rollup.unrecorded.length === 0) return;
+    const body = rollupFormat.stringify({
+      subtotals: subtotalsWith(rollup, rows),
+      unrecorded: rows.map(([id, row]) => [id, { revision: row.revision, subtotals: subtotalsOf(row) }]),
+    });
+    if (Buffer.byteLength(body) <= rollupBytesMax)
       await backends.catalog.put({ ...this.#key(day), version: rollup.version + 1, body });
   }
 
@@ -108,26 +97,26 @@ export class Rollups {
 
   async #read(day: string): Promise<Rollup & { version: number }> {
     const row = await this.backends.catalog.get(this.#key(day));
-    if (!row) return { shares: [], taken: [], version: 0 };
-    return { ...(JSON.parse(row.body) as Rollup), version: row.version };
+    if (!row) return { subtotals: [], unrecorded: [], version: 0 };
+    return { ...rollupFormat.parse(row.body), version: row.version };
   }
 
-  async #rows(day: string, sessionIds: string[], check?: () => void): Promise<[string, StatsRow][]> {
+  async #rows(day: string, sessionIds: string[], checkTime?: () => void): Promise<[string, StatsRow][]> {
     const read = async (sessionId: string): Promise<[string, StatsRow][]> => {
-      check?.();
+      checkTime?.();
       const row = await this.backends.catalog.get(statsKey(sessionId, day));
-      return row ? [[sessionId, JSON.parse(row.body) as StatsRow]] : [];
+      return row ? [[sessionId, statsRowFormat.parse(row.body)]] : [];
     };
-    return (await pMap(sessionIds, read, { concurrency })).flat();
+    return (await pMap(sessionIds, read, { concurrency: statsRowsAtOnce })).flat();
   }
 }
 
-/** A row's counts can fall, when a transcript replaces telemetry, so what it last gave is taken out whole. */
-function sharesWith(rollup: Rollup, rows: [string, StatsRow][]): Share[] {
-  const taken = new Map(rollup.taken);
+/** A rebuild, or a transcript that replaces telemetry, can lower a row's counts, so its old ones are taken out whole. */
+function subtotalsWith(rollup: Rollup, rows: [string, StatsRow][]): Subtotal[] {
+  const unrecorded = new Map(rollup.unrecorded);
   const changes = rows.flatMap(([sessionId, row]) => [
-    ...((taken.get(sessionId) ?? row.rolled)?.shares ?? []).map(negated),
-    ...sharesOf(row),
+    ...negated((unrecorded.get(sessionId) ?? row.rolledUp)?.subtotals ?? []),
+    ...subtotalsOf(row),
   ]);
-  return combined([...rollup.shares, ...changes]);
+  return combined([...rollup.subtotals, ...changes]);
 }

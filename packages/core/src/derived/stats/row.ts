@@ -1,57 +1,37 @@
 import { hash } from "node:crypto";
-import type { Access } from "../../events/event.ts";
 import type { Backends } from "../../ports/backends.ts";
 import { Documents } from "../../ports/documents.ts";
 import type { Row, RowKey } from "../../ports/rows.ts";
 import { type Counters, counterNames } from "../../session/counters.ts";
-import { type Channel, emptyTally, totalsOf } from "../../session/tally.ts";
-import type { Share } from "./subtotal.ts";
+import { emptyTally, totalsOf } from "../../session/tally.ts";
+import { type StatsRow, statsRowFormat } from "./formats.ts";
+import { addCounts, type NamedCounts, type Subtotal } from "./subtotal.ts";
 
 export const statNames = ["sessions", "events", ...counterNames] as const;
 
 export type Stats = Counters & { sessions: number; events: number };
 
-/** `counts` are in the order of `statNames`. */
-export const statsOf = (counts: number[]): Stats =>
-  Object.fromEntries(statNames.map((name, position) => [name, counts[position] ?? 0])) as Stats;
+export const statsOf = (counts: NamedCounts): Stats =>
+  Object.fromEntries(statNames.map((name) => [name, counts[name] ?? 0])) as Stats;
 
-export const zeroStats = (): Stats => statsOf([]);
+export const zeroStats = (): Stats => statsOf({});
 
 export function addStats(total: Stats, more: Partial<Stats>): Stats {
   for (const name of statNames) total[name] += more[name] ?? 0;
   return total;
 }
 
-/** One actor's part of a row. Counters are in the order of `counterNames`, which keeps a row within 1 KB. */
-export interface ActorCounts extends Partial<Record<Channel, number[]>> {
-  actor: string;
-  sessions: number;
-  events: number;
-}
-
-/** A row as a roll-up took it. */
-export interface Rolled {
-  through: number;
-  shares: Share[];
-}
-
-/** What one session's own events of one day add up to. */
-export interface StatsRow {
-  access: Access;
-  /** The newest record that it counts. */
-  through: number;
-  actors: ActorCounts[];
-  rolled?: Rolled;
-}
-
-/** Their number is part of the stored format. Each takes 1,000 writes a second. */
+/** Partitions of the statistics rows. Stored keys depend on the count; each partition takes 1,000 writes a second. */
 export const statsShards = [0, 1, 2, 3, 4, 5, 6, 7];
+
+export const statsRowsAtOnce = 16;
+export const statsPageRows = 5000;
 
 const shardOf = (text: string): number => hash("sha256", text, "buffer").readUInt8() % statsShards.length;
 
 export const statsPartition = (shard: number): string => `stats${shard}`;
 
-/** Of a day's roll-ups, and of the rows that wait for them in the `due` index. */
+/** The partition of the roll-ups in the table, and in the `due` index of the rows that have yet to be added to them. */
 export const rollupPartition = (shard: number): string => `rollup${shard}`;
 
 export function statsKey(sessionId: string, day: string): RowKey {
@@ -63,13 +43,13 @@ export function dayAndSession({ sort }: RowKey): { day: string; sessionId: strin
   return { day, sessionId };
 }
 
-export const isRolled = ({ through, rolled }: StatsRow): boolean => rolled?.through === through;
+export const isRolledUp = ({ revision, rolledUp }: StatsRow): boolean => rolledUp?.revision === revision;
 
-/** The index holds only keys, so a row costs a write there when it starts and stops waiting, not each time it grows. */
+/** The `due` index holds only keys, so a row costs a write there when it enters or leaves, not each time it grows. */
 export function statsIndexes({ sort }: RowKey, row: StatsRow): Row["indexes"] {
-  // By owner and project, so that a share is in one roll-up of its day and not in each.
+  // Roll-ups are sharded by owner and project, so that a subtotal is in one roll-up of its day and not in all.
   const partition = rollupPartition(shardOf(`${row.access.owner} ${row.access.project}`));
-  return isRolled(row) ? undefined : { due: { partition, sort } };
+  return isRolledUp(row) ? undefined : { due: { partition, sort } };
 }
 
 export async function updateStatsRow(
@@ -78,23 +58,28 @@ export async function updateStatsRow(
   change: (row: StatsRow | undefined) => StatsRow | undefined,
 ): Promise<void> {
   const place = (row: StatsRow): Pick<Row, "indexes"> => ({ indexes: statsIndexes(key, row) });
-  await new Documents({ ...backends, store: backends.catalog, place }).update(key, change);
+  await new Documents({ ...backends, store: backends.catalog, format: statsRowFormat, place }).update(
+    key,
+    change,
+  );
 }
 
-/** Each actor's share of a row. Of a session that was recorded twice over, only the account that its report takes. */
-export function sharesOf({ access, actors }: StatsRow): Share[] {
+/** A row's subtotal for each actor. Where telemetry and a transcript record the same work, only one of them counts. */
+export function subtotalsOf({ access, counted: { actors } }: StatsRow): Subtotal[] {
   const tally = emptyTally();
-  for (const counts of actors) {
-    for (const channel of ["main", "logs"] as const) {
-      for (const [position, name] of counterNames.entries())
-        tally[channel][name] += counts[channel]?.[position] ?? 0;
+  for (const { main, logs } of actors) {
+    for (const name of counterNames) {
+      tally.main[name] += main?.[name] ?? 0;
+      tally.logs[name] += logs?.[name] ?? 0;
     }
   }
   const totals = totalsOf(tally);
+  // A day that holds only a correction has a negative count, which must not lose to telemetry that is not there.
+  const hasTelemetry = actors.some(({ logs }) => logs);
+  const fromTelemetry = counterNames.filter((name) => hasTelemetry && totals[name] !== tally.main[name]);
   return actors.map(({ actor, sessions, events, main, logs }) => {
-    const counters = counterNames.map(
-      (name, position) => (totals[name] === tally.main[name] ? main : logs)?.[position] ?? 0,
-    );
-    return [access.project, access.owner, access.parentOwner ?? null, actor, [sessions, events, ...counters]];
+    const counts: NamedCounts = { sessions, events, ...main };
+    for (const name of fromTelemetry) counts[name] = logs?.[name] ?? 0;
+    return [access.project, access.owner, access.parentOwner ?? null, actor, addCounts({}, counts)];
   });
 }

@@ -1,0 +1,62 @@
+import type { Caller } from "../../auth/caller.ts";
+import { isKind } from "../../base/errors.ts";
+import { limits } from "../../base/limits.ts";
+import type { PendingApproval } from "../../session/line-state.ts";
+import type { Catalog, Listed } from "../catalog/catalog.ts";
+import { collectPage, type ListPage, type QueryParts } from "../catalog/page.ts";
+import { lineStateAt } from "../snapshots/state-at.ts";
+
+export interface WaitingApproval extends PendingApproval {
+  sessionId: string;
+  project: string;
+  title: string | null;
+}
+
+/**
+ * Waiting requests, by session, the most recently active first. A session's requests stay on one page unless there
+ * are more than a page can hold. The cursor then also names that session, and the last request shown.
+ */
+export function listApprovals(
+  parts: QueryParts,
+  caller: Caller,
+  limit: number,
+  cursor?: string,
+): Promise<ListPage<WaitingApproval>> {
+  const [before, unfinishedId, shownSeq] = cursor?.split("/") ?? [];
+  const sessions = waitingSessions(parts.catalog, before, unfinishedId);
+  return collectPage(parts.backends.clock, caller, sessions, limit, async ({ entry, cursor: reached }) => {
+    const { id, listing } = entry;
+    const after = id === unfinishedId ? Number(shownSeq) : 0;
+    const waiting = (await waitingIn(parts, id)).filter(({ seq }) => seq > after);
+    const session = { sessionId: id, project: listing.access.project, title: listing.summary.title ?? null };
+    const items = waiting.slice(0, limits.listItemsMax).map((approval) => ({ ...session, ...approval }));
+    return {
+      items,
+      next: items.length < waiting.length ? `${reached}/${id}/${items.at(-1)?.seq}` : undefined,
+    };
+  });
+}
+
+/** Every request that waits in a session, oldest first. It has none if the session is gone or cannot be read. */
+export async function waitingIn(
+  parts: Pick<QueryParts, "log" | "snapshots">,
+  sessionId: string,
+): Promise<PendingApproval[]> {
+  try {
+    return (await lineStateAt(parts, await parts.log.open(sessionId))).stored.pendingApprovals;
+  } catch (error) {
+    if (isKind(error, "gone", "not_found", "corrupt")) return [];
+    throw error;
+  }
+}
+
+/** The unfinished session is read by its id, because an append may have moved it in the index. */
+async function* waitingSessions(
+  catalog: Catalog,
+  before?: string,
+  unfinishedId?: string,
+): AsyncGenerator<Listed> {
+  const entry = unfinishedId ? await catalog.get(unfinishedId) : undefined;
+  if (before && entry?.listing) yield { entry: { ...entry, listing: entry.listing }, cursor: before };
+  yield* catalog.waiting({ before, descending: true });
+}
