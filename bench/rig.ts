@@ -76,6 +76,8 @@ export class Rig {
       data: address.data,
       dynamodbUrl: shared?.dynamodbUrl,
       clock,
+      // DynamoDB's own durability is part of the latency mode. Waiting for this disk too would flatter the ratios.
+      flushTables: false,
       telemetry: strictTelemetry(),
     });
     try {

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { hourMs, limits, TrajectoryError } from "@trajectory/core";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { message } from "../support/api.ts";
@@ -116,11 +115,10 @@ it.each([
   [
     "later ones have taken its memory",
     async () => {
-      // These hardly compress, so each is inflated into a buffer of several times its size.
-      const noise = (at) => createHash("shake256", { outputLength: 12_000 }).update(`${at}`).digest("base64");
-      for (let at = 0; at < 45; at++)
-        await api.append("t", [message(`a${at}`, noise(at)), message(`b${at}`, noise(-1 - at))]);
-      for (let seq = 88; seq > 1; seq -= 2) await api.get(`/v1/sessions/t/events?limit=1&after=${seq - 1}`);
+      // Each of these commits is one block of 200 KB, and a page ends inside each.
+      const large = (id) => message(id, "word ".repeat(20_000));
+      for (let at = 0; at < 25; at++) await api.append("t", [large(`a${at}`), large(`b${at}`)]);
+      for (let seq = 50; seq > 1; seq -= 2) await api.get(`/v1/sessions/t/events?limit=1&after=${seq - 1}`);
     },
   ],
 ])("forgets where a page ended once %s", async (_, happen) => {

@@ -4,7 +4,7 @@ import { localCaller } from "@trajectory/core/auth";
 import { entryKey, stateAt } from "@trajectory/core/derived";
 import { parseBatch } from "@trajectory/core/events";
 import type { PageQuery } from "@trajectory/core/log";
-import { decideApproval } from "@trajectory/core/log";
+import { decideApproval, decisionId } from "@trajectory/core/log";
 import type { Runtime } from "@trajectory/core/runtime";
 import type { TrueSession } from "./truth.ts";
 import type { World } from "./world.ts";
@@ -25,6 +25,8 @@ function expectedState(session: TrueSession, seq: number) {
 /** Does what agents and people do, and checks each answer against the truth. */
 export class Client {
   readonly #sent: { sessionId: string; events: object[] }[] = [];
+  /** By session, the seq of the head in the last answer. */
+  readonly #seen = new Map<string, number>();
   #made = 0;
 
   constructor(
@@ -115,6 +117,21 @@ export class Client {
     truth.require(entry, `${sessionId} was acknowledged, and is not in the catalog`);
   }
 
+  /** An honest hint, none, or one that is forged: too low, too high, or the true head that this client never saw. */
+  #hint(sessionId: string) {
+    const { dice, truth } = this.world;
+    const honest = this.#seen.get(sessionId);
+    const { length } = truth.of(sessionId).lines;
+    const forged = dice.pick([
+      0,
+      dice.below(length),
+      length,
+      length + 1 + dice.below(5),
+      Number.MAX_SAFE_INTEGER,
+    ]);
+    return dice.pick([honest, honest, undefined, forged]);
+  }
+
   async append(sessionId: string, events, expectedSeq?: number) {
     const { truth } = this.world;
     const session = truth.of(sessionId);
@@ -122,15 +139,17 @@ export class Client {
     const same = ({ id, type, data }) =>
       session.byId.get(id)?.type === type && isDeepStrictEqual(session.byId.get(id).data, data);
     const batch = parseBatch(JSON.stringify({ events, expectedSeq }), sessionId);
+    const seenSeq = this.#hint(sessionId);
     const result = await this.#request(
       sessionId,
-      ({ log }) => log.append({ ...batch, sessionId, caller: localCaller }),
+      ({ log }) => log.append({ ...batch, seenSeq, sessionId, caller: localCaller }),
       {
         event_id_conflict: () => events.some((event) => session.byId.has(event.id) && !same(event)),
         unexpected_seq: () => session.lines.length !== expectedSeq,
       },
     );
     if (!result) return;
+    this.#seen.set(sessionId, result.head.seq);
     await this.#requireInCatalog(sessionId);
     truth.require(
       result.head.seq >= lengthBefore && session.hashes[result.head.seq] === result.head.hash,
@@ -225,14 +244,26 @@ export class Client {
   }
 
   #decide(sessionId: string, approvalId: string) {
-    const { events } = this.world.truth.of(sessionId);
-    return this.#request(
+    const { dice, truth, time } = this.world;
+    const { events } = truth.of(sessionId);
+    // An agent can work out the id that a decision will get, and take it first.
+    const squatter = { id: decisionId(approvalId, dice.below(2)), type: "custom", data: {} };
+    const squatting =
+      dice.chance(0.2) && time.sleep(dice.below(100)).then(() => this.append(sessionId, [squatter]));
+    const deciding = this.#request(
       sessionId,
       ({ log }) => decideApproval(log, { sessionId, approvalId, caller: localCaller, decision: "allowed" }),
       {
         already_decided: () => events.some(({ data }) => data.approvalId === approvalId),
         approval_restored_away: () => events.some(({ type }) => type === "session.restored"),
       },
-    );
+    ).then((result) => {
+      const stored = result && events[result.events[0].seq - 1];
+      truth.require(
+        !result || (stored.verified && stored.data.approvalId === approvalId && !result.events[0].duplicate),
+        `${sessionId}: a decision on ${approvalId} was acknowledged, and is not there`,
+      );
+    });
+    return Promise.all([squatting, deciding]);
   }
 }

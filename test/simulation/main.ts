@@ -28,7 +28,7 @@ const running = new Set<number>();
 const startedAt = Date.now();
 let next = first;
 
-async function runShare() {
+async function runSeeds() {
   const child = new SeedProcess(import.meta.filename, ["--child"]);
   while (next < first + seeds) {
     const seed = next++;
@@ -55,7 +55,7 @@ function printProgress() {
 
 async function runAll() {
   const progress = setInterval(printProgress, progressEveryMs);
-  await Promise.all(Array.from({ length: Math.min(jobs, seeds) }, runShare));
+  await Promise.all(Array.from({ length: Math.min(jobs, seeds) }, runSeeds));
   clearInterval(progress);
   const seconds = Math.round((Date.now() - startedAt) / 1000);
   console.log(

@@ -3,6 +3,7 @@ import { resolveConfig } from "@trajectory/core/config";
 import { backfillKey, backfillProgress } from "@trajectory/core/derived";
 import { bundleShardLimits } from "@trajectory/core/exports";
 import { rebuildKey, rebuildProgress } from "@trajectory/core/lifecycle";
+import { storageSizes } from "@trajectory/core/log";
 import { Auditor } from "./bundle-checks.ts";
 import { Client } from "./client.ts";
 import { Dice } from "./dice.ts";
@@ -34,10 +35,17 @@ export const sabotages: Record<string, Partial<WorldOptions> & { limits?: object
 };
 
 /** Small enough for a few short events to make large commits, packs of several blocks and bundles of several parts. */
-const scaledLimits = { inlineCommitBytesMax: 500, blockBytes: 3000 };
+const scaledSizes = { inlineCommitBytesMax: 500, blockBytes: 3000 };
 const scaledShardLimits = { leavesMax: 6 };
 
-const auditedShare = 0.1;
+const auditedFraction = 0.1;
+
+/** Changes some of the product's constants, and returns a function that puts them back. */
+function override(constants: object, values?: object) {
+  const real = { ...constants };
+  Object.assign(constants, values);
+  return () => Object.assign(constants, real);
+}
 
 /** One run. Returns what it found wrong, and a summary that is the same whenever the seed is. */
 export async function simulate(seed: number, sabotage: (typeof sabotages)[string] = {}) {
@@ -57,19 +65,20 @@ export async function simulate(seed: number, sabotage: (typeof sabotages)[string
     },
   });
   const world = new World({ dice, config, faultRate: dice.pick([0.002, 0.01, 0.04]), ...sabotage });
-  const auditor = dice.chance(auditedShare) ? new Auditor(world) : undefined;
+  const auditor = dice.chance(auditedFraction) ? new Auditor(world) : undefined;
   let bundles = 0;
-  const [real, realBundleLimits] = [{ ...limits }, { ...bundleShardLimits }];
-  Object.assign(bundleShardLimits, scaledShardLimits);
-  Object.assign(limits, scaledLimits, sabotage.limits);
+  const restores = [
+    override(storageSizes, scaledSizes),
+    override(bundleShardLimits, scaledShardLimits),
+    override(limits, sabotage.limits),
+  ];
   try {
     await world.time.run(scenario(world, auditor));
     bundles = (await auditor?.verify()) ?? 0;
   } catch (error) {
     world.truth.violations.push(error.stack);
   } finally {
-    Object.assign(limits, real);
-    Object.assign(bundleShardLimits, realBundleLimits);
+    for (const restore of restores) restore();
   }
   const sessions = [...world.truth.sessions.values()];
   return {

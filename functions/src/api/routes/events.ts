@@ -43,6 +43,12 @@ const append = ({ log }: Runtime): Route =>
     query: z.object({
       project: nameSchema.optional().describe("For a session that this append creates."),
       owner: actorSchema.optional().describe("For a session that this append creates. Admins only."),
+      seenSeq: wholeNumber(0)
+        .optional()
+        .catch(undefined)
+        .describe(
+          "head.seq in the last answer about this session. A hint that saves a write: a wrong one does no harm.",
+        ),
     }),
     rawBody: {
       "application/json": z.union([

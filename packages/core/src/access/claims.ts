@@ -60,10 +60,10 @@ function fits(value: string, pattern: string): boolean {
   const last = middle.pop();
   if (last === undefined) return value === pattern;
   let at = first.length;
-  for (const piece of middle) {
-    const found = value.indexOf(piece, at);
+  for (const literal of middle) {
+    const found = value.indexOf(literal, at);
     if (found < 0) return false;
-    at = found + piece.length;
+    at = found + literal.length;
   }
   return value.startsWith(first) && value.slice(at).endsWith(last);
 }

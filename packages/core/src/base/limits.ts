@@ -67,10 +67,7 @@ export const limits = {
   /** Appends that may wait for one session in one process. */
   sessionQueueMax: 512,
 
-  // Storage. One S3 PUT costs as much as 8 write units.
-  inlineCommitBytesMax: 32 * KiB,
-  /** A page is read in whole blocks, so smaller ones waste less. Deflate looks back only 32 KB anyway. */
-  blockBytes: 256 * KiB,
+  // Storage.
   /** Whatever the config allows, so that one segment is written well within a job. */
   segmentBytesMax: 256 * MiB,
   cleanSessionsMax: 200,
@@ -81,12 +78,6 @@ export const limits = {
   trimDelayMs: hourMs,
   lifecycleEveryMs: 30 * minuteMs,
 
-  // Memory that one process keeps between requests.
-  headCacheBytes: 16 * MiB,
-  indexCacheBytes: 48 * MiB,
-  idPageCacheBytes: 32 * MiB,
-  packIndexCacheBytes: 8 * MiB,
-  pageStopCacheBytes: 4 * MiB,
   /** How long another process may go on accepting a revoked key. */
   keyCacheMs: 5 * secondMs,
 } as const;

@@ -36,9 +36,22 @@ export function visible(text: string): string {
 /** Replaces lone surrogates, for one of which a model's API or an SQL engine refuses all that it is sent. */
 export const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\ufffd");
 
-/** The form in which searches compare: one case, and accents composed. */
+/**
+ * Normalizing takes time in the square of a run of combining characters, so text is normalized in short chunks.
+ * A chunk goes on through up to 30 marks or other characters that compose with the one before, so that no real
+ * letter is split: Unicode's stream-safe format (UAX #15) allows no longer run.
+ */
+const normalizationChunk = /.{1,64}(?:\p{M}|[\u1160-\u11ff]|\u{16d67}|\u{16d68}){0,30}/gsu;
+/** Text with no character from U+0300 up is already in composed form. */
+const mayCompose = /[\u0300-\uffff]/;
+
+/** The form in which searches compare: one case, and accents composed. It takes linear time on any text. */
 export function foldCase(text: string): string {
-  return text.toLowerCase().toUpperCase().normalize("NFC");
+  const folded = text.toLowerCase().toUpperCase();
+  if (!mayCompose.test(folded)) return folded;
+  return folded.replace(normalizationChunk, (chunk) =>
+    mayCompose.test(chunk) ? chunk.normalize("NFC") : chunk,
+  );
 }
 
 /** `1,000,000`. Intl would do the same, at the price of loading locale data into a cold function. */

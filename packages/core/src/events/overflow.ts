@@ -1,4 +1,4 @@
-/** Content past the event limit: a cut copy of the event, then `custom` events that carry the whole. */
+/** Content past the event limit: a truncated copy of the event, then `custom` events that carry the whole. */
 import { createHash } from "node:crypto";
 import { parseJson } from "../base/json/exact.ts";
 import { decodeString, minify, rawMembers, skipString } from "../base/json/scan.ts";
@@ -11,9 +11,9 @@ type Member = [name: string, json: string];
 
 /** A UTF-16 unit of JSON text takes at most three bytes, escaped again or not. */
 const partCharsMax = 1_000_000;
-/** The lengths to which strings are cut, tried in turn until the cut copy is small enough. */
-const cutCharsSteps = [65_536, 4096, 256];
-const cutDataBytesMax = 1_000_000;
+/** The lengths to which strings are truncated, tried in order until the copy is small enough. */
+const truncationSteps = [65_536, 4096, 256];
+const truncatedBytesMax = 1_000_000;
 
 const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
 const fits = (json: string, bytesMax: number): boolean =>
@@ -23,7 +23,7 @@ const objectJson = (members: Member[]): string =>
 
 /**
  * The lines to send for one event, given as valid JSON with an `id`: itself, if it fits.
- * `redact` runs first, because a secret cut in two would pass the server's own redaction.
+ * `redact` runs first, because a secret split in two would pass the server's own redaction.
  */
 export function splitOverflow(line: string, redact: (json: string) => { json: string }): string[] {
   if (fits(line, limits.eventBytesMax)) return [line];
@@ -40,7 +40,7 @@ export function splitOverflow(line: string, redact: (json: string) => { json: st
   const texts = partTexts(data);
   const parts = texts.length;
   const mark: Member = ["overflow", JSON.stringify({ parts, sha256: sha256(data) })];
-  const kept = cutToFit(data).filter(([name]) => name !== "overflow");
+  const kept = truncateToFit(data).filter(([name]) => name !== "overflow");
   const timestamp = [...fields].filter(([name]) => name === "timestamp");
   return [
     objectJson([...fields.set("data", objectJson([...kept, mark]))]),
@@ -71,15 +71,15 @@ function partTexts(json: string): string[] {
   return texts;
 }
 
-function cutToFit(data: string): Member[] {
-  let cut = data;
-  for (const charsMax of cutCharsSteps) {
-    cut = cutStrings(cut, charsMax);
-    if (fits(cut, cutDataBytesMax)) return rawMembers(cut);
+function truncateToFit(data: string): Member[] {
+  let truncated = data;
+  for (const charsMax of truncationSteps) {
+    truncated = truncateStrings(truncated, charsMax);
+    if (fits(truncated, truncatedBytesMax)) return rawMembers(truncated);
   }
   // The bulk is in many small values, so whole members are left out.
-  let room = cutDataBytesMax;
-  return rawMembers(cut).filter((member) => {
+  let room = truncatedBytesMax;
+  return rawMembers(truncated).filter((member) => {
     const bytes = Buffer.byteLength(objectJson([member]));
     if (bytes > room) return false;
     room -= bytes;
@@ -87,28 +87,25 @@ function cutToFit(data: string): Member[] {
   });
 }
 
-function cutStrings(json: string, charsMax: number): string {
-  const pieces: string[] = [];
+function truncateStrings(json: string, charsMax: number): string {
+  const parts: string[] = [];
   let kept = 0;
   for (let start = json.indexOf('"'); start >= 0; ) {
     const end = skipString(json, start);
     if (end - start > charsMax && json[end] !== ":") {
-      pieces.push(
-        json.slice(kept, start),
-        JSON.stringify(truncate(decodeString(json, start, end), charsMax)),
-      );
+      parts.push(json.slice(kept, start), JSON.stringify(truncate(decodeString(json, start, end), charsMax)));
       kept = end;
     }
     start = json.indexOf('"', end);
   }
-  return pieces.join("") + json.slice(kept);
+  return parts.join("") + json.slice(kept);
 }
 
 type Joinable = Pick<ReadEvent, "id" | "type" | "data" | "redacted">;
 
 /**
- * Gives each cut event its whole `data` back, and leaves out the events that carried it.
- * An event whose parts are missing or do not match its hash stays cut, and its parts stay too.
+ * Gives each truncated event its whole `data` back, and leaves out the events that carried it.
+ * An event whose parts are missing or do not match its hash stays truncated, and its parts stay too.
  */
 export function joinOverflow<Event extends Joinable>(events: readonly Event[]): Event[] {
   const carriers = new Map<unknown, Event[]>();

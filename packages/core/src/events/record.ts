@@ -1,7 +1,6 @@
 import { TrajectoryError } from "../base/errors.ts";
 import { parseJson } from "../base/json/exact.ts";
-import { findMember, measureValue } from "../base/json/scan.ts";
-import { bytesPerCharMax } from "../base/text.ts";
+import { measureValue } from "../base/json/scan.ts";
 import type { EventType, RecordedEvent } from "./event.ts";
 
 /** What the log adds to an event when it finds its place. */
@@ -28,16 +27,12 @@ const headerBytesMax = 400;
 const originMember = ',"origin":';
 const dataMember = ',"data":';
 const clientMember = new RegExp(`${originMember}|${dataMember}`);
-/** A shorter record is parsed whole in less time than it takes to find its result. */
-const outlinedBytesMin = 512;
 
 /** One line of a session's log, decoded only as far as it is asked. */
 export class LogRecord {
   #text: string | undefined;
-  #latin1: string | undefined;
   #header: RecordHeader | undefined;
   #event: RecordedEvent | undefined;
-  #outline: RecordedEvent | undefined;
 
   /** `bytes` is the exact record, without its newline. */
   constructor(
@@ -64,7 +59,7 @@ export class LogRecord {
     };
     const origin = originJson === undefined ? "" : originMember + originJson;
     const start = `${JSON.stringify(envelope).slice(0, -1)}${origin}${dataMember}`;
-    const record = new LogRecord(seq, closedRecord(start, dataJson));
+    const record = new LogRecord(seq, Buffer.from(`${start}${dataJson}}`));
     record.#header = envelope;
     return record;
   }
@@ -85,13 +80,8 @@ export class LogRecord {
     return this.#event;
   }
 
-  /**
-   * As `event`, except that `data.result` may be null where a tool did not fail. What tools print is most of a
-   * log, and counts and audits never look at it.
-   */
   get outline(): RecordedEvent {
-    this.#outline ??= this.#event ?? this.#withoutResult() ?? this.event;
-    return this.#outline;
+    return this.event;
   }
 
   /** `data` as it was sent. */
@@ -99,30 +89,9 @@ export class LogRecord {
     return this.text.slice(dataStart(this.text), -1);
   }
 
-  /** The same, in the memory of `bytes`. */
-  get dataBytes(): Buffer {
-    return this.bytes.subarray(dataStart(this.#byteText()), -1);
-  }
-
   /** A copy that does not keep the rest of its block in memory. */
   detached(): LogRecord {
     return new LogRecord(this.seq, Buffer.from(this.bytes));
-  }
-
-  /** A character for each byte, so that its positions are those of `bytes`. JSON's punctuation reads the same. */
-  #byteText(): string {
-    this.#latin1 ??= this.#text?.length === this.bytes.length ? this.#text : this.bytes.toString("latin1");
-    return this.#latin1;
-  }
-
-  #withoutResult(): RecordedEvent | undefined {
-    const { bytes } = this;
-    if (bytes.length < outlinedBytesMin || this.header.type !== "tool.result") return undefined;
-    const result = findMember(this.#byteText(), dataStart(this.#byteText()), "result");
-    if (!result) return undefined;
-    const text = `${bytes.toString("utf8", 0, result.start)}null${bytes.toString("utf8", result.end)}`;
-    const event = parseJson(text) as unknown as RecordedEvent;
-    return event.data.status === "error" ? undefined : event;
   }
 
   #readHeader(): RecordHeader {
@@ -144,18 +113,6 @@ export class LogRecord {
       receivedAt: Number(receivedAt),
     };
   }
-}
-
-/** Written here first, a record's text is neither joined nor measured, which is a fifth of the cost of encoding it. */
-const draft = Buffer.allocUnsafeSlow(256 * 1024);
-
-function closedRecord(start: string, dataJson: string): Buffer {
-  if ((start.length + dataJson.length) * bytesPerCharMax >= draft.length)
-    return Buffer.from(`${start}${dataJson}}`);
-  let length = draft.write(start);
-  length += draft.write(dataJson, length);
-  draft[length++] = 0x7d;
-  return Buffer.from(draft.subarray(0, length));
 }
 
 function dataStart(record: string): number {

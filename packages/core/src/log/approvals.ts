@@ -3,10 +3,18 @@ import { forbidden, inProject, requireRole } from "../auth/permissions.ts";
 import { TrajectoryError } from "../base/errors.ts";
 import type { RecordedEvent } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
+import type { Line } from "../events/timeline.ts";
 import type { Commit } from "../ports/commits.ts";
+import { sessionBusy } from "./append-queue.ts";
+import { decisionId, requestDecidedBy } from "./decision-id.ts";
 import { sessionNotFound } from "./errors.ts";
 import type { Log } from "./log.ts";
+import { clip } from "./ranges.ts";
 import type { AppendResult } from "./writer.ts";
+
+const attemptsMax = 5;
+/** Nearly always the first id is free. Each one that is looked up may cost a page of an id chunk. */
+const idsPerLookup = 2;
 
 export interface Decision {
   sessionId: string;
@@ -29,31 +37,70 @@ export async function decideApproval(
   const request = await log.indexes.require(opened, approvalId);
   checkRequest(request, caller);
 
-  // Each attempt looks only at what is new, or a long session that keeps growing would never be decided.
-  let clear = { through: request.seq, lastRestore: opened.lastRestore };
-  const guard = async (head: Commit | undefined): Promise<void> => {
-    if (!head) throw sessionNotFound(sessionId);
-    const line = await log.indexes.line(head);
-    if (!line.has(request.seq)) throw restoredAway(approvalId);
-    const from = head.lastRestore === clear.lastRestore ? clear.through : request.seq;
-    for await (const records of log.reader.select(head, line.after(from))) {
-      const earlier = records.find((record) => decides(record, approvalId));
-      if (earlier) throw alreadyDecided(earlier.event);
-    }
-    clear = { through: head.last, lastRestore: head.lastRestore };
-  };
   const dataJson = JSON.stringify({ approvalId, decision, decidedBy: caller.actor, reason });
-  return log.append({
-    sessionId,
-    caller,
-    guard,
-    events: [{ type: "tool.approval.resolved", dataJson, verified: true }],
-  });
+  const search = new DecisionSearch(log, request);
+  let id = await search.requireUndecided(opened);
+  for (let attempt = 0; attempt < attemptsMax; attempt++) {
+    const sentId = id;
+    const guard = async (head: Commit | undefined): Promise<void> => {
+      if (!head) throw sessionNotFound(sessionId);
+      id = await search.requireUndecided(head);
+      if (id !== sentId) throw new IdTaken();
+    };
+    const events = [{ id, type: "tool.approval.resolved", dataJson, verified: true }] as const;
+    try {
+      return await log.append({ sessionId, caller, guard, events, seenSeq: opened.last });
+    } catch (error) {
+      if (!(error instanceof IdTaken)) throw error;
+    }
+  }
+  throw sessionBusy(sessionId);
 }
 
-function decides(record: LogRecord, approvalId: string): boolean {
-  if (record.header.type !== "tool.approval.resolved") return false;
-  return record.event.verified === true && record.event.data.approvalId === approvalId;
+/** Another event took the id that was chosen for a decision, so it must be sent again with the next. */
+class IdTaken extends Error {}
+
+/** Looks for a request's verified decisions, at a cost that does not grow with the session. */
+class DecisionSearch {
+  /** How far the line with this last restore has been read, so that a further attempt does not read it again. */
+  #scanned?: { through: number; lastRestore: number };
+
+  constructor(
+    private readonly log: Log,
+    private readonly request: LogRecord,
+  ) {}
+
+  /** Throws unless the request is on the active line and undecided there. Returns the id for its decision. */
+  async requireUndecided(head: Commit): Promise<string> {
+    const { indexes } = this.log;
+    const approvalId = this.request.header.id;
+    const line = await indexes.line(head);
+    if (!line.has(this.request.seq)) throw restoredAway(approvalId);
+    await this.#scan(head, line);
+    for (let first = 0; ; first += idsPerLookup) {
+      const ids = Array.from({ length: idsPerLookup }, (_, offset) => decisionId(approvalId, first + offset));
+      const taken = await indexes.find(head, ids);
+      for (const record of taken.values()) if (line.has(record.seq)) this.#refuseIfDecision(record);
+      const free = ids.find((id) => !taken.has(id));
+      if (free) return free;
+    }
+  }
+
+  /** Reads the part of the line that may hold decisions with random ids. In most sessions there is none. */
+  async #scan(head: Commit, line: Line): Promise<void> {
+    const { indexes, reader } = this.log;
+    const { lastRestore } = head;
+    const after = this.#scanned?.lastRestore === lastRestore ? this.#scanned.through : this.request.seq;
+    const last = Math.min((await indexes.at(head)).scanDecisionsTo, head.last);
+    for await (const records of reader.select(head, clip(line.ranges, { first: after + 1, last }))) {
+      for (const record of records) this.#refuseIfDecision(record);
+    }
+    this.#scanned = { through: Math.max(after, last), lastRestore };
+  }
+
+  #refuseIfDecision(record: LogRecord): void {
+    if (requestDecidedBy(record) === this.request.header.id) throw alreadyDecided(record.event);
+  }
 }
 
 function checkRequest({ event }: LogRecord, caller: Caller): void {

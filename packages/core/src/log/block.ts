@@ -1,9 +1,16 @@
-import { promisify } from "node:util";
-import { deflateSync, gzip, gzipSync, inflateSync } from "node:zlib";
+import { deflateSync, inflateSync } from "node:zlib";
 import { chainHash } from "../events/chain.ts";
 import { joinRecords, type LogRecord, splitRecords } from "../events/record.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import { corruptLog } from "./errors.ts";
+
+/** The sizes that shape stored data. Readers depend on neither, and the simulation shrinks them. */
+export const storageSizes = {
+  /** A commit that compresses to more goes to S3, where one PUT costs as much as 8 write units. */
+  inlineCommitBytesMax: 32 * 1024,
+  /** A page is read in whole blocks, so smaller ones waste less. Deflate looks back only 32 KB anyway. */
+  blockBytes: 256 * 1024,
+};
 
 /** The unit of reading: an inline commit's records, or one separately compressed part of a pack. */
 export interface Block extends SeqRange {
@@ -22,33 +29,19 @@ export function sizeOf(records: readonly LogRecord[]): number {
 
 /** The body of an inline commit: its records as JSON Lines in one zlib stream. */
 export function encodeInline(records: readonly LogRecord[]): Buffer {
-  const lines = joinRecords(records);
-  // Level 2 takes three fifths of the time of level 4, for 5% more bytes. For one event, the default output
-  // buffer of 16 KiB would be a quarter of the time.
-  return deflateSync(lines, { level: 2, chunkSize: (lines.length >> 1) + 256 });
+  // Level 2 takes three fifths of the time of level 4, for 5% more bytes.
+  return deflateSync(joinRecords(records), { level: 2 });
 }
 
-const gzipAside = promisify(gzip);
-const gzipAsideBytesMin = 64 * 1024;
-
-/** JSON Lines as a gzip member. All but a small one is made on another thread. */
-export function gzipBlock(lines: Buffer, level: number): Buffer | Promise<Buffer> {
-  const options = { level, chunkSize: (lines.length >> 1) + 256 };
-  return lines.length < gzipAsideBytesMin ? gzipSync(lines, options) : gzipAside(lines, options);
-}
-
-/** Records seldom shrink to less than a sixth, so one buffer of that size saves joining several. */
-const inflateInline = (bytes: Uint8Array): Buffer => inflateSync(bytes, { chunkSize: bytes.length * 6 + 64 });
-
-export async function decodeBlock(
+export function decodeBlock(
   sessionId: string,
   { first, last, hash }: Omit<Block, "records">,
   bytes: Uint8Array,
-  inflate: (bytes: Uint8Array) => Buffer | Promise<Buffer> = inflateInline,
-): Promise<Block> {
+  inflate: (bytes: Uint8Array) => Buffer = inflateSync,
+): Block {
   let lines: Buffer;
   try {
-    lines = await inflate(bytes);
+    lines = inflate(bytes);
   } catch {
     throw corruptLog(sessionId, { first, last }, "the stored bytes do not decompress");
   }

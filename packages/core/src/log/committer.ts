@@ -1,20 +1,19 @@
-import { limits } from "../base/limits.ts";
 import { genesisHash } from "../events/chain.ts";
 import type { Access } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Commit, CommitBody } from "../ports/commits.ts";
-import { encodeInline, extendChain, sizeOf } from "./block.ts";
+import { encodeInline, extendChain, sizeOf, storageSizes } from "./block.ts";
 import type { Layout } from "./layout.ts";
 import { packRecords } from "./pack.ts";
 
-/** More than this is not tried as an inline commit. It would seldom fit, and if it did it would cost less in S3. */
-const inlineAttemptBytesMax = limits.inlineCommitBytesMax * 3;
+/** Records of more than this would seldom compress enough to go inline, and would cost less in S3 if they did. */
+const inlineAttemptBytesMax = storageSizes.inlineCommitBytesMax * 3;
 
 /** Turns records into a commit, and puts commits into the log. */
 export class Committer {
   constructor(
-    private readonly backends: Backends,
+    private readonly backends: Pick<Backends, "commits" | "data" | "random">,
     private readonly layout: Layout,
   ) {}
 
@@ -32,7 +31,7 @@ export class Committer {
     const bytes = sizeOf(records);
     const inline = bytes <= inlineAttemptBytesMax ? encodeInline(records) : undefined;
     const { hash, body }: Pick<Commit, "hash" | "body"> =
-      inline && inline.length <= limits.inlineCommitBytesMax
+      inline && inline.length <= storageSizes.inlineCommitBytesMax
         ? { hash: extendChain(previousHash, records), body: { kind: "inline", bytes: inline } }
         : await this.#packed(sessionId, first, previousHash, records);
     return {

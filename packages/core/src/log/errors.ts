@@ -35,7 +35,7 @@ export function corruptLog(sessionId: string, { first, last }: SeqRange, problem
   );
 }
 
-/** For work that reads many sessions, and can start over once the purge is done. */
+/** The error for a job that reads many sessions and meets one that is being purged. The job can start over afterwards. */
 export function purgeUnderWay(sessionId: string): TrajectoryError {
   return new TrajectoryError(
     "unavailable",

@@ -27,7 +27,8 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
   const last = after.seq + 1;
   checkRoom(sessionId, last);
 
-  const ownEarlier = async (head: Commit | undefined): Promise<Commit> => {
+  // The session may exist because an earlier run of this same request made it.
+  const requireOwnFork = async (head: Commit | undefined): Promise<Commit> => {
     if (head && head.body.kind !== "tombstone") {
       for await (const [record] of reader.records(head, { first: last, last })) {
         if (record?.header.id === eventId && record.header.sessionId === sessionId) return head;
@@ -36,7 +37,7 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
     throw sessionIdTaken(sessionId);
   };
   const existing = await reader.head(sessionId);
-  if (existing) return ownEarlier(existing);
+  if (existing) return requireOwnFork(existing);
 
   const { owner, project } = parent.access;
   const access: Access = owner === actor ? { owner, project } : { owner: actor, project, parentOwner: owner };
@@ -53,7 +54,7 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
   const summary = new Summary(sessionId);
   let sizeBytes = 0;
   let lastRestore = 0;
-  const noted = (records: LogRecord[]): LogRecord[] => {
+  const counted = (records: LogRecord[]): LogRecord[] => {
     sizeBytes += sizeOf(records);
     for (const record of records) {
       summary.add(record);
@@ -63,8 +64,8 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
   };
   async function* records(): AsyncGenerator<LogRecord[]> {
     for await (const inherited of reader.records(parent, { first: 1, last: after.seq }))
-      yield noted(inherited);
-    yield noted([forked]);
+      yield counted(inherited);
+    yield counted([forked]);
   }
 
   await catalog.reserve(sessionId);
@@ -92,7 +93,7 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
   };
   // Copying takes long enough for the id to be taken meanwhile, and on a laptop for its first slot to be trimmed.
   if ((await reader.head(sessionId)) || !(await committer.put(commit)))
-    return ownEarlier(await reader.head(sessionId));
+    return requireOwnFork(await reader.head(sessionId));
   await catalog.announce(commit, summary);
   return commit;
 }

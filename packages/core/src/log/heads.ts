@@ -3,6 +3,8 @@ import { limits } from "../base/limits.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Clock } from "../ports/effects.ts";
 
+const cacheBytes = 16 * 1024 * 1024;
+
 /** About what a commit takes in memory. */
 export const headBytes = ({ body }: Commit): number =>
   500 + (body.kind === "inline" ? body.bytes.buffer.byteLength : 0);
@@ -13,26 +15,34 @@ export function isTrusted(seenAt: number, clock: Clock): boolean {
   return ageMs >= 0 && ageMs <= limits.headTrustMs;
 }
 
+export interface RememberedHead {
+  head: Commit;
+  /** The time before the call that showed the head, because the process may have been frozen during that call. */
+  seenAt: number;
+  /** Whether this process's last read of the head found that another process had appended. */
+  shared: boolean;
+}
+
 /**
- * The heads that a writer remembers, so that the usual append is one put and no read. One may be stale:
- * the put then collides. That holds only while the next slot cannot have been filled and trimmed again,
- * which is why they expire, by the wall clock.
+ * The heads that a writer remembers, so that the usual append is one put and no read. A stale head does no harm,
+ * because the put after it collides. That holds only while the next slot cannot have been filled and trimmed
+ * again, which is why heads expire, by the wall clock.
  */
 export class RememberedHeads {
-  readonly #heads = new LRUCache<string, { head: Commit; seenAt: number }>({
-    maxSize: limits.headCacheBytes,
+  readonly #heads = new LRUCache<string, RememberedHead>({
+    maxSize: cacheBytes,
     sizeCalculation: ({ head }) => headBytes(head),
   });
 
   constructor(private readonly clock: Clock) {}
 
-  get(sessionId: string): Commit | undefined {
+  get(sessionId: string): RememberedHead | undefined {
     const known = this.#heads.get(sessionId);
-    return known && isTrusted(known.seenAt, this.clock) ? known.head : undefined;
+    return known && isTrusted(known.seenAt, this.clock) ? known : undefined;
   }
 
-  /** `seenAt` is from before the call that showed the head: the process may have been frozen since. */
-  set(head: Commit, seenAt: number): void {
-    this.#heads.set(head.sessionId, { head, seenAt });
+  set({ head, seenAt, shared }: RememberedHead): void {
+    // A copy, because the reader keeps the commits that came with a head for as long as that object lives.
+    this.#heads.set(head.sessionId, { head: { ...head }, seenAt, shared });
   }
 }

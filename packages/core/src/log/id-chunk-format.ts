@@ -1,6 +1,6 @@
 /**
  * An id chunk lists the id hashes of a range of records, sorted, each with its offset in the range. It is
- * cut into pages that can be fetched and checked alone.
+ * divided into pages that can be fetched and checked alone.
  */
 import { crc32 } from "node:zlib";
 import type { SeqRange } from "../events/timeline.ts";
@@ -37,7 +37,7 @@ export function pageRange(chunk: SeqRange, page: number): ByteRange {
   return { offset: page * length, length };
 }
 
-/** It covers the format and the page's place too, so that a page from elsewhere does not pass. */
+/** A page's checksum also covers the format, the key and the page number, so that a misplaced page fails it. */
 function checksum(key: string, page: number, entries: Buffer): number {
   return crc32(entries, crc32(`ids 1 ${key} ${page}`));
 }

@@ -1,7 +1,6 @@
 import { LRUCache } from "lru-cache";
 import pMap from "p-map";
 import { isKind } from "../base/errors.ts";
-import { limits } from "../base/limits.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { ObjectStore } from "../ports/objects.ts";
@@ -23,11 +22,12 @@ import type { LogReader } from "./reader.ts";
 
 const hashSpace = 2 ** (idHashBytes * 8);
 const concurrency = 8;
+const pageCacheBytes = 32 * 1024 * 1024;
 
 /** The event ids of a session's older records, in S3. A chunk that is lost is rebuilt from the log. */
 export class IdChunks {
   readonly #pages = new LRUCache<string, Buffer>({
-    maxSize: limits.idPageCacheBytes,
+    maxSize: pageCacheBytes,
     sizeCalculation: (page) => page.length,
   });
   readonly #rebuilding = new Map<string, Promise<Buffer[]>>();
@@ -129,7 +129,7 @@ export class IdChunks {
       for (const { seq, header } of records) hashes[seq - chunk.first] = idHash(header.id);
     }
     const pages = this.#encode(key, hashes);
-    // This spares the next cold function the same work. The api function may not, and does without.
+    // Storing the chunk spares the next cold function this work. The api function has no right to, so a refusal is ignored.
     await this.objects.replace(key, Buffer.concat(pages)).catch((error: unknown) => {
       if (!isKind(error, "unavailable", "overloaded")) throw error;
     });

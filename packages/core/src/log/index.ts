@@ -1,7 +1,8 @@
 /** Appends to, reads and forks the sessions. */
 
 export { decideApproval } from "./approvals.ts";
-export { encodeInline, extendChain } from "./block.ts";
+export { encodeInline, extendChain, storageSizes } from "./block.ts";
+export { decisionId } from "./decision-id.ts";
 export { sessionNotFound, sessionPurged } from "./errors.ts";
 export { Log, markerFor } from "./log.ts";
 export { encodePack } from "./pack.ts";

@@ -1,5 +1,4 @@
 import { LRUCache } from "lru-cache";
-import { limits } from "../base/limits.ts";
 import type { LogRecord } from "../events/record.ts";
 import { Line } from "../events/timeline.ts";
 import type { Commit } from "../ports/commits.ts";
@@ -9,10 +8,11 @@ import { idHash } from "./id-table.ts";
 import type { LogReader } from "./reader.ts";
 import { SessionIndex, type StoredIndex } from "./session-index.ts";
 
-/** Further behind than this, a snapshot is quicker than reading on. */
+const cacheBytes = 48 * 1024 * 1024;
+/** An index that is further behind than this starts again from a snapshot, which is quicker than reading on. */
 const catchUpRecordsMax = 2000;
-/** After this many more ids, a snapshot is tried again, which lets the ids in chunks go from memory. */
-const reviewEveryRecords = 65_536;
+/** An index is reloaded from a snapshot after this many more records, so that ids which are in chunks leave memory. */
+const reloadEveryRecords = 65_536;
 
 /** Stored indexes, which spare a process from reading a session from its start. */
 export interface IndexSnapshots {
@@ -22,13 +22,13 @@ export interface IndexSnapshots {
 
 interface Remembered {
   index: SessionIndex;
-  reviewedAt: number;
+  loadedAtSeq: number;
 }
 
 /** Answers questions about ids and lines from remembered indexes, which start from snapshots. */
 export class SessionIndexes {
   readonly #remembered = new LRUCache<string, Remembered>({
-    maxSize: limits.indexCacheBytes,
+    maxSize: cacheBytes,
     sizeCalculation: ({ index }) => index.memoryBytes,
   });
 
@@ -44,7 +44,7 @@ export class SessionIndexes {
     const usable =
       known &&
       head.last - known.index.seq <= catchUpRecordsMax &&
-      known.index.seq - known.reviewedAt <= reviewEveryRecords;
+      known.index.seq - known.loadedAtSeq <= reloadEveryRecords;
     if (usable && known.index.seq >= head.last) return known.index;
 
     let index = known?.index ?? new SessionIndex();
@@ -55,17 +55,17 @@ export class SessionIndexes {
     for await (const records of this.reader.records(head, { first: index.seq + 1, last: head.last })) {
       for (const record of records) index.add(record);
     }
-    this.#remembered.set(head.sessionId, { index, reviewedAt: usable ? known.reviewedAt : index.seq });
+    this.#remembered.set(head.sessionId, { index, loadedAtSeq: usable ? known.loadedAtSeq : index.seq });
     return index;
   }
 
   /** Takes in records that this process has just committed. */
   learn(sessionId: string, records: readonly LogRecord[]): void {
-    const fresh = records[0]?.seq === 1 ? { index: new SessionIndex(), reviewedAt: 0 } : undefined;
+    const fresh = records[0]?.seq === 1 ? { index: new SessionIndex(), loadedAtSeq: 0 } : undefined;
     const known = this.#remembered.get(sessionId) ?? fresh;
     if (!known) return;
     for (const record of records) known.index.add(record);
-    // A new entry, so that the cache weighs it again.
+    // The cache measures only a new object, and this index has grown.
     this.#remembered.set(sessionId, { ...known });
   }
 

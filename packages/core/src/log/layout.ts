@@ -21,7 +21,7 @@ export class Layout {
     return `${this.prefixes.archive}${sessionId}/`;
   }
 
-  /** The hash keeps rival writers of one slot apart. */
+  /** The key of a large commit's object. It holds the hash, so that two writers who race for a slot use different keys. */
   commit(sessionId: string, first: number, hash: string): string {
     return `${this.folder(sessionId, "commits")}${padded(first)}-${hash}.jsonl.gz`;
   }

@@ -11,7 +11,7 @@ import { type AppendRequest, type AppendResult, LogWriter, type WriterParts } fr
 
 /** Marks records as reads of the session at `head` show them. */
 export function markerFor({ sessionId }: Commit, line: Line): (record: LogRecord) => MarkedRecord {
-  // Inherited records come first, so none after a session's own need be looked into.
+  // Inherited records come first, so no header after one of the session's own records needs to be read.
   let ownFrom = Number.POSITIVE_INFINITY;
   return (record) => {
     if (record.seq < ownFrom && record.header.sessionId === sessionId) ownFrom = record.seq;

@@ -1,14 +1,11 @@
-import { promisify } from "node:util";
-import { gunzip, gunzipSync } from "node:zlib";
+import { gunzipSync } from "node:zlib";
 import { LRUCache } from "lru-cache";
-import { pMapIterable } from "p-map";
 import { unsupportedFormat } from "../base/errors.ts";
-import { limits } from "../base/limits.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import type { ObjectStore } from "../ports/objects.ts";
 import { type Block, decodeBlock } from "./block.ts";
 import { corruptLog } from "./errors.ts";
-import { blocksInFlightMax, indexLength, type PackIndex, packFooterBytes, packFormat } from "./pack.ts";
+import { indexLength, type PackIndex, packFooterBytes, packFormat } from "./pack.ts";
 
 /** A pack, and the records that it is known to hold. */
 export interface PackRef extends SeqRange {
@@ -17,41 +14,30 @@ export interface PackRef extends SeqRange {
   size: number;
 }
 
-interface BlockPlace extends Omit<Block, "records"> {
+interface BlockLocation extends Omit<Block, "records"> {
   offset: number;
   length: number;
 }
 
 export interface OpenPack {
   ref: PackRef;
-  places: BlockPlace[];
+  locations: BlockLocation[];
   /** The whole object, when it was small enough to come with its index. */
   bytes?: Buffer;
 }
 
-/** A pack up to this size is fetched whole. Of a larger one, this much of its end: the index of 350 MB fits. */
+/** A pack up to this size is fetched whole. Of a larger one, this much of its end is fetched, which holds the index of 350 MB. */
 const tailBytes = 128 * 1024;
 /** Neighbouring blocks are fetched together, up to this much of their compressed bytes. */
 const fetchBytesMax = 512 * 1024;
-const placeBytes = 200;
-/** Handing a block to another thread costs about as much as inflating half of this. */
-const inflateAsideBytesMin = 256 * 1024;
-
-const gunzipAside = promisify(gunzip);
-
-/** A gzip member ends with this. */
-const inflatedBytes = (member: Uint8Array): number => Buffer.concat([member.subarray(-4)], 4).readUInt32LE();
-
-function inflate(member: Uint8Array): Buffer | Promise<Buffer> {
-  const size = inflatedBytes(member);
-  const options = { chunkSize: Math.min(size, limits.recordBytesMax) + 64 };
-  return size < inflateAsideBytesMin ? gunzipSync(member, options) : gunzipAside(member, options);
-}
+const indexCacheBytes = 8 * 1024 * 1024;
+/** About what one entry of a cached index takes in memory. */
+const locationBytes = 200;
 
 export class PackReader {
-  readonly #places = new LRUCache<string, BlockPlace[]>({
-    maxSize: limits.packIndexCacheBytes,
-    sizeCalculation: (places) => (places.length + 1) * placeBytes,
+  readonly #locations = new LRUCache<string, BlockLocation[]>({
+    maxSize: indexCacheBytes,
+    sizeCalculation: (locations) => (locations.length + 1) * locationBytes,
   });
 
   constructor(private readonly objects: ObjectStore) {}
@@ -59,8 +45,8 @@ export class PackReader {
   /** Undefined if the object is gone, as it is once its records have moved on. */
   async open(ref: PackRef): Promise<OpenPack | undefined> {
     const cacheKey = `${ref.size} ${ref.key}`;
-    const known = this.#places.get(cacheKey);
-    if (known) return { ref, places: known };
+    const known = this.#locations.get(cacheKey);
+    if (known) return { ref, locations: known };
 
     const tail = await this.#tail(ref, tailBytes);
     if (!tail) return undefined;
@@ -70,32 +56,29 @@ export class PackReader {
     const needed = length + packFooterBytes;
     const end = needed <= tail.length ? tail : await this.#tail(ref, needed);
     if (!end) return undefined;
-    const places = placesOf(ref, end.subarray(-needed, -packFooterBytes).toString());
-    if (ref.size <= tailBytes) return { ref, places, bytes: tail };
-    this.#places.set(cacheKey, places);
-    return { ref, places };
+    const locations = locationsOf(ref, end.subarray(-needed, -packFooterBytes).toString());
+    if (ref.size <= tailBytes) return { ref, locations, bytes: tail };
+    this.#locations.set(cacheKey, locations);
+    return { ref, locations };
   }
 
   /** The blocks that overlap `range`. They end early if the object goes meanwhile. */
   async *blocks(
-    { ref, places, bytes }: OpenPack,
+    { ref, locations, bytes }: OpenPack,
     range: SeqRange,
     descending: boolean,
   ): AsyncGenerator<Block> {
-    const wanted = places.filter(({ first, last }) => last >= range.first && first <= range.last);
+    const wanted = locations.filter(({ first, last }) => last >= range.first && first <= range.last);
     for (const run of inRuns(descending ? wanted.reverse() : wanted)) {
-      const offset = Math.min(...run.map((place) => place.offset));
-      const length = run.reduce((sum, place) => sum + place.length, 0);
+      const offset = Math.min(...run.map((location) => location.offset));
+      const length = run.reduce((sum, location) => sum + location.length, 0);
       const members =
         bytes?.subarray(offset, offset + length) ?? (await this.objects.get(ref.key, { offset, length }));
       if (!members) return;
-      const memberOf = (place: BlockPlace): Buffer =>
-        members.subarray(place.offset - offset).subarray(0, place.length);
-      // A block holds at least one record, so those of large records are inflated only as they are needed.
-      const usual = run.every((place) => inflatedBytes(memberOf(place)) <= limits.blockBytes * 2);
-      yield* pMapIterable(run, (place) => decodeBlock(ref.sessionId, place, memberOf(place), inflate), {
-        concurrency: usual ? blocksInFlightMax : 1,
-      });
+      for (const location of run) {
+        const member = members.subarray(location.offset - offset).subarray(0, location.length);
+        yield decodeBlock(ref.sessionId, location, member, gunzipSync);
+      }
     }
   }
 
@@ -104,12 +87,12 @@ export class PackReader {
   }
 }
 
-function* inRuns(places: readonly BlockPlace[]): Generator<BlockPlace[]> {
-  let run: BlockPlace[] = [];
+function* inRuns(locations: readonly BlockLocation[]): Generator<BlockLocation[]> {
+  let run: BlockLocation[] = [];
   let bytes = 0;
-  for (const place of places) {
-    run.push(place);
-    bytes += place.length;
+  for (const location of locations) {
+    run.push(location);
+    bytes += location.length;
     if (bytes < fetchBytesMax) continue;
     yield run;
     run = [];
@@ -118,7 +101,7 @@ function* inRuns(places: readonly BlockPlace[]): Generator<BlockPlace[]> {
   if (run.length > 0) yield run;
 }
 
-function placesOf(ref: PackRef, indexJson: string): BlockPlace[] {
+function locationsOf(ref: PackRef, indexJson: string): BlockLocation[] {
   const damaged = (): Error =>
     corruptLog(ref.sessionId, ref, `the index of the object ${ref.key} is damaged`);
   let index: PackIndex;
@@ -129,13 +112,13 @@ function placesOf(ref: PackRef, indexJson: string): BlockPlace[] {
   }
   if (index.format !== packFormat) throw unsupportedFormat(`The object ${ref.key}`, index.format);
   if (index.first !== ref.first || index.blocks?.at(-1)?.[0] !== ref.last) throw damaged();
-  const places: BlockPlace[] = [];
+  const locations: BlockLocation[] = [];
   let first = index.first;
   let offset = 0;
   for (const [last, length, hash] of index.blocks) {
-    places.push({ first, last, hash, offset, length });
+    locations.push({ first, last, hash, offset, length });
     first = last + 1;
     offset += length;
   }
-  return places;
+  return locations;
 }

@@ -4,11 +4,11 @@
  * and a reader with the index fetches just the block that it needs.
  */
 
+import { gzipSync } from "node:zlib";
 import { padded } from "../base/ids.ts";
-import { limits } from "../base/limits.ts";
 import { joinRecords, type LogRecord } from "../events/record.ts";
 import type { SeqRange } from "../events/timeline.ts";
-import { extendChain, gzipBlock, sizeOf } from "./block.ts";
+import { extendChain, storageSizes } from "./block.ts";
 import { corruptLog } from "./errors.ts";
 
 export const packFormat = 1;
@@ -43,12 +43,9 @@ export interface PackContent extends SeqRange {
   /** The chain hash at `last`. Records that do not lead to it are never packed. */
   hash: string;
   records: AsyncIterable<readonly LogRecord[]> | Iterable<readonly LogRecord[]>;
-  /** zlib's: 1 is fastest. */
+  /** zlib's compression level, where 1 is fastest. */
   level: number;
 }
-
-/** Blocks that are with other threads at one time. */
-export const blocksInFlightMax = 4;
 
 type PackStart = Pick<PackContent, "sessionId" | "first" | "previousHash" | "level">;
 
@@ -67,7 +64,7 @@ function endOf({ first, previousHash, blocks }: PackIndex): { last: number; hash
 
 export async function* encodePack(content: PackContent): AsyncGenerator<Buffer> {
   const index = emptyIndex(content);
-  yield* members(index, inBlocks(content.records, limits.blockBytes), content.level);
+  yield* members(index, content.records, content.level);
   const { last, hash } = endOf(index);
   if (hash !== content.hash || last !== content.last) {
     throw corruptLog(content.sessionId, content, "the records do not lead to their stored hash");
@@ -75,43 +72,29 @@ export async function* encodePack(content: PackContent): AsyncGenerator<Buffer> 
   yield indexMember(index);
 }
 
-/** The pack of one request's records, and the chain hash at their end. Even blocks share the work between threads. */
+/** The pack of one request's records, and the chain hash at their end. */
 export async function packRecords(
   start: PackStart,
   records: readonly LogRecord[],
 ): Promise<{ pack: Buffer; hash: string }> {
-  const bytes = sizeOf(records);
-  const blocks = inBlocks([records], bytes / Math.ceil(bytes / limits.blockBytes));
   const index = emptyIndex(start);
   const parts: Buffer[] = [];
-  for await (const member of members(index, blocks, start.level)) parts.push(member);
+  for await (const member of members(index, [records], start.level)) parts.push(member);
   return { pack: Buffer.concat([...parts, indexMember(index)]), hash: endOf(index).hash };
 }
 
-/** A member for each block, which is entered in `index`. A block is hashed while it is being compressed. */
+/** Yields a gzip member for each block of `records`, and adds the block to `index`. */
 async function* members(
   index: PackIndex,
-  blocks: AsyncIterable<LogRecord[]>,
+  records: PackContent["records"],
   level: number,
 ): AsyncGenerator<Buffer> {
-  const inFlight: { last: number; hash: string; member: Buffer | Promise<Buffer> }[] = [];
-  async function* drain(keep: number): AsyncGenerator<Buffer> {
-    for (const { last, hash, member } of inFlight.splice(0, inFlight.length - keep)) {
-      const bytes = await member;
-      index.blocks.push([last, bytes.length, hash]);
-      yield bytes;
-    }
+  for await (const block of inBlocks(records)) {
+    const { last, hash } = endOf(index);
+    const member = gzipSync(joinRecords(block), { level });
+    index.blocks.push([last + block.length, member.length, extendChain(hash, block)]);
+    yield member;
   }
-
-  let { last, hash } = endOf(index);
-  for await (const records of blocks) {
-    const member = gzipBlock(joinRecords(records), level);
-    hash = extendChain(hash, records);
-    last += records.length;
-    inFlight.push({ last, hash, member });
-    yield* drain(blocksInFlightMax);
-  }
-  yield* drain(0);
 }
 
 function indexMember(index: PackIndex): Buffer {
@@ -123,14 +106,14 @@ function indexMember(index: PackIndex): Buffer {
   ]);
 }
 
-async function* inBlocks(source: PackContent["records"], blockBytes: number): AsyncGenerator<LogRecord[]> {
+async function* inBlocks(source: PackContent["records"]): AsyncGenerator<LogRecord[]> {
   let block: LogRecord[] = [];
   let bytes = 0;
   for await (const records of source) {
     for (const record of records) {
       block.push(record);
       bytes += record.bytes.length + 1;
-      if (bytes < blockBytes) continue;
+      if (bytes < storageSizes.blockBytes) continue;
       yield block;
       block = [];
       bytes = 0;

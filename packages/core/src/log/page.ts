@@ -10,7 +10,7 @@ import { clip } from "./ranges.ts";
 import type { Bookmark } from "./reader.ts";
 
 export interface PageQuery {
-  /** Seqs, both excluded. */
+  /** Bounds on `seq`, both excluded. */
   after?: number;
   before?: number;
   descending: boolean;
@@ -48,21 +48,21 @@ export async function readPage(log: Log, clock: Clock, head: Commit, query: Page
   const events: Buffer[] = [];
   let bytes = 0;
   let lookedAt = 0;
-  const stop = (): Page => ({ events, head, stoppedAt: lookedAt === end ? undefined : lookedAt });
+  const pageSoFar = (): Page => ({ events, head, stoppedAt: lookedAt === end ? undefined : lookedAt });
   const toRead = types || search ? ranges : leading(ranges, limit, descending);
   for await (const records of log.reader.select(head, toRead, descending, query.bookmark)) {
     for (const record of records) {
       if ((!types || types.includes(record.header.type)) && (!matchesSearch || matchesSearch(record))) {
         const json = markedJson(mark(record));
         bytes += json.length + 1;
-        if (bytes > limits.recordBytesMax && events.length > 0) return stop();
-        // A sparse match would otherwise hold on to its whole block.
+        if (bytes > limits.recordBytesMax && events.length > 0) return pageSoFar();
+        // A filter's matches are copied, or each would keep its whole block in memory.
         events.push(types || search ? Buffer.from(json) : json);
       }
       lookedAt = record.seq;
-      if (events.length === limit) return stop();
+      if (events.length === limit) return pageSoFar();
     }
-    if (clock.now() > deadline) return stop();
+    if (clock.now() > deadline) return pageSoFar();
   }
   return { events, head };
 }

@@ -1,7 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Caller } from "../auth/caller.ts";
 import { mayRead } from "../auth/permissions.ts";
-import { limits } from "../base/limits.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Clock } from "../ports/effects.ts";
 import type { Block } from "./block.ts";
@@ -10,12 +9,13 @@ import { type Log, readable } from "./log.ts";
 import { awaitPage, type Page, type PageQuery, readPage } from "./page.ts";
 import { type Bookmark, bookmarked } from "./reader.ts";
 
-/** Where a page ended. */
-interface Stop extends Bookmark {
+/** What the pager remembers of the place where a page ended. */
+interface PageEnd extends Bookmark {
   head: Commit;
   seenAt: number;
 }
 
+const cacheBytes = 4 * 1024 * 1024;
 /** What a record takes in memory beside its bytes. */
 const recordOverheadBytes = 400;
 
@@ -26,8 +26,8 @@ const blockBytes = ({ records }: Block): number =>
 const keyOf = (sessionId: string, descending: boolean, seq?: number): string =>
   `${descending} ${seq} ${sessionId}`;
 
-/** Appends change no page but the last. A restore can change any. */
-function holdsAt(head: Commit, page: Page): boolean {
+/** Whether a page that was read at an older head is right at `head`. Appends change only the last page, a restore any. */
+function isStillValid(head: Commit, page: Page): boolean {
   if (head.lastRestore !== page.head.lastRestore) return false;
   return page.stoppedAt !== undefined || head.last === page.head.last;
 }
@@ -38,8 +38,8 @@ function holdsAt(head: Commit, page: Page): boolean {
  * said what the head is now.
  */
 export class Pager {
-  readonly #stops = new LRUCache<string, Stop>({
-    maxSize: limits.pageStopCacheBytes,
+  readonly #pageEnds = new LRUCache<string, PageEnd>({
+    maxSize: cacheBytes,
     sizeCalculation: ({ head, block }) => headBytes(head) + (block ? blockBytes(block) : 0),
   });
 
@@ -54,20 +54,25 @@ export class Pager {
       return awaitPage(log, clock, await log.open(sessionId, caller), query, waitMs);
 
     const { descending } = query;
-    const stop = this.#take(keyOf(sessionId, descending, descending ? query.before : query.after), caller);
-    const bookmark: Bookmark = { block: stop?.block };
-    const onward = { ...query, bookmark };
-    const [newest, early] = await Promise.all([
-      stop ? log.reader.headSince(stop.head) : log.head(sessionId),
-      // Read at the old head while the new one is asked for. If this fails, the read below says why.
-      stop && readPage(log, clock, stop.head, onward).catch(() => undefined),
+    const previous = this.#take(
+      keyOf(sessionId, descending, descending ? query.before : query.after),
+      caller,
+    );
+    const bookmark: Bookmark = { block: previous?.block };
+    const resumed = { ...query, bookmark };
+    const [newest, readAhead] = await Promise.all([
+      previous ? log.reader.headSince(previous.head) : log.head(sessionId),
+      // Read the page at the old head while the new head is fetched. If that fails, the read below reports why.
+      previous && readPage(log, clock, previous.head, resumed).catch(() => undefined),
     ]);
     const head = readable(sessionId, newest, caller);
     const page =
-      early && holdsAt(head, early) ? { ...early, head } : await awaitPage(log, clock, head, onward, waitMs);
+      readAhead && isStillValid(head, readAhead)
+        ? { ...readAhead, head }
+        : await awaitPage(log, clock, head, resumed, waitMs);
     if (page.stoppedAt !== undefined) {
       const [block] = bookmarked(bookmark, page.stoppedAt + (descending ? -1 : 1));
-      this.#stops.set(keyOf(sessionId, descending, page.stoppedAt), {
+      this.#pageEnds.set(keyOf(sessionId, descending, page.stoppedAt), {
         block,
         head: page.head,
         seenAt: clock.now(),
@@ -76,11 +81,11 @@ export class Pager {
     return page;
   }
 
-  /** A stop expires, so that a head which the table has lost, as after a restore from backup, is not served on. */
-  #take(key: string, caller: Caller): Stop | undefined {
-    const stop = this.#stops.get(key);
-    if (!stop || !mayRead(caller, stop.head)) return undefined;
-    this.#stops.delete(key);
-    return isTrusted(stop.seenAt, this.clock) ? stop : undefined;
+  /** An entry serves one request. It expires, so that a head which a restore from backup has lost is not served on. */
+  #take(key: string, caller: Caller): PageEnd | undefined {
+    const previous = this.#pageEnds.get(key);
+    if (!previous || !mayRead(caller, previous.head)) return undefined;
+    this.#pageEnds.delete(key);
+    return isTrusted(previous.seenAt, this.clock) ? previous : undefined;
   }
 }

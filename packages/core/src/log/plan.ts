@@ -8,7 +8,7 @@ import { LogRecord } from "../events/record.ts";
 import { eventNotFound } from "./errors.ts";
 
 /** An event with all that must stay the same from one attempt to the next. */
-export interface SettledEvent extends IncomingEvent {
+export interface PreparedEvent extends IncomingEvent {
   id: string;
   timestamp: number;
   redacted?: string[];
@@ -26,10 +26,10 @@ export interface PlanInput {
   headSeq: number;
   actor: string;
   receivedAt: number;
-  events: readonly SettledEvent[];
+  events: readonly PreparedEvent[];
   /** The stored records that the events name, as their own id or as a restore's target. */
   stored: ReadonlyMap<string, LogRecord>;
-  /** For a new session. The id is that of its `session.created`, should the server have to add one. */
+  /** Set for a new session. `id` is for its `session.created` event, if the server has to add one. */
   opening?: { access: Access; id: string };
 }
 
@@ -52,7 +52,7 @@ export function planAppend({
 }: PlanInput): Plan {
   const records: LogRecord[] = [];
   const known = new Map(stored);
-  const write = (event: SettledEvent, toSeq?: number): number => {
+  const write = (event: PreparedEvent, toSeq?: number): number => {
     const seq = headSeq + records.length + 1;
     const access = seq === 1 ? opening?.access : undefined;
     const record = LogRecord.encode(event, { seq, sessionId, receivedAt, actor, access, toSeq });

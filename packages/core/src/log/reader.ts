@@ -11,11 +11,13 @@ import { type Segment, type Segments, segmentAt } from "./segments.ts";
 
 /** Large commits fetched ahead of the one being read. */
 const readAhead = 8;
-/** Records move twice at most: from the table to a segment, and on to the archive. */
-const fruitlessRoundsMax = 3;
-const cutCommitsMax = 1000;
+/** Records can move twice during a read, to a segment and on to the archive. After that, a gap is damage. */
+const emptyRoundsMax = 3;
+const partlyReadCommitsMax = 1000;
+/** The most commits that `headWithTail` fetches with the head. */
+const tailCommitsMax = 16;
 
-/** A block of one session. A read that is given this does not fetch that block, and leaves its last one here. */
+/** Holds the last block that a read decoded. A later read of the same session that is given it reuses that block. */
 export interface Bookmark {
   block?: Block;
 }
@@ -29,10 +31,13 @@ export const bookmarked = ({ block }: Bookmark, seq: number): Block[] =>
  * Each method takes the session's newest commit, as `head` returned it, and reads no further than that.
  */
 export class LogReader {
-  /** By session, the commit that a read last ended within. The next page starts there, and need not look for it. */
-  readonly #cut = new LRUCache<string, SeqRange>({ maxSize: cutCommitsMax, sizeCalculation: () => 1 });
-  /** By head, the session's first page of commits, where that came with it. */
-  readonly #starts = new WeakMap<Commit, Commit[]>();
+  /** By session, the commit in which the last read ended. The next page starts in it, and saves a query to find it. */
+  readonly #partlyRead = new LRUCache<string, SeqRange>({
+    maxSize: partlyReadCommitsMax,
+    sizeCalculation: () => 1,
+  });
+  /** By head, the commits that came in the same query: the first page of those that the table had from `from` on. */
+  readonly #prefetched = new WeakMap<Commit, { from: number; commits: Commit[] }>();
 
   constructor(
     private readonly commits: CommitStore,
@@ -56,7 +61,17 @@ export class LogReader {
   async headWithStart(sessionId: string): Promise<Commit | undefined> {
     const { commits, more } = await this.commits.query({ sessionId });
     const head = more ? await this.head(sessionId) : commits.at(-1);
-    if (head) this.#starts.set(head, commits);
+    if (head) this.#prefetched.set(head, { from: 1, commits });
+    return head;
+  }
+
+  /** As `head`, for a caller who will read the few records that it expects after `seq`. They come in the same query. */
+  async headWithTail(sessionId: string, seq: number): Promise<Commit | undefined> {
+    const query = { sessionId, from: seq + 1, descending: true, limit: tailCommitsMax };
+    const commits = (await this.commits.query(query)).commits.toReversed();
+    const [oldest, head] = [commits[0], commits.at(-1)];
+    if (!oldest || !head) return this.head(sessionId);
+    this.#prefetched.set(head, { from: oldest.first, commits });
     return head;
   }
 
@@ -114,44 +129,47 @@ export class LogReader {
   ): AsyncGenerator<Block> {
     const { sessionId } = head;
     if (head.body.kind === "tombstone") throw sessionPurged(sessionId);
-    const left = { first: range.first, last: Math.min(range.last, head.last) };
+    const unread = { first: range.first, last: Math.min(range.last, head.last) };
     const sources = [
-      () => bookmarked(bookmark, descending ? left.last : left.first),
-      () => this.#fromSegments(this.segments.remembered(sessionId), left, descending),
-      async () => this.#fromCommits(await this.#commitsAt(head, left, descending), left, descending),
-      async () => this.#fromSegments(await this.segments.list(sessionId), left, descending),
+      () => bookmarked(bookmark, descending ? unread.last : unread.first),
+      () => this.#fromSegments(this.segments.remembered(sessionId), unread, descending),
+      async () => this.#fromCommits(await this.#commitsAt(head, unread, descending), unread, descending),
+      async () => this.#fromSegments(await this.segments.list(sessionId), unread, descending),
     ];
-    for (let fruitless = 0; left.first <= left.last; ) {
-      const before = left.last - left.first;
+    for (let emptyRounds = 0; unread.first <= unread.last; ) {
+      const before = unread.last - unread.first;
       for (const source of sources) {
         for await (const block of await source()) {
-          if (descending) left.last = block.first - 1;
-          else left.first = block.last + 1;
+          if (descending) unread.last = block.first - 1;
+          else unread.first = block.last + 1;
           bookmark.block = block;
           yield block;
         }
-        if (left.last - left.first < before) break;
+        if (unread.last - unread.first < before) break;
       }
-      fruitless = left.last - left.first < before ? 0 : fruitless + 1;
-      if (fruitless === fruitlessRoundsMax) throw await this.#explainGap(sessionId, left);
+      emptyRounds = unread.last - unread.first < before ? 0 : emptyRounds + 1;
+      if (emptyRounds === emptyRoundsMax) throw await this.#explainGap(sessionId, unread);
     }
   }
 
   /** A page of commits that should start with the one which holds the next record wanted. */
-  async #commitsAt(head: Commit, left: SeqRange, descending: boolean): Promise<Commit[]> {
+  async #commitsAt(head: Commit, unread: SeqRange, descending: boolean): Promise<Commit[]> {
     const { sessionId } = head;
-    const next = descending ? left.last : left.first;
+    const next = descending ? unread.last : unread.first;
     if (next >= head.first) return [head];
-    const start = descending ? [] : (this.#starts.get(head) ?? []);
-    // If these begin after the next record, it has left the table, and no query would find it.
-    const known = start.filter(({ last }) => last >= next);
-    if (known.length > 0) return known.filter(({ first }) => first <= left.last);
-    const cut = this.#cut.get(sessionId);
-    const from = cut && cut.first < left.first && left.first <= cut.last ? cut.first : left.first;
-    const page = await this.commits.query({ sessionId, from, to: left.last, descending });
-    const commits = page.commits.filter(({ last }) => last >= left.first);
+    const prefetched = descending ? undefined : this.#prefetched.get(head);
+    if (prefetched && prefetched.from <= next) {
+      // If these commits begin after the next record, it has left the table, and no query would find it.
+      const known = prefetched.commits.filter(({ last }) => last >= next);
+      if (known.length > 0) return known.filter(({ first }) => first <= unread.last);
+    }
+    const partly = this.#partlyRead.get(sessionId);
+    const from =
+      partly && partly.first < unread.first && unread.first <= partly.last ? partly.first : unread.first;
+    const page = await this.commits.query({ sessionId, from, to: unread.last, descending });
+    const commits = page.commits.filter(({ last }) => last >= unread.first);
     const { first = 0, last = 0 } = commits.at(-1) ?? {};
-    if (last > left.last) this.#cut.set(sessionId, { first, last });
+    if (last > unread.last) this.#partlyRead.set(sessionId, { first, last });
     if (commits[0] && commits[0].first <= next) return commits;
     const holder = await this.#commitAtOrBefore(sessionId, next);
     return holder ? [holder, ...commits] : [];
@@ -161,47 +179,47 @@ export class LogReader {
     return (await this.commits.query({ sessionId, to, descending: true, limit: 1 })).commits[0];
   }
 
-  /** Ends at the first commit that does not hold the next record wanted. */
-  async *#fromCommits(commits: Commit[], left: SeqRange, descending: boolean): AsyncGenerator<Block> {
+  /** The commits' blocks, up to the first commit that does not hold the next record wanted. */
+  async *#fromCommits(commits: Commit[], unread: SeqRange, descending: boolean): AsyncGenerator<Block> {
     const opening = new Map<Commit, Promise<OpenPack | undefined>>();
     for (const [position, commit] of commits.entries()) {
-      const next = descending ? left.last : left.first;
+      const next = descending ? unread.last : unread.first;
       if (next < commit.first || next > commit.last) return;
       for (const ahead of commits.slice(position, position + readAhead)) {
         if (ahead.body.kind !== "object" || opening.has(ahead)) continue;
         const pack = this.packs.open({ ...ahead, ...ahead.body });
-        // A failure is reported when that commit's turn comes, if it does.
+        // A failed fetch is reported when the read reaches its commit, and ignored if the read ends first.
         pack.catch(() => undefined);
         opening.set(ahead, pack);
       }
       if (commit.body.kind === "inline") {
-        yield await decodeBlock(commit.sessionId, commit, commit.body.bytes);
+        yield decodeBlock(commit.sessionId, commit, commit.body.bytes);
         continue;
       }
       const pack = await opening.get(commit);
       opening.delete(commit);
-      if (pack) yield* this.packs.blocks(pack, left, descending);
+      if (pack) yield* this.packs.blocks(pack, unread, descending);
     }
   }
 
-  async *#fromSegments(segments: Segment[], left: SeqRange, descending: boolean): AsyncGenerator<Block> {
-    const segment = segmentAt(segments, descending ? left.last : left.first);
+  async *#fromSegments(segments: Segment[], unread: SeqRange, descending: boolean): AsyncGenerator<Block> {
+    const segment = segmentAt(segments, descending ? unread.last : unread.first);
     const pack = segment && (await this.packs.open(segment));
-    if (pack) yield* this.packs.blocks(pack, left, descending);
+    if (pack) yield* this.packs.blocks(pack, unread, descending);
   }
 
-  async #explainGap(sessionId: string, left: SeqRange): Promise<Error> {
+  async #explainGap(sessionId: string, unread: SeqRange): Promise<Error> {
     if ((await this.head(sessionId))?.body.kind === "tombstone") return sessionPurged(sessionId);
     const { commits } = await this.commits.query({
       sessionId,
-      from: left.first + 1,
-      to: left.last,
+      from: unread.first + 1,
+      to: unread.last,
       limit: 1,
     });
     const resumes = [...commits, ...this.segments.remembered(sessionId)]
       .map(({ first }) => first)
-      .filter((first) => first > left.first);
-    const last = Math.min(left.last, ...resumes.map((first) => first - 1));
-    return corruptLog(sessionId, { first: left.first, last }, "records are missing");
+      .filter((first) => first > unread.first);
+    const last = Math.min(unread.last, ...resumes.map((first) => first - 1));
+    return corruptLog(sessionId, { first: unread.first, last }, "records are missing");
   }
 }

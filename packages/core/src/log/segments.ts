@@ -20,7 +20,7 @@ export class Segments {
   readonly #prefixes: Documents<Prefixes[]>;
 
   constructor(
-    private readonly backends: Backends,
+    private readonly backends: Pick<Backends, "control" | "data" | "clock" | "random">,
     private readonly layout: Layout,
   ) {
     this.#prefixes = new Documents({ ...backends, store: backends.control });
@@ -59,7 +59,7 @@ export class Segments {
     ];
   }
 
-  /** Notes the config's prefixes. It must be done before a segment is written under them. */
+  /** Records the config's prefixes. Call it before a segment is written under them. */
   async registerLayout(): Promise<void> {
     await this.#prefixes.update(prefixesKey, (known = []) =>
       known.some((prefixes) => this.#isCurrent(prefixes)) ? undefined : [...known, this.layout.prefixes],

@@ -1,5 +1,6 @@
 import type { LogRecord } from "../events/record.ts";
 import type { Restore } from "../events/timeline.ts";
+import { isDecisionWithRandomId } from "./decision-id.ts";
 import { chunkUnit } from "./id-chunk-format.ts";
 import { IdTable, idHash, idHashBytes } from "./id-table.ts";
 
@@ -10,6 +11,8 @@ export interface StoredIndex {
   /** The id hashes of the records after those, in base64: fewer than one chunk's worth. */
   ids: string;
   restores: Restore[];
+  /** Missing from the snapshots of release 0.1.0. */
+  scanDecisionsTo?: number;
 }
 
 /**
@@ -23,6 +26,8 @@ export class SessionIndex {
   readonly recent = new IdTable();
   /** The last record that it knows. */
   seq: number;
+  /** Decisions up to this seq may have random ids, so that only reading finds them. Later ones are found by id. */
+  scanDecisionsTo: number;
 
   constructor(stored?: StoredIndex) {
     this.chunked = stored?.chunked ?? 0;
@@ -30,6 +35,7 @@ export class SessionIndex {
     const ids = Buffer.from(stored?.ids ?? "", "base64");
     for (let at = 0; at < ids.length; at += idHashBytes) this.recent.push(ids.readUIntBE(at, idHashBytes));
     this.seq = this.chunked + ids.length / idHashBytes;
+    this.scanDecisionsTo = stored?.scanDecisionsTo ?? this.seq;
   }
 
   get memoryBytes(): number {
@@ -41,16 +47,18 @@ export class SessionIndex {
     if (record.seq !== this.seq + 1) return;
     const { id, type } = record.header;
     if (type === "session.restored") this.restores.push([record.seq, record.event.toSeq as number]);
+    if (isDecisionWithRandomId(record)) this.scanDecisionsTo = record.seq;
     this.recent.push(idHash(id));
     this.seq++;
   }
 
-  /** It holds only once the chunks up to its `chunked` are written. */
+  /** The index for a snapshot. It is valid only once the id chunks up to its `chunked` are written. */
   toStored(): StoredIndex {
     const chunked = this.seq - (this.seq % chunkUnit);
     const rest = this.recent.hashes.subarray(chunked - this.chunked);
     const ids = Buffer.alloc(rest.length * idHashBytes);
     for (const [position, hash] of rest.entries()) ids.writeUIntBE(hash, position * idHashBytes, idHashBytes);
-    return { chunked, ids: ids.toString("base64"), restores: [...this.restores] };
+    const { restores, scanDecisionsTo } = this;
+    return { chunked, ids: ids.toString("base64"), restores: [...restores], scanDecisionsTo };
   }
 }

@@ -12,19 +12,24 @@ import type { Backends } from "../ports/backends.ts";
 import type { Commit } from "../ports/commits.ts";
 import { backoffMs } from "../ports/documents.ts";
 import { Summary } from "../session/summary.ts";
+import { AppendQueue, sessionBusy } from "./append-queue.ts";
 import type { Committer } from "./committer.ts";
 import { sessionPurged } from "./errors.ts";
-import { RememberedHeads } from "./heads.ts";
+import { type RememberedHead, RememberedHeads } from "./heads.ts";
 import type { SessionIndexes } from "./indexes.ts";
-import { type Plan, planAppend, type Receipt, type SettledEvent } from "./plan.ts";
+import { type Plan, type PreparedEvent, planAppend, type Receipt } from "./plan.ts";
 import type { LogReader } from "./reader.ts";
-import { sessionBusy, Turns } from "./turns.ts";
 
 export interface AppendRequest {
   sessionId: string;
   caller: Caller;
   events: readonly IncomingEvent[];
   expectedSeq?: number;
+  /**
+   * The head's seq as the client last saw it. It is only a hint: it decides whether the writer reads the head
+   * before its first put, and never becomes a head itself. So a wrong one costs a read or a collision, no more.
+   */
+  seenSeq?: number;
   /** For a session that this append creates. */
   owner?: string;
   project?: string;
@@ -49,7 +54,7 @@ export interface SessionRegistry {
 }
 
 export interface WriterParts {
-  backends: Backends;
+  backends: Pick<Backends, "clock" | "random">;
   reader: LogReader;
   indexes: SessionIndexes;
   committer: Committer;
@@ -59,8 +64,9 @@ export interface WriterParts {
   redact: (json: string) => { json: string; kinds: string[] };
 }
 
-interface Settled extends AppendRequest {
-  events: SettledEvent[];
+/** A request after redaction, with the ids and timestamps that must stay the same in every attempt. */
+interface PreparedRequest extends AppendRequest {
+  events: PreparedEvent[];
   /** The ids that may already be in the log. */
   lookups: string[];
 }
@@ -70,24 +76,24 @@ export const headOf = (commit: Commit | undefined): Head => ({
   hash: commit?.hash ?? genesisHash,
 });
 
-/** Appends: one conditional put at the head's next slot, and on a collision a fresh read and another try. */
+/** Appends with one conditional put at the head's next slot, and after a collision reads the head and tries again. */
 export class LogWriter {
   readonly #heads: RememberedHeads;
-  readonly #turns: Turns;
+  readonly #queue: AppendQueue;
 
   constructor(private readonly parts: WriterParts) {
     this.#heads = new RememberedHeads(parts.backends.clock);
-    this.#turns = new Turns(parts.backends.clock);
+    this.#queue = new AppendQueue(parts.backends.clock);
   }
 
   async append(request: AppendRequest): Promise<AppendResult> {
     const { clock, random } = this.parts.backends;
     requireRole(request.caller, writingRoles, "append events");
     const deadline = clock.now() + limits.appendMsMax;
-    const settled = this.#settle(request);
-    return this.#turns.take(request.sessionId, async () => {
+    const prepared = this.#prepare(request);
+    return this.#queue.run(request.sessionId, async () => {
       for (let attempt = 0; clock.now() <= deadline; attempt++) {
-        const result = await this.#attempt(settled, attempt === 0, deadline);
+        const result = await this.#attempt(prepared, attempt === 0, deadline);
         if (result) return result;
         if (attempt > 0) await clock.sleep(backoffMs(Math.min(attempt, 4), random));
       }
@@ -95,10 +101,10 @@ export class LogWriter {
     });
   }
 
-  #settle(request: AppendRequest): Settled {
+  #prepare(request: AppendRequest): PreparedRequest {
     const { backends, redact } = this.parts;
     const now = backends.clock.now();
-    const events = request.events.map((event, index): SettledEvent => {
+    const events = request.events.map((event, index): PreparedEvent => {
       const data = redact(event.dataJson);
       const origin = event.originJson === undefined ? undefined : redact(event.originJson);
       const kinds = origin ? [...new Set([...data.kinds, ...origin.kinds])] : data.kinds;
@@ -124,18 +130,17 @@ export class LogWriter {
     return { ...request, events, lookups };
   }
 
-  /** Undefined means: try again from a fresh head. */
+  /** One try at an append. Undefined means that it must be tried again, from a fresh head. */
   async #attempt(
-    request: Settled,
-    mayRemember: boolean,
+    request: PreparedRequest,
+    isFirst: boolean,
     deadline: number,
   ): Promise<AppendResult | undefined> {
-    const { backends, reader, committer, indexes, catalog } = this.parts;
+    const { backends, committer, indexes, catalog } = this.parts;
     const { sessionId } = request;
-    const remembered = mayRemember ? this.#heads.get(sessionId) : undefined;
-    const readAt = backends.clock.now();
-    const head = remembered ?? (await reader.head(sessionId));
-    if (head && !remembered) this.#heads.set(head, readAt);
+    const known = this.#heads.get(sessionId);
+    const remembered = isFirst && known && !isLikelyStale(known, request.seenSeq) ? known : undefined;
+    const { head, shared } = remembered ?? (await this.#readHead(request, known));
 
     // Only a put confirms a remembered head. Every other answer has to come from a fresh one.
     const plan = await this.#plan(request, head).catch((error: unknown) => {
@@ -149,14 +154,30 @@ export class LogWriter {
     const putAt = backends.clock.now();
     // A process that slept since it looked at the head must look again.
     if (putAt > deadline + limits.headTrustMs || !(await committer.put(commit))) return undefined;
-    this.#heads.set(commit, putAt);
+    this.#heads.set({ head: commit, seenAt: putAt, shared });
     indexes.learn(sessionId, plan.records);
     if (!head) await catalog.announce(commit, Summary.of(sessionId, plan.records));
     await this.parts.onCommit?.(commit, plan.records);
     return this.#result(plan, commit);
   }
 
-  async #plan(request: Settled, head: Commit | undefined): Promise<Plan & { access: Access }> {
+  async #readHead(
+    { sessionId, lookups }: PreparedRequest,
+    known: RememberedHead | undefined,
+  ): Promise<{ head?: Commit; shared: boolean }> {
+    const { backends, reader } = this.parts;
+    const seenAt = backends.clock.now();
+    // The id check needs the commits that other processes have added, and one query can bring them with the head.
+    const head =
+      known && lookups.length > 0
+        ? await reader.headWithTail(sessionId, known.head.last)
+        : await reader.head(sessionId);
+    const shared = known !== undefined && known.head.last !== head?.last;
+    if (head) this.#heads.set({ head, seenAt, shared });
+    return { head, shared };
+  }
+
+  async #plan(request: PreparedRequest, head: Commit | undefined): Promise<Plan & { access: Access }> {
     const { backends, indexes } = this.parts;
     const { sessionId, caller, events, expectedSeq, guard } = request;
     if (guard) await guard(head);
@@ -197,7 +218,15 @@ export class LogWriter {
   }
 }
 
-function namedProject({ project, events }: Settled): string | undefined {
+/**
+ * Whether to read the head rather than put after the remembered one. A put that collides is billed like any other,
+ * and costs five times as much as a read. Without a hint, the best guess is that things are as they last were.
+ */
+function isLikelyStale({ head, shared }: RememberedHead, seenSeq: number | undefined): boolean {
+  return seenSeq === undefined ? shared : seenSeq > head.last;
+}
+
+function namedProject({ project, events }: PreparedRequest): string | undefined {
   const named = nameSchema.optional().safeParse(project ?? events[0]?.project);
   if (named.success) return named.data;
   throw new TrajectoryError(

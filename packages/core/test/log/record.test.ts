@@ -1,17 +1,21 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { stringifyJson } from "../../src/base/json/exact.ts";
 import { ExactNumber } from "../../src/base/json/value.ts";
 import { LogRecord } from "../../src/events/record.ts";
 
 /** As a reader gets it: bytes, with nothing decoded yet. */
-function stored(dataJson: string, { type = "tool.result", originJson = undefined } = {}) {
+function stored(dataJson: string, { originJson = undefined } = {}) {
   const stamp = { seq: 1, sessionId: "s", receivedAt: 2, actor: "key:Łódź" };
-  return LogRecord.encode({ id: "e", type, timestamp: 1, originJson, dataJson }, stamp).detached();
+  return LogRecord.encode(
+    { id: "e", type: "tool.result", timestamp: 1, originJson, dataJson },
+    stamp,
+  ).detached();
 }
 
 const output = JSON.stringify('測試 "result":\\\n'.repeat(100));
 
-it("outlines an event as it is, but for a result that no audit reads", () => {
+it("finds the data of a record, whatever it and the origin hold", () => {
   const text = fc.string({ unit: fc.constantFrom(...'"\\,:{}[é測😀\u00a0\u0085a') });
   const value = fc.oneof(fc.constant(JSON.parse(output)), text, fc.jsonValue());
   const data = fc.record(
@@ -27,32 +31,16 @@ it("outlines an event as it is, but for a result that no audit reads", () => {
   fc.assert(
     fc.property(data, origin, (sent, originJson) => {
       const json = JSON.stringify(sent);
-      const [record, { event }] = [stored(json, { originJson }), stored(json, { originJson })];
-      const leftOut = record.outline.data.result === null && "result" in sent && sent.status !== "error";
-      expect(record.outline).toEqual(leftOut ? { ...event, data: { ...event.data, result: null } } : event);
-      expect([record.dataBytes.toString(), record.dataJson, record.event]).toEqual([json, json, event]);
+      const record = stored(json, { originJson });
+      expect([record.dataJson, stringifyJson(record.event.data)]).toEqual([json, json]);
     }),
     { seed: 1, numRuns: 500 },
   );
 });
 
-it.each([
-  ["a success", `{"result":${output},"status":"success"}`, "tool.result", null],
-  ["a failure", `{"result":${output},"status":"error"}`, "tool.result", JSON.parse(output)],
-  [
-    "a failure told last",
-    `{"status":"success","result":${output},"status":"error"}`,
-    "tool.result",
-    JSON.parse(output),
-  ],
-  ["another type", `{"result":${output}}`, "custom", JSON.parse(output)],
-])("outlines the result of %s", (_, json, type, result) => {
-  expect(stored(json, { type }).outline.data.result).toBe(result);
-});
-
-it("keeps numbers exact in an outline", () => {
-  const { data } = stored(`{"result":${output},"id":18446744073709551617}`).outline;
-  expect(data).toEqual({ result: null, id: new ExactNumber("18446744073709551617") });
+it("keeps numbers exact", () => {
+  const { data } = stored(`{"result":${output},"id":18446744073709551617}`).event;
+  expect(data).toEqual({ result: JSON.parse(output), id: new ExactNumber("18446744073709551617") });
 });
 
 it("encodes records of any size whole, and each in memory of its own", () => {

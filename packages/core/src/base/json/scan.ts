@@ -122,22 +122,6 @@ export function readMembers(
 
 export const rawMembers = (object: string): RawMember[] => readMembers(object, 0).members;
 
-/** Where the value is of the first member that is written with this name, in the valid, minified object at `start`. */
-export function findMember(
-  text: string,
-  start: number,
-  name: string,
-): { start: number; end: number } | undefined {
-  let found: { start: number; end: number } | undefined;
-  walkItems(text, start, (at) => {
-    const colon = skipString(text, at);
-    const { end } = measureValue(text, colon + 1);
-    if (text.slice(at + 1, colon - 1) === name) found ??= { start: colon + 1, end };
-    return end;
-  });
-  return found;
-}
-
 /** The value of the string literal that spans `start` to `end`, quotes included. */
 export function decodeString(text: string, start: number, end: number): string {
   const inner = text.slice(start + 1, end - 1);
