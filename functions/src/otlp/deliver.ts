@@ -6,6 +6,7 @@ import type { Redactor } from "@trajectory/core/redaction";
 import { digest } from "@trajectory/importers";
 import { type MappedEvent, otlpLimits, projectOf } from "@trajectory/importers/otlp";
 import pMap from "p-map";
+import { replaceKnownPrompts } from "./known-prompts.ts";
 
 export interface Delivery {
   log: Log;
@@ -87,7 +88,9 @@ function* batchesOf(lines: Line[]): Generator<Line[]> {
 async function append(sessionId: string, batch: Line[], delivery: Delivery): Promise<void> {
   const { log, caller, redact } = delivery;
   const project = delivery.project ?? (batch[0] && projectOf(batch[0].from.source.resource));
-  const { events } = parseBatch(batch.map(({ json }) => json).join("\n"), sessionId);
+  const parsed = parseBatch(batch.map(({ json }) => json).join("\n"), sessionId);
+  delivery.checkTime();
+  const events = await replaceKnownPrompts(parsed.events, sessionId, delivery);
   for (const replaced = new Set<unknown>(); ; ) {
     delivery.checkTime();
     try {

@@ -22,6 +22,7 @@ export {
   type JsonObject,
 } from "./json/value.ts";
 export { dayMs, hourMs, limits, minuteMs, secondMs } from "./limits.ts";
+export { pollDelayMs } from "./polling.ts";
 export { shellWord } from "./shell.ts";
 export { formatCount, preview, truncate, visible } from "./text.ts";
 export { formatBytes, formatDuration, plural } from "./units.ts";

@@ -25,9 +25,10 @@ export {
   newEventSchema,
   sessionIdSchema,
 } from "./event-schema.ts";
-export { tooDeep } from "./incoming.ts";
+export { type IncomingEvent, tooDeep } from "./incoming.ts";
 export { joinOverflow, splitOverflow } from "./overflow.ts";
 export { parsePeriod } from "./period.ts";
+export { acknowledges } from "./receipts.ts";
 export { LogRecord, type MarkedRecord, markedJson, splitRecords } from "./record.ts";
 export { Line, type Restore, type SeqRange } from "./timeline.ts";
 export { parseTimestamp } from "./timestamp.ts";
