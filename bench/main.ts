@@ -15,6 +15,7 @@ const sections: Record<string, Section> = {
   units: async (settings) => (await import("./sections/peer.ts")).units(settings),
   "cold-start": async (settings) => (await import("./sections/cold-start.ts")).coldStart(settings),
   bill: async (settings) => (await import("./sections/bill.ts")).bill(settings),
+  waiters: async (settings) => (await import("./sections/waiters.ts")).waitingBill(settings),
   "archive-size": archiveSize,
   "hundred-thousand": hundredThousand,
   million,

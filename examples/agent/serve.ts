@@ -1,8 +1,6 @@
 import { setTimeout } from "node:timers/promises";
-import type { DSHClient, SessionHandle } from "@trajectory/sdk";
+import { type DSHClient, pollDelayMs, type SessionHandle } from "@trajectory/sdk";
 import { type Agent, takeTurn } from "./turn.ts";
-
-const forkPollMs = 1000;
 
 export interface Setup extends Pick<Agent, "model" | "folder" | "log"> {
   client: DSHClient;
@@ -30,6 +28,7 @@ async function answerMessages(setup: Setup, sessionId: string): Promise<void> {
     signal,
   })) {
     if (seq <= seen) continue;
+    // The message is in the log already, so the turn reads it from there and does not record it.
     try {
       seen = await takeTurn({ ...setup, session, recorder });
     } catch (error) {
@@ -53,15 +52,18 @@ async function serveForks(setup: Setup, parent: string): Promise<void> {
   const { client, signal, log } = setup;
   const complain = (error: Error): void => log(`Cannot follow a fork of ${parent}: ${error.message}`);
   const served = new Map<string, Promise<void>>();
+  let changedAt = Date.now();
   while (!signal?.aborted) {
     try {
       for await (const { id, relation } of client.listSessions({ parent })) {
-        if (relation === "fork" && !served.has(id)) served.set(id, serve(setup, id).catch(complain));
+        if (relation !== "fork" || served.has(id)) continue;
+        served.set(id, serve(setup, id).catch(complain));
+        changedAt = Date.now();
       }
     } catch (error) {
       complain(error as Error);
     }
-    await setTimeout(forkPollMs, undefined, { signal }).catch(() => undefined);
+    await setTimeout(pollDelayMs(Date.now() - changedAt), undefined, { signal }).catch(() => undefined);
   }
   await Promise.all(served.values());
 }

@@ -111,6 +111,7 @@ test("it answers in a fork from the fork's context, and outlives a failing model
   ]);
   expect((await session.send("three", { wait: 60 })).data.content).toMatch(/^one \| two \| Fail\W+three$/);
   expect(await answers(forked)).toEqual(["one", "one | other"]);
+  expect(await forked.getTrajectory({ eventType: "user.message" })).toHaveLength(2);
 
   const refusal = forked.send("Write fork.txt", { wait: 60 });
   await forked.decide(await pendingRequest(forked), "denied", "Not here.");

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { appendFileSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DSHClient, joinOverflow } from "@trajectory/sdk";
@@ -5,7 +6,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { spawnServer } from "../support/command.ts";
 import { startTestServer } from "../support/server.ts";
 import { spawnProgram } from "./program.ts";
-import { scriptedServer } from "./scripted-server.ts";
+import { forward, scriptedServer } from "./scripted-server.ts";
 
 const soon = { timeout: 60_000, interval: 20 };
 
@@ -41,6 +42,53 @@ test.each([
   expect(result.code).toBe(code);
   expect(result.stderr).not.toContain("trajectory:");
   expect(await numbers(id)).toEqual([0, 1, 2]);
+});
+
+test.each([
+  [
+    "process.exit()",
+    [{ status: 429 }, { status: 502, body: "<html>" }, "drop", { body: "" }, { body: { events: [] } }],
+  ],
+  ["process.exit()", [{ status: 429, headers: { "retry-after": "1" } }], 1000],
+  ["process.exit()", [{ status: 429, headers: { "retry-after": "600" } }], 0, 4],
+  ["", [{ status: 429 }, { body: "" }]],
+  ["", [{ status: 429, headers: { "retry-after": "600" } }], 0, 4],
+])(
+  "a program that ends by %j tries again in time after %j",
+  async (ending, faults, waitsMs = 0, exitWait = 60) => {
+    const front = await scriptedServer(
+      (request, number) => faults[number - 1] ?? forward(server.url, request),
+    );
+    const id = randomUUID();
+    const program = spawnProgram(recordThree + ending, {
+      ...input,
+      url: front.url,
+      id,
+      options: { exitWait },
+    });
+    await program.finished;
+    await expect.poll(() => numbers(id)).toEqual([0, 1, 2]);
+    expect(front.requests[1].at - front.requests[0].at).toBeGreaterThanOrEqual(waitsMs);
+    if (exitWait === 60) expect(program.output.stderr).not.toContain("not delivered");
+  },
+);
+
+test("at process.exit, what nobody acknowledges stays in the spool and is told, for every recorder", async () => {
+  let proxyAnswers = true;
+  const front = await scriptedServer((request) =>
+    proxyAnswers && request.url.includes("kept") ? { body: {} } : forward(server.url, request),
+  );
+  const spoolDir = join(server.data, "exit-spool");
+  const given = { ...input, url: front.url, id: "kept", options: { spoolDir, exitWait: 2 } };
+  const second = `client.recorder("beside", { exitWait: 60 }).record({ type: "custom", data: { n: 7 } });`;
+  const { stderr } = await spawnProgram(`${recordThree}${second} process.exit();`, given).finished;
+  expect(stderr).toBe(
+    `trajectory: Some events of session kept were not delivered. Those in ${spoolDir} go with the next recorder there.\n`,
+  );
+  expect(await numbers("beside")).toEqual([7]);
+  proxyAnswers = false;
+  await new DSHClient({ baseUrl: front.url, apiKey: input.key }).recorder("kept", { spoolDir }).close();
+  expect(await numbers("kept")).toEqual([0, 1, 2]);
 });
 
 test("at process.exit a refused event is passed over, and the loss is told", async () => {

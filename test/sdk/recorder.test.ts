@@ -75,6 +75,15 @@ describe("delivery", () => {
     expect(codes()).toEqual(["http_429"]);
   });
 
+  test("goes on until the answer acknowledges the events", async () => {
+    const { recorder, codes } = await recording("proxied", {}, (_request, number) =>
+      number < 3 ? { body: ["", {}][number - 1] } : undefined,
+    );
+    recorder.record(note(0));
+    expect(await recorder.close()).toBe(true);
+    expect([await numbers("proxied"), codes()]).toEqual([[0], ["unacknowledged"]]);
+  });
+
   test("goes on once a refused token is renewed", async () => {
     let token = "expired";
     const { recorder, codes } = await recording("renewed", { apiKey: () => token });

@@ -1,6 +1,7 @@
 import { text } from "node:stream/consumers";
 import { ApiError, DSHClient, ExactNumber } from "@trajectory/sdk";
 import { describe, expect, test } from "vitest";
+import { runCommand } from "../support/command.ts";
 import { scriptedServer } from "./scripted-server.ts";
 
 async function clientOf(answer, options = {}) {
@@ -92,6 +93,53 @@ describe("failures", () => {
   });
 });
 
+describe("a 200 that does not acknowledge a write", () => {
+  const others = { events: [{ id: "other", seq: 1, duplicate: false }], head: { seq: 1 } };
+  const bodies = ["", "<html>", "null", {}, { ok: true }, { events: [] }, others];
+
+  test.each(bodies)("fails every write: %j", async (body) => {
+    const { client } = await clientOf(() => ({ body }), { retries: 0 });
+    const session = client.session("s");
+    const writes = await Promise.allSettled([
+      session.append({ type: "custom" }),
+      session.appendLines(['{"id":"a","type":"custom"}']),
+      session.appendLines(['{ "type": "custom", "id": "a" }']),
+      session.send("Hello"),
+      session.requestApproval({ tool: "shell" }),
+      session.restore({ toEvent: "e" }),
+      session.fork({ afterEvent: "e" }),
+      client.createSession(),
+      client.createKey({ name: "ci", role: "agent" }),
+      client.revokeKey("k"),
+      // The server chooses the id of a decision, so any one receipt will do for it.
+      ...(body === others ? [] : [session.decide("e", "allowed")]),
+    ]);
+    expect(new Set(writes.map(({ reason }) => reason?.code))).toEqual(new Set(["unacknowledged"]));
+  });
+
+  test("is repeated, as is one that acknowledges only part of a batch", async () => {
+    const receipts = ["a", "b"].map((id, index) => ({ id, seq: index + 1, duplicate: false }));
+    const { client, requests } = await clientOf((_, number) => ({
+      body: { events: receipts.slice(0, number - 1) },
+    }));
+    await client.session("s").append(receipts.map(({ id }) => ({ id, type: "custom" })));
+    expect(requests).toHaveLength(3);
+  });
+
+  test.each(["session hold s", "session release s", "job run seal", "approval allow s r"])(
+    "fails `trajectory %s`",
+    async (words) => {
+      const { url } = await scriptedServer(() => ({ body: { ok: true } }));
+      const result = await runCommand([...words.split(" "), "--url", url], { env: { TRAJECTORY_KEY: "k" } });
+      expect(result).toMatchObject({
+        code: 1,
+        stdout: "",
+        stderr: expect.stringContaining("not with the result"),
+      });
+    },
+  );
+});
+
 describe("slow work and files", () => {
   test("202 is polled, and 303 followed without giving the key to another origin", async () => {
     const storage = await scriptedServer(() => ({ body: "the file" }));
@@ -109,7 +157,7 @@ describe("slow work and files", () => {
     expect(storage.requests[0].headers).not.toHaveProperty("authorization");
   });
 
-  test("a download that is cut short is an error, not a short file", async () => {
+  test("a download that stops early is an error, not a short file", async () => {
     const { client } = await clientOf(
       (_request, _number, response) => {
         response.writeHead(200).write("half", () => response.destroy());

@@ -9,7 +9,7 @@ export interface ApprovalRequest {
   tool: string;
   params?: unknown;
   riskLevel?: string;
-  /** The call that it is about. Without it, the request covers the next call of this tool and path. */
+  /** The call that it is about. Without it, the request covers the next call of this tool with these params. */
   toolCallId?: string;
 }
 

@@ -2,7 +2,7 @@ import type { Placement } from "./batches.ts";
 import { idSegment } from "./paths.ts";
 import { type ListOptions, listItems } from "./reading.ts";
 import { Recorder, type RecorderOptions } from "./recorder/recorder.ts";
-import { describedSession, type Session, SessionHandle } from "./session.ts";
+import { describedSession, describesSession, type Session, SessionHandle } from "./session.ts";
 import type { ClientOptions } from "./settings.ts";
 import type { Caller, KeyInfo, ListedApproval, Role, SessionInfo } from "./shapes.ts";
 import { type Method, type RequestOptions, Transport } from "./transport.ts";
@@ -58,7 +58,8 @@ export class DSHClient {
   }
 
   async createSession(session: NewSession = {}): Promise<Session> {
-    return describedSession(this.#transport, await this.request("POST", "/v1/sessions", { body: session }));
+    const request = { body: session, accepts: describesSession(session.id) };
+    return describedSession(this.#transport, await this.request("POST", "/v1/sessions", request));
   }
 
   async *listSessions({ limit, pageSize, signal, ...query }: SessionFilter = {}): AsyncGenerator<Session> {
@@ -76,9 +77,12 @@ export class DSHClient {
     return this.request("GET", "/v1/me");
   }
 
-  /** The answer's `key` is shown this once. */
+  /** Makes an API key. The secret is in the answer's `key`, and cannot be read again. */
   createKey({ expiresAt, ...key }: NewKey): Promise<KeyInfo & { key: string }> {
-    return this.request("POST", "/v1/keys", { body: { ...key, expiresAt: expiresAt?.valueOf() } });
+    return this.request("POST", "/v1/keys", {
+      body: { ...key, expiresAt: expiresAt?.valueOf() },
+      accepts: (answer) => typeof answer.key === "string",
+    });
   }
 
   listKeys(paging: Paging = {}): AsyncGenerator<KeyInfo> {
@@ -86,7 +90,9 @@ export class DSHClient {
   }
 
   async revokeKey(id: string): Promise<KeyInfo> {
-    return this.request("DELETE", `/v1/keys/${idSegment("key", id)}`);
+    return this.request("DELETE", `/v1/keys/${idSegment("key", id)}`, {
+      accepts: (answer) => answer.id === id && Boolean(answer.revokedAt),
+    });
   }
 
   /** Calls any route and returns its JSON, after waiting for slow work and following a link to the result. */

@@ -42,16 +42,20 @@ function objectToJson(value: object, convert: (inner: unknown) => Json | undefin
   }
   if ("toJSON" in value && typeof value.toJSON === "function") return convert(value.toJSON());
   if (value instanceof Map && [...value.keys()].every((key) => typeof key === "string")) {
-    return members(Object.fromEntries(value), [...value.keys()], convert);
+    return membersToJson(Object.fromEntries(value), [...value.keys()], convert);
   }
   if (Array.isArray(value) || value instanceof Set || value instanceof Map || ArrayBuffer.isView(value)) {
     return Array.from(value as Iterable<unknown>, (item) => convert(item) ?? null);
   }
   const hidden = value instanceof Error ? ["name", "message", "stack", "cause"] : [];
-  return members(value, [...hidden, ...Object.keys(value)], convert);
+  return membersToJson(value, [...hidden, ...Object.keys(value)], convert);
 }
 
-function members(owner: object, names: string[], convert: (inner: unknown) => Json | undefined): JsonObject {
+function membersToJson(
+  owner: object,
+  names: string[],
+  convert: (inner: unknown) => Json | undefined,
+): JsonObject {
   const member = (name: string): Json | undefined => {
     try {
       return convert(Reflect.get(owner, name));

@@ -68,6 +68,12 @@ function objectIn(text: string): JsonObject {
   }
 }
 
+/** A success status came with a body that is not the server's, as from a proxy. The outcome is unknown. */
+export function unacknowledged(baseUrl: string): TrajectoryError {
+  const message = `${baseUrl} answered with success, but not with the result of this request. Check that it is a Trajectory server, and any proxy in between.`;
+  return new TrajectoryError("unavailable", "unacknowledged", message);
+}
+
 /** `unreachable` means that nothing was sent; after `connection_lost` the request may have taken effect. */
 export function connectionFailure(origin: string, error: unknown): TrajectoryError {
   const cause = error instanceof Error && error.cause ? error.cause : error;

@@ -4,6 +4,7 @@ export {
   type Json,
   type JsonObject,
   parseJson,
+  pollDelayMs,
   stringifyJson,
   TrajectoryError,
 } from "@trajectory/core";

@@ -1,7 +1,7 @@
 import { TrajectoryError, truncate } from "@trajectory/core";
 import { eventIdPattern, sessionIdPattern, trailId } from "@trajectory/core/events";
 
-// Ids are checked here because no escaping keeps `..` from changing the route.
+// The client checks ids itself, because no escaping keeps an id such as `..` from changing the route.
 
 /** `/v1/sessions/ID`, followed by `rest`. */
 export function sessionPath(sessionId: string, rest = ""): string {

@@ -1,4 +1,4 @@
-import { limits } from "@trajectory/core";
+import { limits, pollDelayMs } from "@trajectory/core";
 import type { EventType } from "@trajectory/core/events";
 import { backoffMs, pause } from "./backoff.ts";
 import { isTransient } from "./errors.ts";
@@ -28,8 +28,10 @@ export interface ReadOptions extends EventFilter {
 }
 
 export interface FollowOptions extends EventFilter {
-  /** Called for each passing fault, before following goes on. */
+  /** Called for each temporary fault, before following goes on. */
   onRetry?: (error: Error) => void;
+  /** Has the server hold each request until there is news. On AWS that bills a function for the whole wait. */
+  longPoll?: boolean;
 }
 
 function filterQuery({ eventType, q, view, after }: EventFilter): Query {
@@ -55,6 +57,7 @@ export async function* listItems<T>(
   for (let left = limit; left > 0; ) {
     const page = await transport.json<Record<string, unknown>>("GET", path, {
       query: { ...query, cursor, limit: Math.min(left, pageSize) },
+      accepts: (answer) => Array.isArray(answer[member]),
       signal,
     });
     const items = (page[member] as T[]).slice(0, left);
@@ -80,32 +83,52 @@ export function readEvents(
   });
 }
 
-/** Events as they arrive, each once and in order, through outages. It ends only with its signal. */
+/**
+ * Events as they arrive, each once and in order, through outages. It ends when its signal aborts, or after a poll
+ * made at `lastPollAt`, a time on the clock of `performance.now()`.
+ */
 export async function* followEvents(
   transport: Transport,
   sessionId: string,
   options: FollowOptions,
+  lastPollAt = Number.POSITIVE_INFINITY,
 ): AsyncGenerator<SessionEvent> {
-  const { signal, onRetry } = options;
+  const { signal, onRetry, longPoll } = options;
   const path = sessionPath(sessionId, "/events");
-  const query = { ...filterQuery(options), limit: limits.pageEventsMax, wait: limits.waitSecondsMax };
+  const wait = longPoll ? limits.waitSecondsMax : undefined;
+  const query = { ...filterQuery(options), limit: limits.pageEventsMax, wait };
   let position: Query = {};
+  let activeAt = performance.now();
   for (let failures = 0; !signal?.aborted; ) {
-    let page: EventPage;
+    const isLast = performance.now() >= lastPollAt;
+    let page: EventPage | undefined;
+    let delayMs = 0;
     try {
-      page = await transport.json("GET", path, { query: { ...query, ...position }, retries: 0, signal });
-      failures = 0;
+      page = await transport.json<EventPage>("GET", path, {
+        query: { ...query, ...position },
+        accepts: (answer) => Array.isArray(answer.events) && "head" in answer,
+        retries: 0,
+        signal,
+      });
     } catch (error) {
       if (signal?.aborted) return;
       if (!isTransient(error)) throw error;
       onRetry?.(error);
-      await pause(backoffMs(++failures, error), signal).catch(() => undefined);
-      continue;
+      delayMs = backoffMs(++failures, error);
     }
-    yield* page.events;
-    position =
-      page.nextCursor === null
-        ? { after: Math.max(page.head.seq, options.after ?? 0) }
-        : { ...position, cursor: page.nextCursor };
+    if (page) {
+      failures = 0;
+      yield* transport.headHints.note(sessionId, page).events;
+      if (page.events.length > 0) activeAt = performance.now();
+      if (page.nextCursor !== null) {
+        position = { ...position, cursor: page.nextCursor };
+        continue;
+      }
+      position = { after: Math.max(page.head.seq, options.after ?? 0) };
+      if (!longPoll) delayMs = pollDelayMs(performance.now() - activeAt);
+    }
+    if (isLast) return;
+    const leftMs = Math.ceil(Math.max(0, lastPollAt - performance.now()));
+    await pause(Math.min(delayMs, leftMs), signal).catch(() => undefined);
   }
 }

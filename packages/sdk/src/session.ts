@@ -1,4 +1,5 @@
-import { TrajectoryError } from "@trajectory/core";
+import { type JsonObject, TrajectoryError } from "@trajectory/core";
+import { acknowledges } from "@trajectory/core/events";
 import {
   type ApprovalRequest,
   approvalEvent,
@@ -6,7 +7,13 @@ import {
   type Verdict,
   waitForVerdict,
 } from "./approvals.ts";
-import { type AppendLinesOptions, type AppendTotals, appendLines, type Placement } from "./batches.ts";
+import {
+  type AppendLinesOptions,
+  type AppendTotals,
+  appendLines,
+  type Placement,
+  postEvents,
+} from "./batches.ts";
 import { encodeEvent, newEventId } from "./encode.ts";
 import { idSegment, sessionPath } from "./paths.ts";
 import { type FollowOptions, followEvents, listItems, type ReadOptions, readEvents } from "./reading.ts";
@@ -48,8 +55,14 @@ export class SessionHandle {
     return this.#transport.json("GET", sessionPath(this.id, rest), options);
   }
 
-  #post<T>(rest: string, options: RequestOptions): Promise<T> {
-    return this.#transport.json("POST", sessionPath(this.id, rest), options);
+  /** Calls a route that stores one event, whose id is `eventId` unless the server chooses it. */
+  async #postEvent(rest: string, eventId: string | undefined, body: object): Promise<AppendResult> {
+    const result = await this.#transport.json<AppendResult>("POST", sessionPath(this.id, rest), {
+      body,
+      idempotent: eventId !== undefined,
+      accepts: (answer) => acknowledges(answer, [eventId]),
+    });
+    return this.#transport.headHints.note(this.id, result);
   }
 
   /** The session as it is now. */
@@ -63,10 +76,12 @@ export class SessionHandle {
     options: AppendOptions = {},
   ): Promise<AppendResult> {
     const { expectedSeq, project, owner, signal } = options;
-    const lines = [events].flat().map((event) => encodeEvent({ ...event, id: event.id ?? newEventId() }));
+    const identified = [events].flat().map((event) => ({ ...event, id: event.id ?? newEventId() }));
+    const lines = identified.map(encodeEvent);
     const expected = expectedSeq === undefined ? "" : `,"expectedSeq":${JSON.stringify(expectedSeq)}`;
     const json = `{"events":[${lines.join(",")}]${expected}}`;
-    return this.#post("/events", { json, query: { project, owner }, idempotent: true, signal });
+    const ids = identified.map(({ id }) => id);
+    return postEvents(this.#transport, this.id, ids, { json, project, owner, signal });
   }
 
   /**
@@ -107,15 +122,15 @@ export class SessionHandle {
     id,
     ...slow
   }: { afterEvent: string; id?: string } & SlowOptions): Promise<Session> {
-    return describedSession(
-      this.#transport,
-      await this.#post("/fork", { body: { afterEvent, id }, ...slow }),
-    );
+    const request = { body: { afterEvent, id }, accepts: describesSession(id), ...slow };
+    const path = sessionPath(this.id, "/fork");
+    return describedSession(this.#transport, await this.#transport.json("POST", path, request));
   }
 
   /** Goes on from `toEvent`. The events after it are kept, and marked `restoredAway`. */
   async restore({ toEvent }: { toEvent: string }): Promise<AppendResult> {
-    return this.#post("/restore", { body: { toEvent, id: newEventId() }, idempotent: true });
+    const id = newEventId();
+    return this.#postEvent("/restore", id, { toEvent, id });
   }
 
   /** Appends a `user.message` and returns it; with `wait`, returns the next `agent.message` instead. */
@@ -143,7 +158,7 @@ export class SessionHandle {
   }
 
   async decide(approvalId: string, decision: Decision, reason?: string): Promise<AppendResult> {
-    return this.#post(`/approvals/${idSegment("event", approvalId)}`, { body: { decision, reason } });
+    return this.#postEvent(`/approvals/${idSegment("event", approvalId)}`, undefined, { decision, reason });
   }
 
   /** Config, pending approvals, calls with no result and counters, at an event or at the head. */
@@ -190,7 +205,13 @@ export class SessionHandle {
 /** A session's calls, and its fields as they were when it was fetched. */
 export type Session = SessionHandle & Readonly<SessionInfo>;
 
+/** Tests that an answer is a new session: the one with this id, if the caller chose one. */
+export function describesSession(id: string | undefined): (answer: JsonObject) => boolean {
+  return (answer) => "head" in answer && typeof answer.id === "string" && answer.id === (id ?? answer.id);
+}
+
 export function describedSession(transport: Transport, info: SessionInfo): Session {
+  transport.headHints.note(info.id, info);
   // A field that a newer server adds must not hide a method.
   const known = Object.entries(info).filter(([name]) => !(name in SessionHandle.prototype));
   return Object.assign(

@@ -10,7 +10,7 @@ export interface ClientOptions {
   baseUrl?: string;
   /** An API key or an OIDC token. Defaults to `TRAJECTORY_KEY`. */
   apiKey?: string | TokenProvider;
-  /** How often a request is repeated after a passing fault, where repeating it is safe. */
+  /** How often a request is repeated after a temporary fault, where repeating it is safe. */
   retries?: number;
   /** How long one request may wait for its answer. */
   timeoutMs?: number;

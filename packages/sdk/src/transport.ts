@@ -1,10 +1,25 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import { parseJson, secondMs, stringifyJson, TrajectoryError } from "@trajectory/core";
-import { backoffMs, pause } from "./backoff.ts";
-import { connectionFailure, isTransient, refusalOf, retryAfterOf } from "./errors.ts";
-import { sdkLimits } from "./limits.ts";
+import {
+  isObject,
+  type JsonObject,
+  parseJson,
+  pollDelayMs,
+  secondMs,
+  stringifyJson,
+  TrajectoryError,
+} from "@trajectory/core";
+import { backoffMs, pause, retryAfterMsMax } from "./backoff.ts";
+import { connectionFailure, isTransient, refusalOf, retryAfterOf, unacknowledged } from "./errors.ts";
+import { HeadHints } from "./head-hints.ts";
 import { authorization, type ClientOptions, resolveBaseUrl } from "./settings.ts";
+
+/** Longer than the gateway's 30 seconds, so that the gateway's own answer arrives first. */
+const requestMsDefault = 40 * secondMs;
+const retriesDefault = 4;
+const redirectsMax = 5;
+/** Compressing a smaller body costs more than it saves. */
+export const gzipBytesMin = 1024;
 
 export type Method = "GET" | "POST" | "PUT" | "DELETE";
 export type Query = Record<string, string | number | boolean | undefined>;
@@ -19,24 +34,31 @@ export interface RequestOptions {
   lines?: readonly string[];
   /** Says that a POST does no harm when it arrives twice, so that it is repeated after a lost answer. */
   idempotent?: boolean;
+  /**
+   * Whether an answer is the server's to this very request. A proxy can answer 200 to what it never passed on,
+   * so an answer that fails this counts as lost. Without it, any JSON object is taken as the answer to a write.
+   */
+  accepts?: (answer: JsonObject) => boolean;
   retries?: number;
   signal?: AbortSignal;
   /** Called each time the server says that the work is still running. */
   onWait?: () => void;
 }
 
-interface Hop {
+/** One HTTP request. A call makes several when it is redirected or waits for a job. */
+interface HttpRequest {
   method: Method;
   url: URL;
   headers?: Record<string, string>;
   body?: string | Uint8Array<ArrayBuffer>;
 }
 
-type Step<T> = { value: T } | { next: URL; waitMs?: number };
+type Outcome<T> = { value: T } | { next: URL; waitMs?: number };
 
 /** HTTP as the server speaks it: credentials, problems, retries, slow work and links to files. */
 export class Transport {
   readonly baseUrl: string;
+  readonly headHints = new HeadHints();
   readonly #origin: string;
   readonly #options: ClientOptions;
   #lastToken: string | undefined;
@@ -47,14 +69,26 @@ export class Transport {
     this.#options = { ...options, apiKey: options.apiKey ?? process.env.TRAJECTORY_KEY };
   }
 
-  async json<T>(method: Method, path: string, options: RequestOptions = {}): Promise<T> {
-    const text = await this.#follow(method, path, options, (response) => response.text());
+  json<T>(method: Method, path: string, options: RequestOptions = {}): Promise<T> {
+    const accepts = options.accepts ?? (method === "GET" ? undefined : () => true);
+    return this.#follow(
+      method,
+      path,
+      options,
+      async (response) => this.#parse(await response.text(), accepts) as T,
+    );
+  }
+
+  #parse(text: string, accepts: RequestOptions["accepts"]): unknown {
+    let answer: unknown;
     try {
-      return parseJson(text || "null") as T;
+      answer = parseJson(text || "null");
     } catch {
       const message = `${this.baseUrl} did not answer with JSON. Check that it is a Trajectory server.`;
-      throw new TrajectoryError("unsupported", "unexpected_answer", message);
+      if (!accepts) throw new TrajectoryError("unsupported", "unexpected_answer", message);
     }
+    if (accepts && !(isObject(answer) && accepts(answer))) throw unacknowledged(this.baseUrl);
+    return answer;
   }
 
   async *bytes(method: Method, path: string, options: RequestOptions = {}): AsyncGenerator<Uint8Array> {
@@ -70,7 +104,7 @@ export class Transport {
     }
   }
 
-  /** The credential for a caller that cannot wait for a token provider: the one it gave last. */
+  /** The credential that was used last, for a process that is ending and cannot wait for a token provider. */
   lastCredential(): Record<string, string> {
     const { apiKey } = this.#options;
     return authorization(typeof apiKey === "function" ? this.#lastToken : apiKey);
@@ -96,16 +130,17 @@ export class Transport {
     options: RequestOptions,
     read: (response: Response) => Promise<T>,
   ): Promise<T> {
-    let hop: Hop = { method, url: this.url(path, options.query), ...(await encodeBody(options)) };
-    for (let redirects = 0; redirects <= sdkLimits.redirectsMax; ) {
-      const step = await this.#withRetries(hop, options, read);
-      if ("value" in step) return step.value;
-      if (step.waitMs === undefined) redirects++;
+    let request: HttpRequest = { method, url: this.url(path, options.query), ...(await encodeBody(options)) };
+    const startedAt = performance.now();
+    for (let redirects = 0; redirects <= redirectsMax; ) {
+      const outcome = await this.#withRetries(request, options, read);
+      if ("value" in outcome) return outcome.value;
+      if (outcome.waitMs === undefined) redirects++;
       else {
         options.onWait?.();
-        await pause(step.waitMs, options.signal);
+        await pause(Math.max(outcome.waitMs, pollDelayMs(performance.now() - startedAt)), options.signal);
       }
-      hop = { method: "GET", url: step.next };
+      request = { method: "GET", url: outcome.next };
     }
     throw new TrajectoryError("unsupported", "redirect_loop", `${this.baseUrl} redirects without end.`);
   }
@@ -117,15 +152,15 @@ export class Transport {
   }
 
   async #withRetries<T>(
-    hop: Hop,
+    request: HttpRequest,
     options: RequestOptions,
     read: (response: Response) => Promise<T>,
-  ): Promise<Step<T>> {
-    const retries = options.retries ?? this.#options.retries ?? sdkLimits.retriesDefault;
-    const repeatable = hop.method !== "POST" || options.idempotent;
+  ): Promise<Outcome<T>> {
+    const retries = options.retries ?? this.#options.retries ?? retriesDefault;
+    const repeatable = request.method !== "POST" || options.idempotent;
     for (let failures = 1; ; failures++) {
       try {
-        return await this.#exchange(hop, options.signal, read);
+        return await this.#exchange(request, options.signal, read);
       } catch (error) {
         if (!isTransient(error) || failures > retries) throw error;
         const hadNoEffect = error.kind === "overloaded" || error.code === "unreachable";
@@ -136,13 +171,13 @@ export class Transport {
   }
 
   async #exchange<T>(
-    { method, url, headers, body }: Hop,
+    { method, url, headers, body }: HttpRequest,
     signal: AbortSignal | undefined,
     read: (response: Response) => Promise<T>,
-  ): Promise<Step<T>> {
+  ): Promise<Outcome<T>> {
     const credential = url.origin === this.#origin ? await this.#credential() : {};
     signal?.throwIfAborted();
-    const timeoutMs = this.#options.timeoutMs ?? sdkLimits.requestMsDefault;
+    const timeoutMs = this.#options.timeoutMs ?? requestMsDefault;
     const controller = new AbortController();
     const timer = setTimeout(() => controller.abort(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
     // AbortSignal.any would do, but Node 20 keeps every signal made from a long-lived one.
@@ -159,7 +194,7 @@ export class Transport {
       const location = response.headers.get("location");
       if (location && (response.status === 202 || response.status === 303)) {
         await response.arrayBuffer();
-        const waitMs = Math.min(retryAfterOf(response) ?? secondMs, sdkLimits.retryAfterMsMax);
+        const waitMs = Math.min(retryAfterOf(response) ?? secondMs, retryAfterMsMax);
         return { next: this.#resolve(location, url), ...(response.status === 202 && { waitMs }) };
       }
       if (!response.ok) throw await refusalOf(response);
@@ -174,11 +209,15 @@ export class Transport {
   }
 }
 
-async function encodeBody({ body, json, lines }: RequestOptions): Promise<Pick<Hop, "headers" | "body">> {
+async function encodeBody({
+  body,
+  json,
+  lines,
+}: RequestOptions): Promise<Pick<HttpRequest, "headers" | "body">> {
   if (body === undefined && !json && !lines) return {};
   const text = lines ? `${lines.join("\n")}\n` : (json ?? stringifyJson(body));
   const headers = { "content-type": lines ? "application/x-ndjson" : "application/json" };
-  if (text.length < sdkLimits.gzipBytesMin) return { headers, body: text };
+  if (text.length < gzipBytesMin) return { headers, body: text };
   // API Gateway decodes a body of a text type as UTF-8, which would ruin gzip.
   const binary = { "content-type": "application/octet-stream", "content-encoding": "gzip" };
   return { headers: binary, body: await promisify(gzip)(text) };

@@ -1,5 +1,4 @@
-import { TrajectoryError } from "@trajectory/core";
-import { sdkLimits } from "./limits.ts";
+import { secondMs, TrajectoryError } from "@trajectory/core";
 import { type EventFilter, followEvents } from "./reading.ts";
 import type { SessionEvent } from "./shapes.ts";
 import type { Transport } from "./transport.ts";
@@ -10,16 +9,18 @@ export interface WaitOptions {
   signal?: AbortSignal;
 }
 
-/** Past this, a timer fires at once. */
+/** Node fires a timer with a longer delay at once. */
 const timerMsMax = 2 ** 31 - 1;
+/** How long after its deadline a wait still listens for the answer to its last poll. */
+const graceSeconds = 2;
 
-/** Seconds, even infinitely many, as a timer takes them. */
+/** Any number of seconds, even `Infinity`, as a delay that a timer takes. */
 export function timerMs(seconds: number): number {
-  return Math.min(Math.max(Math.ceil(seconds * 1000), 0), timerMsMax);
+  return Math.min(Math.max(Math.ceil(seconds * secondMs), 0), timerMsMax);
 }
 
 export interface WantedEvent extends Omit<EventFilter, "signal"> {
-  /** Completes "No … in session". */
+  /** What is waited for. It fills the gap in the timeout's message, "No … in session". */
   description: string;
   matches?: (event: SessionEvent) => boolean;
 }
@@ -31,14 +32,16 @@ export async function waitForEvent(
   { description, matches = () => true, ...filter }: WantedEvent,
   { wait = Number.POSITIVE_INFINITY, signal }: WaitOptions,
 ): Promise<SessionEvent> {
-  const waitMs = Math.max(timerMs(wait), sdkLimits.waitMsMin);
-  const deadline = waitMs < timerMsMax ? AbortSignal.timeout(waitMs) : undefined;
-  const stop = AbortSignal.any([deadline, signal].filter((given) => given !== undefined));
-  for await (const event of followEvents(transport, sessionId, { ...filter, view: "active", signal: stop })) {
+  const lastPollAt = performance.now() + wait * secondMs;
+  const abortMs = timerMs(Math.max(wait, 0) + graceSeconds);
+  const deadline = abortMs < timerMsMax ? AbortSignal.timeout(abortMs) : undefined;
+  const either = AbortSignal.any([deadline, signal].filter((given) => given !== undefined));
+  const options = { ...filter, view: "active", signal: either } as const;
+  for await (const event of followEvents(transport, sessionId, options, lastPollAt)) {
     if (matches(event)) return event;
   }
   signal?.throwIfAborted();
-  // Reading `deadline` here also keeps it from being collected before it fires.
+  // Reading `deadline` here also keeps it from being garbage-collected before it fires.
   const message = `No ${description} in session ${sessionId} within ${wait} s.`;
   throw new TrajectoryError("not_found", "timeout", message, {}, { cause: deadline?.reason });
 }

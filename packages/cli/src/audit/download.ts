@@ -2,15 +2,13 @@ import { createHash } from "node:crypto";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatBytes } from "@trajectory/core";
+import { formatBytes, pollDelayMs } from "@trajectory/core";
 import type { DownloadableFile, ExportView } from "@trajectory/core/exports";
 import { manifestSchema } from "@trajectory/core/proof";
 import type { DSHClient } from "@trajectory/sdk";
 import { writeFileAtomically } from "../atomic-file.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { UsageError } from "../usage.ts";
-
-const pollMsMax = 2000;
 
 /** Files of an earlier export would be taken for part of this one. */
 export async function requireEmpty(folder: string): Promise<void> {
@@ -22,13 +20,13 @@ export async function requireEmpty(folder: string): Promise<void> {
 
 export function awaitExport(client: DSHClient, id: string): Promise<ExportView> {
   return withProgress("Exporting", async (bar) => {
-    for (let pollMs = 50; ; pollMs = Math.min(pollMs * 1.5, pollMsMax)) {
+    for (const startedAt = performance.now(); ; ) {
       const view = await client.request<ExportView>("GET", `/v1/exports/${id}`, { query: { limit: 1 } });
       if (view.status === "succeeded") return view;
       if (view.status === "failed")
         throw new Error(`The export failed, and nothing was downloaded: ${view.problem?.detail}`);
       bar.update(view.progress.done, view.progress.total || undefined);
-      await sleep(pollMs);
+      await sleep(pollDelayMs(performance.now() - startedAt));
     }
   });
 }

@@ -71,6 +71,7 @@ export function addAuditCommands(program: Command): void {
           (
             await connect(command).request<ExportView>("POST", "/v1/exports", {
               body: { ...request, q: text },
+              accepts: ({ id }) => typeof id === "string",
             })
           ).id,
       ),

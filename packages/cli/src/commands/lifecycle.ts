@@ -43,7 +43,10 @@ export function addLifecycleCommands(program: Command): void {
     .argument("<id>")
     .option("--reason <text>", "kept in the service's trail")
     .action(async (id: string, { reason }: { reason?: string }, command: Command) => {
-      const hold = await connect(command).request("PUT", sessionPath(id, "/hold"), { body: { reason } });
+      const hold = await connect(command).request("PUT", sessionPath(id, "/hold"), {
+        body: { reason },
+        accepts: (answer) => answer.sessionId === id && answer.hold === true,
+      });
       printResult(command, hold, () => `Session ${id} is held.`);
     });
 
@@ -52,7 +55,9 @@ export function addLifecycleCommands(program: Command): void {
     .description("lift a legal hold")
     .argument("<id>")
     .action(async (id: string, _options: unknown, command: Command) => {
-      const hold = await connect(command).request("DELETE", sessionPath(id, "/hold"));
+      const hold = await connect(command).request("DELETE", sessionPath(id, "/hold"), {
+        accepts: (answer) => answer.sessionId === id,
+      });
       printResult(command, hold, () => `Session ${id} has no hold.`);
     });
 

@@ -16,7 +16,14 @@ export function runJob<T>(
   path: string,
   body: unknown,
 ): Promise<T & Failures> {
-  return withProgress(label, () => client.request<T & Failures>("POST", path, { body }));
+  // The server says that a job has started before it gives the result, which a proxy's bare 200 does not.
+  let started = false;
+  const onWait = (): void => {
+    started = true;
+  };
+  return withProgress(label, () =>
+    client.request<T & Failures>("POST", path, { body, onWait, accepts: () => started }),
+  );
 }
 
 export function failOnFailures({ failed = [], broken = [], complete }: Failures): void {

@@ -9,7 +9,7 @@ const summaryCharsMax = 120;
 const typeCells = "tool.approval.requested".length;
 
 /** The members of `data` that say most about each type, in reading order. */
-const telling: Partial<Record<EventType, string[]>> = {
+const summaryMembers: Partial<Record<EventType, string[]>> = {
   "session.created": ["title"],
   "session.config_changed": ["config"],
   "user.message": ["content"],
@@ -25,15 +25,15 @@ const telling: Partial<Record<EventType, string[]>> = {
 };
 
 function summary({ type, data }: SessionEvent): string {
-  const values = (telling[type] ?? []).map((name) => data[name]).filter((value) => value != null);
+  const values = (summaryMembers[type] ?? []).map((name) => data[name]).filter((value) => value != null);
   if (values.length > 0) return values.map(contentText).join(" ");
   return Object.keys(data).length > 0 ? stringifyJson(data) : "";
 }
 
 function marks(event: SessionEvent): string[] {
-  const standing = event.verified ? `verified: ${cellText(event.actor)}` : "claimed";
+  const trust = event.verified ? `verified: ${cellText(event.actor)}` : "claimed";
   return [
-    event.type === "tool.approval.resolved" && standing,
+    event.type === "tool.approval.resolved" && trust,
     event.inherited && "inherited",
     event.restoredAway && "restored away",
   ].flatMap((mark) => (mark ? `[${mark}]` : []));
@@ -47,7 +47,7 @@ export function eventLine(event: SessionEvent, { full = false } = {}): string {
   return `${start.join("  ")}\n${indent(stringifyJson(data, 2), 7)}`;
 }
 
-/** Indented text cannot pass for a line of our own. */
+/** Indents every line, so that recorded text cannot pass for a line that the command itself prints. */
 export function indent(text: string, cells: number): string {
   return text.replace(/^/gm, " ".repeat(cells));
 }

@@ -29,7 +29,7 @@ export function addExportCommand(session: Command): void {
       const handle = connect(command).session(id);
       if (output === "-") return toStdout(handle.export(format));
 
-      // Failing, unlike dying, removes the half-written file.
+      // Ctrl-C becomes an error instead of killing the process, so that the half-written file is removed.
       const interrupt = new AbortController();
       process.once("SIGINT", () => interrupt.abort(new Error("Interrupted. Nothing was written.")));
       const chunks = handle.export(format, { signal: interrupt.signal });
@@ -51,7 +51,7 @@ export function addExportCommand(session: Command): void {
 /** A pipe gets the exact bytes, which a `jsonl` export needs in order to hash to its head. */
 async function toStdout(chunks: AsyncIterable<Uint8Array>): Promise<void> {
   const decoder = new TextDecoder();
-  // A line break's two halves may arrive apart, and `visible` would spell out the first.
+  // A chunk may end between the CR and the LF of a line break, and `visible` would spell out a lone CR.
   const forTerminal = (chunk: Uint8Array): string =>
     visible(decoder.decode(chunk, { stream: true }).replace(/\r$/, ""));
   for await (const chunk of chunks) {

@@ -31,7 +31,7 @@ export function addListCommand(session: Command): void {
     .option("--search <text>", "only those whose id, title or first message holds this")
     .option("--limit <count>", "at most this many (default: all)", parseCount)
     .action(({ search, limit, ...filter }: SessionFilter & { search?: string }, command: Command) => {
-      // One more than is shown tells whether there are more.
+      // One session more than the limit is fetched, to learn whether there are more.
       const wanted = limit === undefined ? undefined : limit + 1;
       const sessions = connect(command).listSessions({ ...filter, q: search, limit: wanted });
       return printList(command, sessions, columns, { none: "No sessions.", limit });

@@ -81,7 +81,7 @@ async function show(
     }
     return;
   }
-  // The session's fields and its `events`, written as they arrive, so that no session is too long.
+  // The JSON is written an event at a time, so that memory does not grow with the session.
   print(`${stringifyJson(session).slice(0, -1)},"events":[`);
   let separator = " ";
   for await (const event of events) {

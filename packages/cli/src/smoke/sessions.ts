@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { buffer, text } from "node:stream/consumers";
 import { chainHash, genesisHash, splitRecords } from "@trajectory/core/events";
 import type { EventInput } from "@trajectory/sdk";
-import { sdkLimits } from "@trajectory/sdk/internal";
+import { gzipBytesMin } from "@trajectory/sdk/internal";
 import { type Check, eventually, project, waitSeconds } from "./run.ts";
 
 const params = { action: "edit", path: "notes.md" };
@@ -62,7 +62,7 @@ export const sessionChecks: Check[] = [
     name: "a gzipped append arrives intact",
     async run({ agent, sessionId }) {
       const session = agent.session(sessionId);
-      const data = { name: "smoke", payload: "ação ".repeat(sdkLimits.gzipBytesMin) };
+      const data = { name: "smoke", payload: "ação ".repeat(gzipBytesMin) };
       await session.append({ type: "custom", data });
       deepEqual((await session.getTrajectory({ eventType: "custom" })).at(-1)?.data, data);
     },

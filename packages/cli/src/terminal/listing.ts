@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { print, printJson, wantsJson, warn } from "./output.ts";
 import { type Column, table } from "./table.ts";
 
-/** Prints items as a table, or as one JSON array. With none, a pipe gets nothing and the person gets `none`. */
+/** Prints items as a table, or as one JSON array. For an empty table it prints `none` on stderr instead. */
 export async function printList<Row>(
   command: Command,
   items: AsyncIterable<Row>,

@@ -17,7 +17,7 @@ export interface Progress {
 
 const redrawMs = 200;
 const barCells = 24;
-// With wrapping off, a line that is too long is cut by the terminal and can still be erased.
+// With wrapping off, a line that is too long is truncated by the terminal, so erasing one line removes all of it.
 const [wrapOff, wrapOn, eraseLine] = ["\x1b[?7l", "\x1b[?7h", "\r\x1b[2K"];
 
 let drawn = false;
@@ -38,9 +38,9 @@ export function progressLine(
   const name = visible(preview(label, 40));
   const seconds = `${Math.floor(elapsedMs / 1000)} s`;
   if (!total) return [name, ...(done > 0 ? [format(done)] : []), seconds].join("  ");
-  const share = Math.min(Math.max(done / total, 0), 1);
-  const bar = "█".repeat(Math.floor(share * barCells)).padEnd(barCells, "░");
-  return `${name}  ${bar} ${Math.floor(share * 100)}%  ${format(done)} of ${format(total)}  ${seconds}`;
+  const fraction = Math.min(Math.max(done / total, 0), 1);
+  const bar = "█".repeat(Math.floor(fraction * barCells)).padEnd(barCells, "░");
+  return `${name}  ${bar} ${Math.floor(fraction * 100)}%  ${format(done)} of ${format(total)}  ${seconds}`;
 }
 
 /** A bar on stderr, if that is a terminal. Work that ends quickly never shows one. */

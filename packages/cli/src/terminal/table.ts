@@ -7,7 +7,7 @@ export interface Column<Row> {
   title: string;
   value: (row: Row) => Cell;
   align?: "right";
-  /** Longer text is cut. Leave it out for ids, which people copy. */
+  /** Longer text is truncated. Leave it out for ids, which people copy. */
   charsMax?: number;
 }
 

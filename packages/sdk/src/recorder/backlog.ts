@@ -1,8 +1,9 @@
-import { messageOf, TrajectoryError } from "@trajectory/core";
-import { sdkLimits } from "../limits.ts";
+import { limits, messageOf, TrajectoryError } from "@trajectory/core";
+import { batchBytesMax } from "../batches.ts";
 import type { Chunk, Destination, Report } from "./chunk.ts";
-import type { OpenFile, Spool } from "./spool.ts";
+import { fileOpenMsMax, type OpenFile, type Spool } from "./spool.ts";
 
+/** The newest chunk, to which events are still being added. */
 interface Tail {
   chunk: OpenFile;
   inMemory: boolean;
@@ -14,8 +15,8 @@ interface Tail {
 /** A session's events that the server does not have yet, oldest first: on disk if possible, else in memory. */
 export class Backlog {
   readonly chunks: Chunk[] = [];
-  /** How many chunks have left the front. */
-  settled = 0;
+  /** How many chunks the server has answered for. */
+  deliveredChunks = 0;
   #tail: Tail | undefined;
   #memoryBytes = 0;
   #spoolFailing = false;
@@ -27,7 +28,7 @@ export class Backlog {
     private readonly report: Report,
   ) {}
 
-  /** False when there is no room for the lines. `force` is for the short note that says so. */
+  /** Returns false when there is no room for the lines. `force` ignores the bound, for the note that says so. */
   push(lines: string[], force: boolean): boolean {
     const text = `${lines.join("\n")}\n`;
     const bytes = Buffer.byteLength(text);
@@ -50,9 +51,14 @@ export class Backlog {
     return this.#tail !== undefined && this.chunks.length === 1;
   }
 
+  /** Whether any event waits in memory, where it cannot outlive the process. */
+  get holdsMemory(): boolean {
+    return this.#memoryBytes > 0;
+  }
+
   shift(): void {
     this.chunks.shift();
-    this.settled++;
+    this.deliveredChunks++;
   }
 
   closeTail(): void {
@@ -101,9 +107,9 @@ export class Backlog {
 
 function hasRoom(tail: Tail, events: number, bytes: number): boolean {
   return (
-    tail.events + events <= sdkLimits.batchEventsMax &&
-    tail.bytes + bytes <= sdkLimits.batchBytesMax &&
-    Date.now() - tail.openedAt < sdkLimits.spoolFileOpenMsMax
+    tail.events + events <= limits.requestEventsMax &&
+    tail.bytes + bytes <= batchBytesMax &&
+    Date.now() - tail.openedAt < fileOpenMsMax
   );
 }
 

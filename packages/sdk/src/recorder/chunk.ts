@@ -1,5 +1,5 @@
 import { TrajectoryError } from "@trajectory/core";
-import { appendLines, type Placement } from "../batches.ts";
+import { appendLines, eventIdOf, type Placement } from "../batches.ts";
 import type { Transport } from "../transport.ts";
 
 export interface Destination extends Placement {
@@ -13,7 +13,7 @@ export interface ChunkContent {
 
 /** Recorded events that wait together, in memory or in one spool file. */
 export interface Chunk {
-  /** Nothing, if it holds no event, or another process has delivered it meanwhile. */
+  /** The events, or undefined if there are none or another process has delivered them meanwhile. */
   read(): ChunkContent | undefined;
   /** Called once the server has answered for every line. */
   remove(): void;
@@ -40,10 +40,10 @@ export async function deliver(
     signal,
     onRefused: (refusal) => refusals.push(refusal),
   });
-  // Only now, so that a chunk which needed several tries reports each refusal once.
+  // Refusals are reported after the whole chunk is in, so that a retry does not report them twice.
   for (const { line, error } of refusals) {
-    const eventId = /^\{"id":"([^"\\]*)"/.exec(line)?.[1];
-    const keptIn = keep(chunk, line);
+    const eventId = eventIdOf(line);
+    const keptIn = tryToKeep(chunk, line);
     const message = `Event ${eventId ?? "without an id"} of session ${sessionId} was refused: ${error.message}`;
     const where = keptIn ? ` It is kept in ${keptIn}.` : "";
     report(new TrajectoryError(error.kind, error.code, message + where, { sessionId, eventId, line }));
@@ -52,7 +52,7 @@ export async function deliver(
 }
 
 /** A full disk must not stall the events behind a refused one; the report still carries the line. */
-function keep(chunk: Chunk, line: string): string | undefined {
+function tryToKeep(chunk: Chunk, line: string): string | undefined {
   try {
     return chunk.keepRefused?.(line);
   } catch {

@@ -4,16 +4,20 @@ import { createRedactor } from "@trajectory/core/redaction";
 import { type ApprovalRequest, approvalEvent, type Verdict } from "../approvals.ts";
 import type { Placement } from "../batches.ts";
 import { encodeEvent, newEventId } from "../encode.ts";
-import { sdkLimits } from "../limits.ts";
 import { SessionHandle } from "../session.ts";
 import type { EventInput } from "../shapes.ts";
 import type { Transport } from "../transport.ts";
 import { timerMs, type WaitOptions } from "../waiting.ts";
 import { Backlog } from "./backlog.ts";
-import { deliverNow, type ExitHandler, unwatchExit, watchExit } from "./exit.ts";
+import { type ExitHandler, unwatchExit, watchExit } from "./exit.ts";
+import { deliverLeftovers } from "./leftovers.ts";
 import { asFailure, Sender } from "./sender.ts";
 import { type Leftover, Spool } from "./spool.ts";
-import { sweep } from "./sweep.ts";
+
+const lingerMsDefault = 200;
+const memoryBytesDefault = 64 * 1024 * 1024;
+const flushSecondsDefault = 30;
+const exitSecondsDefault = 5;
 
 export interface RecorderOptions extends Placement {
   /** A folder in which events wait on disk, so that a crash loses none. The next recorder there sends them. */
@@ -38,11 +42,19 @@ export class Recorder {
   readonly #sender: Sender;
   readonly #onExit: ExitHandler = {
     beforeExit: () => void this.#flushBeforeExit(),
-    exit: () => this.#guard("Events were not delivered", () => this.#deliverAtExit()),
+    unsent: () => {
+      this.#noteGap();
+      const { quietUntil } = this.#sender;
+      return { transport: this.#transport, backlog: this.#backlog, seconds: this.#exitWait, quietUntil };
+    },
+    afterExitDelivery: (fault) => {
+      if (fault) this.#report(asFailure(fault, "Cannot send events at exit"));
+      this.#giveUp();
+    },
   };
-  /** Other sessions' files that an outage kept from being swept. */
-  #unswept: Leftover[] = [];
-  #sweeping: Promise<void> | undefined;
+  /** Spool files of other sessions that are still to be sent. */
+  #leftovers: Leftover[] = [];
+  #sendingLeftovers: Promise<void> | undefined;
   #dropped = 0;
 
   constructor(
@@ -52,16 +64,16 @@ export class Recorder {
   ) {
     this.#transport = transport;
     this.#options = options;
-    const { project, owner, spoolDir, memoryBytesMax = sdkLimits.memoryBytesDefault } = options;
+    const { project, owner, spoolDir, memoryBytesMax = memoryBytesDefault } = options;
     const destination = { sessionId, project, owner };
     const spool = spoolDir ? new Spool(spoolDir, transport.baseUrl, destination, this.#report) : undefined;
     const report = this.#report;
     this.#backlog = new Backlog(destination, spool, memoryBytesMax, report);
-    this.#sender = new Sender(transport, this.#backlog, options.lingerMs ?? sdkLimits.lingerMsDefault, {
+    this.#sender = new Sender(transport, this.#backlog, options.lingerMs ?? lingerMsDefault, {
       report,
       onDelivered: () => this.#afterDelivery(),
     });
-    if (spool) this.#guard("Cannot read the spool", () => this.#adopt(spool));
+    if (spool) this.#guard("Cannot read the spool", () => this.#adoptLeftovers(spool));
   }
 
   /** Queues an event and returns its id, for `toolCallId` and the like. With a spool it is on disk by then. */
@@ -77,16 +89,17 @@ export class Recorder {
   }
 
   /** Whether the server answered for everything recorded so far within `wait` seconds. It never rejects. */
-  async flush({ wait = sdkLimits.flushSecondsDefault }: { wait?: number } = {}): Promise<boolean> {
+  async flush({ wait = flushSecondsDefault }: { wait?: number } = {}): Promise<boolean> {
     this.#noteGap();
     return this.#sender.flush(wait);
   }
 
   /** Flushes, finishes with what other processes left in the spool, and stops. */
-  async close({ wait = sdkLimits.flushSecondsDefault }: { wait?: number } = {}): Promise<boolean> {
+  async close({ wait = flushSecondsDefault }: { wait?: number } = {}): Promise<boolean> {
     const deadline = setTimeout(() => this.#sender.stop(), timerMs(wait));
-    const delivered = await this.flush({ wait });
-    await this.#sweeping;
+    this.#noteGap();
+    const delivered = await this.#sender.finalFlush(wait);
+    await this.#sendingLeftovers;
     clearTimeout(deadline);
     this.#sender.stop();
     this.#guard("Cannot close the spool", () => this.#backlog.closeTail());
@@ -94,7 +107,7 @@ export class Recorder {
     return delivered;
   }
 
-  /** Asks, in its place among the recorded events, and waits for a verified decision. This one can reject. */
+  /** Asks, in its place among the recorded events, and waits for a verified decision. Unlike `record`, it can fail. */
   async requestApproval(request: ApprovalRequest, options: WaitOptions = {}): Promise<Verdict> {
     const { wait = Number.POSITIVE_INFINITY, signal } = options;
     const endsAt = Date.now() + wait * 1000;
@@ -112,7 +125,7 @@ export class Recorder {
   }
 
   #push(event: EventInput, id: string, { force = false } = {}): boolean {
-    // The id comes first, where a report of a refusal finds it.
+    // The id is written first, so that `eventIdOf` finds it without parsing the line.
     const fields = Object.assign({ id }, event, { id, timestamp: event.timestamp ?? Date.now() });
     if (!this.#backlog.push(splitOverflow(encodeEvent(fields), redact), force)) return false;
     this.#wake();
@@ -142,50 +155,48 @@ export class Recorder {
     this.#push(note, newEventId(), { force: true });
   }
 
-  /** This session's leftovers go before anything new. Other sessions' need not hold it up. */
-  #adopt(spool: Spool): void {
+  /** Queues this session's leftover files before any new event, and sends other sessions' files separately. */
+  #adoptLeftovers(spool: Spool): void {
     for (const file of spool.leftovers()) {
-      (file.sessionTag === spool.sessionTag ? this.#backlog.chunks : this.#unswept).push(file);
+      (file.sessionTag === spool.sessionTag ? this.#backlog.chunks : this.#leftovers).push(file);
     }
     if (this.#backlog.chunks.length > 0) this.#wake(0);
-    this.#sweep();
+    this.#sendLeftovers();
   }
 
-  #sweep(): void {
-    const files = this.#unswept.splice(0);
+  #sendLeftovers(): void {
+    const files = this.#leftovers.splice(0);
     if (files.length === 0) return;
-    this.#sweeping = sweep(this.#transport, files, this.#report, this.#sender.signal).then((done) => {
-      if (!done) this.#unswept = files;
-    });
+    this.#sendingLeftovers = deliverLeftovers(this.#transport, files, this.#report, this.#sender.signal).then(
+      (done) => {
+        if (!done) this.#leftovers = files;
+      },
+    );
   }
 
   #afterDelivery(): void {
     this.#noteGap();
-    this.#sweep();
+    this.#sendLeftovers();
     if (this.#backlog.chunks.length === 0) unwatchExit(this.#onExit);
   }
 
   async #flushBeforeExit(): Promise<void> {
-    if (!(await this.flush({ wait: this.#exitWait }))) this.#giveUp();
-  }
-
-  #deliverAtExit(): void {
     this.#noteGap();
-    deliverNow(this.#transport, this.#backlog, this.#exitWait);
-    this.#giveUp();
+    if (!(await this.#sender.finalFlush(this.#exitWait))) this.#giveUp();
   }
 
   get #exitWait(): number {
-    return this.#options.exitWait ?? sdkLimits.exitSecondsDefault;
+    return this.#options.exitWait ?? exitSecondsDefault;
   }
 
   #giveUp(): void {
     unwatchExit(this.#onExit);
     if (this.#backlog.chunks.length === 0) return;
     const { spoolDir } = this.#options;
+    const lost = this.#backlog.holdsMemory ? " Those that could not be written there are lost." : "";
     const fate = spoolDir
-      ? `Those in ${spoolDir} go with the next recorder there.`
-      : "A spoolDir would keep them.";
+      ? `Those in ${spoolDir} go with the next recorder there.${lost}`
+      : "They are lost. A spoolDir would keep them.";
     const message = `Some events of session ${this.sessionId} were not delivered. ${fate}`;
     this.#report(new TrajectoryError("unavailable", "undelivered", message));
   }

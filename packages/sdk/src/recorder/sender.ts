@@ -1,14 +1,13 @@
 import { messageOf, TrajectoryError } from "@trajectory/core";
-import { backoffMs } from "../backoff.ts";
-import { ApiError, isTransient } from "../errors.ts";
-import { sdkLimits } from "../limits.ts";
+import { askedWaitMs, backoffMs, backoffMsMax } from "../backoff.ts";
+import { isTransient } from "../errors.ts";
 import type { Transport } from "../transport.ts";
 import { timerMs } from "../waiting.ts";
 import type { Backlog } from "./backlog.ts";
 import { deliver, type Report } from "./chunk.ts";
 
 interface Waiter {
-  /** The backlog's `settled` at which it is satisfied. */
+  /** The backlog's `deliveredChunks` at which this waiter's events are all in. */
   target: number;
   finish(delivered: boolean): void;
 }
@@ -19,7 +18,12 @@ export interface SenderHooks {
   onDelivered(): void;
 }
 
-/** Empties a backlog one chunk at a time, which is what keeps the order. Its timers hold no process open. */
+/** When to make the last try of a wait of `seconds`, so that its answer can still arrive in time. */
+export function lastTryDelayMs(seconds: number): number {
+  return timerMs(Math.max(seconds - 1, seconds / 2));
+}
+
+/** Empties a backlog one chunk at a time, so that events arrive in order. Its timers hold no process open. */
 export class Sender {
   readonly #waiters = new Set<Waiter>();
   readonly #stopped = new AbortController();
@@ -27,7 +31,8 @@ export class Sender {
   #sending = false;
   #failures = 0;
   /** The time before which the server asked not to be called. */
-  #quietUntil = 0;
+  quietUntil = 0;
+  /** The kind of failure that was reported last, so that a run of them is reported once. */
   #reported: string | undefined;
 
   constructor(
@@ -49,19 +54,17 @@ export class Sender {
 
   /** Whether all that is in the backlog now was delivered within `seconds`. */
   flush(seconds: number, signal?: AbortSignal): Promise<boolean> {
-    const { settled, chunks } = this.backlog;
+    const { deliveredChunks, chunks } = this.backlog;
     if (chunks.length === 0 || this.signal.aborted || signal?.aborted)
       return Promise.resolve(chunks.length === 0);
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
     this.#failures = 0;
-    this.schedule(Math.max(0, this.#quietUntil - Date.now()));
+    this.#reschedule(Math.max(0, this.quietUntil - Date.now()));
     return new Promise((resolve) => {
       const giveUp = (): void => waiter.finish(false);
       const deadline = setTimeout(giveUp, timerMs(seconds));
       signal?.addEventListener("abort", giveUp);
       const waiter: Waiter = {
-        target: settled + chunks.length,
+        target: deliveredChunks + chunks.length,
         finish: (delivered) => {
           clearTimeout(deadline);
           signal?.removeEventListener("abort", giveUp);
@@ -71,6 +74,18 @@ export class Sender {
       };
       this.#waiters.add(waiter);
     });
+  }
+
+  /** As `flush`, with one more try shortly before the time is up, since a longer backoff would lose the events. */
+  async finalFlush(seconds: number): Promise<boolean> {
+    const lastTry = setTimeout(() => this.#reschedule(0), lastTryDelayMs(seconds));
+    return this.flush(seconds).finally(() => clearTimeout(lastTry));
+  }
+
+  #reschedule(delayMs: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.schedule(delayMs);
   }
 
   stop(): void {
@@ -89,8 +104,9 @@ export class Sender {
         this.#failures = 0;
         this.#reported = undefined;
         this.hooks.onDelivered();
-        for (const waiter of this.#waiters) if (waiter.target <= this.backlog.settled) waiter.finish(true);
-        // Sending each trickle at once would cost a request, and a write unit, for every round trip.
+        for (const waiter of this.#waiters)
+          if (waiter.target <= this.backlog.deliveredChunks) waiter.finish(true);
+        // Events recorded during this request linger too, or a busy agent would pay for a request every round trip.
         if (this.backlog.isFilling && this.#waiters.size === 0) break;
       }
       this.#sending = false;
@@ -102,21 +118,20 @@ export class Sender {
   }
 
   #retryAfter(cause: unknown): void {
-    const askedMs = cause instanceof ApiError ? (cause.retryAfterMs ?? 0) : 0;
-    this.#quietUntil = Date.now() + Math.min(askedMs, sdkLimits.retryAfterMsMax);
-    // A refused key or session is tried again too, as a token may be renewed, but seldom; nobody waits for it.
-    const passing = isTransient(cause);
-    this.schedule(passing ? backoffMs(++this.#failures, cause) : sdkLimits.backoffMsMax);
-    if (!passing) for (const waiter of this.#waiters) waiter.finish(false);
+    this.quietUntil = Date.now() + askedWaitMs(cause);
+    // A refused key or session is tried again too, slowly, since a token may be renewed. Flushes do not wait for that.
+    const temporary = isTransient(cause);
+    this.schedule(temporary ? backoffMs(++this.#failures, cause) : backoffMsMax);
+    if (!temporary) for (const waiter of this.#waiters) waiter.finish(false);
 
     const error = asFailure(cause, "Events are waiting, and will be sent again");
-    const streak = passing ? "outage" : error.code;
+    const streak = temporary ? "outage" : error.code;
     if (streak !== this.#reported) this.hooks.report(error);
     this.#reported = streak;
   }
 }
 
-/** Any fault as the error that a recorder reports, with what it means for the events in front. */
+/** Any fault as the error that a recorder reports, whose message starts with what it means for the events. */
 export function asFailure(cause: unknown, consequence: string): TrajectoryError {
   const { kind, code } =
     cause instanceof TrajectoryError ? cause : ({ kind: "invalid", code: "recorder_failed" } as const);

@@ -6,16 +6,18 @@ import { createHash, randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
-import { TrajectoryError, unsupportedFormat } from "@trajectory/core";
-import { sdkLimits } from "../limits.ts";
+import { minuteMs, TrajectoryError, unsupportedFormat } from "@trajectory/core";
 import type { Chunk, ChunkContent, Destination, Report } from "./chunk.ts";
 
 const formatVersion = 1;
+/** A file is written for this long at most, so one that is untouched for far longer is finished, whoever owns it. */
+export const fileOpenMsMax = minuteMs;
+const fileFinishedMs = 10 * fileOpenMsMax;
 const namePattern = /^([0-9a-f]{16})-\d+-[0-9a-f]+-\d+-([0-9a-f]{16})-(\d+)\.spool$/;
 
 const tagOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
-/** Where a process id means what it means here. Containers can share a host name, but not their ids. */
+/** Names the space of process ids that this process is in. Containers can share a host name and still differ in that. */
 function machineTag(): string {
   const namespace = "/proc/self/ns/pid";
   return tagOf(hostname() + (fs.existsSync(namespace) ? fs.readlinkSync(namespace) : ""));
@@ -35,10 +37,11 @@ export interface OpenFile extends Chunk {
   close(): void;
 }
 
+/** A spool file that another recorder wrote. */
 export interface Leftover extends Chunk {
   path: string;
   sessionTag: string;
-  /** Nobody will write to it again. Any other file may be sent, but is its writer's to remove. */
+  /** Whether nobody will write to it again. An unfinished file may be sent, but only its writer removes it. */
   finished: boolean;
 }
 
@@ -57,7 +60,7 @@ export class Spool {
     this.#destination = destination;
     this.#report = report;
     this.sessionTag = tagOf(String(destination.sessionId));
-    // Two recorders that start within a millisecond in one process still sort in order.
+    // With microseconds, two recorders that start within one millisecond still sort in order.
     const startedMicros = Math.floor((performance.timeOrigin + performance.now()) * 1000);
     this.#prefix = `${this.sessionTag}-${startedMicros}-${randomBytes(4).toString("hex")}`;
   }
@@ -66,7 +69,7 @@ export class Spool {
     this.#machine ??= machineTag();
     const number = String(this.#files++).padStart(9, "0");
     const path = join(this.#folder, `${this.#prefix}-${number}-${this.#machine}-${process.pid}.spool`);
-    // Secrets are masked by the server, so until then only this user may read the events, and git may not.
+    // The events are not masked until they reach the server, so only this user may read them, and git ignores them.
     const made = fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     if (made) fs.writeFileSync(join(this.#folder, ".gitignore"), "*\n");
     const file = fs.openSync(path, "ax", 0o600);
@@ -94,8 +97,7 @@ export class Spool {
         const path = join(this.#folder, name);
         const writtenAt = fs.statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
         const finished =
-          Date.now() - writtenAt > sdkLimits.spoolFileFinishedMs ||
-          (machine === this.#machine && !isRunning(Number(pid)));
+          Date.now() - writtenAt > fileFinishedMs || (machine === this.#machine && !isRunning(Number(pid)));
         const chunk = this.#chunk(path);
         return { ...chunk, path, sessionTag, finished, remove: finished ? chunk.remove : () => undefined };
       });
@@ -116,7 +118,7 @@ export class Spool {
 
 function readFile(path: string, report: Report): ChunkContent | undefined {
   try {
-    // What follows the last newline was cut off inside `record`, which therefore never returned.
+    // What follows the last newline is an unfinished write, whose `record` call never returned.
     const [header, ...lines] = fs.readFileSync(path, "utf8").split("\n").slice(0, -1);
     if (header === undefined) return undefined;
     const { version, ...destination } = JSON.parse(header) as Destination & { version: unknown };
@@ -125,7 +127,7 @@ function readFile(path: string, report: Report): ChunkContent | undefined {
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
     if (!(error instanceof SyntaxError)) throw error;
-    // A power cut can do this, and the session's later events must not wait behind it for ever.
+    // A power cut can damage a header. The file is set aside, so that the session's later events are not blocked.
     fs.renameSync(path, `${path}.damaged`);
     report(
       new TrajectoryError(
@@ -138,7 +140,10 @@ function readFile(path: string, report: Report): ChunkContent | undefined {
   }
 }
 
-/** Another process may have sent it first. `rmSync` skips a path that is not ASCII, in some releases on Windows. */
+/**
+ * Removes a file unless another process has already. `rmSync` is not used, because in some releases on Windows it
+ * skips a path that is not ASCII.
+ */
 function removeFile(path: string): void {
   try {
     fs.unlinkSync(path);
