@@ -5,6 +5,7 @@ import { createInterface } from "node:readline";
 import { sameJson, stringifyJson } from "@trajectory/core";
 import { DSHClient } from "@trajectory/sdk";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { hintsOf, threeInstances } from "../sdk/instances.ts";
 import { runCommand, spawnServer } from "../support/command.ts";
 import { removeFolder, startTestServer, temporaryFolder } from "../support/server.ts";
 import { python, spawnPython, unittest } from "./interpreter.ts";
@@ -22,6 +23,19 @@ describe.each([false, true])("with auth %s", (auth) => {
     const keys = { TRAJECTORY_KEY: await keyOf("agent"), REVIEWER_KEY: await keyOf("reviewer") };
     await unittest([module], { TRAJECTORY_URL: server.url, ...keys });
   });
+});
+
+test.each([
+  ["session.append", 'for _ in range(20): client.session("s").append({"type": "custom"})'],
+  ["the recorder", 'r = client.recorder("s")\nfor _ in range(20): r.record("custom"); r.flush()'],
+])("%s makes at most 1.1 puts an append over three instances in turn", async (_name, program) => {
+  const { url, key, counts, requests } = await threeInstances();
+  await python(["-c", `import dsh\nclient = dsh.DSHClient()\n${program}`], {
+    TRAJECTORY_URL: url,
+    TRAJECTORY_KEY: key,
+  });
+  expect(hintsOf(requests)).toEqual([0, ...Array.from({ length: 19 }, (_, n) => n + 2)]);
+  expect(counts.puts / counts.appends).toBeLessThanOrEqual(1.1);
 });
 
 test("`import` reads back what json.dump makes of to_dict()", async () => {

@@ -2,7 +2,7 @@
 
 from .client import DSHClient
 from .encoding import ExactNumber, dumps, loads
-from .errors import ApiError, ConnectionFailed, DSHError, RecorderError, WaitTimeout
+from .errors import ApiError, ConnectionFailed, DSHError, RecorderError, Unacknowledged, WaitTimeout
 from .events import Event, Verdict
 from .recording.overflow import join_overflow
 from .recording.recorder import Recorder
@@ -18,6 +18,7 @@ __all__ = [
     "Recorder",
     "RecorderError",
     "Session",
+    "Unacknowledged",
     "Verdict",
     "WaitTimeout",
     "dumps",

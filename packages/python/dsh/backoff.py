@@ -1,4 +1,4 @@
-"""How long to wait before trying again."""
+"""How long to wait before trying again after a failure, and before polling again."""
 
 from __future__ import annotations
 
@@ -7,9 +7,12 @@ import time
 from email.utils import parsedate_to_datetime
 
 from .errors import ApiError
-from .limits import BACKOFF_FIRST_SECONDS, BACKOFF_SECONDS_MAX, RETRY_AFTER_SECONDS_MAX
 
-# Not the module's shared generator, whose sequence a seeded program relies on.
+BACKOFF_SECONDS_MAX = 10.0
+_BACKOFF_FIRST_SECONDS = 0.1
+_RETRY_AFTER_SECONDS_MAX = 60.0
+
+# Drawing from the shared generator in `random` would change the sequence that a seeded program relies on.
 _random = random.SystemRandom()
 
 
@@ -23,7 +26,7 @@ def retry_after(header: str | None) -> float | None:
         )
     except (TypeError, ValueError):
         return None
-    return min(max(0.0, seconds), RETRY_AFTER_SECONDS_MAX)
+    return min(max(0.0, seconds), _RETRY_AFTER_SECONDS_MAX)
 
 
 def asked_seconds(error: BaseException) -> float:
@@ -32,5 +35,14 @@ def asked_seconds(error: BaseException) -> float:
 
 def backoff_seconds(failures: int, error: BaseException) -> float:
     """The wait after `failures` in a row. Its jitter keeps many clients from returning at once."""
-    ceiling = min(BACKOFF_FIRST_SECONDS * 2.0 ** min(failures - 1, 32), BACKOFF_SECONDS_MAX)
+    ceiling = min(_BACKOFF_FIRST_SECONDS * 2.0 ** min(failures - 1, 32), BACKOFF_SECONDS_MAX)
     return asked_seconds(error) + _random.uniform(ceiling / 2, ceiling)
+
+
+def poll_seconds(quiet_seconds: float) -> float:
+    """The wait before the next poll, when nothing has happened for `quiet_seconds`.
+
+    With time for the request itself, news is noticed within 2 seconds in the first minute and within 10
+    after it. The TypeScript SDK and the viewer keep the same schedule.
+    """
+    return min(max(quiet_seconds / 4, 0.25), 1.5 if quiet_seconds < 60 else 9.0)

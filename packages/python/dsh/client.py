@@ -1,4 +1,4 @@
-"""The way in: one server, and one caller."""
+"""The client, which calls one server as one caller."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
-from . import limits
 from .encoding import dumps
 from .errors import RecorderError
 from .recording.backlog import Backlog
 from .recording.chunks import Destination
 from .recording.recorder import Recorder
 from .recording.spool import Spool
-from .session import Session
+from .session import Session, describes_session
 from .settings import Credential
-from .transport import Call, Transport, json_body
+from .transport import REQUEST_SECONDS_DEFAULT, Call, Transport, json_body
 
 
 class DSHClient:
@@ -28,8 +27,8 @@ class DSHClient:
         base_url: str | None = None,
         api_key: Credential = None,
         *,
-        retries: int = limits.RETRIES_DEFAULT,
-        timeout: float = limits.REQUEST_SECONDS_DEFAULT,
+        retries: int = 4,
+        timeout: float = REQUEST_SECONDS_DEFAULT,
     ) -> None:
         """`base_url` defaults to `TRAJECTORY_URL`, then the local server; `api_key` to `TRAJECTORY_KEY`."""
         self._transport = Transport(base_url, api_key, retries, timeout)
@@ -55,7 +54,7 @@ class DSHClient:
         config: Mapping[str, object] | None = None,
     ) -> Session:
         body = json_body(id=id, title=title, project=project, owner=owner, config=config)
-        info = self._transport.json(Call("POST", "/v1/sessions", body=body))
+        info = self._transport.json(Call("POST", "/v1/sessions", body=body, accepts=describes_session(id)))
         return Session(self._transport, info["id"], info)
 
     def list_sessions(
@@ -78,7 +77,7 @@ class DSHClient:
         self, *, project: str | None = None, limit: int | None = None
     ) -> Iterator[dict[str, Any]]:
         """The requests that wait for a decision."""
-        # The route has no filter.
+        # The route cannot filter by project, so that is done here.
         found = self._transport.items("/v1/approvals", "approvals", {}, limit if project is None else None)
         return islice(
             (request for request in found if project is None or request["project"] == project), limit
@@ -104,9 +103,9 @@ class DSHClient:
         owner: str | None = None,
         spool_dir: str | os.PathLike[str] | None = None,
         on_error: Callable[[RecorderError], object] | None = None,
-        linger: float = limits.LINGER_SECONDS_DEFAULT,
-        memory_bytes_max: int = limits.MEMORY_BYTES_DEFAULT,
-        exit_wait: float = limits.EXIT_SECONDS_DEFAULT,
+        linger: float = 0.1,
+        memory_bytes_max: int = 64 * 1024 * 1024,
+        exit_wait: float = 5.0,
     ) -> Recorder:
         """A recorder for use inside an agent.
 
@@ -116,7 +115,7 @@ class DSHClient:
         that is ending goes on trying to deliver.
         """
         destination = Destination(self.session(session_id).id, project, owner)
-        # Now, because a forked child makes a spool of its own, perhaps after a change of folder.
+        # The path is made absolute here, because a forked child opens its own spool, perhaps elsewhere.
         folder = None if spool_dir is None else Path(spool_dir).expanduser().absolute()
 
         def backlog() -> Backlog:

@@ -16,8 +16,10 @@ from enum import Enum
 from json.encoder import encode_basestring
 from typing import Any
 
-from .limits import INT_DIGITS_MAX, NESTING_MAX
+from .limits import NESTING_MAX
 
+# Python refuses to convert integers of more than 4,300 digits.
+_INT_DIGITS_MAX = 4000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -44,7 +46,7 @@ def loads(text: str | bytes) -> Any:
 
 
 def _parse_int(text: str) -> int | float:
-    return int(text) if len(text) <= INT_DIGITS_MAX else ExactNumber(text)
+    return int(text) if len(text) <= _INT_DIGITS_MAX else ExactNumber(text)
 
 
 def _parse_float(text: str) -> int | float:
@@ -58,7 +60,7 @@ def _parse_float(text: str) -> int | float:
     if exact == Decimal(repr(number)):
         return number
     # The standard library's `json.dump` keeps an int's value too, where it would write Infinity for a float.
-    if 0 <= exact.adjusted() < INT_DIGITS_MAX and exact == exact.to_integral_value():
+    if 0 <= exact.adjusted() < _INT_DIGITS_MAX and exact == exact.to_integral_value():
         return int(exact)
     return ExactNumber(text)
 
@@ -137,5 +139,5 @@ def _simplified(value: object) -> object:
             return getattr(value, method)()
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    # Iterators end here too: reading one would take its items from the agent.
+    # An iterator is only described too, because reading it would use up items that the agent needs.
     return repr(value)

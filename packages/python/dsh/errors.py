@@ -50,6 +50,14 @@ class ConnectionFailed(DSHError):
         return True
 
 
+class Unacknowledged(DSHError):
+    """A success status came with a body that is not the server's, as from a proxy. The outcome is unknown."""
+
+    @property
+    def transient(self) -> bool:
+        return True
+
+
 class WaitTimeout(DSHError, TimeoutError):
     """No answer or decision came in time. `event_id` names the message or request that waits for one."""
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from .appending import acknowledges, post_events
 from .encoding import dumps
 from .errors import DSHError, WaitTimeout
 from .events import Event, Verdict, approval_data, encode_event, new_event_id
 from .following import follow_events
-from .transport import Call, Transport, json_body, segment
+from .transport import Call, Transport, json_body, segment, session_path
 
 View = Literal["all", "active"]
 ExportFormat = Literal["json", "jsonl", "markdown", "csv"]
@@ -24,8 +25,10 @@ class Session:
     def __init__(self, transport: Transport, id: str, info: dict[str, Any] | None = None) -> None:
         self.id = id
         self._transport = transport
-        self._path = f"/v1/sessions/{segment(id)}"
+        self._path = session_path(id)
         self._info = info
+        if info:
+            transport.head_hints.note(id, info)
 
     def __repr__(self) -> str:
         return f"Session({self.id!r})"
@@ -58,11 +61,12 @@ class Session:
         owner: str | None = None,
     ) -> dict[str, Any]:
         """Stores an event or a batch, all or none, and returns `{"events": receipts, "head": head}`."""
-        lines = map(encode_event, [events] if isinstance(events, Mapping) else events)
+        lines = [
+            encode_event(event).encode() for event in ([events] if isinstance(events, Mapping) else events)
+        ]
         expected = "" if expected_seq is None else f',"expectedSeq":{dumps(expected_seq)}'
-        body = f'{{"events":[{",".join(lines)}]{expected}}}'.encode()
-        query = {"project": project, "owner": owner}
-        return self._call(Call("POST", f"{self._path}/events", query, body, idempotent=True))
+        body = b'{"events":[%b]%b}' % (b",".join(lines), expected.encode())
+        return post_events(self._transport, self.id, lines, project=project, owner=owner, body=body)
 
     def events(
         self,
@@ -96,21 +100,29 @@ class Session:
         q: str | None = None,
         after: int = 0,
         wait: float | None = None,
+        long_poll: bool = False,
     ) -> Iterator[Event]:
-        """The events past `after`, then each new one as it arrives, for `wait` seconds or without end."""
-        return follow_events(
-            self._transport, f"{self._path}/events", _filter(event_type, view, q), after, wait
-        )
+        """The events past `after`, then each new one as it arrives, for `wait` seconds or without end.
+
+        With `long_poll` the server holds each request until there is news, which on AWS bills a function
+        for the whole wait.
+        """
+        return follow_events(self._transport, self.id, _filter(event_type, view, q), after, wait, long_poll)
 
     def fork(self, after_event: str, *, id: str | None = None) -> Session:
         """A new session with this one's events up to and including `after_event`."""
-        info = self._post("/fork", afterEvent=after_event, id=id)
+        body = json_body(afterEvent=after_event, id=id)
+        info = self._transport.json(
+            Call("POST", f"{self._path}/fork", body=body, accepts=describes_session(id))
+        )
         return Session(self._transport, info["id"], info)
 
     def restore(self, to_event: str) -> dict[str, Any]:
         """Goes on from `to_event`. The events after it are kept, and marked `restored_away`."""
-        body = json_body(toEvent=to_event, id=new_event_id())
-        return self._call(Call("POST", f"{self._path}/restore", body=body, idempotent=True))
+        event_id = new_event_id()
+        body = json_body(toEvent=to_event, id=event_id)
+        stored = acknowledges([event_id])
+        return self._call(Call("POST", f"{self._path}/restore", body=body, idempotent=True, accepts=stored))
 
     def send(self, text: str, wait: float | None = None) -> Event:
         """Appends a `user.message` and returns it; with `wait` (seconds), the next `agent.message`."""
@@ -146,7 +158,9 @@ class Session:
     def decide(
         self, approval_id: str, decision: Literal["allowed", "denied"], reason: str | None = None
     ) -> dict[str, Any]:
-        return self._post(f"/approvals/{segment(approval_id)}", decision=decision, reason=reason)
+        path = f"{self._path}/approvals/{segment(approval_id)}"
+        body = json_body(decision=decision, reason=reason)
+        return self._call(Call("POST", path, body=body, accepts=acknowledges([None])))
 
     def get_state(self, at: str | None = None) -> dict[str, Any]:
         """Config, pending approvals, calls with no result and counters, at an event or at the head."""
@@ -166,7 +180,7 @@ class Session:
         return self._get("/report")
 
     def export(self, format: ExportFormat = "json", *, store: bool = False) -> Iterator[bytes]:
-        """The exported file, a piece at a time."""
+        """The exported file, in chunks, as it arrives."""
         query = {"format": format, "store": store or None}
         return self._transport.stream(Call("GET", f"{self._path}/export", query))
 
@@ -198,12 +212,15 @@ class Session:
     def _get(self, rest: str, **query: object) -> dict[str, Any]:
         return self._call(Call("GET", self._path + rest, query))
 
-    def _post(self, rest: str, **members: object) -> dict[str, Any]:
-        return self._call(Call("POST", self._path + rest, body=json_body(**members)))
-
     def _call(self, call: Call) -> dict[str, Any]:
         answer: dict[str, Any] = self._transport.json(call)
+        self._transport.head_hints.note(self.id, answer)
         return answer
+
+
+def describes_session(session_id: str | None) -> Callable[[dict[str, Any]], bool]:
+    """Tests that an answer is a new session: the one with this id, if the caller chose one."""
+    return lambda answer: "head" in answer and "id" in answer and session_id in (None, answer["id"])
 
 
 def _filter(event_type: str | Iterable[str] | None, view: View, q: str | None) -> dict[str, object]:

@@ -17,13 +17,21 @@ from http.client import HTTPException, HTTPResponse, IncompleteRead
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode, urljoin
 
-from . import limits
-from .backoff import backoff_seconds, retry_after
+from .backoff import backoff_seconds, poll_seconds, retry_after
 from .encoding import dumps, loads
-from .errors import ApiError, ConnectionFailed, DSHError
+from .errors import ApiError, ConnectionFailed, DSHError, Unacknowledged
+from .head_hints import HeadHints
+from .limits import PAGE_ITEMS_MAX
 from .settings import Credential, authorization, is_loopback, origin_of, resolve_base_url
 
 T = TypeVar("T")
+
+# Longer than the gateway's 30 seconds, so that the gateway's own answer arrives first.
+REQUEST_SECONDS_DEFAULT = 40.0
+_REDIRECTS_MAX = 5
+# Compressing a smaller body costs more than it saves.
+_GZIP_BYTES_MIN = 1024
+_DOWNLOAD_CHUNK_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,8 @@ class Call:
     """Says that a POST does no harm when it arrives twice, so that it is repeated after a lost answer."""
     retries: int | None = None
     timeout: float | None = None
+    accepts: Callable[[dict[str, Any]], bool] | None = None
+    """Whether an answer is the server's to this call. A proxy can answer 200 to what it never passed on."""
 
 
 def json_body(**members: object) -> bytes:
@@ -52,8 +62,12 @@ def segment(name: str) -> str:
     return quote(name, safe="")
 
 
-class _AnswersAsTheyAre(urllib.request.HTTPErrorProcessor):
-    """urllib would follow a redirect with the Authorization header, to whatever host."""
+def session_path(session_id: str, rest: str = "") -> str:
+    return f"/v1/sessions/{segment(session_id)}{rest}"
+
+
+class _NoRedirects(urllib.request.HTTPErrorProcessor):
+    """Returns every response as it is. urllib would follow a redirect to any host, with the key."""
 
     def http_response(self, request: urllib.request.Request, response: HTTPResponse) -> HTTPResponse:
         return response
@@ -68,19 +82,32 @@ class Transport:
         self._credential = os.environ.get("TRAJECTORY_KEY") if credential is None else credential
         self._retries = retries
         self._timeout = timeout
+        self.head_hints = HeadHints()
 
     def json(self, call: Call) -> Any:
-        body = self._follow(call, _read_all)
+        return self._follow(call, lambda response: self._parse(call, _read_all(response)))
+
+    def _parse(self, call: Call, body: bytes) -> Any:
+        checked = call.method != "GET" or call.accepts is not None
         try:
-            return loads(body or "null")
+            answer = loads(body or "null")
         except ValueError as error:
-            message = f"{self.base_url} did not answer with JSON. Check that it is a Trajectory server."
-            raise DSHError("unexpected_answer", message) from error
+            if not checked:
+                message = f"{self.base_url} did not answer with JSON. Check that it is a Trajectory server."
+                raise DSHError("unexpected_answer", message) from error
+            answer = None
+        if checked and not (isinstance(answer, dict) and (call.accepts is None or call.accepts(answer))):
+            raise Unacknowledged(
+                "unacknowledged",
+                f"{self.base_url} answered with success, but not with the result of this request. "
+                "Check that it is a Trajectory server, and any proxy in between.",
+            )
+        return answer
 
     def stream(self, call: Call) -> Iterator[bytes]:
         with self._follow(call, lambda answer: answer) as response, _connection(response.url):
-            while piece := response.read(limits.DOWNLOAD_PIECE_BYTES):
-                yield piece
+            while chunk := response.read(_DOWNLOAD_CHUNK_BYTES):
+                yield chunk
             # A read of part of a body does not notice that the body stopped short.
             if response.length:
                 raise IncompleteRead(b"", response.length)
@@ -91,10 +118,11 @@ class Transport:
         """The items of a paged list. A page is fetched only when the one before it is used up."""
 
         def pages() -> Iterator[Any]:
-            size = min(limit or limits.PAGE_ITEMS_MAX, limits.PAGE_ITEMS_MAX)
+            size = min(limit or PAGE_ITEMS_MAX, PAGE_ITEMS_MAX)
             cursor = None
             while True:
-                page = self.json(Call("GET", path, {**query, "limit": size, "cursor": cursor}))
+                position = {**query, "limit": size, "cursor": cursor}
+                page = self.json(Call("GET", path, position, accepts=lambda answer: member in answer))
                 yield from page[member]
                 if (cursor := page.get("nextCursor")) is None:
                     return
@@ -110,14 +138,15 @@ class Transport:
         )
         url = self.base_url + call.path + (f"?{query}" if query else "")
         redirects = 0
-        while redirects <= limits.REDIRECTS_MAX:
+        started = time.monotonic()
+        while redirects <= _REDIRECTS_MAX:
             outcome = self._with_retries(call, url, read)
-            if not isinstance(outcome, _Elsewhere):
+            if not isinstance(outcome, _Redirect):
                 return outcome
             if outcome.wait is None:
                 redirects += 1
             else:
-                time.sleep(outcome.wait)
+                time.sleep(max(outcome.wait, poll_seconds(time.monotonic() - started)))
             url = self._resolve(outcome.location, url)
             call = replace(call, method="GET", body=None)
         raise DSHError("redirect_loop", f"{self.base_url} redirects without end.")
@@ -131,7 +160,7 @@ class Transport:
             raise DSHError("unexpected_answer", f"{self.base_url} answered with a link that is not HTTP.")
         return url
 
-    def _with_retries(self, call: Call, url: str, read: Callable[[HTTPResponse], T]) -> T | _Elsewhere:
+    def _with_retries(self, call: Call, url: str, read: Callable[[HTTPResponse], T]) -> T | _Redirect:
         retries = self._retries if call.retries is None else call.retries
         failures = 0
         while True:
@@ -145,13 +174,13 @@ class Transport:
                     raise
                 time.sleep(backoff_seconds(failures, error))
 
-    def _exchange(self, call: Call, url: str, read: Callable[[HTTPResponse], T]) -> T | _Elsewhere:
+    def _exchange(self, call: Call, url: str, read: Callable[[HTTPResponse], T]) -> T | _Redirect:
         origin = origin_of(url)
         headers = authorization(self._credential) if origin == self._origin else {}
         body = call.body
         if body is not None:
             headers["Content-Type"] = call.content_type
-            if len(body) >= limits.GZIP_BYTES_MIN:
+            if len(body) >= _GZIP_BYTES_MIN:
                 body, headers["Content-Encoding"] = gzip.compress(body, compresslevel=6), "gzip"
                 # API Gateway decodes a body of a text type as UTF-8, which would ruin gzip.
                 headers["Content-Type"] = "application/octet-stream"
@@ -163,26 +192,26 @@ class Transport:
             asked = retry_after(response.headers.get("Retry-After"))
             if location and response.status in (202, 303):
                 response.close()
-                wait = max(limits.POLL_SECONDS, 1.0 if asked is None else asked)
-                return _Elsewhere(location, wait if response.status == 202 else None)
+                wait = 1.0 if asked is None else asked
+                return _Redirect(location, wait if response.status == 202 else None)
             if response.status >= 300:
                 raise ApiError(response.status, _problem(url, response), asked)
             return read(response)
 
     @cached_property
     def _direct(self) -> urllib.request.OpenerDirector:
-        return urllib.request.build_opener(_AnswersAsTheyAre, urllib.request.ProxyHandler({}))
+        return urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler({}))
 
     @cached_property
     def _proxied(self) -> urllib.request.OpenerDirector:
-        return urllib.request.build_opener(_AnswersAsTheyAre)
+        return urllib.request.build_opener(_NoRedirects)
 
 
 @dataclass(frozen=True)
-class _Elsewhere:
+class _Redirect:
     location: str
     wait: float | None
-    """Set when the work is still running, as opposed to done and stored elsewhere."""
+    """Seconds to wait, for work that is still running. None for a result that is stored at `location`."""
 
 
 def _read_all(response: HTTPResponse) -> bytes:
@@ -191,7 +220,7 @@ def _read_all(response: HTTPResponse) -> bytes:
 
 
 def _server(url: str) -> str:
-    # Without the query, which in a link to a file is a credential.
+    # The query is left out of messages, because in a link to a file it is a credential.
     return "{}://{}:{}".format(*origin_of(url))
 
 

@@ -1,6 +1,9 @@
 import gzip
 import json
 import os
+import re
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -11,6 +14,18 @@ from unittest import mock
 import dsh
 
 DROP = None
+
+
+def receipts(request):
+    """What a real server answers to an append or a restore."""
+    body = gzip.decompress(request.body) if request.headers["Content-Encoding"] else request.body
+    ids = re.findall(r'"id":"([^"]+)"', body.decode())
+    events = [{"id": id, "seq": seq, "duplicate": False} for seq, id in enumerate(ids, 1)]
+    return {"events": events, "head": {"seq": len(ids), "hash": ""}}
+
+
+STORED = (200, {}, receipts)
+NOT_STORED = [b"", b"<html>", {}, {"ok": True}, {"events": []}, {"events": [{"id": "other", "seq": 1}]}]
 
 
 class ScriptedTest(unittest.TestCase):
@@ -27,7 +42,8 @@ class ScriptedTest(unittest.TestCase):
                 if answer is DROP:
                     return
                 status, headers, body = answer
-                content = json.dumps(body).encode()
+                body = body(self) if callable(body) else body
+                content = body if isinstance(body, bytes) else json.dumps(body).encode()
                 self.send_response(status)
                 for name, value in {"Content-Length": len(content), **headers}.items():
                     self.send_header(name, value)
@@ -65,7 +81,7 @@ class TransportTest(ScriptedTest):
             self.assertEqual((dsh.DSHClient().me(), at_proxy), ({"actor": "local"}, []))
 
     def test_an_append_is_repeated_with_the_same_ids_and_a_fork_is_not(self):
-        url, seen = self.serve(DROP, (200, {}, {}), DROP)
+        url, seen = self.serve(DROP, STORED, DROP)
         session = dsh.DSHClient(url).session("s")
         session.append({"type": "custom"})
         self.assertIn(b'"id":"evt_', seen[0].body)
@@ -74,7 +90,7 @@ class TransportTest(ScriptedTest):
         self.assertEqual(len(seen), 3)
 
     def test_a_restore_is_repeated_with_the_same_id(self):
-        url, seen = self.serve(DROP, (200, {}, {}))
+        url, seen = self.serve(DROP, STORED)
         dsh.DSHClient(url).session("s").restore("e")
         self.assertIn(b'"id":"evt_', seen[0].body)
         self.assertEqual(seen[0].body, seen[1].body)
@@ -107,6 +123,53 @@ class TransportTest(ScriptedTest):
             self.assertNotIn("secret", str(raised.exception))
         self.assertEqual(seen, [])
 
+    def test_no_write_counts_without_its_own_acknowledgement(self):
+        for body in NOT_STORED:
+            client = dsh.DSHClient(self.serve((200, {}, body))[0], retries=0)
+            session = client.session("s")
+            writes = [
+                (session.append, {"type": "custom"}),
+                (session.send, "hello"),
+                (session.restore, "e"),
+                (session.fork, "e"),
+                (client.create_session, "s"),
+            ]
+            # The server chooses the id of a decision, so any one receipt will do for it.
+            if body != NOT_STORED[-1]:
+                writes.append((session.decide, "e", "allowed"))
+            for write in writes:
+                with self.subTest(body=body, write=write[0].__name__):
+                    self.assertRaises(dsh.Unacknowledged, *write)
+
+
+class PollingTest(ScriptedTest):
+    def polls(self, **options):
+        """The times and paths of a follower's polls, on a clock that only its sleeps move."""
+        now, times = [0.0], []
+
+        def page(_):
+            times.append(now[0])
+            return {"events": [], "nextCursor": None, "head": {"seq": 1}}
+
+        def sleep(seconds):
+            now[0] += seconds or 25
+
+        url, seen = self.serve((200, {}, page))
+        with mock.patch("dsh.following.time", monotonic=lambda: now[0], sleep=sleep):
+            self.assertEqual(list(dsh.DSHClient(url).session("s").follow(**options)), [])
+        return times, [each.path for each in seen]
+
+    def test_polls_briefly_backs_off_and_looks_at_the_deadline(self):
+        times, paths = self.polls(wait=200)
+        gaps = [(start, end - start) for start, end in zip(times, times[1:])]
+        self.assertLess(max(gap for start, gap in gaps if start < 60), 2)
+        self.assertTrue(all(8 < gap < 10 for start, gap in gaps[:-1] if start >= 60))
+        self.assertAlmostEqual(times[-1], 200)
+        self.assertFalse([path for path in paths if "wait=" in path])
+
+    def test_long_polls_when_asked(self):
+        self.assertIn("wait=25", self.polls(wait=50, long_poll=True)[1][0])
+
 
 class RecorderFaultTest(ScriptedTest):
     def recorder(self, url, **options):
@@ -116,7 +179,7 @@ class RecorderFaultTest(ScriptedTest):
         return recorder
 
     def test_batches_compresses_and_obeys_retry_after(self):
-        url, seen = self.serve((429, {"Retry-After": "1"}, {}), (200, {}, {}))
+        url, seen = self.serve((429, {"Retry-After": "1"}, {}), STORED)
         recorder = self.recorder(url)
         ids = [recorder.record("custom") for _ in range(50)]
         self.assertTrue(recorder.flush())
@@ -124,15 +187,34 @@ class RecorderFaultTest(ScriptedTest):
         self.assertEqual(seen[1].headers["Content-Type"], "application/octet-stream")
         self.assertGreaterEqual(seen[1].at - seen[0].at, 1)
 
+    def test_sends_again_until_those_very_ids_are_acknowledged(self):
+        for body in NOT_STORED:
+            with self.subTest(body):
+                url, seen = self.serve((200, {}, body), STORED)
+                recorder = self.recorder(url)
+                recorder.record("custom")
+                self.assertTrue(recorder.flush())
+                self.assertEqual([each.body for each in seen], [seen[0].body] * 2)
+                self.assertEqual([error.code for error in self.errors], ["unacknowledged"])
+
+    def test_an_ending_process_tries_again_within_its_deadline(self):
+        program = "import dsh, sys; dsh.DSHClient(sys.argv[1]).recorder('s', exit_wait=3).record('custom')"
+        for first in [(429, {}, {}), (503, {"Retry-After": "60"}, {}), (200, {}, b""), DROP]:
+            with self.subTest(first):
+                url, seen = self.serve(first, STORED)
+                ended = subprocess.run([sys.executable, "-c", program, url], capture_output=True, check=True)
+                self.assertEqual(len(seen), 2)
+                self.assertNotIn(b"not delivered", ended.stderr)
+
     def test_a_refused_key_keeps_the_events_and_does_not_hold_the_agent(self):
-        url, _ = self.serve((401, {}, {"code": "unauthenticated"}), (200, {}, {}))
+        url, _ = self.serve((401, {}, {"code": "unauthenticated"}), STORED)
         recorder = self.recorder(url)
         recorder.record("custom")
         self.assertEqual([recorder.flush(None), recorder.flush(None)], [False, True])
         self.assertEqual([error.code for error in self.errors], ["unauthenticated"])
 
     def test_full_memory_leaves_one_note_of_the_gap(self):
-        url, seen = self.serve((200, {}, {}))
+        url, seen = self.serve(STORED)
         recorder = self.recorder(url, memory_bytes_max=200)
         for _ in range(5):
             recorder.record("custom")
@@ -142,7 +224,7 @@ class RecorderFaultTest(ScriptedTest):
         self.assertEqual([error.code for error in self.errors], ["events_dropped"])
 
     def test_a_spool_that_cannot_be_written_falls_back_to_memory(self):
-        url, seen = self.serve((200, {}, {}))
+        url, seen = self.serve(STORED)
         recorder = self.recorder(url, spool_dir=f"{__file__}/spool")
         event_id = recorder.record("custom")
         self.assertTrue(recorder.flush())

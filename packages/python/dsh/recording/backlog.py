@@ -9,21 +9,21 @@ from contextlib import suppress
 from ..encoding import dumps
 from ..errors import RecorderError
 from ..events import new_event_id
-from ..limits import BATCH_BYTES_MAX, BATCH_EVENTS_MAX
-from .chunks import Chunk, Destination, MemoryChunk
+from ..limits import REQUEST_EVENTS_MAX
+from .chunks import BATCH_BYTES_MAX, Chunk, Destination, MemoryChunk
 from .spool import OpenSpoolFile, Spool, SpoolFile
 
 
 class Backlog:
-    """Oldest first: on disk if possible, and else in memory. The caller holds the lock."""
+    """Chunks, oldest first, on disk if possible and else in memory. Callers must hold the sender's lock."""
 
     def __init__(self, destination: Destination, spool: Spool | None, memory_bytes_max: int) -> None:
         self.spool = spool
         self.chunks: deque[Chunk] = deque()
-        self.strays: deque[SpoolFile] = deque()
-        """What other sessions' recorders left in the spool."""
-        self.settled = 0
-        """How many chunks have left the front."""
+        self.other_sessions_files: deque[SpoolFile] = deque()
+        """The spool files that recorders of other sessions left behind."""
+        self.delivered_chunks = 0
+        """How many chunks the server has answered for."""
         self._destination = destination
         self._memory_bytes_left = memory_bytes_max
         self._tail: MemoryChunk | OpenSpoolFile | None = None
@@ -33,24 +33,25 @@ class Backlog:
         self._dropped = 0
 
     def adopt_leftovers(self) -> None:
-        """This session's go before anything new. Other sessions' need not hold it up."""
+        """Queues this session's leftover files before any new event, and other sessions' files separately."""
         if self.spool:
             for file in self.spool.leftovers():
-                (self.chunks if file.session_tag == self.spool.session_tag else self.strays).append(file)
+                own = file.session_tag == self.spool.session_tag
+                (self.chunks if own else self.other_sessions_files).append(file)
 
     def push(self, line: bytes) -> list[RecorderError]:
-        """Adds an event, and returns the troubles that begin with it."""
-        troubles: list[RecorderError] = []
-        if not self._dropped and self._store(line, troubles):
-            return troubles
+        """Adds an event, and returns any errors that it is the first to meet."""
+        errors: list[RecorderError] = []
+        if not self._dropped and self._store(line, errors):
+            return errors
         # Dropping goes on until there is room again, so that the log has one gap and not many.
         self._dropped += 1
         if self._dropped == 1:
             message = "The recorder's memory is full, so new events are dropped. Give it a spool_dir."
-            troubles.append(RecorderError("events_dropped", message))
+            errors.append(RecorderError("events_dropped", message))
         if not self.chunks:
             self.note_gap()
-        return troubles
+        return errors
 
     def note_gap(self) -> None:
         """Says in the log itself that events are missing here."""
@@ -69,7 +70,7 @@ class Backlog:
 
     def shift(self) -> None:
         chunk = self.chunks.popleft()
-        self.settled += 1
+        self.delivered_chunks += 1
         if isinstance(chunk, MemoryChunk):
             self._memory_bytes_left += chunk.size_bytes
         self.note_gap()
@@ -80,8 +81,8 @@ class Backlog:
             with suppress(OSError):
                 tail.close()
 
-    def _store(self, line: bytes, troubles: list[RecorderError], force: bool = False) -> bool:
-        if self._tail_events >= BATCH_EVENTS_MAX or self._tail_bytes + len(line) > BATCH_BYTES_MAX:
+    def _store(self, line: bytes, errors: list[RecorderError], force: bool = False) -> bool:
+        if self._tail_events >= REQUEST_EVENTS_MAX or self._tail_bytes + len(line) > BATCH_BYTES_MAX:
             self.close_tail()
         if self.spool and not isinstance(self._tail, MemoryChunk):
             try:
@@ -91,7 +92,7 @@ class Backlog:
             except OSError as error:
                 if not self._spool_failing:
                     message = f"Cannot write the spool, so events wait in memory: {error}"
-                    troubles.append(RecorderError("spool_failed", message))
+                    errors.append(RecorderError("spool_failed", message))
                 self._spool_failing = True
         if len(line) > self._memory_bytes_left and not force:
             return False

@@ -1,9 +1,12 @@
-"""Recorded events that wait together."""
+"""A chunk is a group of recorded events that wait together, in memory or in one spool file."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Protocol
+
+# The most that one request carries, before gzip. A larger event travels alone.
+BATCH_BYTES_MAX = 2 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Destination:
 
 class Chunk(Protocol):
     def read(self) -> tuple[Destination, list[bytes]] | None:
-        """Nothing, if another process has delivered it meanwhile."""
+        """The events, or None if another process has delivered them meanwhile."""
 
     def remove(self) -> None:
         """Called once the server has answered for every line."""
@@ -34,7 +37,7 @@ class MemoryChunk:
         self.size_bytes += len(line)
 
     def close(self) -> None:
-        """Memory holds nothing open."""
+        """Unlike a spool file, a chunk in memory has nothing to close."""
 
     def read(self) -> tuple[Destination, list[bytes]]:
         return self._destination, self._lines

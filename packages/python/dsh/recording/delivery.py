@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from ..appending import post_events
 from ..errors import ApiError
-from ..limits import BATCH_BYTES_MAX, BATCH_EVENTS_MAX
-from ..transport import Call, Transport, segment
-from .chunks import Destination
+from ..limits import REQUEST_EVENTS_MAX
+from ..transport import Transport
+from .chunks import BATCH_BYTES_MAX, Destination
 from .overflow import split_overflow
 
 _EVENT_FAULTS = {"invalid_json", "invalid_event", "event_too_large", "event_id_conflict", "event_not_found"}
@@ -17,25 +18,22 @@ def deliver(
     transport: Transport, destination: Destination, lines: list[bytes]
 ) -> list[tuple[bytes, ApiError]]:
     """Returns the refused lines. It raises if all must be sent again, which their ids make harmless."""
-    path = f"/v1/sessions/{segment(destination.session_id)}/events"
-    query = {"project": destination.project, "owner": destination.owner}
+    session_id, project, owner = destination.session_id, destination.project, destination.owner
     refused = []
     for batch in _batches(part for line in lines for part in split_overflow(line)):
-        # A stack, so that the pieces of a refused batch still go in their order.
+        # A refused batch is split and pushed back on this stack, so that its events still go in order.
         waiting = [batch]
         while waiting:
-            piece = waiting.pop()
+            sending = waiting.pop()
             try:
-                transport.json(
-                    Call("POST", path, query, b"\n".join(piece), "application/x-ndjson", retries=0)
-                )
+                post_events(transport, session_id, sending, project=project, owner=owner, retries=0)
             except ApiError as error:
                 if not _blames_an_event(error):
                     raise
-                if len(piece) == 1:
-                    refused.append((piece[0], error))
+                if len(sending) == 1:
+                    refused.append((sending[0], error))
                 else:
-                    waiting.extend(part for part in reversed(_isolate(piece, error)) if part)
+                    waiting.extend(part for part in reversed(_isolate(sending, error)) if part)
     return refused
 
 
@@ -47,7 +45,7 @@ def _blames_an_event(error: ApiError) -> bool:
 
 
 def _isolate(batch: list[bytes], error: ApiError) -> list[list[bytes]]:
-    """Pieces in which the blamed event stands alone; the middle one does, when the server names none."""
+    """Splits a batch around the event that the server blamed, or around the middle one if it named none."""
     blamed = error.problem.get("index")
     at = blamed if isinstance(blamed, int) and 0 <= blamed < len(batch) else len(batch) // 2
     return [batch[:at], batch[at : at + 1], batch[at + 1 :]]
@@ -57,7 +55,7 @@ def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
     batch: list[bytes] = []
     size_bytes = 0
     for line in lines:
-        if batch and (len(batch) == BATCH_EVENTS_MAX or size_bytes + len(line) > BATCH_BYTES_MAX):
+        if batch and (len(batch) == REQUEST_EVENTS_MAX or size_bytes + len(line) > BATCH_BYTES_MAX):
             yield batch
             batch, size_bytes = [], 0
         batch.append(line)

@@ -1,4 +1,4 @@
-"""Content past the event limit: a cut copy of the event, then `custom` events that carry the whole."""
+"""Content past the event limit: a truncated copy of the event, then `custom` events that carry the whole."""
 
 from __future__ import annotations
 
@@ -11,8 +11,14 @@ from typing import Any
 
 from ..encoding import dumps, loads
 from ..events import Event
-from ..limits import CUT_CHARS_STEPS, CUT_DATA_BYTES_MAX, EVENT_BYTES_MAX, PART_CHARS_MAX
+from ..limits import EVENT_BYTES_MAX
 from .redaction import redact
+
+# A character of JSON text takes at most four bytes, escaped again or not, so a part fits in one event.
+_PART_CHARS_MAX = 750_000
+# The lengths to which strings are truncated, tried in turn until the event is small enough.
+_TRUNCATION_STEPS_CHARS = (65_536, 4096, 256)
+_TRUNCATED_DATA_BYTES_MAX = 1_000_000
 
 
 def _sha256(text: str) -> str:
@@ -32,15 +38,18 @@ def split_overflow(line: bytes) -> list[bytes]:
     # The server refuses such an event, and says why.
     if not isinstance(event_id, str) or not isinstance(event.get("data"), dict):
         return [line]
-    # First, because a secret cut in two would pass the server's own redaction.
+    # Secrets are masked before splitting, because the server would not recognize one that spans two parts.
     data = event["data"] = redact(event["data"])
     if len(whole := dumps(event).encode()) <= EVENT_BYTES_MAX:
         return [whole]
 
     json = dumps(data)
-    texts = [json[start : start + PART_CHARS_MAX] for start in range(0, len(json), PART_CHARS_MAX)]
+    texts = [json[start : start + _PART_CHARS_MAX] for start in range(0, len(json), _PART_CHARS_MAX)]
     events = [
-        {**event, "data": {**_cut_to_fit(data), "overflow": {"parts": len(texts), "sha256": _sha256(json)}}}
+        {
+            **event,
+            "data": {**_truncate_to_fit(data), "overflow": {"parts": len(texts), "sha256": _sha256(json)}},
+        }
     ]
     when = {"timestamp": event["timestamp"]} if "timestamp" in event else {}
     for part, text in enumerate(texts, 1):
@@ -58,13 +67,13 @@ def _part_id(event_id: str, part: int) -> str:
     )
 
 
-def _cut_to_fit(data: dict[str, Any]) -> dict[str, Any]:
-    for chars_max in CUT_CHARS_STEPS:
-        data = _cut_strings(data, chars_max)
-        if _size_bytes(data) <= CUT_DATA_BYTES_MAX:
+def _truncate_to_fit(data: dict[str, Any]) -> dict[str, Any]:
+    for chars_max in _TRUNCATION_STEPS_CHARS:
+        data = _truncate_strings(data, chars_max)
+        if _size_bytes(data) <= _TRUNCATED_DATA_BYTES_MAX:
             return data
     # The bulk is in many small values, so whole members are left out.
-    room_bytes = CUT_DATA_BYTES_MAX
+    room_bytes = _TRUNCATED_DATA_BYTES_MAX
     kept = {}
     for name, value in data.items():
         if (size_bytes := _size_bytes({name: value})) <= room_bytes:
@@ -73,18 +82,18 @@ def _cut_to_fit(data: dict[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def _cut_strings(value: Any, chars_max: int) -> Any:
+def _truncate_strings(value: Any, chars_max: int) -> Any:
     if isinstance(value, dict):
-        return {name: _cut_strings(item, chars_max) for name, item in value.items()}
+        return {name: _truncate_strings(item, chars_max) for name, item in value.items()}
     if isinstance(value, list):
-        return [_cut_strings(item, chars_max) for item in value]
+        return [_truncate_strings(item, chars_max) for item in value]
     return value[: chars_max - 1] + "…" if isinstance(value, str) and len(value) > chars_max else value
 
 
 def join_overflow(events: Iterable[Event]) -> list[Event]:
-    """Gives each cut event its whole `data` back, and leaves out the events that carried it.
+    """Gives each truncated event its whole `data` back, and leaves out the events that carried it.
 
-    An event whose parts are missing or do not match its hash stays cut, and its parts stay too.
+    An event whose parts are missing or do not match its hash stays truncated, and its parts stay too.
     """
     events = list(events)
     carriers: defaultdict[str, list[Event]] = defaultdict(list)

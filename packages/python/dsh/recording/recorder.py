@@ -12,12 +12,13 @@ from datetime import datetime
 
 from ..errors import DSHError, RecorderError
 from ..events import Verdict, approval_data, encode_event, new_event_id
-from ..limits import FLUSH_SECONDS_DEFAULT
 from ..session import Session
 from ..transport import Transport
 from .backlog import Backlog, now_ms
 from .chunks import MemoryChunk
 from .sender import Sender
+
+_FLUSH_SECONDS_DEFAULT = 30.0
 
 _open: set[Recorder] = set()
 
@@ -46,7 +47,7 @@ class Recorder:
         self._sender = self._new_sender()
         with self._guard("Cannot read the spool"):
             self._sender.backlog.adopt_leftovers()
-        # Now, because an interpreter that is shutting down starts no thread.
+        # The thread starts before any event, because an interpreter that is shutting down cannot start one.
         with self._guard("Cannot start sending"):
             self._sender.start()
         _open.add(self)
@@ -68,14 +69,19 @@ class Recorder:
             self._sender.push(encode_event(event).encode())
         return event_id
 
-    def flush(self, wait: float | None = FLUSH_SECONDS_DEFAULT) -> bool:
+    def flush(self, wait: float | None = _FLUSH_SECONDS_DEFAULT) -> bool:
         """Whether the server answered for everything recorded so far within `wait` seconds."""
         return self._sender.flush(wait)
 
-    def close(self, wait: float | None = FLUSH_SECONDS_DEFAULT) -> bool:
+    def close(self, wait: float | None = _FLUSH_SECONDS_DEFAULT) -> bool:
         """Flushes, finishes with what other processes left in the spool, and stops."""
+        if wait is not None:
+            self._sender.plan_last_try(wait)
+        return self._close(wait)
+
+    def _close(self, wait: float | None) -> bool:
         was_open = not self._sender.stopped
-        self._sender.flush(wait, strays=True)
+        self._sender.flush(wait, other_sessions=True)
         self._sender.stop()
         _open.discard(self)
         backlog = self._sender.backlog
@@ -137,14 +143,18 @@ def _warn(error: RecorderError) -> None:
 
 @atexit.register
 def _close_all() -> None:
-    # They send side by side, so their waits overlap instead of adding up.
+    # All recorders start sending before any is waited for, so that their waits overlap instead of adding up.
     started = time.monotonic()
-    for recorder in list(_open):
-        recorder.close(max(0.0, started + recorder._exit_wait - time.monotonic()))
+    recorders = list(_open)
+    for recorder in recorders:
+        recorder._sender.plan_last_try(recorder._exit_wait)
+        recorder._sender.flush(0)
+    for recorder in recorders:
+        recorder._close(max(0.0, started + recorder._exit_wait - time.monotonic()))
 
 
 def _after_fork() -> None:
-    """A child has neither the sending thread nor the duty to send what its parent recorded."""
+    """Gives a forked child new senders. No thread survives a fork, and the parent sends its own events."""
     for recorder in _open:
         recorder._sender.backlog.close_tail()
         recorder._sender = recorder._new_sender()

@@ -1,21 +1,24 @@
-"""The thread that empties a backlog, one chunk at a time, which is what keeps the order."""
+"""The thread that empties a backlog. It sends one chunk at a time, so that events arrive in order."""
 
 from __future__ import annotations
 
-import re
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from ..backoff import asked_seconds, backoff_seconds
+from ..appending import event_id_of
+from ..backoff import BACKOFF_SECONDS_MAX, asked_seconds, backoff_seconds
 from ..errors import ApiError, DSHError, RecorderError
-from ..limits import BACKOFF_SECONDS_MAX
 from ..transport import Transport
 from .backlog import Backlog
 from .chunks import Chunk
 from .delivery import deliver
+
+# The time that the last try before a deadline is given to get its answer.
+_LAST_TRY_SECONDS = 1.0
 
 
 class Sender:
@@ -32,6 +35,8 @@ class Sender:
         self._due = 0.0
         self._quiet_until = 0.0
         """The time before which the server asked not to be called."""
+        self._last_try = math.inf
+        """When a recorder that is closing tries once more, whatever the backoff says."""
         self._failures = 0
         self._rejections = 0
         """How often the server has refused the key or the session."""
@@ -51,28 +56,36 @@ class Sender:
             if not self.backlog.chunks:
                 self._due = max(self._quiet_until, time.monotonic() + self._linger)
                 self._changed.notify_all()
-            troubles = self.backlog.push(line)
-        for trouble in troubles:
-            self._report(trouble)
+            errors = self.backlog.push(line)
+        for error in errors:
+            self._report(error)
         self.start()
 
-    def flush(self, seconds: float | None, strays: bool = False) -> bool:
+    def flush(self, seconds: float | None, other_sessions: bool = False) -> bool:
         """Whether all that is in the backlog now was delivered in time."""
         backlog = self.backlog
         with self._changed:
             backlog.note_gap()
-            target, rejections = backlog.settled + len(backlog.chunks), self._rejections
+            target, rejections = backlog.delivered_chunks + len(backlog.chunks), self._rejections
             self._due, self._failures = self._quiet_until, 0
             self._changed.notify_all()
 
             def over() -> bool:
-                done = backlog.settled >= target and not (strays and backlog.strays)
+                done = backlog.delivered_chunks >= target and not (
+                    other_sessions and backlog.other_sessions_files
+                )
                 return done or self.stopped or self._rejections > rejections
 
             # An error handler runs on the sending thread, which cannot wait for itself.
             if threading.current_thread() is not self._thread:
                 self._changed.wait_for(over, seconds and min(seconds, threading.TIMEOUT_MAX))
-            return backlog.settled >= target
+            return backlog.delivered_chunks >= target
+
+    def plan_last_try(self, seconds: float) -> None:
+        """Tries once more shortly before `seconds` are over, since a longer backoff would lose the events."""
+        with self._changed:
+            self._last_try = time.monotonic() + max(seconds - _LAST_TRY_SECONDS, seconds / 2)
+            self._changed.notify_all()
 
     def stop(self) -> None:
         with self._changed:
@@ -94,30 +107,35 @@ class Sender:
         backlog = self.backlog
         with self._changed:
             while not self.stopped:
-                early = self._due - time.monotonic()
-                if not backlog.chunks and not backlog.strays:
+                early = min(self._due, self._last_try) - time.monotonic()
+                if not backlog.chunks and not backlog.other_sessions_files:
                     self._changed.wait()
                 elif early > 0:
                     self._changed.wait(early)
                 else:
-                    return (backlog.first(), True) if backlog.chunks else (backlog.strays[0], False)
+                    if self._last_try <= time.monotonic():
+                        self._due, self._last_try = 0.0, math.inf
+                    return (
+                        (backlog.first(), True)
+                        if backlog.chunks
+                        else (backlog.other_sessions_files[0], False)
+                    )
         return None
 
     def _send(self, chunk: Chunk) -> None:
         if content := chunk.read():
-            # Reported only now, so that a chunk which needed several tries reports each refusal once.
+            # Refusals are reported after the whole chunk is in, so that a retry does not report them twice.
             for line, error in deliver(self._transport, *content):
                 self._refused(content[0].session_id, line, error)
-        # A file that stays is sent again by the next recorder, as duplicates.
+        # If the file cannot be removed, the next recorder sends it again, which stores nothing twice.
         with suppress(OSError):
             chunk.remove()
 
     def _refused(self, session_id: str, line: bytes, error: ApiError) -> None:
         text = line.decode(errors="replace")
-        named = re.match(r'\{"id":("[^"\\]{0,128}")', text)
-        message = (
-            f"Event {named[1] if named else 'with no valid id'} of session {session_id} was refused: {error}"
-        )
+        event_id = event_id_of(line)
+        name = "with no valid id" if event_id is None else f'"{event_id[:128]}"'
+        message = f"Event {name} of session {session_id} was refused: {error}"
         # A full disk must not stall the events behind this one; the report still carries the line.
         with suppress(OSError):
             if self.backlog.spool:
@@ -129,7 +147,7 @@ class Sender:
             if own:
                 self.backlog.shift()
             else:
-                self.backlog.strays.popleft()
+                self.backlog.other_sessions_files.popleft()
             self._failures, self._reported = 0, None
             self._changed.notify_all()
 
@@ -146,12 +164,14 @@ class Sender:
             self._reported = streak
             self._back_off(error, transient)
         else:
-            first = self.backlog.strays[0]
+            first = self.backlog.other_sessions_files[0]
             self._report(RecorderError(code, f"{first.path} stays in the spool: {error}"))
             with self._changed:
                 # A file must not overtake an earlier one of its session.
-                self.backlog.strays = deque(
-                    file for file in self.backlog.strays if file.session_tag != first.session_tag
+                self.backlog.other_sessions_files = deque(
+                    file
+                    for file in self.backlog.other_sessions_files
+                    if file.session_tag != first.session_tag
                 )
                 self._changed.notify_all()
 

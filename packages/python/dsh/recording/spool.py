@@ -26,7 +26,7 @@ _FORMAT_VERSION = 1
 if sys.platform == "win32":
 
     def _lock(file: io.FileIO) -> None:
-        """Windows holds every open file."""
+        """No lock is needed on Windows, where a file that is open cannot be renamed."""
 
     def _try_lock(path: Path) -> None:
         path.rename(path)
@@ -68,7 +68,7 @@ class SpoolFile:
 
     def read(self) -> tuple[Destination, list[bytes]] | None:
         try:
-            # What follows the last newline was cut off inside `record`, which therefore never returned.
+            # What follows the last newline is an unfinished write, whose `record` call never returned.
             lines = self.path.read_bytes().split(b"\n")[:-1]
         except FileNotFoundError:
             return None
@@ -117,7 +117,7 @@ class Spool:
     def open(self) -> OpenSpoolFile:
         if not self._folder.is_dir():
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # The events are not masked yet, and an agent commits what it finds.
+            # The events are not masked yet, so an agent that commits its whole folder must not pick them up.
             (self._folder / ".gitignore").write_text("*\n")
         return OpenSpoolFile(
             self._folder / f"{self._prefix}-{next(self._numbers):09}.jsonl", self._destination
