@@ -33,16 +33,8 @@ export const viewerLimits = {
   diffCharsMax: 200_000,
   diffEditsMax: 500,
 
-  listItems: 50,
   tableRows: 50,
   typingMs: 250,
   scrollSettleMs: 80,
-  livePauseMs: 300,
-  retryMs: 3000,
-  approvalsPollMs: 10_000,
-  listPollMs: 30_000,
-  jobPollMs: 1000,
-  /** Well within the five minutes that a download link lasts. */
-  linkRefreshMs: 60_000,
   toastMs: 5000,
 } as const;

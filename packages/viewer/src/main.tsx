@@ -5,5 +5,5 @@ import { App } from "./shell/app.tsx";
 import { applyTheme } from "./shell/theme.ts";
 
 applyTheme();
-const setback = await returnFromSignIn().then(() => undefined, problemOf);
-render(<App setback={setback} />, document.body);
+const signInProblem = await returnFromSignIn().then(() => undefined, problemOf);
+render(<App signInProblem={signInProblem} />, document.body);

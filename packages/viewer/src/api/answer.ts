@@ -1,15 +1,19 @@
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { stringifyJson } from "@trajectory/core";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Query } from "../address.ts";
-import { viewerLimits } from "../limits.ts";
 import { ask } from "./http.ts";
+import { PollTimer } from "./polling.ts";
 import { type Problem, problemOf } from "./problem.ts";
+
+/** How many items a list shows before "Show more". */
+const listItems = 50;
 
 export interface Answer<T> {
   value?: T;
   problem?: Problem;
   /** Asks again. The old value stays until the new one comes. */
   reload(): void;
-  /** No answer has come yet to the latest asking. */
+  /** Whether the latest request is still unanswered. */
   busy: boolean;
 }
 
@@ -18,7 +22,7 @@ export function useAnswer<T>(load: (signal: AbortSignal) => Promise<T>, inputs: 
   const key = JSON.stringify(inputs);
   const [round, setRound] = useState(0);
   const [state, setState] = useState<{ key: string; round: number; value?: T; problem?: Problem }>();
-  // A plain effect would wait for a frame before the request left.
+  // This is a layout effect, because a plain one would wait for a frame before the request left.
   useLayoutEffect(() => {
     const controller = new AbortController();
     const { signal } = controller;
@@ -44,8 +48,8 @@ interface Listed<T> {
   cursor: string | null;
 }
 
-/** Reads on until it has `count` more items: a filtered page may be short, even empty, and not be the last. */
-async function readOn<T>(path: string, member: string, query: Query, count: number, signal: AbortSignal) {
+/** Reads pages until it has `count` items, since a filtered page may be short, even empty, and not be the last. */
+async function readItems<T>(path: string, member: string, query: Query, count: number, signal: AbortSignal) {
   const listed: Listed<T> = { items: [], cursor: null };
   do {
     const page = await ask<Record<string, T[]> & { nextCursor: string | null }>(path, {
@@ -61,10 +65,10 @@ async function readOn<T>(path: string, member: string, query: Query, count: numb
 /** A list from its start. Showing more reads it again, so that items which moved are not shown twice. */
 export function useList<T>(path: string, member: string, query: Query = {}): List<T> {
   const key = JSON.stringify([path, query]);
-  const [wanted, setWanted] = useState({ key, count: viewerLimits.listItems as number });
-  const count = wanted.key === key ? wanted.count : viewerLimits.listItems;
+  const [wanted, setWanted] = useState({ key, count: listItems });
+  const count = wanted.key === key ? wanted.count : listItems;
   const { value, problem, busy, reload } = useAnswer(
-    (signal) => readOn<T>(path, member, query, count, signal),
+    (signal) => readItems<T>(path, member, query, count, signal),
     [key],
   );
   const more = (): void => {
@@ -74,11 +78,15 @@ export function useList<T>(path: string, member: string, query: Query = {}): Lis
   return { value: value?.items, problem, busy, reload, more: value?.cursor ? more : undefined };
 }
 
-/** Reloads a while after each answer, unless nobody is looking. */
-export function useRefresh({ busy, reload }: Answer<unknown>, everyMs: number | undefined): void {
+/** Polls for an answer as `PollTimer` paces it, but at most once in `delayMsMin`. `undefined` turns polling off. */
+export function useRefresh({ value, busy, reload }: Answer<unknown>, delayMsMin: number | undefined): void {
+  const timer = useMemo(() => new PollTimer(), [delayMsMin]);
+  const content = useMemo(() => stringifyJson(value ?? null), [value]);
+  useEffect(() => timer.noteChange(), [content]);
   useEffect(() => {
-    if (everyMs === undefined || busy) return;
-    const timer = setInterval(() => document.hidden || reload(), everyMs);
-    return () => clearInterval(timer);
-  }, [everyMs, busy]);
+    if (delayMsMin === undefined || busy) return;
+    const controller = new AbortController();
+    timer.wait(controller.signal, delayMsMin).then(() => controller.signal.aborted || reload());
+    return () => controller.abort();
+  }, [timer, busy]);
 }

@@ -1,18 +1,24 @@
-import { asObject, parseJson } from "@trajectory/core";
+import { asObject, type JsonObject, parseJson, pollDelayMs } from "@trajectory/core";
 import { type Query, withQuery } from "../address.ts";
-import { viewerLimits } from "../limits.ts";
+import { Store } from "../store.ts";
 import { credential, identityChanges } from "./credential.ts";
 import { Problem } from "./problem.ts";
 import { renewIfDue } from "./renewal.ts";
 
 export interface Call {
-  method?: "GET" | "POST" | "PUT" | "DELETE";
   query?: Query;
-  body?: object;
   signal?: AbortSignal;
   /** Sent in place of the kept credential, to try it. */
   bearer?: string;
 }
+
+export interface Write {
+  method: "POST" | "PUT" | "DELETE";
+  body?: object;
+}
+
+/** Counts what this page has changed on the server, so that whatever shows it can poll at once. */
+export const writesMade = new Store(0);
 
 export const mePath = "/v1/me";
 
@@ -29,14 +35,13 @@ function resolve(link: string): URL {
   return new URL(link.replace(/^\//, "./"), location.href);
 }
 
-export function pause(ms: number): Promise<void> {
-  return new Promise((done) => setTimeout(done, ms));
-}
-
-async function send(path: string, { method, query, body, signal, bearer }: Call): Promise<Response> {
+async function send(
+  path: string,
+  { method, query, body, signal, bearer }: Call & Partial<Write>,
+): Promise<Response> {
   await renewIfDue();
   const token = bearer ?? credential.value?.bearer;
-  // A page cannot read a 303, and must not follow one to S3 with its credential.
+  // Links to files are asked for as JSON, because a page cannot read a 303 and must not take its credential to S3.
   const headers = new Headers({ prefer: "location" });
   if (token) headers.set("authorization", `Bearer ${token}`);
   if (body) headers.set("content-type", "application/json");
@@ -46,27 +51,60 @@ async function send(path: string, { method, query, body, signal, bearer }: Call)
   });
   if (response.ok) return response;
   if (response.status === 401 && path !== mePath) identityChanges.set(identityChanges.value + 1);
-  // A gateway's own errors are not problems, and may not be JSON.
+  // A gateway's own errors are not problem documents, and may not be JSON.
   throw new Problem(response.status, asObject(await response.json().catch(() => ({}))));
 }
 
-/** The answer's text. Work that became a job is waited for. */
-export async function askText(path: string, call: Call = {}): Promise<string> {
-  let response = await send(path, call);
+/** The text of an answer. If the work became a job, this waits for its result. */
+async function resultText(first: Response, signal?: AbortSignal): Promise<string> {
+  const startedAt = performance.now();
+  let response = first;
   while (response.status === 202) {
-    await pause(viewerLimits.jobPollMs);
-    response = await send(response.headers.get("location") ?? path, { signal: call.signal });
+    await new Promise((done) => setTimeout(done, pollDelayMs(performance.now() - startedAt)));
+    while (document.hidden && !signal?.aborted)
+      await new Promise((done) => document.addEventListener("visibilitychange", done, { once: true }));
+    response = await send(response.headers.get("location") ?? response.url, { signal });
   }
   return response.text();
+}
+
+export async function askText(path: string, call: Call = {}): Promise<string> {
+  return resultText(await send(path, call), call.signal);
 }
 
 export async function ask<T>(path: string, call?: Call): Promise<T> {
   return parseJson(await askText(path, call)) as T;
 }
 
-/** Starts a job without waiting for it. */
-export async function start(path: string, body: object): Promise<void> {
-  await send(path, { method: "POST", body });
+/** A proxy can answer with success to a request that it never passed on, and the page must not say "done" then. */
+function unacknowledged(): Problem {
+  const detail =
+    "The answer does not say that this was done, so it may not have been. Check any proxy in front of the server.";
+  return new Problem(0, { detail });
+}
+
+/** Changes something on the server. It fails unless `accepts` finds that very change in the answer. */
+export async function write<T>(
+  path: string,
+  request: Write,
+  accepts: (answer: JsonObject) => boolean,
+): Promise<T> {
+  const text = await resultText(await send(path, request));
+  const answer = asObject(
+    await Promise.resolve(text)
+      .then(parseJson)
+      .catch(() => undefined),
+  );
+  if (!accepts(answer)) throw unacknowledged();
+  writesMade.set(writesMade.value + 1);
+  return answer as T;
+}
+
+/** Starts a job. The function that it returns waits for the job's end. */
+export async function startJob(path: string, body: object): Promise<() => Promise<unknown>> {
+  const response = await send(path, { method: "POST", body });
+  if (response.status !== 202 || !response.headers.has("location")) throw unacknowledged();
+  return () => resultText(response);
 }
 
 /** Has the browser save a short-lived link's file, which never passes through the page's memory. */

@@ -1,4 +1,4 @@
-/** What the server would allow, so that nothing else is offered. The server still decides. */
+/** What the server would allow the caller, so that the page offers nothing else. The server still decides. */
 
 import { auditingRoles, inProject, localCaller, writingRoles } from "@trajectory/core/auth";
 import { trailId } from "@trajectory/core/events";

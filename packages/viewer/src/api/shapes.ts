@@ -1,4 +1,4 @@
-/** The server's own types. Only types: none of its code comes into the page. */
+/** The types of the server's answers. Only types are imported, so none of the server's code enters the page. */
 import type { Head, ReadEvent } from "@trajectory/core/events";
 
 export type { Caller, KeyInfo } from "@trajectory/core/auth";

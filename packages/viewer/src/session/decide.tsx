@@ -1,14 +1,11 @@
+import { acknowledges } from "@trajectory/core/events";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { ask, sessionPath } from "../api/http.ts";
+import { sessionPath, write } from "../api/http.ts";
 import { mayDecide, useCaller } from "../api/permissions.ts";
-import { Store } from "../store.ts";
 import { Button } from "../ui/controls.tsx";
 import { Field, FormDialog } from "../ui/dialog.tsx";
 import { attempt, toast } from "../ui/toasts.tsx";
-
-/** Counts the decisions made on this page, so that lists of waiting requests know to reload. */
-export const decisionsMade = new Store(0);
 
 interface DecideProps {
   sessionId: string;
@@ -29,12 +26,13 @@ export function Decide({ sessionId, project, request }: DecideProps): VNode | nu
     const path = sessionPath(sessionId, `/approvals/${encodeURIComponent(request.id)}`);
     setBusy(true);
     try {
-      await ask(path, { method: "POST", body: { decision, reason } });
+      await write(path, { method: "POST", body: { decision, reason } }, (answer) =>
+        acknowledges(answer, [undefined]),
+      );
     } finally {
       setBusy(false);
     }
     toast(decision === "allowed" ? "Allowed" : "Denied");
-    decisionsMade.set(decisionsMade.value + 1);
   };
   return (
     <div class="buttons">

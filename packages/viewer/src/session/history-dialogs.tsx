@@ -1,9 +1,10 @@
 import { formatCount, plural } from "@trajectory/core";
 import type { Restore } from "@trajectory/core/events";
+import { acknowledges } from "@trajectory/core/events";
 import type { VNode } from "preact";
 import { navigate, sessionLink } from "../address.ts";
 import { useAnswer } from "../api/answer.ts";
-import { ask, sessionPath } from "../api/http.ts";
+import { ask, sessionPath, write } from "../api/http.ts";
 import type { ReadEvent, SessionInfo } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { Field, FormDialog } from "../ui/dialog.tsx";
@@ -49,7 +50,11 @@ function EventLines({ events, more = 0 }: { events: ReadEvent[]; more?: number }
 export function ForkDialog({ session, event, onClose }: HistoryDialogProps): VNode {
   const fork = async (id: string | undefined): Promise<void> => {
     const body = { afterEvent: event.id, id };
-    const made = await ask<SessionInfo>(sessionPath(session.id, "/fork"), { method: "POST", body });
+    const made = await write<SessionInfo>(
+      sessionPath(session.id, "/fork"),
+      { method: "POST", body },
+      ({ parentId }) => parentId === session.id,
+    );
     navigate(sessionLink(made.id, { event: event.id }));
     toast("Forked. This is the new session.");
   };
@@ -105,7 +110,10 @@ function Consequences({ setAside, broughtBack, first }: RestorePlan & { first: R
 export function RestoreDialog({ session, event, onClose }: HistoryDialogProps): VNode {
   const plan = useAnswer((signal) => preview(session.id, event.seq, signal), [event.seq]);
   const restore = async (): Promise<void> => {
-    await ask(sessionPath(session.id, "/restore"), { method: "POST", body: { toEvent: event.id } });
+    const body = { toEvent: event.id, id: `evt_${crypto.getRandomValues(new Uint32Array(3)).join("-")}` };
+    await write(sessionPath(session.id, "/restore"), { method: "POST", body }, (answer) =>
+      acknowledges(answer, [body.id]),
+    );
     toast(`Restored to #${formatCount(event.seq)}`);
   };
   return (

@@ -1,10 +1,9 @@
-import { limits } from "@trajectory/core";
-import { ask, pause, sessionPath } from "../api/http.ts";
+import { ask, sessionPath } from "../api/http.ts";
+import { PollTimer } from "../api/polling.ts";
 import { type Problem, problemOf } from "../api/problem.ts";
 import type { ReadEvent, SessionInfo, State } from "../api/shapes.ts";
-import { viewerLimits } from "../limits.ts";
 import { Store } from "../store.ts";
-import { findEvent, pageReader } from "./reading.ts";
+import { findEvent } from "./reading.ts";
 
 export interface LiveState {
   session?: SessionInfo;
@@ -16,12 +15,10 @@ export interface LiveState {
   problem?: Problem;
 }
 
-function whenVisible(signal: AbortSignal): Promise<unknown> | undefined {
-  if (!document.hidden) return undefined;
-  return new Promise((done) => document.addEventListener("visibilitychange", done, { once: true, signal }));
-}
+/** The least time between polls while they fail. */
+const retryMs = 3000;
 
-/** Keeps a session's description and state up to date by long polling, while its tab is in view. */
+/** Keeps a session's description and state up to date by polling, while its tab is in view. */
 export class LiveSession extends Store<LiveState> {
   readonly #controller = new AbortController();
 
@@ -34,10 +31,12 @@ export class LiveSession extends Store<LiveState> {
     this.#controller.abort();
   }
 
-  /** For what changes without an event: a hold or a seal. */
+  /** Reads the session's description again. A hold or a seal changes it without an event. */
   async describe(): Promise<SessionInfo> {
     const session = await ask<SessionInfo>(sessionPath(this.id), { signal: this.#controller.signal });
-    this.#change({ session, problem: undefined });
+    // Most polls find nothing new, and the rows need not be drawn again for those.
+    if (this.value.problem || JSON.stringify(session) !== JSON.stringify(this.value.session))
+      this.#change({ session, problem: undefined });
     return session;
   }
 
@@ -46,21 +45,19 @@ export class LiveSession extends Store<LiveState> {
   }
 
   async #watch(signal: AbortSignal): Promise<void> {
+    const timer = new PollTimer();
     let seen: number | undefined;
     while (!signal.aborted) {
       try {
-        seen = await this.#catchUp(seen, signal);
-        await pause(viewerLimits.livePauseMs);
-        await whenVisible(signal);
-        await pageReader(this.id)(
-          { after: seen, order: "desc", limit: 1, wait: limits.waitSecondsMax },
-          signal,
-        );
+        const seq = await this.#catchUp(seen, signal);
+        if (seq !== seen) timer.noteChange();
+        seen = seq;
+        await timer.wait(signal);
       } catch (error) {
         const problem = problemOf(error);
         this.#change({ problem });
         if (problem.status >= 400 && problem.status < 500 && problem.status !== 429) return;
-        await pause(viewerLimits.retryMs);
+        await timer.wait(signal, retryMs);
       }
     }
   }

@@ -2,7 +2,7 @@ import { formatCount, shellWord } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useAnswer } from "../api/answer.ts";
-import { ask, sessionPath } from "../api/http.ts";
+import { ask, sessionPath, startJob } from "../api/http.ts";
 import { useCaller } from "../api/permissions.ts";
 import type { SessionInfo } from "../api/shapes.ts";
 import { trajectoryCommand } from "../commands.ts";
@@ -35,7 +35,11 @@ function SealDialog({ session, onChange, onClose }: SealProps & { onClose(): voi
   const admin = useCaller().role === "admin";
   const sealNow = async (): Promise<void> => {
     setBusy(true);
-    await attempt(() => ask("/v1/jobs", { method: "POST", body: { kind: "seal" } }).then(onChange));
+    await attempt(() =>
+      startJob("/v1/jobs", { kind: "seal" })
+        .then((finished) => finished())
+        .then(onChange),
+    );
     setBusy(false);
     seal.reload();
   };

@@ -4,11 +4,11 @@ import { useMemo } from "preact/hooks";
 import { changeQuery } from "../address.ts";
 import { useAnswer, useList, useRefresh } from "../api/answer.ts";
 import { ask, sessionPath } from "../api/http.ts";
+import { promptPollMs, relaxedPollMs } from "../api/polling.ts";
 import type { SessionInfo } from "../api/shapes.ts";
 import { patternFor } from "../content/matches.ts";
 import { SearchContext, Text } from "../content/text.tsx";
 import { ago, compact, fullTime } from "../format.ts";
-import { viewerLimits } from "../limits.ts";
 import { Button, SearchBox, Select, TypedBox } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Page } from "../ui/page.tsx";
@@ -107,10 +107,10 @@ export function SessionsPage({ query, waiting }: { query: URLSearchParams; waiti
   const narrowed = Object.values(narrowing).some(Boolean);
   const period = Object.hasOwn(periods, given("period")) ? (given("period") as keyof typeof periods) : "30";
   const list = useList<SessionInfo>("/v1/sessions", "sessions", wanted);
-  const unused = list.value?.length === 0 && !narrowed;
-  useRefresh(list, unused ? viewerLimits.retryMs : viewerLimits.listPollMs);
+  const hasNoSessions = list.value?.length === 0 && !narrowed;
+  useRefresh(list, hasNoSessions ? promptPollMs : relaxedPollMs);
   const pattern = useMemo(() => patternFor(wanted.q), [wanted.q]);
-  if (unused)
+  if (hasNoSessions)
     return (
       <Page title="Sessions">
         <Connect />

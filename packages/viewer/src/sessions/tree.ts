@@ -9,8 +9,8 @@ export interface Placed<T> {
 }
 
 /**
- * Puts each session under its parent. A family stands where its first member stood, so a fork that is busy
- * now brings its idle parent up. Lineage that clients claim may be circular, and still nobody is lost.
+ * Puts each session under its parent. A tree takes the place of whichever of its sessions came first in the list,
+ * so a busy fork brings its idle parent up. Clients can claim circular lineage; every session still appears once.
  */
 export function treeOf<T extends Related>(sessions: readonly T[]): Placed<T>[] {
   const byId = new Map(sessions.map((session) => [session.id, session]));

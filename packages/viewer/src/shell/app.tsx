@@ -5,10 +5,9 @@ import { type List, useAnswer, useList, useRefresh } from "../api/answer.ts";
 import { identityChanges } from "../api/credential.ts";
 import { ask, mePath } from "../api/http.ts";
 import { CallerContext, useCaller } from "../api/permissions.ts";
+import { promptPollMs, relaxedPollMs } from "../api/polling.ts";
 import { type Problem, problemOf } from "../api/problem.ts";
 import type { Caller, WaitingApproval } from "../api/shapes.ts";
-import { viewerLimits } from "../limits.ts";
-import { decisionsMade } from "../session/decide.tsx";
 import { SessionPage } from "../session/session-page.tsx";
 import { ApprovalsPage } from "../sessions/approvals-page.tsx";
 import { SessionsPage } from "../sessions/sessions-page.tsx";
@@ -48,8 +47,7 @@ function Workspace(): VNode {
   const { path, query } = useStore(address);
   const [section = "sessions", id] = path;
   const approvals = useList<WaitingApproval>("/v1/approvals", "approvals");
-  useRefresh(approvals, section === "approvals" ? viewerLimits.approvalsPollMs : viewerLimits.listPollMs);
-  useEffect(() => decisionsMade.subscribe(approvals.reload), []);
+  useRefresh(approvals, section === "approvals" ? promptPollMs : relaxedPollMs);
   useEffect(() => {
     if (approvals.value && !id) approvals.reload();
   }, [section, id]);
@@ -65,11 +63,11 @@ function Workspace(): VNode {
   );
 }
 
-export function App({ setback }: { setback: Problem | undefined }): VNode {
+export function App({ signInProblem }: { signInProblem: Problem | undefined }): VNode {
   const changes = useStore(identityChanges);
   const me = useAnswer((signal) => ask<Caller>(mePath, { signal }), [changes]);
   if (me.problem?.status === 401)
-    return <SignInPage refusal={me.problem} setback={changes === 0 ? setback : undefined} />;
+    return <SignInPage refusal={me.problem} signInProblem={changes === 0 ? signInProblem : undefined} />;
   return (
     <Loaded answer={me}>
       {(caller) => (

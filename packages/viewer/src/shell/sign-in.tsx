@@ -14,15 +14,15 @@ import { Failure } from "../ui/states.tsx";
 interface SignInProps {
   /** The server's 401, which names the identity provider if there is one. */
   refusal: Problem;
-  /** Why the visit to the provider came to nothing. */
-  setback: Problem | undefined;
+  /** Why signing in at the identity provider failed, if it did. */
+  signInProblem: Problem | undefined;
 }
 
-export function SignInPage({ refusal, setback }: SignInProps): VNode {
+export function SignInPage({ refusal, signInProblem }: SignInProps): VNode {
   useTitle("Sign in");
   const signIn = refusal.members.signIn as SignIn | undefined;
   const [remembered, setRemembered] = useState(false);
-  const [problem, setProblem] = useState(setback ?? (credential.value && refusal));
+  const [problem, setProblem] = useState(signInProblem ?? (credential.value && refusal));
   const report = (error: unknown): void => setProblem(problemOf(error));
   const tryKey = async (bearer: string): Promise<void> => {
     if (!/^[\x21-\x7e]+$/.test(bearer)) throw new Error("A key has no spaces or accents. Paste it again.");

@@ -12,8 +12,8 @@ function moveFocus(event: KeyboardEvent & { currentTarget: HTMLElement }): void 
   const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!by) return;
   event.preventDefault();
-  const stops = [...event.currentTarget.querySelectorAll<HTMLElement>("input, a")];
-  stops[stops.indexOf(event.target as HTMLElement) + by]?.focus();
+  const focusable = [...event.currentTarget.querySelectorAll<HTMLElement>("input, a")];
+  focusable[focusable.indexOf(event.target as HTMLElement) + by]?.focus();
 }
 
 /** Opens a session from anywhere. Enter takes the first that matches. */
@@ -22,7 +22,7 @@ export function Switcher({ onClose }: { onClose(): void }): VNode {
   const list = useList<SessionInfo>("/v1/sessions", "sessions", { q });
   const openFirst = (typed: string): void => {
     const first = list.value?.[0];
-    // Until the list is of what was typed, its first session is not the one that is meant.
+    // The list lags behind the typing, and its first session is only the right one once it has caught up.
     if (!first || typed !== q) return;
     navigate(sessionLink(first.id));
     onClose();

@@ -1,10 +1,9 @@
-import { formatBytes } from "@trajectory/core";
+import { formatBytes, minuteMs } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useList, useRefresh } from "../api/answer.ts";
-import { saveLink, start } from "../api/http.ts";
+import { saveLink, startJob } from "../api/http.ts";
 import type { DownloadableFile } from "../api/shapes.ts";
-import { viewerLimits } from "../limits.ts";
 import { Button } from "../ui/controls.tsx";
 import { Dialog, Field, FormDialog } from "../ui/dialog.tsx";
 import { Empty, LoadedList } from "../ui/states.tsx";
@@ -21,7 +20,7 @@ const members = ["format", "from", "to", "by", "project", "actor", "type", "q"];
 export function NewExportDialog({ onStarted, onClose }: { onStarted(): void; onClose(): void }): VNode {
   const [format, setFormat] = useState("csv");
   const submit = async (field: (name: string) => string | undefined): Promise<void> => {
-    await start("/v1/exports", Object.fromEntries(members.map((name) => [name, field(name)])));
+    await startJob("/v1/exports", Object.fromEntries(members.map((name) => [name, field(name)])));
     onStarted();
   };
   return (
@@ -48,7 +47,8 @@ export function NewExportDialog({ onStarted, onClose }: { onStarted(): void; onC
 
 export function ExportFilesDialog({ id, onClose }: { id: string; onClose(): void }): VNode {
   const files = useList<DownloadableFile>(`/v1/exports/${id}`, "files");
-  useRefresh(files, viewerLimits.linkRefreshMs);
+  // A download link lasts five minutes, so the list is renewed well before that.
+  useRefresh(files, minuteMs);
   return (
     <Dialog title="The export's files" onClose={onClose}>
       <div class="stack">

@@ -5,10 +5,10 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { sessionLink } from "../address.ts";
 import { useList, useRefresh } from "../api/answer.ts";
+import { promptPollMs } from "../api/polling.ts";
 import type { ExportView } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { ago, fullTime } from "../format.ts";
-import { viewerLimits } from "../limits.ts";
 import { Badge, Button } from "../ui/controls.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, LoadedList } from "../ui/states.tsx";
@@ -44,7 +44,7 @@ function Status({ status, progress, problem, counts }: ExportView): VNode {
 export function ExportsPage(): VNode {
   const list = useList<ExportView>("/v1/exports", "exports");
   const running = list.value?.some(({ status }) => status === "queued" || status === "running");
-  useRefresh(list, running ? viewerLimits.jobPollMs : undefined);
+  useRefresh(list, running ? promptPollMs : undefined);
   const [starting, setStarting] = useState(false);
   const [opened, setOpened] = useState<ExportView>();
   const columns: Column<ExportView>[] = [

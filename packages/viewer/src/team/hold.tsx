@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { ask, sessionPath } from "../api/http.ts";
+import { sessionPath, write } from "../api/http.ts";
 import type { SessionInfo } from "../api/shapes.ts";
 import { Button } from "../ui/controls.tsx";
 import { Field, FormDialog } from "../ui/dialog.tsx";
@@ -15,7 +15,11 @@ export function HoldButton({ session: { id, hold }, onChange }: HoldProps): VNod
   const [open, setOpen] = useState(false);
   const action = hold ? "Lift hold" : "Place hold";
   const change = async (reason: string | undefined): Promise<void> => {
-    await ask(sessionPath(id, "/hold"), hold ? { method: "DELETE" } : { method: "PUT", body: { reason } });
+    await write(
+      sessionPath(id, "/hold"),
+      hold ? { method: "DELETE" } : { method: "PUT", body: { reason } },
+      (answer) => answer.sessionId === id && answer.hold === !hold,
+    );
     toast(hold ? "The hold is lifted" : "The session is on hold");
     onChange();
   };

@@ -2,7 +2,7 @@ import type { Role } from "@trajectory/core/auth";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useList } from "../api/answer.ts";
-import { ask } from "../api/http.ts";
+import { write } from "../api/http.ts";
 import type { KeyInfo } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { fullDay } from "../format.ts";
@@ -28,7 +28,12 @@ function CreateDialog({ onCreated, onClose }: { onCreated(key: string): void; on
     const expires = field("expires");
     const expiresAt = expires && new Date(`${expires}T00:00`).getTime();
     const body = { name: field("name"), role: field("role"), projects, expiresAt };
-    onCreated((await ask<{ key: string }>("/v1/keys", { method: "POST", body })).key);
+    const made = await write<{ key: string }>(
+      "/v1/keys",
+      { method: "POST", body },
+      ({ key }) => typeof key === "string",
+    );
+    onCreated(made.key);
   };
   return (
     <FormDialog title="New key" action="Create key" submit={create} onClose={onClose}>
@@ -83,6 +88,14 @@ function columnsOf(revoke: (key: KeyInfo) => void): Column<KeyInfo>[] {
   ];
 }
 
+function revokeKey({ id }: KeyInfo): Promise<KeyInfo> {
+  return write(
+    `/v1/keys/${id}`,
+    { method: "DELETE" },
+    (answer) => answer.id === id && Boolean(answer.revokedAt),
+  );
+}
+
 export function KeysPage(): VNode {
   const keys = useList<KeyInfo>("/v1/keys", "keys");
   const [creating, setCreating] = useState(false);
@@ -128,7 +141,7 @@ export function KeysPage(): VNode {
           action="Revoke"
           danger
           onClose={() => setRevoking(undefined)}
-          submit={() => ask(`/v1/keys/${revoking.id}`, { method: "DELETE" }).then(keys.reload)}
+          submit={() => revokeKey(revoking).then(keys.reload)}
         >
           <p>
             Whatever uses{" "}

@@ -1,7 +1,6 @@
 import { limits, visible } from "@trajectory/core";
 import type { ButtonHTMLAttributes, ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { viewerLimits } from "../limits.ts";
 import { Icon, type IconName } from "./icon.tsx";
 import { useShortcuts } from "./shortcuts.ts";
 import { attempt } from "./toasts.tsx";
@@ -61,16 +60,18 @@ interface FieldProps {
   onChange(value: string): void;
 }
 
+const typingPauseMs = 250;
+
 /** A text box that reports its value when typing pauses. */
 export function TypedBox({ label, value, onChange, options }: FieldProps & { options?: string[] }): VNode {
   const [typed, setTyped] = useState(value);
   // An input method's half-made syllables are not yet what someone is looking for.
   const [composing, setComposing] = useState(false);
-  // A plain effect would wait for a frame, and wipe out what was typed meanwhile.
+  // This is a layout effect, because a plain one would wait for a frame and wipe out what was typed meanwhile.
   useLayoutEffect(() => setTyped(value), [value]);
   useEffect(() => {
     if (typed === value || composing) return;
-    const timer = setTimeout(() => onChange(typed), viewerLimits.typingMs);
+    const timer = setTimeout(() => onChange(typed), typingPauseMs);
     return () => clearTimeout(timer);
   }, [typed, composing]);
   return (

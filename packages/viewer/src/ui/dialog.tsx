@@ -33,7 +33,7 @@ export function Dialog({ title, onClose, children }: DialogProps): VNode {
 interface FormDialogProps extends DialogProps {
   action: string;
   danger?: boolean;
-  /** Until what the action will do can be shown. */
+  /** Disables the action, for instance while its preview is loading. */
   disabled?: boolean;
   /** The dialog closes when this succeeds, and shows the problem when it does not. */
   submit(field: (name: string) => string | undefined): Promise<unknown>;

@@ -1,19 +1,19 @@
 import { visible } from "@trajectory/core";
 import type { VNode } from "preact";
 import { problemOf } from "../api/problem.ts";
-import { viewerLimits } from "../limits.ts";
 import { Store, useStore } from "../store.ts";
 import { Icon } from "./icon.tsx";
 
+const toastMs = 5000;
 const latest = new Store<{ text: string; failed: boolean } | undefined>(undefined);
 
 export function toast(text: string, failed = false): void {
   const shown = { text, failed };
   latest.set(shown);
-  setTimeout(() => latest.value === shown && latest.set(undefined), viewerLimits.toastMs * (failed ? 2 : 1));
+  setTimeout(() => latest.value === shown && latest.set(undefined), toastMs * (failed ? 2 : 1));
 }
 
-/** Does something that has no place of its own on the page to say how it went. */
+/** Runs an action, and says in a toast how it went. */
 export async function attempt(action: () => Promise<unknown>, done?: string): Promise<void> {
   try {
     await action();

@@ -1,0 +1,63 @@
+import { expect, test } from "vitest";
+import { message } from "../support/api.ts";
+import { button, created, request, row, useViewer } from "./visit.ts";
+
+const viewer = useViewer();
+
+/** A page on a clock that the test moves, and the API requests that it makes. */
+async function idlePage(path, ready) {
+  const page = await viewer.visit("/nowhere");
+  await page.clock.install();
+  await page.goto(`${viewer.server.url}/?#${path}`);
+  await ready(page).waitFor();
+  const requests = [];
+  let open = 0;
+  page.on("request", (sent) => {
+    open++;
+    requests.push(sent.url().slice(viewer.server.url.length));
+  });
+  for (const end of ["requestfinished", "requestfailed"]) page.on(end, () => open--);
+  const pass = async (seconds, step = 3) => {
+    for (let done = 0; done < seconds; done += step) {
+      await page.clock.runFor(step * 1000);
+      await expect.poll(() => open, { interval: 5 }).toBeLessThanOrEqual(0);
+    }
+  };
+  const setHidden = (value) =>
+    page.evaluate((hidden) => {
+      Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, value);
+  return { page, requests, pass, setHidden };
+}
+
+test("an idle session's tab polls briefly and seldom, not at all while hidden, and at once on return", async () => {
+  await viewer.server.api.append("idle", [created("Idle"), message("m", "Ship it")]);
+  const { page, requests, pass, setHidden } = await idlePage("/sessions/idle", (tab) => row(tab, "Ship it"));
+  await pass(75, 15);
+  requests.length = 0;
+  await pass(60);
+  // The benchmark prices an open tab from these two requests.
+  expect(new Set(requests)).toEqual(new Set(["/v1/sessions/idle", "/v1/approvals?limit=50"]));
+  expect(requests.length).toBeLessThanOrEqual(11);
+
+  await setHidden(true);
+  await pass(3);
+  requests.length = 0;
+  await viewer.server.api.append("idle", message("n", "While away"));
+  await pass(120, 30);
+  expect(requests).toEqual([]);
+  await setHidden(false);
+  await row(page, "While away").waitFor();
+});
+
+test("a proxy's empty 200 is not shown as a decision", async () => {
+  await viewer.server.api.append("asks", [created("Asks"), request("r", { tool: "deploy" })]);
+  const page = await viewer.visit("/sessions/asks");
+  await page.route("**/approvals/r", (route) => route.fulfill({ status: 200, body: "{}" }));
+  await button(page, "Allow").click();
+  await page.getByText("does not say that this was done").waitFor();
+  await page.unrouteAll();
+  await button(page, "Allow").click();
+  await row(page, "Allowed").waitFor();
+});
