@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { gunzipSync } from "node:zlib";
 import { dayMs, hourMs } from "@trajectory/core";
 import type { ConfigInput } from "@trajectory/core/config";
+import { placeHold } from "@trajectory/core/lifecycle";
 import { afterEach, describe, expect, it } from "vitest";
 import { hashOfLines, message, messages } from "../support/api.ts";
 import { movableClock, startTestServer, type TestServer } from "../support/server.ts";
@@ -207,6 +208,64 @@ describe("a purge", () => {
       "hold.lifted",
       "session.purged",
     ]);
+  });
+
+  it("spares a session until each of its holds is lifted", async () => {
+    await start();
+    await api.append("s", message("a"));
+    await archiveAll();
+    const path = "/v1/sessions/s/hold";
+    const place = async (reason: string) => (await api.send("PUT", path, { reason })).body.holdId;
+    const ids = await Promise.all(["Case 12", "Case 13", "Case 12"].map(place));
+    expect(ids[2]).toBe(ids[0]);
+    const { placed } = await placeHold(server.runtime, "s", "key:counsel", "Case 12");
+    const { holds } = (await api.get(path)).body;
+    expect(holds.map(({ placedBy, reason }) => `${placedBy}: ${reason}`).sort()).toEqual([
+      "key:counsel: Case 12",
+      "local: Case 12",
+      "local: Case 13",
+    ]);
+
+    expect(await api.send("DELETE", path)).toMatchObject({
+      status: 409,
+      body: { code: "hold_not_named", holds },
+    });
+    for (const id of [ids[0], placed.id]) {
+      expect((await api.send("DELETE", `${path}?holdId=${id}`)).body.hold).toBe(true);
+      expect((await api.send("DELETE", `${path}?holdId=${id}`)).body.code).toBe("hold_not_found");
+      expect(await api.all("/v1/sessions?hold=true", "sessions")).toHaveLength(1);
+      expect((await clean("s", 2)).spared).toMatchObject([{ reason: "hold" }]);
+    }
+    expect((await api.send("DELETE", path)).body).toMatchObject({ hold: false, holds: [] });
+    expect((await clean("s", 2)).purged).toEqual(["s"]);
+    const trail = (await api.events("_trail", "type=custom")).map(({ data }) => data);
+    for (const name of ["hold.placed", "hold.lifted"]) {
+      const recorded = trail.filter((data) => data.name === name).map(({ holdId }) => holdId);
+      expect(recorded.sort()).toEqual(holds.map(({ id }) => id).sort());
+    }
+  });
+
+  it("lifts the caller's own hold when none is named, and no other when that request comes twice", async () => {
+    await start();
+    await api.append("s", message("a"));
+    await placeHold(server.runtime, "s", "key:counsel", "Case 12");
+    await api.send("PUT", "/v1/sessions/s/hold", { reason: "Case 13" });
+    for (const status of [200, 409]) {
+      expect(await api.send("DELETE", "/v1/sessions/s/hold")).toMatchObject({
+        status,
+        body: { holds: [{ placedBy: "key:counsel" }] },
+      });
+    }
+  });
+
+  it("refuses a hold for which there is no room, and keeps the others", async () => {
+    await start();
+    await api.append("s", message("a"));
+    const place = (n: number) =>
+      api.send("PUT", "/v1/sessions/s/hold", { reason: `${n}${"案".repeat(9990)}` });
+    for (let n = 0; n < 11; n++) expect((await place(n)).status).toBe(200);
+    expect((await place(11)).body.code).toBe("too_many_holds");
+    expect((await api.get("/v1/sessions/s/hold")).body.holds).toHaveLength(11);
   });
 });
 

@@ -49,6 +49,7 @@ const table: Record<string, { statuses: Statuses; body?: unknown; query?: string
     body: { decision: "allowed" },
   },
   "PUT /v1/sessions/{id}/hold": { statuses: auditing() },
+  "GET /v1/sessions/{id}/hold": { statuses: auditing() },
   "DELETE /v1/sessions/{id}/hold": { statuses: auditing() },
   "POST /v1/archive": { statuses: admins(202), body: { olderThanMs: 1e9 } },
   "GET /v1/clean": { statuses: admins() },

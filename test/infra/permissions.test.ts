@@ -203,6 +203,7 @@ it("holds, and purges once the hold is lifted", async () => {
   expect((await get("/clean")).sessions).toContainEqual(
     expect.objectContaining({ id: "main", spared: "hold" }),
   );
+  expect((await get("/sessions/main/hold")).holds).toHaveLength(1);
   await admin.json("DELETE", "/v1/sessions/main/hold");
   expect(await post("/clean", { sessions })).toMatchObject({ purged: ["main"], failed: [] });
   await cloud.passTime(2 * hourMs);

@@ -8,7 +8,7 @@ import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
 import { isTombstone } from "./erase.ts";
-import { holdOn } from "./holds.ts";
+import { holdsOn } from "./holds.ts";
 import { maintainSession } from "./maintenance.ts";
 import { isRetained, obstacleTo, purge, type SpareReason } from "./purge.ts";
 
@@ -31,9 +31,9 @@ export async function planClean(
     "archived",
   ])) {
     if (items.length === limit) return { items, next };
-    const [hold, forks] = await Promise.all([holdOn(runtime, entry.id), forksOf(runtime, entry.id)]);
+    const [holds, forks] = await Promise.all([holdsOn(runtime, entry.id), forksOf(runtime, entry.id)]);
     const retained = isRetained(runtime, entry.listing.updatedAt) ? "retention" : null;
-    items.push({ ...sessionInfo(entry, entry.listing), spared: hold ? "hold" : retained, forks });
+    items.push({ ...sessionInfo(entry, entry.listing), spared: holds.length > 0 ? "hold" : retained, forks });
     next = reached;
   }
   return { items };

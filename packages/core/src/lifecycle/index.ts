@@ -3,7 +3,8 @@
 export { type Archived, archiveIdle } from "./archiving.ts";
 export { backfill } from "./backfill.ts";
 export { type CleanCandidate, type Cleaned, clean, type PurgeTarget, planClean } from "./clean.ts";
-export { liftHold, placeHold } from "./holds.ts";
+export type { Hold } from "./controls.ts";
+export { holdsOn, liftHold, placeHold } from "./holds.ts";
 export { checksPerQuietSession, runLifecycle } from "./lifecycle.ts";
 export { movesAtOnce } from "./maintenance.ts";
 export type { SpareReason } from "./purge.ts";

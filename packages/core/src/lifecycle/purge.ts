@@ -4,7 +4,7 @@ import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { controlKey, controlsIn } from "./controls.ts";
 import { isTombstone } from "./erase.ts";
-import { holdOn } from "./holds.ts";
+import { holdsOn } from "./holds.ts";
 import { coveredThrough, inArchive } from "./read-back.ts";
 
 /** Why a session is not purged. */
@@ -33,7 +33,7 @@ export async function obstacleTo(
   seq: number,
 ): Promise<SpareReason | undefined> {
   if (head.last !== seq) return "changed";
-  if (await holdOn(runtime, head.sessionId)) return "hold";
+  if ((await holdsOn(runtime, head.sessionId)).length > 0) return "hold";
   if (isRetained(runtime, head.writtenAt)) return "retention";
   return coveredThrough(inArchive(await runtime.segments.list(head.sessionId))) === seq
     ? undefined
