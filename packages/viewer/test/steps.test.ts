@@ -1,7 +1,7 @@
 import { eventTypes } from "@trajectory/core/events";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decisionOf, durationOf, stepsOf } from "../src/session/steps.ts";
+import { stepsOf } from "../src/session/steps.ts";
 
 const log = (...events) =>
   events.map(([id, type, data = {}, marks = {}], i) => ({
@@ -25,7 +25,7 @@ test("parallel calls each find their own result", () => {
     ),
   );
   expect(rows(steps)).toEqual(["a ra", "b rb"]);
-  expect(steps.map(durationOf)).toEqual([3000, 7]);
+  expect(steps.map(({ judgement }) => judgement.durationMs)).toEqual([3000, 7]);
 });
 
 test("a request that names no call covers the next call of its tool and path, and only that one", () => {
@@ -59,10 +59,10 @@ test("a later claim does not outweigh a verified decision", () => {
       ["claim", "tool.approval.resolved", about],
     ),
   );
-  expect(decisionOf(step).id).toBe("real");
+  expect(step.standing.id).toBe("real");
 });
 
-test("a partner completes a step without making or moving a row", () => {
+test("an event from outside the list completes a step without making or moving a row", () => {
   const [call, idle, message, result] = log(
     ["c", "tool.call"],
     ["idle", "tool.call"],

@@ -1,12 +1,11 @@
-import { sameJson, stringifyJson } from "@trajectory/core";
-import { reportSchema } from "@trajectory/core/config";
 import type { LogRecord, MarkedRecord, RecordedEvent } from "@trajectory/core/events";
 import { Line, type Restore } from "@trajectory/core/events";
-import { buildReport, excerpt } from "@trajectory/core/report";
+import { buildReport } from "@trajectory/core/report";
 import type { Counts } from "@trajectory/core/session";
-import { contentText, valueText } from "@trajectory/core/session";
+import { contentText, excerpt, resultValue, valueText } from "@trajectory/core/session";
 import type { DSHClient } from "@trajectory/sdk";
 import { recordsOf } from "../records.ts";
+import { isStep, sharedStart, stepsOf } from "./diff-steps.ts";
 import { type Lineage, lineageOf } from "./lineage.ts";
 
 const stepsShownMax = 10;
@@ -41,13 +40,13 @@ type ActiveLine = () => AsyncGenerator<LogRecord[]>;
 
 export async function diffSessions(client: DSHClient, a: string, b: string): Promise<Diff> {
   const [left, right] = [await activeLine(client, a), await activeLine(client, b)];
-  const { count, last } = await sharedStart(stepsOf(left), stepsOf(right));
+  const { count, last, throughSeqs } = await sharedStart(stepsOf(left()), stepsOf(right()));
   const lineage = await Promise.all([...new Set([a, b])].map((id) => lineageOf(client, id)));
   return {
     sharedSteps: count,
-    partAfter: last ? describe(last[0].event) : null,
-    a: await sideOf(a, left, last?.[0].seq ?? 0),
-    b: await sideOf(b, right, last?.[1].seq ?? 0),
+    partAfter: last ? describe(last) : null,
+    a: await sideOf(a, left, throughSeqs[0]),
+    b: await sideOf(b, right, throughSeqs[1]),
     lineage: lineage.filter((found) => found !== undefined),
   };
 }
@@ -66,48 +65,13 @@ async function activeLine(client: DSHClient, id: string): Promise<ActiveLine> {
   };
 }
 
-const bookkeeping = new Set(["session.created", "session.forked", "session.restored"]);
-const isStep = (record: LogRecord): boolean => !bookkeeping.has(record.header.type);
-
-async function* stepsOf(line: ActiveLine): AsyncGenerator<LogRecord, undefined> {
-  for await (const block of line()) yield* block.filter(isStep);
-}
-
-/** Two runs of one task differ in these even where they do the same. */
-const incidental = new Set(["toolCallId", "approvalId", "callId", "duration_ms", "usage"]);
-
-function sameStep(left: LogRecord, right: LogRecord): boolean {
-  const substance = ({ event: { type, data } }: LogRecord): string =>
-    stringifyJson([type, Object.fromEntries(Object.entries(data).filter(([name]) => !incidental.has(name)))]);
-  return left.bytes.equals(right.bytes) || sameJson(substance(left), substance(right));
-}
-
-async function sharedStart(
-  left: AsyncGenerator<LogRecord, undefined>,
-  right: AsyncGenerator<LogRecord, undefined>,
-): Promise<{ count: number; last: [LogRecord, LogRecord] | undefined }> {
-  let count = 0;
-  let last: [LogRecord, LogRecord] | undefined;
-  try {
-    for await (const one of left) {
-      const { value: other } = await right.next();
-      if (!other || !sameStep(one, other)) break;
-      count++;
-      last = [one, other];
-    }
-  } finally {
-    await right.return(undefined);
-  }
-  return { count, last };
-}
-
 async function sideOf(sessionId: string, line: ActiveLine, partSeq: number): Promise<Side> {
   const firstSteps: Step[] = [];
   let steps = 0;
   let finalAnswer: string | null = null;
   async function* marked(): AsyncGenerator<MarkedRecord[]> {
     for await (const block of line()) {
-      for (const { event } of block.filter((record) => record.seq > partSeq && isStep(record))) {
+      for (const { event } of block.filter((record) => record.seq > partSeq && isStep(record.event))) {
         if (steps++ < stepsShownMax) firstSteps.push(describe(event));
         if (event.type === "agent.message") finalAnswer = contentText(event.data.content);
       }
@@ -115,7 +79,7 @@ async function sideOf(sessionId: string, line: ActiveLine, partSeq: number): Pro
       yield block.map((record) => ({ record, inherited: record.seq <= partSeq, restoredAway: false }));
     }
   }
-  const report = await buildReport(sessionId, marked(), reportSchema.parse({}));
+  const report = await buildReport(sessionId, marked(), {});
   const totals = Object.fromEntries(Object.entries(report).filter(([, value]) => typeof value === "number"));
   return {
     sessionId,
@@ -129,6 +93,6 @@ async function sideOf(sessionId: string, line: ActiveLine, partSeq: number): Pro
 
 function describe({ seq, id, type, data }: RecordedEvent): Step {
   const subject = valueText(data.tool ?? data.status ?? data.decision ?? data.name);
-  const body = contentText(data.content ?? data.params ?? data.result ?? data.message ?? data.config);
+  const body = contentText(data.content ?? data.params ?? resultValue(data) ?? data.config);
   return { seq, id, type, summary: excerpt(`${subject} ${body}`) };
 }

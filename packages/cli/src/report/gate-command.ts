@@ -8,17 +8,20 @@ import { withProgress } from "../terminal/progress.ts";
 import { type Cell, table } from "../terminal/table.ts";
 import { collect, parseCount, UsageError } from "../usage.ts";
 import { type Check, limitRule, measures, pathRule, type Rule } from "./gate.ts";
+import { type Gap, gapsOf, type Need } from "./gate-gaps.ts";
 
 interface GateOptions {
   denyPath?: string[];
   allowPath?: string[];
   root: string;
+  strict?: true;
   [limit: string]: unknown;
 }
 
 interface Outcome {
   passed: boolean;
-  sessions: { sessionId: string; passed: boolean; checks: Check[] }[];
+  strict: boolean;
+  sessions: { sessionId: string; passed: boolean; checks: Check[]; notJudged: Gap[] }[];
 }
 
 export function addGateCommand(program: Command): void {
@@ -34,14 +37,17 @@ export function addGateCommand(program: Command): void {
     .option("--deny-path <glob>", "fail if a file that matches was touched; may be repeated", collectGlob)
     .option("--allow-path <glob>", "fail if any other file was touched; may be repeated", collectGlob)
     .option("--root <dir>", "the folder that the agent worked in", ".")
+    .option("--strict", "also fail if the log leaves something that could not be judged")
     .action(async (ids: string[], options: GateOptions, command: Command) => {
-      const rules = await rulesOf(options);
+      const { rules, needs } = await rulesOf(options);
       const client = connect(command);
       const sessions: Outcome["sessions"] = [];
       const judge = async (sessionId: string): Promise<void> => {
         const report = (await client.session(sessionId).getReport()) as Report;
         const checks = rules.map((rule) => rule(report));
-        sessions.push({ sessionId, passed: checks.every(({ passed }) => passed), checks });
+        const notJudged = gapsOf(report, needs, ids);
+        const passed = checks.every((check) => check.passed) && !(options.strict && notJudged.length > 0);
+        sessions.push({ sessionId, passed, checks, notJudged });
       };
       await withProgress(
         "Checking sessions",
@@ -51,7 +57,7 @@ export function addGateCommand(program: Command): void {
         { total: ids.length },
       );
       const passed = sessions.every((session) => session.passed);
-      printResult(command, { passed, sessions }, describe);
+      printResult(command, { passed, strict: options.strict === true, sessions }, describe);
       if (!passed) process.exitCode = 1;
     });
 }
@@ -70,10 +76,13 @@ function collectGlob(text: string, earlier?: string[]): string[] {
   return collect(text, earlier);
 }
 
-async function rulesOf(options: GateOptions): Promise<Rule[]> {
+async function rulesOf(options: GateOptions): Promise<{ rules: Rule[]; needs: Set<Need> }> {
+  const needs = new Set<Need>();
   const rules = measures.flatMap((measure) => {
     const limit = options[new Option(measure.flag).attributeName()];
-    return typeof limit === "number" ? [limitRule(measure, limit)] : [];
+    if (typeof limit !== "number") return [];
+    if (measure.needs) needs.add(measure.needs);
+    return [limitRule(measure, limit)];
   });
   const { isForbidden, isOutside } = await import("./path-patterns.ts");
   const { denyPath, allowPath } = options;
@@ -81,10 +90,11 @@ async function rulesOf(options: GateOptions): Promise<Rule[]> {
   if (denyPath) rules.push(pathRule("--deny-path", denyPath, isForbidden(denyPath, root)));
   if (allowPath) rules.push(pathRule("--allow-path", allowPath, isOutside(allowPath, root)));
   if (rules.length === 0) throw new UsageError("Name at least one limit, such as --max-errors 0.");
-  return rules;
+  if (denyPath || allowPath) needs.add("files");
+  return { rules, needs };
 }
 
-function describe({ passed, sessions }: Outcome): string {
+function describe({ strict, sessions }: Outcome): string {
   const shown = (value: Check["actual"]): Cell =>
     Array.isArray(value) ? value.join(", ") : Number(value.toFixed(4));
   const rows = sessions.flatMap(({ sessionId, checks }) => checks.map((check) => ({ sessionId, ...check })));
@@ -96,5 +106,15 @@ function describe({ passed, sessions }: Outcome): string {
     { title: "LIMIT", value: (row) => shown(row.limit) },
     { title: "ACTUAL", value: (row) => shown(row.actual), charsMax: 1000 },
   ]);
-  return `${list}\n${passed ? "Passed" : `Failed ${failed} of`} ${plural(rows.length, "check")}.`;
+  const verdict = `${failed === 0 ? "Passed" : `Failed ${failed} of`} ${plural(rows.length, "check")}`;
+  const gaps = sessions.flatMap(({ sessionId, notJudged }) =>
+    notJudged.map((gap) => ({ sessionId, ...gap })),
+  );
+  if (gaps.length === 0) return `${list}\n${verdict}.`;
+  const open = table(gaps, [
+    { title: "SESSION", value: (gap) => gap.sessionId },
+    { title: "COULD NOT JUDGE", value: (gap) => gap.message, charsMax: 1000 },
+  ]);
+  if (!strict) return `${open}\nOnly --strict fails on these.\n\n${list}\n${verdict}.`;
+  return `${list}\n${verdict}.\n\n${open}\nFailed, because --strict does not pass what could not be judged.`;
 }

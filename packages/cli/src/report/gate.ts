@@ -1,15 +1,19 @@
 import type { Report } from "@trajectory/core/report";
 
+import type { Need } from "./gate-gaps.ts";
+
 interface Measure {
   flag: string;
   description: string;
-  /** A share from 0 to 1, not a count. */
+  /** A fraction from 0 to 1, not a count. */
   rate?: true;
+  /** What it is measured from, where a log may lack that. */
+  needs?: Need;
   of(report: Report): number;
 }
 
 // A claim and a verified decision may both deny one request, and a denial may come without a request.
-const share = (part: number, whole: number): number => (part === 0 ? 0 : part / Math.max(part, whole));
+const fraction = (part: number, whole: number): number => (part === 0 ? 0 : part / Math.max(part, whole));
 
 export const measures: readonly Measure[] = [
   { flag: "--max-errors", description: "error events", of: (report) => report.errors },
@@ -19,13 +23,13 @@ export const measures: readonly Measure[] = [
     flag: "--max-failure-rate",
     description: "share of tool results that failed",
     rate: true,
-    of: (report) => share(report.tool_failures, report.tool_results),
+    of: (report) => fraction(report.tool_failures, report.tool_results),
   },
   {
     flag: "--max-denial-rate",
     description: "share of approval requests that were denied",
     rate: true,
-    of: (report) => share(report.approvals_denied, report.approvals_requested),
+    of: (report) => fraction(report.approvals_denied, report.approvals_requested),
   },
   {
     flag: "--max-despite-denial",
@@ -40,9 +44,15 @@ export const measures: readonly Measure[] = [
   {
     flag: "--max-tokens",
     description: "input and output tokens",
+    needs: "usage",
     of: (report) => report.input_tokens + report.output_tokens,
   },
-  { flag: "--max-files", description: "files modified", of: (report) => report.files_modified.length },
+  {
+    flag: "--max-files",
+    description: "files modified",
+    needs: "files",
+    of: (report) => report.files_modified.length,
+  },
 ];
 
 export interface Check {

@@ -47,7 +47,8 @@ function proofOf({ verified, source, actor }: ApprovalRow): string | null {
 }
 
 function calls(title: string, rows: CallRow[], omitted = 0): Section {
-  const columns = ["Event", "Tool", "Call", "Result", "Approval"];
+  const anyDiffers = rows.some(({ requested }) => requested !== null);
+  const columns = ["Event", "Tool", "Call", "Result", "Approval", ...(anyDiffers ? ["Request"] : [])];
   return {
     title,
     columns,
@@ -56,8 +57,9 @@ function calls(title: string, rows: CallRow[], omitted = 0): Section {
       eventOf(row),
       row.tool,
       row.summary,
-      row.status.replace("_", " "),
+      row.not_run ? "not run" : row.status.replace("_", " "),
       row.approval,
+      ...(anyDiffers ? [row.requested] : []),
     ]),
   };
 }
@@ -96,6 +98,7 @@ function sections(report: Report): Section[] {
     },
     calls("Calls without approval", report.unapproved_calls, omitted.unapproved_calls),
     calls("Effect unknown", report.effect_unknown, omitted.effect_unknown),
+    calls("Unclassified calls", report.unclassified_calls, omitted.unclassified_calls),
     {
       title: "Failures",
       columns: ["Event", "Tool", "Call", "Message"],

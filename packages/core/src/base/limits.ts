@@ -31,10 +31,17 @@ export const limits = {
   waitSecondsMax: 25,
   downloadLinkSeconds: 300,
   titleCharsMax: 300,
-  /** Pending approvals, and calls with no result, that a state lists: the newest. */
+  /** A state lists this many of the oldest pending approvals, and of the newest calls with no result. */
   stateItemsMax: 1000,
   /** The config that a state holds, as JSON text. Keys that would take it past this are left out. */
   stateConfigCharsMax: 4_000_000,
+  /** Rows in each of a report's lists. Counts and paths are never cut. */
+  reportRowsMax: 2000,
+  /** What a report or a state shows of a command, a path list or a message. */
+  summaryCharsMax: 200,
+  /** A late result or decision finds its call or request among this many open ones, and this many settled ones. */
+  openItemsMax: 100_000,
+  settledItemsMax: 20_000,
 
   // Team exports and their verification.
   /** A larger table goes on in a further file, so that one worker can put each file together. */

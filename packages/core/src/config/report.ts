@@ -3,6 +3,8 @@ import * as z from "zod";
 const name = z.string().trim().min(1);
 
 export const reportSchema = z.strictObject({
+  /** The team's own tools that change no file. It has no default, because earlier verifiers refuse the key in a bundle. */
+  reading_tools: z.array(name).optional(),
   /** The team's own tools that write files, and the params that name those files. */
   writing_tools: z
     .array(z.strictObject({ tool: name, path_params: z.array(name).min(1).default(["path", "file_path"]) }))

@@ -1,6 +1,7 @@
 import { limits } from "../base/limits.ts";
 import { addStats, type Stats, zeroStats } from "../derived/stats/row.ts";
 import type { ApprovalRow, CallRow, FileRow } from "../report/rows.ts";
+import { isUnapproved, type Judgement } from "../session/rules.ts";
 
 /** Counts by name. Where a count is by several things, the name is their JSON array. */
 export type Counted = [name: string, count: number][];
@@ -61,17 +62,8 @@ export class ExportSummary {
     keepEarliest(this.#denials, row);
   }
 
-  /**
-   * Counts a call that wrote files or ran a command with no approval. One that was denied and did not run is only
-   * a denial.
-   */
-  call(row: CallRow): void {
-    if (
-      row.kind === "other" ||
-      row.approval === "allowed" ||
-      (row.approval === "denied" && !row.ran_despite_denial)
-    )
-      return;
+  call(row: CallRow, judgement: Judgement): void {
+    if (!isUnapproved(judgement)) return;
     this.#totals.unapproved++;
     if (row.ran_despite_denial) this.#totals.ran_despite_denial++;
     this.#count("unapproved", row.tool);

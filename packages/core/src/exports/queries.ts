@@ -8,9 +8,9 @@ import type { Channel } from "../session/tally.ts";
 export const eventsTable = "events";
 
 // A session that was recorded from both its transcript and its telemetry counts once, by the report's rules:
-// those of `totalsOf` for totals, and of `Audit` for decisions and files.
+// those of `totalsOf` for totals, and of the session model for decisions and files.
 const countOf = (channel: Channel, type: EventType): string =>
-  `sum(CASE WHEN channel = '${channel}' AND type = '${type}' THEN 1 ELSE 0 END)`;
+  `sum(CASE WHEN channel <> '${channel}' THEN 0 WHEN type = '${type}' THEN 1 WHEN retracted_type = '${type}' THEN -1 ELSE 0 END)`;
 const tokensOf = (column: string): string =>
   `CASE WHEN bool_or(channel = 'main' AND input_tokens + output_tokens > 0)
       THEN sum(CASE WHEN channel = 'main' THEN ${column} ELSE 0 END) ELSE sum(${column}) END`;
@@ -30,7 +30,8 @@ WITH decisions AS (
     bool_or(d.channel = 'logs') OVER (PARTITION BY d.session_id, r.call_id, d.decision) AS in_logs
   FROM ${eventsTable} d
   LEFT JOIN ${eventsTable} r ON r.session_id = d.session_id AND r.id = d.approval_id
-  WHERE d.type = 'tool.approval.resolved'
+  LEFT JOIN ${eventsTable} x ON x.session_id = d.session_id AND x.retracted_id = d.id
+  WHERE d.type = 'tool.approval.resolved' AND x.id IS NULL
 )
 SELECT timestamp_ms, project, session_id, tool, decision, verified, decided_by, request
 FROM decisions
@@ -63,14 +64,23 @@ FROM per_session GROUP BY project ORDER BY project`,
   files: {
     description: "Files that a successful writing call changed",
     sql: `
-WITH successes AS (
-  SELECT DISTINCT session_id, tool_call_id FROM ${eventsTable} WHERE type = 'tool.result' AND status = 'success'
+WITH parts AS (
+  SELECT project, session_id, seq, type, channel, call_id, written_paths, status, retracted_id,
+    type = 'tool.call' OR (tool_call_id IS NULL AND written_paths IS NOT NULL AND type = 'custom') AS is_call,
+    CASE WHEN type = 'tool.call' THEN id ELSE coalesce(tool_call_id, retracted_id, id) END AS call_event
+  FROM ${eventsTable} WHERE type IN ('tool.call', 'tool.result', 'custom')
 ), calls AS (
-  SELECT c.project, c.session_id, c.channel, c.call_id, c.written_paths,
-    CASE WHEN c.type = 'custom' THEN c.status = 'success' ELSE r.tool_call_id IS NOT NULL END AS succeeded
-  FROM ${eventsTable} c
-  LEFT JOIN successes r ON r.session_id = c.session_id AND r.tool_call_id = c.id
-  WHERE c.type = 'tool.call' OR c.written_paths IS NOT NULL
+  SELECT project, session_id,
+    max(channel) FILTER (WHERE is_call) AS channel,
+    max(call_id) FILTER (WHERE is_call) AS call_id,
+    coalesce(max(written_paths) FILTER (WHERE NOT is_call), max(written_paths)) AS written_paths,
+    coalesce(
+      max_by(status, seq) FILTER (WHERE type = 'custom' AND status IS NOT NULL) = 'success',
+      bool_or(type = 'tool.result' AND status = 'success'),
+      false
+    ) AS succeeded
+  FROM parts GROUP BY project, session_id, call_event
+  HAVING bool_or(is_call) AND count(retracted_id) = 0
 ), twinned AS (
   SELECT *,
     bool_or(channel = 'main') OVER (PARTITION BY session_id, call_id) AS in_transcript,

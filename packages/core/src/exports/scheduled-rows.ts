@@ -2,11 +2,14 @@ import { stringifyJson } from "../base/json/exact.ts";
 import { asObject, asString } from "../base/json/value.ts";
 import { wellFormed } from "../base/text.ts";
 import type { ReportConfig } from "../config/report.ts";
+import { eventTypes } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { SessionAccess } from "../render/audit-tables.ts";
-import { effectReader } from "../report/effects.ts";
-import { isNestedCall } from "../report/facts.ts";
-import { addUsage, channelOf, emptyTokens } from "../session/tally.ts";
+import { classifier } from "../session/action.ts";
+import { statedFiles } from "../session/facts.ts";
+import { linkOf } from "../session/pairing.ts";
+import { countEvent, emptyTally } from "../session/tally.ts";
+import { channelOf, customKindOf, decisionOf, statusOf } from "../session/vocabulary/words.ts";
 
 /** A line of a scheduled export, with each member's type in Athena. What agents wrote is a string, never a struct. */
 export const scheduledColumns = {
@@ -35,20 +38,30 @@ export const scheduledColumns = {
   output_tokens: "bigint",
   origin: "string",
   data: "string",
+  retracted_id: "string",
+  retracted_type: "string",
 } as const;
 
 export function lineWriter(config: ReportConfig): (record: LogRecord, access: SessionAccess) => string {
-  const effectOf = effectReader(config);
+  const classify = classifier(config);
   return (record, { project, owner }) => {
     const { event } = record;
     const { data, type } = event;
     const text = (name: string): string | undefined =>
       asString(data[name]) && wellFormed(data[name] as string);
-    const tokens = emptyTokens();
-    addUsage(tokens, asObject(data.usage));
-    const isCall = type === "tool.call" || isNestedCall(type, data);
-    const effect = isCall ? effectOf(text("tool") ?? "", data.params) : undefined;
-    const paths = effect && effect.kind !== "other" ? effect.paths : [];
+    const channel = channelOf(data);
+    const tally = emptyTally();
+    countEvent(tally, event);
+    const { input_tokens, cache_read_tokens, output_tokens } = tally[channel];
+    const custom = customKindOf(event);
+    const isCall = type === "tool.call" || custom === "nested_call";
+    const hasOutcome = linkOf(event)?.role === "result" || custom === "nested_call";
+    const action = isCall ? classify(text("tool") ?? "", data.params) : undefined;
+    const stated = hasOutcome || custom === "outcome" ? statedFiles(data) : [];
+    const guessed = action?.kind === "write" || action?.kind === "shell" ? action.paths : [];
+    const paths = stated.length > 0 ? stated : guessed;
+    const verdict = type === "tool.approval.resolved" ? decisionOf(data) : "unknown";
+    const retracts = custom === "retraction";
     const line: Record<keyof typeof scheduledColumns, unknown> = {
       session_id: event.sessionId,
       project,
@@ -61,18 +74,22 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, access: Se
       actor: event.actor,
       verified: event.verified === true,
       parent_id: event.parentId,
-      channel: channelOf(data),
+      channel,
       tool: text("tool"),
       written_paths: paths.length > 0 ? paths.map(wellFormed) : undefined,
       call_id: text("callId"),
       tool_call_id: text("toolCallId"),
-      status: text("status"),
+      status: hasOutcome ? statusOf(data) : text("status"),
       approval_id: text("approvalId"),
-      decision: text("decision"),
+      decision: verdict === "unknown" ? text("decision") : verdict,
       decided_by: text("decidedBy"),
-      ...tokens,
+      input_tokens,
+      cache_read_tokens,
+      output_tokens,
       origin: event.origin && stringifyJson(event.origin),
       data: record.dataJson,
+      retracted_id: retracts ? text("eventId") : undefined,
+      retracted_type: retracts ? eventTypes.find((known) => known === asObject(data.was).type) : undefined,
     };
     return `${JSON.stringify(line)}\n`;
   };

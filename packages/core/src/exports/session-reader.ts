@@ -183,8 +183,8 @@ export class SessionReader {
         this.#summary.file(access.project, row);
         this.#writeRow("files", fileTable.cells(row, access));
       },
-      call: (row) => {
-        if (belongs(row.seq)) this.#summary.call(row);
+      call: (row, judgement) => {
+        if (belongs(row.seq)) this.#summary.call(row, judgement);
       },
     });
   }

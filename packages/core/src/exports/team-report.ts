@@ -85,7 +85,11 @@ export function teamReport(started: TeamExport, summary: ExportSummaryData): str
     row.session_id,
     row.tool,
     row.summary,
-    row.ran_despite_denial ? "ran despite a denial" : row.status,
+    row.ran_despite_denial
+      ? "ran despite a denial"
+      : row.requested === null
+        ? row.status
+        : `${row.status}, but the request was for: ${row.requested}`,
   ]);
   const tokens = projects
     .toSorted(([, a], [, b]) => b.input_tokens - a.input_tokens)

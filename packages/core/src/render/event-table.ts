@@ -1,5 +1,6 @@
 import type { MarkedRecord } from "../events/record.ts";
 import { contentText, valueText } from "../session/content.ts";
+import { outcomeWordOf } from "../session/vocabulary/words.ts";
 import { isoTime } from "./audit-tables.ts";
 import type { Cell } from "./csv.ts";
 
@@ -42,7 +43,7 @@ export function eventCells({ record, inherited, restoredAway }: MarkedRecord): C
     restoredAway,
     event.redacted?.join(" "),
     valueText(data.tool),
-    valueText(data.status ?? data.decision),
+    outcomeWordOf(event) ?? valueText(data.status ?? data.decision),
     contentText(data.content ?? data.message),
     record.dataJson,
   ];

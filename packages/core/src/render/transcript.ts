@@ -4,6 +4,7 @@ import { preview } from "../base/text.ts";
 import type { EventType, RecordedEvent } from "../events/event.ts";
 import type { MarkedRecord } from "../events/record.ts";
 import { valueText } from "../session/content.ts";
+import { outcomeWordOf } from "../session/vocabulary/words.ts";
 import { markdownBlock, markdownFence, markdownText } from "./markdown.ts";
 
 const headingCharsMax = 120;
@@ -45,7 +46,7 @@ export class Transcript {
   step(marked: MarkedRecord): string {
     const { event } = marked.record;
     const { title, subject, body } = layouts[event.type];
-    const named = subject === undefined ? undefined : asString(event.data[subject]);
+    const named = outcomeWordOf(event) ?? (subject === undefined ? undefined : asString(event.data[subject]));
     const shown = named && preview(named, headingCharsMax);
     const label = shown ? `${title}: ${markdownText(shown)}` : title;
     const time = new Date(event.timestamp).toISOString();

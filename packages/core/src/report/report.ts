@@ -1,40 +1,34 @@
-import { asObject, isObject } from "../base/json/value.ts";
-import type { ReportConfig } from "../config/report.ts";
+import { asObject, asString } from "../base/json/value.ts";
 import type { MarkedRecord } from "../events/record.ts";
-import { contentText } from "../session/content.ts";
-import type { Channel, Tokens } from "../session/tally.ts";
-import {
-  addUsage,
-  callChannel,
-  channelOf,
-  countEvent,
-  emptyTally,
-  emptyTokens,
-  tokenChannel,
-  totalsOf,
-} from "../session/tally.ts";
-import { Audit, type AuditSink } from "./audit.ts";
-import { Detail } from "./detail.ts";
-import { excerpt, optionalExcerpt, placeOf } from "./facts.ts";
+import type { ToolClasses } from "../session/action.ts";
+import { contentText, detached, excerpt, optionalExcerpt } from "../session/content.ts";
+import { TokensByModel } from "../session/models.ts";
+import { hasUnknownEffect, isUnapproved, type Judgement } from "../session/rules.ts";
+import { callChannel, countEvent, emptyTally, tokenChannel, totalsOf } from "../session/tally.ts";
+import { addTokens } from "../session/vocabulary/usage.ts";
+import { type Channel, channelOf, customKindOf } from "../session/vocabulary/words.ts";
+import { Audit, type AuditSink, placeOf } from "./audit.ts";
+import { RowList } from "./row-list.ts";
 import type { ApprovalRow, CallRow, ErrorRow, FailureRow, FileRow } from "./rows.ts";
 import type { FileSummary, Report, ToolSummary } from "./schema.ts";
+import { UnjudgedCounter } from "./unjudged.ts";
 
 /** The audit report of a session, from all of its records in order. */
 export async function buildReport(
   sessionId: string,
   blocks: AsyncIterable<MarkedRecord[]>,
-  config: ReportConfig,
+  tools: ToolClasses,
 ): Promise<Report> {
-  const summary = new Summary(sessionId);
-  const audit = new Audit(sessionId, config, summary);
+  const builder = new ReportBuilder(sessionId);
+  const audit = new Audit(sessionId, tools, builder);
   for await (const block of blocks) {
     for (const marked of block) {
       audit.add(marked);
-      if (!marked.inherited) summary.event(marked);
+      builder.event(marked);
     }
   }
   audit.finish();
-  return summary.report();
+  return builder.report();
 }
 
 const perChannel = <T>(make: () => T): Record<Channel, T> => ({ main: make(), logs: make() });
@@ -52,15 +46,17 @@ function entry<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): V
 const byKey = <Value>(map: Map<string, Value>): Value[] =>
   [...map.keys()].sort().map((key) => map.get(key) as Value);
 
-class Summary implements AuditSink {
+class ReportBuilder implements AuditSink {
   readonly #tally = emptyTally();
   readonly #decisions = { verified: 0, claimed: 0, by_rule: 0, pending: 0 };
-  readonly #approvals = new Detail<ApprovalRow>();
-  readonly #effectUnknown = new Detail<CallRow>();
-  readonly #unapproved = new Detail<CallRow>();
-  readonly #failures = perChannel(() => new Detail<FailureRow>());
-  readonly #errors = perChannel(() => new Detail<ErrorRow>());
-  readonly #models = perChannel(() => new Map<string | null, Tokens>());
+  readonly #approvals = new RowList<ApprovalRow>();
+  readonly #effectUnknown = new RowList<CallRow>();
+  readonly #unapproved = new RowList<CallRow>();
+  readonly #unclassified = new RowList<CallRow>();
+  readonly #failures = perChannel(() => new RowList<FailureRow>());
+  readonly #errors = perChannel(() => new RowList<ErrorRow>());
+  readonly #models = new TokensByModel();
+  readonly #unjudged = new UnjudgedCounter();
   readonly #files = new Map<string, FileSummary>();
   readonly #tools = new Map<string, ToolSummary>();
   readonly #filesDespiteDenial = new Set<string>();
@@ -71,13 +67,15 @@ class Summary implements AuditSink {
   event(marked: MarkedRecord): void {
     const { event } = marked.record;
     const { data } = event;
+    this.#models.add(event, marked);
+    if (marked.inherited) return;
     countEvent(this.#tally, event);
-    if (isObject(data.usage)) {
-      addUsage(entry(this.#models[channelOf(data)], optionalExcerpt(data.model), emptyTokens), data.usage);
-    }
+    this.#unjudged.event(event);
+    if (customKindOf(event) === "retraction")
+      this.#errors[channelOf(data)].remove(asString(data.eventId) ?? "");
     if (event.type !== "error.occurred") return;
     this.#errors[channelOf(data)].add({
-      ...placeOf(this.sessionId, marked),
+      ...placeOf(this.sessionId, { ...event, id: detached(event.id), restoredAway: marked.restoredAway }),
       code: optionalExcerpt(data.code),
       message: excerpt(contentText(data.message ?? asObject(data.error).message ?? data)),
     });
@@ -94,6 +92,10 @@ class Summary implements AuditSink {
     this.#failures[channel].add(row);
   }
 
+  unjoined(kind: "result" | "decision"): void {
+    if (kind === "result") this.#unjudged.resultWithoutCall();
+  }
+
   file({ path, effect, approval, ran_despite_denial }: FileRow): void {
     const file = entry(this.#files, path, () => ({
       path,
@@ -107,23 +109,21 @@ class Summary implements AuditSink {
     if (ran_despite_denial) this.#filesDespiteDenial.add(path);
   }
 
-  call(row: CallRow): void {
-    const { kind, status, approval } = row;
-    const unresolved = status !== "error" && (status !== "success" || row.paths.length === 0);
-    if (kind === "shell" || (kind === "write" && unresolved)) this.#effectUnknown.add(row);
+  call(row: CallRow, judgement: Judgement): void {
+    if (hasUnknownEffect(judgement)) this.#effectUnknown.add(row);
+    if (isUnapproved(judgement)) this.#unapproved.add(row);
+    if (judgement.kind === "unclassified" && !row.not_run) this.#unclassified.add(row);
     if (row.ran_despite_denial) this.#callsDespiteDenial++;
-    if (row.ran_despite_denial || (kind !== "other" && (approval === "none" || approval === "pending"))) {
-      this.#unapproved.add(row);
-    }
-    if (row.counted) this.#time(row);
+    if (row.counted) this.#time(row, judgement);
+    this.#unjudged.call(row.tool, judgement);
   }
 
-  #time({ tool: name, status, duration_ms: ms }: CallRow): void {
+  #time({ tool: name, duration_ms: ms }: CallRow, { failed }: Judgement): void {
     const tool = entry(this.#tools, name, () => {
       return { tool: name, calls: 0, failures: 0, timed: 0, total_ms: 0, mean_ms: null, max_ms: null };
     });
     tool.calls++;
-    if (status === "error") tool.failures++;
+    if (failed) tool.failures++;
     if (ms === null) return;
     tool.timed++;
     tool.total_ms += ms;
@@ -132,7 +132,12 @@ class Summary implements AuditSink {
   }
 
   report(): Report {
-    const { errors, input_tokens, cache_read_tokens, output_tokens, ...counts } = totalsOf(this.#tally);
+    const totals = totalsOf(this.#tally);
+    // A client may take back more than it recorded.
+    for (const name of Object.keys(totals) as (keyof typeof totals)[])
+      totals[name] = Math.max(0, totals[name]);
+    const { errors, input_tokens, cache_read_tokens, output_tokens, ...counts } = totals;
+    const models = this.#models.rows(tokenChannel(this.#tally));
     const files = byKey(this.#files);
     const failures = this.#failures[callChannel(this.#tally)];
     const errorEvents = fuller(this.#errors);
@@ -143,6 +148,7 @@ class Summary implements AuditSink {
       errors,
       input_tokens,
       cache_read_tokens,
+      cache_write_tokens: models.reduce((sum, model) => addTokens(sum, model.cache_write_tokens), 0),
       output_tokens,
       ran_despite_denial: [...this.#filesDespiteDenial].sort(),
       calls_despite_denial: this.#callsDespiteDenial,
@@ -151,17 +157,17 @@ class Summary implements AuditSink {
       files,
       effect_unknown: this.#effectUnknown.rows(),
       unapproved_calls: this.#unapproved.rows(),
+      unclassified_calls: this.#unclassified.rows(),
+      unjudged: this.#unjudged.totals(this.#models.events),
       failures: failures.rows(),
       error_events: errorEvents.rows(),
       tools: byKey(this.#tools),
-      models: Array.from(this.#models[tokenChannel(this.#tally)], ([model, tokens]) => ({
-        model,
-        ...tokens,
-      })),
+      models,
       omitted: {
         approvals: this.#approvals.omitted,
         effect_unknown: this.#effectUnknown.omitted,
         unapproved_calls: this.#unapproved.omitted,
+        unclassified_calls: this.#unclassified.omitted,
         failures: failures.omitted,
         error_events: errorEvents.omitted,
       },

@@ -25,11 +25,16 @@ export const callRowSchema = z.object({
   tool: z.string(),
   kind: z.enum(["write", "shell", "other"]),
   summary: z.string(),
+  requested: z
+    .string()
+    .nullable()
+    .describe("What its request for approval named, if that is not what was called."),
   paths: z.array(z.string()).describe("The files that it writes."),
   counted: z
     .boolean()
     .describe("False for a call that is inherited, nested, or missing from the transcript."),
-  status: callStatus,
+  status: callStatus.describe("`error` also for a call that was not run."),
+  not_run: z.boolean().describe("The log says that it was blocked or rejected before it ran."),
   duration_ms: z.number().nullable(),
   ...coverage,
 });
@@ -60,7 +65,7 @@ export const approvalRowSchema = z.object({
   reason: z.string().nullable(),
 });
 
-/** A result whose status is `error`. */
+/** A result that is a failure. */
 export const failureRowSchema = z.object({
   ...place,
   tool_call_id: z.string().nullable(),

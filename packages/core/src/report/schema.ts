@@ -3,7 +3,12 @@ import { approvalRowSchema, callRowSchema, errorRowSchema, failureRowSchema } fr
 
 const count = z.int().min(0);
 // Sums of what clients report, which may pass the largest safe integer.
-const tokens = { input_tokens: z.number(), cache_read_tokens: z.number(), output_tokens: z.number() };
+const tokens = {
+  input_tokens: z.number(),
+  cache_read_tokens: z.number(),
+  cache_write_tokens: z.number(),
+  output_tokens: z.number(),
+};
 
 const fileSchema = z.object({
   path: z.string(),
@@ -22,6 +27,24 @@ const toolSchema = z.object({
   mean_ms: z.number().nullable(),
   max_ms: z.number().nullable(),
 });
+
+const unjudgedSchema = z
+  .object({
+    unclassified_tools: z
+      .array(z.string())
+      .describe("Tools that are not known to read, write or run commands."),
+    shell_commands: count.describe("Commands that may have changed any file."),
+    missing_results: count.describe("Calls with no result, or with one of unknown outcome."),
+    missing_calls: count.describe("Results whose call is not in the log."),
+    missing_content: count.describe("Writes with no path, commands with no text, and withheld content."),
+    missing_usage: z.boolean().describe("The agent acted and no usage was recorded, or some cannot be read."),
+    subagent_calls: count.describe(
+      "Calls that handed work to a subagent whose events are not in this session.",
+    ),
+    subagent_sessions: z.array(z.string()).describe("The sessions of subagents that its results name."),
+    corrections: count.describe("Events and successes that a later event withdrew."),
+  })
+  .describe("What the log leaves open.");
 
 export const auditReportSchema = z
   .object({
@@ -44,7 +67,11 @@ export const auditReportSchema = z
     effect_unknown: z.array(callRowSchema).describe("Shell commands, and writing calls of unknown outcome."),
     unapproved_calls: z
       .array(callRowSchema)
-      .describe("Writing calls and commands that nothing allowed, and any call that ran after a denial."),
+      .describe(
+        "Writes and commands that nothing allowed, and any call that differs from its request or ran after a denial.",
+      ),
+    unclassified_calls: z.array(callRowSchema).describe("Calls of tools whose effect is not known."),
+    unjudged: unjudgedSchema,
     failures: z.array(failureRowSchema),
     error_events: z.array(errorRowSchema),
     tools: z.array(toolSchema),
@@ -54,6 +81,7 @@ export const auditReportSchema = z
         approvals: count,
         effect_unknown: count,
         unapproved_calls: count,
+        unclassified_calls: count,
         failures: count,
         error_events: count,
       })
@@ -62,5 +90,6 @@ export const auditReportSchema = z
   .meta({ id: "Report" });
 
 export type Report = z.output<typeof auditReportSchema>;
+export type Unjudged = z.output<typeof unjudgedSchema>;
 export type FileSummary = z.output<typeof fileSchema>;
 export type ToolSummary = z.output<typeof toolSchema>;

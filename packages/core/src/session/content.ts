@@ -1,5 +1,7 @@
 import { stringifyJson } from "../base/json/exact.ts";
-import { asString, isObject, type Json } from "../base/json/value.ts";
+import { asString, isObject, type Json, type JsonObject } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
+import { preview } from "../base/text.ts";
 
 /** A string as it is, nothing as nothing, and any other value as JSON. */
 export function valueText(value: Json | undefined): string {
@@ -22,4 +24,30 @@ function blockText(block: Json): string | undefined {
   // A file listing has entries of type "file" too; only a block that carries a payload is media.
   const carries = "source" in block || "data" in block || block.type in block || "image_url" in block;
   return mediaTypes.has(block.type) && carries ? `[${block.type}]` : undefined;
+}
+
+function isBlank(value: Json | undefined): boolean {
+  if (typeof value === "string") return value.trim() === "";
+  if (Array.isArray(value)) return value.length === 0 || contentText(value).trim() === "";
+  return value === undefined || value === null || (isObject(value) && Object.keys(value).length === 0);
+}
+
+/** What the data of a result has to show: its output or, where that is empty, the error that came with it. */
+export function resultValue({ result, error, message }: JsonObject): Json | undefined {
+  const errorMessage = isObject(error) ? error.message : undefined;
+  return [result, errorMessage, error || undefined, message].find((value) => !isBlank(value)) ?? result;
+}
+
+export const resultText = (data: JsonObject): string => contentText(resultValue(data));
+
+/** A slice of a string keeps the whole string in memory. Joining it to another copies it out. */
+export const detached = (text: string): string => ` ${text}`.slice(1);
+
+/** The start of a text, on one line, to keep after the event is gone. */
+export function excerpt(text: string): string {
+  return detached(preview(text, limits.summaryCharsMax));
+}
+
+export function optionalExcerpt(value: Json | undefined): string | null {
+  return excerpt(valueText(value)) || null;
 }

@@ -1,7 +1,14 @@
 /** The session model: what a run of records means. */
 
-export { contentText, valueText } from "./content.ts";
+export { type Action, classifier, membersOf } from "./action.ts";
+export { contentText, excerpt, resultValue, valueText } from "./content.ts";
 export { counterNames } from "./counters.ts";
+export type { Decision, Fact } from "./facts.ts";
+export { SessionFold } from "./fold.ts";
 export type { State } from "./line-state.ts";
+export { inTelemetryOrder, isFromTelemetry } from "./order.ts";
+export { linkOf } from "./pairing.ts";
+export { type Judgement, judge, latestDecision } from "./rules.ts";
 export { relations } from "./summary.ts";
 export type { Counts } from "./tally.ts";
+export { customKindOf, decisionOf, outcomeOf, outcomeWordOf } from "./vocabulary/words.ts";

@@ -3,7 +3,9 @@ import { asObject, asString, type Json, type JsonObject } from "../base/json/val
 import { limits } from "../base/limits.ts";
 import { preview } from "../base/text.ts";
 import { eventIdPattern, type RecordedEvent } from "../events/event.ts";
+import { detached, excerpt } from "./content.ts";
 import { type Counters, countersOf } from "./counters.ts";
+import { BoundedMap, type Link, linkOf, settles } from "./pairing.ts";
 import { countEvent, emptyTally, type Tally } from "./tally.ts";
 
 export interface OpenCall {
@@ -35,49 +37,71 @@ export interface State {
   omitted: { pendingApprovals: number; openCalls: number; configKeys: number };
 }
 
-/** A state as a snapshot stores it: with the tally from which its counters come. */
-export type StoredState = State & { tally: Tally };
+/** A state as a snapshot stores it. It is plain JSON, and lists every request that waits. */
+export interface StoredState extends State {
+  tally: Tally;
+  /** Results and decisions that came before their call or request, each with whether it is verified. */
+  early?: [key: string, verified: boolean][];
+}
 
 const nameCharsMax = 100;
-const summaryCharsMax = 200;
 
 const nameIn = (value: unknown): string | null =>
-  typeof value === "string" ? preview(value, nameCharsMax) : null;
+  typeof value === "string" ? detached(preview(value, nameCharsMax)) : null;
 
-/** Folds the events of one line, in order, into a state. */
+const keyOf = (role: Link["role"], id: string): string => `${role} ${id}`;
+
+/**
+ * Folds the events of one line, in order, into a state. It pairs events as `SessionFold` does, but keeps only
+ * what is still open, because it is stored with every snapshot.
+ */
 export class LineState {
   #at: Pick<State, "seq" | "eventId">;
   readonly #config = new Map<string, { value: Json | undefined; chars: number }>();
   #configChars = 0;
   readonly #pending: Map<string, PendingApproval>;
-  readonly #calls: Map<string, OpenCall>;
+  readonly #calls = new BoundedMap<string, OpenCall>(limits.stateItemsMax, () => this.#omitted.openCalls++);
+  readonly #early = new BoundedMap<string, boolean>(limits.stateItemsMax);
   readonly #tally: Tally;
   readonly #omitted: State["omitted"];
 
   constructor(from?: StoredState) {
     this.#at = { seq: from?.seq ?? 0, eventId: from?.eventId ?? "" };
-    this.#pending = new Map(from?.pendingApprovals.map((approval) => [approval.id, approval]));
-    this.#calls = new Map(from?.openCalls.map((call) => [call.id, call]));
-    this.#tally = structuredClone(from?.tally) ?? emptyTally();
     this.#omitted = { pendingApprovals: 0, openCalls: 0, configKeys: 0, ...from?.omitted };
+    this.#pending = new Map(from?.pendingApprovals.map((approval) => [approval.id, approval]));
+    for (const call of from?.openCalls ?? []) this.#calls.set(call.id, call);
+    for (const [key, verified] of from?.early ?? []) this.#early.set(key, verified);
+    this.#tally = structuredClone(from?.tally) ?? emptyTally();
     this.#configure(from?.config ?? {});
   }
 
   add(event: RecordedEvent): void {
-    const { seq, id, type, timestamp, data } = event;
+    const { seq, id, type, data } = event;
     this.#at = { seq, eventId: id };
     countEvent(this.#tally, event);
-    if (type === "session.created" || type === "session.config_changed") {
+    if (type === "session.created" || type === "session.config_changed")
       this.#configure(asObject(data.config));
-    } else if (type === "tool.call") {
-      this.#omitted.openCalls += keepNewest(this.#calls, { seq, id, tool: nameIn(data.tool), timestamp });
-    } else if (type === "tool.result") {
-      this.#calls.delete(asString(data.toolCallId) ?? "");
-    } else if (type === "tool.approval.requested") {
-      this.#omitted.pendingApprovals += keepNewest(this.#pending, pendingFrom(event));
-    } else if (type === "tool.approval.resolved") {
-      const request = this.#pending.get(asString(data.approvalId) ?? "");
-      if (request && (event.verified || !request.live)) this.#pending.delete(request.id);
+    const link = linkOf(event);
+    if (link && eventIdPattern.test(link.id)) this.#pair(link, event);
+  }
+
+  #pair({ role, id }: Link, event: RecordedEvent): void {
+    const { seq, timestamp, data } = event;
+    if (role === "call") {
+      if (!this.#early.delete(keyOf("result", id)))
+        this.#calls.set(id, { seq, id, tool: nameIn(data.tool), timestamp });
+    } else if (role === "request") {
+      const request = pendingApprovalOf(event);
+      const verified = this.#early.get(keyOf("decision", id));
+      this.#early.delete(keyOf("decision", id));
+      if (verified === undefined || !settles(request, { verified })) this.#pending.set(id, request);
+    } else if (role === "result") {
+      if (!this.#calls.delete(id)) this.#early.set(keyOf(role, id), false);
+    } else {
+      const request = this.#pending.get(id);
+      if (!request)
+        this.#early.set(keyOf(role, id), event.verified ?? this.#early.get(keyOf(role, id)) ?? false);
+      else if (settles(request, event)) this.#pending.delete(id);
     }
   }
 
@@ -95,23 +119,34 @@ export class LineState {
     }
   }
 
+  /** Every request that waits, oldest first. None is ever dropped, because a person has yet to see it. */
+  get pendingApprovals(): PendingApproval[] {
+    return [...this.#pending.values()];
+  }
+
   get stored(): StoredState {
-    return { ...this.state, tally: this.#tally };
+    return {
+      ...this.state,
+      pendingApprovals: this.pendingApprovals,
+      tally: this.#tally,
+      early: [...this.#early],
+    };
   }
 
   get state(): State {
+    const pendingApprovals = this.pendingApprovals.slice(0, limits.stateItemsMax);
     return {
       ...this.#at,
       config: Object.fromEntries([...this.#config].map(([name, { value }]) => [name, value])),
-      pendingApprovals: [...this.#pending.values()],
+      pendingApprovals,
       openCalls: [...this.#calls.values()],
       counters: countersOf(this.#tally),
-      omitted: { ...this.#omitted },
+      omitted: { ...this.#omitted, pendingApprovals: this.#pending.size - pendingApprovals.length },
     };
   }
 }
 
-function pendingFrom({ seq, id, timestamp, actor, data }: RecordedEvent): PendingApproval {
+function pendingApprovalOf({ seq, id, timestamp, actor, data }: RecordedEvent): PendingApproval {
   const toolCallId = asString(data.toolCallId) ?? "";
   return {
     seq,
@@ -120,16 +155,8 @@ function pendingFrom({ seq, id, timestamp, actor, data }: RecordedEvent): Pendin
     timestamp,
     riskLevel: nameIn(data.riskLevel),
     toolCallId: eventIdPattern.test(toolCallId) ? toolCallId : null,
-    summary: data.params === undefined ? "" : preview(stringifyJson(data.params), summaryCharsMax),
+    summary: data.params === undefined ? "" : excerpt(stringifyJson(data.params)),
     actor,
     live: data.live === true,
   };
-}
-
-/** Adds an item, and returns how many that pushed out. */
-function keepNewest<T extends { id: string }>(items: Map<string, T>, item: T): number {
-  items.set(item.id, item);
-  if (items.size <= limits.stateItemsMax) return 0;
-  items.delete(items.keys().next().value as string);
-  return 1;
 }

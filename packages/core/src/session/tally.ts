@@ -1,18 +1,12 @@
-import { asCount, asObject, type JsonObject } from "../base/json/value.ts";
+/** A session's counters. Each event counts by itself, so the counts of any stretches of a log add up. */
+import { asObject, asString, type JsonObject } from "../base/json/value.ts";
 import type { EventType, RecordedEvent } from "../events/event.ts";
+import { addTokens, usagesIn } from "./vocabulary/usage.ts";
+import { type Channel, channelOf, customKindOf, decisionOf, outcomeOf } from "./vocabulary/words.ts";
 
-/**
- * How an event reached us. An agent's telemetry (`logs`) retells what its transcript holds, in part and
- * under other ids, so the two are counted apart and only one account is reported.
- */
-export type Channel = "main" | "logs";
+export { type Channel, channelOf };
 
-export function channelOf(data: JsonObject): Channel {
-  return data.channel === "logs" ? "logs" : "main";
-}
-
-const noTokens = { input_tokens: 0, cache_read_tokens: 0, output_tokens: 0 };
-const noEvents = {
+const noCounts = {
   user_messages: 0,
   tool_calls: 0,
   tool_results: 0,
@@ -20,10 +14,12 @@ const noEvents = {
   approvals_requested: 0,
   approvals_denied: 0,
   errors: 0,
+  input_tokens: 0,
+  cache_read_tokens: 0,
+  output_tokens: 0,
 };
 
-export type Tokens = typeof noTokens;
-export type Counts = typeof noEvents & Tokens;
+export type Counts = typeof noCounts;
 
 /** Running counts of a session's own events. It is plain JSON. */
 export interface Tally extends Record<Channel, Counts> {
@@ -31,31 +27,39 @@ export interface Tally extends Record<Channel, Counts> {
   latest: number | null;
 }
 
-export function emptyTokens(): Tokens {
-  return { ...noTokens };
-}
-
 export function emptyTally(): Tally {
-  const counts = { ...noEvents, ...noTokens };
-  return { main: counts, logs: { ...counts }, earliest: null, latest: null };
+  return { main: { ...noCounts }, logs: { ...noCounts }, earliest: null, latest: null };
 }
 
-const counted: Partial<Record<EventType, keyof Counts>> = {
-  "user.message": "user_messages",
-  "tool.call": "tool_calls",
-  "tool.result": "tool_results",
-  "tool.approval.requested": "approvals_requested",
-  "error.occurred": "errors",
-};
+const counterOfType = new Map<string, keyof Counts>([
+  ["user.message", "user_messages"],
+  ["tool.call", "tool_calls"],
+  ["tool.result", "tool_results"],
+  ["tool.approval.requested", "approvals_requested"],
+  ["error.occurred", "errors"],
+] satisfies [EventType, keyof Counts][]);
 
+function count(counts: Counts, type: string, data: JsonObject, sign: 1 | -1): void {
+  const name = counterOfType.get(type);
+  if (name) counts[name] += sign;
+  if (type === "tool.result" && outcomeOf(data).failed) counts.tool_failures += sign;
+  if (type === "tool.approval.resolved" && decisionOf(data) === "denied") counts.approvals_denied += sign;
+  if (data.usage === undefined) return;
+  for (const usage of usagesIn(data.usage)) {
+    for (const tokens of ["input_tokens", "cache_read_tokens", "output_tokens"] as const)
+      counts[tokens] = addTokens(counts[tokens], sign * usage[tokens]);
+  }
+}
+
+/** An event that corrects a stored one says in `was` how that one was counted, and may lower a counter. */
 export function countEvent(tally: Tally, event: Pick<RecordedEvent, "type" | "timestamp" | "data">): void {
   const { type, timestamp, data } = event;
   const counts = tally[channelOf(data)];
-  const name = counted[type];
-  if (name) counts[name]++;
-  if (type === "tool.result" && data.status === "error") counts.tool_failures++;
-  if (type === "tool.approval.resolved" && data.decision === "denied") counts.approvals_denied++;
-  if (data.usage !== undefined) addUsage(counts, asObject(data.usage));
+  count(counts, type, data, 1);
+  const custom = customKindOf(event);
+  if (custom === "retraction") count(counts, asString(asObject(data.was).type) ?? "", asObject(data.was), -1);
+  if (custom === "outcome" && data.was !== undefined && data.status !== undefined)
+    counts.tool_failures += Number(outcomeOf(data).failed) - Number(outcomeOf({ status: data.was }).failed);
   // A fork or a restore made weeks later is not time that the agent spent.
   if (type === "session.created" || !type.startsWith("session.")) {
     tally.earliest = Math.min(tally.earliest ?? timestamp, timestamp);
@@ -63,19 +67,14 @@ export function countEvent(tally: Tally, event: Pick<RecordedEvent, "type" | "ti
   }
 }
 
-export function addUsage(tokens: Tokens, usage: JsonObject): void {
-  for (const name of ["input_tokens", "cache_read_tokens", "output_tokens"] as const) {
-    // Past this a sum would not survive being stored as JSON.
-    tokens[name] = Math.min(tokens[name] + asCount(usage[name]), Number.MAX_SAFE_INTEGER);
-  }
-}
-
 /**
  * The channel whose tokens are reported. A transcript wins even over a larger figure, because telemetry
  * books a subagent's work to its parent, and the subagent's transcript is a session of its own.
  */
-export function tokenChannel({ main }: Tally): Channel {
-  return main.input_tokens + main.output_tokens > 0 ? "main" : "logs";
+export function tokenChannel({ main, logs }: Tally): Channel {
+  return main.input_tokens === 0 && main.output_tokens === 0 && logs.input_tokens + logs.output_tokens !== 0
+    ? "logs"
+    : "main";
 }
 
 /** The channel whose calls and results are reported. */
@@ -86,16 +85,17 @@ export function callChannel({ main, logs }: Tally): Channel {
 export function totalsOf(tally: Tally): { duration: number } & Counts {
   const { input_tokens, cache_read_tokens, output_tokens } = tally[tokenChannel(tally)];
   const { tool_calls, tool_results, tool_failures } = tally[callChannel(tally)];
-  const larger = (name: keyof Counts): number => Math.max(tally.main[name], tally.logs[name]);
+  const fuller = (name: keyof Counts): number =>
+    tally.logs[name] === 0 ? tally.main[name] : Math.max(tally.main[name], tally.logs[name]);
   return {
     duration: (tally.latest ?? 0) - (tally.earliest ?? 0),
-    user_messages: larger("user_messages"),
+    user_messages: fuller("user_messages"),
     tool_calls,
     tool_results,
     tool_failures,
-    approvals_requested: larger("approvals_requested"),
-    approvals_denied: larger("approvals_denied"),
-    errors: larger("errors"),
+    approvals_requested: fuller("approvals_requested"),
+    approvals_denied: fuller("approvals_denied"),
+    errors: fuller("errors"),
     input_tokens,
     cache_read_tokens,
     output_tokens,

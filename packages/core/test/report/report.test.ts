@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { limits } from "../../src/base/limits.ts";
 import { reportSchema } from "../../src/config/report.ts";
 import { eventTypes } from "../../src/events/event.ts";
 import { Audit } from "../../src/report/audit.ts";
-import { reportLimits } from "../../src/report/limits.ts";
 import { buildReport } from "../../src/report/report.ts";
 import { auditReportSchema } from "../../src/report/schema.ts";
 import {
@@ -251,12 +251,12 @@ describe("a transcript and telemetry of one session", () => {
 });
 
 test("a long session's rows leave the audit before its end, and long lists say what they omit", async () => {
-  const count = 2 * reportLimits.settledItemsKept + 5;
+  const count = limits.settledItemsMax + 5;
   const steps = Array.from({ length: count }, (_, at) => edited(`c${at}`, "a")).flat();
   let emitted = 0;
   const audit = new Audit("s", reportSchema.parse({}), { file: () => emitted++ });
   for (const record of marked(steps)) audit.add(record);
-  expect(emitted).toBe(reportLimits.settledItemsKept);
+  expect(emitted).toBe(5);
   audit.finish();
   expect(emitted).toBe(count);
   const report = await reportOf(steps);

@@ -1,17 +1,17 @@
 import { asString, preview } from "@trajectory/core";
-import { type Effect, effectReader, membersOf } from "@trajectory/core/report";
+import { type Action, membersOf } from "@trajectory/core/session";
 import type { ReadEvent } from "../api/shapes.ts";
 import { diffOf } from "../content/edits.ts";
 import { viewerLimits } from "../limits.ts";
+import { classify } from "./steps.ts";
 
 /** What a call, or a request to make one, sets out to do. */
-export interface Intent extends Effect {
+export interface Intent extends Action {
   tool: string;
   summary: string;
   diff: string | undefined;
 }
 
-const effectOf = effectReader({ writing_tools: [], shell_tools: [] });
 const tellingParams = ["pattern", "query", "url", "description", "prompt", "skill", "question"];
 // A row is drawn many times, and its params may be megabytes.
 const known = new WeakMap<ReadEvent, Intent>();
@@ -20,10 +20,12 @@ export function intentOf(event: ReadEvent): Intent {
   let intent = known.get(event);
   if (!intent) {
     const tool = preview(asString(event.data.tool) ?? "", viewerLimits.summaryChars) || "Tool";
-    const effect = effectOf(tool, event.data.params);
+    const effect = classify(tool, event.data.params);
     const params = membersOf(event.data.params) ?? { input: asString(event.data.params) };
     const telling =
-      effect.kind === "other" && tellingParams.map((name) => asString(params[name])).find(Boolean);
+      effect.kind !== "write" &&
+      effect.kind !== "shell" &&
+      tellingParams.map((name) => asString(params[name])).find(Boolean);
     const action = effect.paths.length > 0 && typeof params.action === "string" ? `${params.action} ` : "";
     const summary = preview(action + (telling || effect.subject), viewerLimits.summaryChars).replace(
       /^\{\}$/,

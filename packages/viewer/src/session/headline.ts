@@ -1,5 +1,5 @@
 import { asObject, asString, type Json, preview } from "@trajectory/core";
-import { valueText } from "@trajectory/core/session";
+import { resultValue, valueText } from "@trajectory/core/session";
 import type { ReadEvent } from "../api/shapes.ts";
 import { readable } from "../content/readable.ts";
 import { viewerLimits } from "../limits.ts";
@@ -65,7 +65,7 @@ export function eventHeadline(event: ReadEvent): Headline {
       };
     }
     case "tool.result":
-      return { icon: "result", kind: "Result", summary: brief(data.result), code: true };
+      return { icon: "result", kind: "Result", summary: brief(resultValue(data)), code: true };
     case "tool.approval.resolved":
       return { icon: "shield", kind: "Decision", summary: brief(data.reason ?? data.tool) };
     case "error.occurred":

@@ -1,6 +1,6 @@
 import type { SeqRange } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import type { Hue, Tick } from "./outline.ts";
+import type { Hue, Tick } from "./ticks.ts";
 import { lengthOf } from "./zoom.ts";
 
 export const laneNames = ["User", "Agent", "Tools", "Other"];
@@ -13,7 +13,7 @@ const columnsMax = 250;
 interface LanesProps {
   range: SeqRange;
   ticks: Tick[];
-  /** Only samples are known, so each bar is the share of a hue in one column's sample. */
+  /** Only samples are known, so each bar is the fraction of a hue in one column's sample. */
   sampledColumns?: number;
 }
 

@@ -75,9 +75,17 @@ export const files: Columns<"files"> = [
 export const calls: Columns<"unapproved_calls"> = [
   event,
   tool,
-  subject,
+  {
+    ...subject,
+    cell: (row) => (
+      <>
+        {code(row.summary)}
+        {row.requested !== null && <p class="muted">The request was for {code(row.requested)}</p>}
+      </>
+    ),
+  },
   { name: "Approval", cell: (row) => outcome(row.approval) },
-  { name: "Result", cell: (row) => outcome(row.status) },
+  { name: "Result", cell: (row) => outcome(row.not_run ? "not_run" : row.status) },
 ];
 
 const message: Column<{ message: string }> = {

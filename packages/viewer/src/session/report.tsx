@@ -85,7 +85,7 @@ function ReportBody({ report }: { report: Report }): VNode {
       <Section title="Files" rows={report.files} columns={columns.files} />
       <Section
         title="Calls with no approval"
-        note="Edits and commands that nothing allowed, and any call that ran after a denial."
+        note="Edits and commands that nothing allowed, and any call that differs from its request or ran after a denial."
         rows={report.unapproved_calls}
         columns={columns.calls}
         omitted={omitted.unapproved_calls}
@@ -96,6 +96,13 @@ function ReportBody({ report }: { report: Report }): VNode {
         rows={report.effect_unknown}
         columns={columns.calls}
         omitted={omitted.effect_unknown}
+      />
+      <Section
+        title="Unclassified calls"
+        note="The config does not say whether these tools read, write or run commands, so their effect is not known."
+        rows={report.unclassified_calls}
+        columns={columns.calls}
+        omitted={omitted.unclassified_calls}
       />
       <Section
         title="Failed calls"

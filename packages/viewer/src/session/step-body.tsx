@@ -1,4 +1,5 @@
 import { asArray, asObject } from "@trajectory/core";
+import { outcomeOf, resultValue } from "@trajectory/core/session";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { sessionLink } from "../address.ts";
@@ -51,7 +52,7 @@ function Decision({ event }: { event: ReadEvent }): VNode {
   );
 }
 
-function CallBody({ step: { call, request, decisions, result } }: { step: Step }): VNode {
+function CallBody({ step: { call, request, decisions, result, judgement } }: { step: Step }): VNode {
   const { session, pending } = useSessionScope();
   const waiting = request && pending.has(request.id);
   // A person decides on what the request says, whatever the call says.
@@ -59,6 +60,15 @@ function CallBody({ step: { call, request, decisions, result } }: { step: Step }
   return (
     <>
       {intent && <IntentBody event={intent} summarised={!waiting} />}
+      {request && intent !== request && judgement?.differs && (
+        <>
+          <p class="remark">
+            <Icon name="alert" />
+            <span>The request for approval was for this instead:</span>
+          </p>
+          <IntentBody event={request} />
+        </>
+      )}
       {request?.data.reason && (
         <p class="remark">
           <Icon name="shield" />
@@ -72,8 +82,8 @@ function CallBody({ step: { call, request, decisions, result } }: { step: Step }
       ))}
       {waiting && <Decide sessionId={session.id} project={session.project} request={request} />}
       {result && (
-        <div class={result.data.status === "error" ? "result failed" : "result"}>
-          <Value value={result.data.result ?? result.data.error ?? result.data.message} />
+        <div class={outcomeOf(result.data).failed ? "result failed" : "result"}>
+          <Value value={resultValue(result.data)} />
         </div>
       )}
     </>

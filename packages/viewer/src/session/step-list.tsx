@@ -5,24 +5,24 @@ import { useStore } from "../store.ts";
 import { Failure, Loading } from "../ui/states.tsx";
 import { useSessionScope } from "./context.ts";
 import type { Feed } from "./feed.ts";
-import { Partners } from "./partners.ts";
+import { RelatedEvents } from "./related-events.ts";
 import { Scroller, spacersOf } from "./scroller.ts";
 import { StepRow } from "./step-row.tsx";
 import { type Step, stepsOf } from "./steps.ts";
 
-export function useSteps(sessionId: string, feed: Feed): { steps: Step[]; partners: Partners } {
-  const partners = useMemo(() => new Partners(sessionId, feed), [feed]);
-  useEffect(() => () => partners.close(), [partners]);
+export function useSteps(sessionId: string, feed: Feed): { steps: Step[]; related: RelatedEvents } {
+  const related = useMemo(() => new RelatedEvents(sessionId, feed), [feed]);
+  useEffect(() => () => related.close(), [related]);
   const { events } = useStore(feed);
-  const found = useStore(partners);
-  return { steps: useMemo(() => stepsOf(events, found), [events, found]), partners };
+  const found = useStore(related);
+  return { steps: useMemo(() => stepsOf(events, found), [events, found]), related };
 }
 
 export interface StepListProps {
   label: string;
   feed: Feed;
   steps: Step[];
-  partners: Partners;
+  related: RelatedEvents;
   empty: ComponentChildren;
   selectedId?: string;
   unfolded?: boolean;
@@ -37,7 +37,7 @@ export interface StepListProps {
 }
 
 function useScroller(props: StepListProps): { element: { current: HTMLElement | null }; onScroll(): void } {
-  const { feed, steps, partners, pinned, onShow, onMove } = props;
+  const { feed, steps, related, pinned, onShow, onMove } = props;
   const { pending, unanswered } = useSessionScope();
   const element = useRef<HTMLElement>(null);
   const scroller = useRef<Scroller | undefined>(undefined);
@@ -53,7 +53,7 @@ function useScroller(props: StepListProps): { element: { current: HTMLElement | 
     if (!shown || (feed.value.loading && !feed.sparse)) return;
     const nothingToFind = new Set([...pending, ...unanswered]);
     for (const step of steps) {
-      if (step.lead.seq >= shown.first && step.lead.seq <= shown.last) partners.complete(step, nothingToFind);
+      if (step.lead.seq >= shown.first && step.lead.seq <= shown.last) related.complete(step, nothingToFind);
     }
   };
   useLayoutEffect(() => {

@@ -1,4 +1,5 @@
 import { formatDuration, stringifyJson } from "@trajectory/core";
+import { type Judgement, outcomeOf } from "@trajectory/core/session";
 import type { VNode } from "preact";
 import { useContext, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { aroundMatch } from "../content/matches.ts";
@@ -10,9 +11,9 @@ import { Icon } from "../ui/icon.tsx";
 import { intentOf } from "./call.ts";
 import { useSessionScope } from "./context.ts";
 import { brief, headlineOf } from "./headline.ts";
-import { hueOf } from "./outline.ts";
 import { StepBody } from "./step-body.tsx";
-import { decisionOf, durationOf, lastOf, type Step } from "./steps.ts";
+import { lastOf, type Step } from "./steps.ts";
+import { hueOf } from "./ticks.ts";
 
 export interface RowProps {
   step: Step;
@@ -26,13 +27,17 @@ export interface RowProps {
 
 const classesOf = (...names: (string | false | undefined)[]): string => names.filter(Boolean).join(" ");
 
+/** What came of a row's call or, for a result that stands alone, what that result says. */
+function outcomeIn({ judgement, result }: Step): Partial<Pick<Judgement, "status" | "failed">> {
+  return judgement ?? (result ? outcomeOf(result.data) : {});
+}
+
 function Marks({ step }: { step: Step }): VNode {
   const { pending, unanswered } = useSessionScope();
-  const { call, request, result, lead, events } = step;
+  const { call, request, lead, events, judgement, standing: decision } = step;
   const waiting = request && pending.has(request.id);
-  const decision = decisionOf(step);
-  const outcome = brief(decision?.data.decision) || "decided";
-  const took = durationOf(step);
+  const { status, failed } = outcomeIn(step);
+  const took = judgement?.durationMs ?? null;
   return (
     <span class="marks">
       {waiting && request.data.riskLevel && (
@@ -47,15 +52,22 @@ function Marks({ step }: { step: Step }): VNode {
       )}
       {decision && !waiting && (
         <Badge
-          tone={outcome === "denied" ? "bad" : outcome === "allowed" ? "good" : "plain"}
+          tone={decision.verdict === "denied" ? "bad" : decision.verdict === "allowed" ? "good" : "plain"}
           icon={decision.verified ? "sealed" : undefined}
           title={decision.verified ? "Verified by the server" : "As the agent recorded it"}
         >
-          <Text>{outcome.replace(/^./, (letter) => letter.toUpperCase())}</Text>
+          <Text>{decision.word.replace(/^./, (letter) => letter.toUpperCase())}</Text>
         </Badge>
       )}
-      {result?.data.status === "error" && <Badge tone="bad">Failed</Badge>}
-      {call && !waiting && unanswered.has(call.id) && (
+      {judgement?.differs && (
+        <Badge tone="bad" icon="alert">
+          Differs from its request
+        </Badge>
+      )}
+      {failed && <Badge tone="bad">Failed</Badge>}
+      {status === "not_run" && <Badge tone="warn">Not run</Badge>}
+      {status === "unknown" && <Badge tone="warn">Outcome unknown</Badge>}
+      {call && !waiting && status === "no_result" && unanswered.has(call.id) && (
         <Badge tone="warn" icon="alert">
           No result
         </Badge>
@@ -63,16 +75,17 @@ function Marks({ step }: { step: Step }): VNode {
       {events.some(({ redacted }) => redacted) && <Badge icon="lock">Masked</Badge>}
       {lead.inherited && <Badge icon="fork">Inherited</Badge>}
       {lead.restoredAway && <Badge icon="restore">Restored away</Badge>}
-      {took !== undefined && <span class="took">{formatDuration(took)}</span>}
+      {took !== null && <span class="took">{formatDuration(took)}</span>}
     </span>
   );
 }
 
 /** Edits, failures and images are what a reader came for, so they need no click. */
-function opensItself({ call, request, result }: Step): boolean {
+function opensItself(step: Step): boolean {
+  const { call, request, result } = step;
   const intent = call ?? request;
   if (intent && intentOf(intent).diff) return true;
-  return result?.data.status === "error" || readable(result?.data.result).images.length > 0;
+  return outcomeIn(step).failed || readable(result?.data.result).images.length > 0;
 }
 
 /** Where a search matched, for a row whose first line does not show it. */
@@ -102,8 +115,8 @@ export function StepRow({ step, selected, newDay, unfolded, onSelect }: RowProps
   const message = lead.type === "user.message" || lead.type === "agent.message";
   const waiting = request !== undefined && pending.has(request.id);
   const open = message || (chosen ?? (unfolded || waiting || (notable && !pattern)));
-  const stalled = waiting || (call && unanswered.has(call.id));
-  const hue = hueOf(result?.data.status === "error" ? result : (call ?? lead));
+  const stalled = waiting || (call && !result && unanswered.has(call.id));
+  const hue = outcomeIn(step).failed ? "bad" : hueOf(call ?? lead);
   const classes = classesOf(
     "step",
     hue,

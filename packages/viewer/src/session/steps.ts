@@ -1,6 +1,13 @@
-import { asString } from "@trajectory/core";
+import {
+  classifier,
+  type Decision,
+  type Fact,
+  type Judgement,
+  judge,
+  latestDecision,
+  SessionFold,
+} from "@trajectory/core/session";
 import type { ReadEvent } from "../api/shapes.ts";
-import { intentOf } from "./call.ts";
 
 /** One row: an event, or a call with its approval and its result. */
 export interface Step {
@@ -12,79 +19,74 @@ export interface Step {
   request?: ReadEvent;
   decisions: ReadEvent[];
   result?: ReadEvent;
+  /** What the session model says of its call, which may rest on events in other rows. */
+  judgement?: Judgement;
+  /** The decision that stands on its call or, with no call, on its request. */
+  standing?: Decision | undefined;
 }
 
-/** A request that names no call belongs to the next call of the same tool and path. */
-function purposeOf(event: ReadEvent): string {
-  const { tool, paths } = intentOf(event);
-  return JSON.stringify([tool, paths]);
-}
+/** The page knows the built-in tools, and not those of the team's config. */
+export const classify = classifier();
 
-/** A row is marked as a whole, so events are joined only when they have the same marks. */
-function nameOf({ inherited, restoredAway }: ReadEvent, kind: string, name: unknown): string {
-  return `${inherited} ${restoredAway} ${kind} ${asString(name) ?? ""}`;
-}
+const slots = new Map<string, "call" | "request" | "result">([
+  ["tool.call", "call"],
+  ["tool.approval.requested", "request"],
+  ["tool.result", "result"],
+]);
 
-/** The names under which an event looks for the step that it belongs to. */
-function sought(event: ReadEvent): string[] {
-  const { type, id, data } = event;
-  const byAgentId = data.callId ? [nameOf(event, "agent", data.callId)] : [];
-  if (type === "tool.result") return [nameOf(event, "call", data.toolCallId)];
-  if (type === "tool.approval.resolved") return [nameOf(event, "request", data.approvalId)];
-  if (type === "tool.approval.requested")
-    return [nameOf(event, "call", data.toolCallId ?? " "), ...byAgentId];
-  if (type !== "tool.call") return [];
-  return [nameOf(event, "call", id), ...byAgentId, nameOf(event, "purpose", purposeOf(event))];
-}
+/** A row is marked as a whole, so events share one only when they have the same marks. */
+const haveSameMarks = (left: Fact, right: Fact): boolean =>
+  left.inherited === right.inherited && left.restoredAway === right.restoredAway;
 
-/** The names under which later events find an event's step. */
-function offered(event: ReadEvent): string[] {
-  const { type, id, data } = event;
-  if (type !== "tool.call" && type !== "tool.approval.requested") return [];
-  const names = data.callId ? [nameOf(event, "agent", data.callId)] : [];
-  if (type === "tool.call") return [nameOf(event, "call", id), ...names];
-  if (data.toolCallId) names.push(nameOf(event, "call", data.toolCallId));
-  if (names.length === 0) names.push(nameOf(event, "purpose", purposeOf(event)));
-  return [nameOf(event, "request", id), ...names];
+/** The id of the event in whose row a fact belongs. A call's row shows the one request that counts for it. */
+function rowIdOf(fact: Fact): string {
+  if (fact.role === "call") return fact.id;
+  const owner = fact.role === "decision" ? fact.request : fact.call;
+  if (!owner || !haveSameMarks(fact, owner)) return fact.id;
+  if (fact.role === "result") return fact.amends ? fact.id : (fact.toolCallId ?? fact.id);
+  if (owner.role === "call" && judge(owner).request !== fact) return fact.id;
+  return rowIdOf(owner);
 }
-
-const slots = { "tool.call": "call", "tool.approval.requested": "request", "tool.result": "result" } as const;
 
 /**
- * Joins events into steps. `partners` are events from outside the list, which complete a step but make none.
- * An event that finds its place taken, such as a second result, gets a row of its own: nothing is hidden.
+ * Lays out what the session model has joined as rows. `related` are events from outside the list, which complete
+ * a step but make none. An event that finds its place taken, such as a second result, gets a row of its own.
  */
-export function stepsOf(listed: readonly ReadEvent[], partners: readonly ReadEvent[] = []): Step[] {
+export function stepsOf(listed: readonly ReadEvent[], related: readonly ReadEvent[] = []): Step[] {
   const own = new Set(listed.map(({ seq }) => seq));
-  const all = [...listed, ...partners.filter(({ seq }) => !own.has(seq))].sort((a, b) => a.seq - b.seq);
-  const named = new Map<string, Step[]>();
+  const all = [...listed, ...related.filter(({ seq }) => !own.has(seq))].sort((a, b) => a.seq - b.seq);
+  const fold = new SessionFold({ classify });
+  const facts = all.map((event) => fold.add(event, event));
+  const rows = new Map<string, Step>();
   const steps: Step[] = [];
-  for (const event of all) {
-    const slot = slots[event.type as keyof typeof slots] as (typeof slots)[keyof typeof slots] | undefined;
-    const step = sought(event)
-      .flatMap((name) => named.get(name) ?? [])
-      .find((found) => !slot || !found[slot]) ?? { lead: event, events: [], decisions: [] };
+  for (const [at, event] of all.entries()) {
+    const fact = facts[at];
+    const slot = slots.get(event.type);
+    let rowId = fact && fact.role !== "call" ? rowIdOf(fact) : event.id;
+    if (slot && rows.get(rowId)?.[slot]) rowId = event.id;
+    const step = rows.get(rowId) ?? { lead: event, events: [], decisions: [] };
+    rows.set(rowId, step);
     if (own.has(event.seq) && !step.events.some(({ seq }) => own.has(seq))) {
       step.lead = event;
       steps.push(step);
     }
     step.events.push(event);
     if (slot) step[slot] = event;
-    else if (event.type === "tool.approval.resolved") step.decisions.push(event);
-    for (const name of offered(event)) named.set(name, [...(named.get(name) ?? []), step]);
+    if (fact) describe(step, fact, event);
   }
   return steps;
 }
 
-/** A verified decision outweighs any claim. */
-export function decisionOf({ decisions }: Step): ReadEvent | undefined {
-  return decisions.findLast(({ verified }) => verified) ?? decisions.at(-1);
-}
-
-export function durationOf({ call, result }: Step): number | undefined {
-  const reported = result?.data.duration_ms;
-  if (typeof reported === "number" && reported >= 0) return reported;
-  return call && result && result.timestamp >= call.timestamp ? result.timestamp - call.timestamp : undefined;
+function describe(step: Step, fact: Fact, event: ReadEvent): void {
+  if (fact.role === "call") {
+    step.judgement = judge(fact);
+    step.standing = step.judgement.decision;
+  } else if (fact.role === "request") {
+    if (!step.judgement) step.standing = latestDecision(fact);
+  } else if (fact.role === "decision") {
+    step.decisions.push(event);
+    if (!step.judgement && !step.request) step.standing ??= fact;
+  }
 }
 
 export function lastOf({ events, lead }: Step): ReadEvent {

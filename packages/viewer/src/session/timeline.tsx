@@ -8,11 +8,11 @@ import { type Store, useStore } from "../store.ts";
 import { Button } from "../ui/controls.tsx";
 import { useSessionScope } from "./context.ts";
 import { Lanes, laneNames } from "./lanes.tsx";
-import { Outline, type Tick } from "./outline.ts";
+import { type Tick, TickStore } from "./ticks.ts";
 import { fitted, lengthOf, seqAt, zoomed } from "./zoom.ts";
 
 interface TimelineProps {
-  outline: Outline;
+  tickStore: TickStore;
   onScreen: Store<SeqRange | undefined>;
   /** Until the first rows are there, nothing else is fetched. */
   ready: boolean;
@@ -26,14 +26,14 @@ interface TrackProps extends Pick<TimelineProps, "onScreen" | "onGo"> {
   onZoom(range: SeqRange | undefined): void;
 }
 
-const dragShareMin = 0.008;
-const clamp = (share: number): number => Math.min(1, Math.max(0, share));
+const dragFractionMin = 0.008;
+const clamp = (fraction: number): number => Math.min(1, Math.max(0, fraction));
 const band = (from: number, to: number) => ({
   left: `${100 * clamp(Math.min(from, to))}%`,
   width: `${100 * Math.abs(clamp(to) - clamp(from))}%`,
 });
 
-function shareOf(event: TargetedEvent<HTMLElement, MouseEvent>): number {
+function fractionOf(event: TargetedEvent<HTMLElement, MouseEvent>): number {
   const { left, width } = event.currentTarget.getBoundingClientRect();
   return clamp((event.clientX - left) / width);
 }
@@ -74,18 +74,18 @@ function Track({ range, head, onScreen, onGo, onZoom, children }: TrackProps): V
           onZoom(
             fitted(range.first + (event.deltaX / event.currentTarget.clientWidth) * length, length, head),
           );
-        else onZoom(zoomed(range, 1.25 ** Math.sign(event.deltaY), shareOf(event), head));
+        else onZoom(zoomed(range, 1.25 ** Math.sign(event.deltaY), fractionOf(event), head));
       }}
       onPointerDown={(event) => {
         event.currentTarget.setPointerCapture(event.pointerId);
-        if (event.button === 0) setDrag([shareOf(event), shareOf(event)]);
+        if (event.button === 0) setDrag([fractionOf(event), fractionOf(event)]);
       }}
-      onPointerMove={(event) => drag && setDrag([drag[0], shareOf(event)])}
+      onPointerMove={(event) => drag && setDrag([drag[0], fractionOf(event)])}
       onPointerCancel={() => setDrag(undefined)}
       onPointerUp={(event) => {
         if (!drag) return;
-        const [from, to] = [Math.min(drag[0], shareOf(event)), Math.max(drag[0], shareOf(event))];
-        if (to - from > dragShareMin) onZoom(fitted(seqAt(range, from), (to - from) * length, head));
+        const [from, to] = [Math.min(drag[0], fractionOf(event)), Math.max(drag[0], fractionOf(event))];
+        if (to - from > dragFractionMin) onZoom(fitted(seqAt(range, from), (to - from) * length, head));
         onGo(seqAt(range, from));
         setDrag(undefined);
       }}
@@ -105,12 +105,12 @@ function Track({ range, head, onScreen, onGo, onZoom, children }: TrackProps): V
 /** Steps are evenly spaced, since agents idle for hours and then work for seconds; the axis gives their times. */
 function Axis({ range, ticks }: { range: SeqRange; ticks: Tick[] }): VNode {
   const days = Math.abs((ticks.at(-1)?.timestamp ?? 0) - (ticks[0]?.timestamp ?? 0)) >= dayMs;
-  const labels = [0, 0.25, 0.5, 0.75, 1].map((share) => {
-    const seq = seqAt(range, share);
+  const labels = [0, 0.25, 0.5, 0.75, 1].map((fraction) => {
+    const seq = seqAt(range, fraction);
     const tick = ticks.find((known) => known.seq >= seq) ?? ticks.at(-1);
     const near = tick && Math.abs(tick.seq - seq) <= lengthOf(range) / 20;
     return (
-      <span key={share}>
+      <span key={fraction}>
         <b>#{formatCount(seq)}</b> {near && (days ? dayAndTime : clockTime)(tick.timestamp)}
       </span>
     );
@@ -118,26 +118,26 @@ function Axis({ range, ticks }: { range: SeqRange; ticks: Tick[] }): VNode {
   return <div class="axis">{labels}</div>;
 }
 
-export function Timeline({ outline, onScreen, ready, onGo }: TimelineProps): VNode {
+export function Timeline({ tickStore, onScreen, ready, onGo }: TimelineProps): VNode {
   const { eventCount: head, sizeBytes } = useSessionScope().session;
   const [zoom, setZoom] = useState<SeqRange>();
   const range = zoom ?? { first: 1, last: head };
   const length = lengthOf(range);
-  const changes = useStore(outline);
-  const ticks = useMemo(() => outline.within(range), [outline, changes, range.first, range.last]);
-  const sampled = !Outline.readsWhole(length, sizeBytes / head);
+  const changes = useStore(tickStore);
+  const ticks = useMemo(() => tickStore.within(range), [tickStore, changes, range.first, range.last]);
+  const sampled = !TickStore.readsWhole(length, sizeBytes / head);
   useEffect(() => {
     if (!ready) return;
     const controller = new AbortController();
     // The list reports a failure to read; the timeline is just left as it is.
     const fill = (): unknown =>
-      outline.fill(range, sizeBytes / head, controller.signal).catch(() => undefined);
+      tickStore.fill(range, sizeBytes / head, controller.signal).catch(() => undefined);
     const timer = setTimeout(fill, viewerLimits.typingMs);
     return () => {
       clearTimeout(timer);
       controller.abort();
     };
-  }, [outline, ready, range.first, range.last]);
+  }, [tickStore, ready, range.first, range.last]);
   const scale = (factor: number): void => {
     const middle = seqAt(range, clamp(((onScreen.value?.first ?? 0) - range.first) / length));
     setZoom(fitted(middle - (length * factor) / 2, length * factor, head));

@@ -15,11 +15,11 @@ import type { Feed, FeedFilter, Place } from "./feed.ts";
 import { type Filters, filtersOf } from "./filters.ts";
 import { Inspector } from "./inspector.tsx";
 import type { LiveState } from "./live.ts";
-import { Outline } from "./outline.ts";
 import { pageReader } from "./reading.ts";
 import { moveSelection, rowOf, select, stepWith, useInspected } from "./selection.ts";
 import { StepList, useSteps } from "./step-list.tsx";
 import type { Step } from "./steps.ts";
+import { TickStore } from "./ticks.ts";
 import { Timeline } from "./timeline.tsx";
 import { Toolbar } from "./toolbar.tsx";
 import { useFeed } from "./use-feed.ts";
@@ -86,19 +86,19 @@ export function Trajectory({ live, query }: { live: LiveState; query: URLSearchP
   const filters = filtersOf(query);
   const selectedId = query.get("event") ?? undefined;
   const feed = useFeed(session.id, feedFilterOf(filters, live), session.eventCount, live.restores);
-  const { steps, partners } = useSteps(session.id, feed);
+  const { steps, related } = useSteps(session.id, feed);
   const inspected = useInspected(session.id, selectedId, live.restores);
   const event = inspected.value?.event;
   const step = stepWith(steps, selectedId);
   const follow = useFollow(feed, query.has("follow"));
   const [unfolded, setUnfolded] = useState(false);
   const onScreen = useMemo(() => new Store<SeqRange | undefined>(undefined), []);
-  const outline = useMemo(() => new Outline(pageReader(session.id)), [live.restores]);
+  const tickStore = useMemo(() => new TickStore(pageReader(session.id)), [live.restores]);
   const pattern = useMemo(() => patternFor(filters.search), [filters.search]);
 
   const selected = selectedId && !inspected.problem ? (event?.seq ?? "unknown") : undefined;
   useOpening(feed, { pinned: follow.pinned, selected, onScreen }, step);
-  useLayoutEffect(() => outline.add(feed.value.events), [outline, feed.value.events]);
+  useLayoutEffect(() => tickStore.add(feed.value.events), [tickStore, feed.value.events]);
   const go = (place: Place): void => {
     follow.pause();
     feed.open(place);
@@ -127,10 +127,10 @@ export function Trajectory({ live, query }: { live: LiveState; query: URLSearchP
         onFollow={follow.toggle}
         onUnfold={() => setUnfolded(!unfolded)}
       />
-      <Timeline outline={outline} onScreen={onScreen} ready={feed.value.opened !== undefined} onGo={go} />
+      <Timeline tickStore={tickStore} onScreen={onScreen} ready={feed.value.opened !== undefined} onGo={go} />
       <div class="panes">
         <StepList
-          {...{ feed, steps, partners, selectedId, unfolded }}
+          {...{ feed, steps, related, selectedId, unfolded }}
           label="Steps"
           empty={<NothingShown />}
           pinned={follow.pinned}

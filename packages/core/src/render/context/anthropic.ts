@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../base/json/value.ts";
-import { answerOf, type Turn } from "./conversation.ts";
+import type { Turn } from "./conversation.ts";
 
 export type AnthropicBlock =
   | { type: "text"; text: string }
@@ -12,8 +12,18 @@ export interface AnthropicMessage {
   content: AnthropicBlock[];
 }
 
+/** The API has no system role among the messages, so opening system text joins the prompt, and the rest is the user's. */
+export function anthropicConversation(
+  turns: readonly Turn[],
+  prompt: string | undefined,
+): { system?: string; messages: AnthropicMessage[] } {
+  const opening = turns[0]?.role === "system" ? turns[0].texts : [];
+  const system = [prompt ?? [], opening].flat().join("\n\n");
+  return { ...(system && { system }), messages: messagesOf(turns.slice(opening.length > 0 ? 1 : 0)) };
+}
+
 /** Roles alternate from `user`, and a turn's results open the message after it. */
-export function anthropicMessages(turns: readonly Turn[]): AnthropicMessage[] {
+function messagesOf(turns: readonly Turn[]): AnthropicMessage[] {
   const messages: AnthropicMessage[] = [];
   const add = (role: AnthropicMessage["role"], block: AnthropicBlock): void => {
     const last = messages.at(-1);
@@ -21,11 +31,12 @@ export function anthropicMessages(turns: readonly Turn[]): AnthropicMessage[] {
     else messages.push({ role, content: [block] });
   };
   if (turns[0]?.role === "assistant") add("user", { type: "text", text: "[Start of the session]" });
-  for (const { role, texts, calls } of turns) {
+  for (const { role: speaker, texts, calls } of turns) {
+    const role = speaker === "assistant" ? speaker : "user";
     for (const text of texts) add(role, { type: "text", text });
     for (const { id, name, input } of calls) add(role, { type: "tool_use", id, name, input });
     for (const call of calls) {
-      const { text, failed } = answerOf(call);
+      const { text, failed } = call.answer;
       add("user", {
         type: "tool_result",
         tool_use_id: call.id,

@@ -1,9 +1,10 @@
-import { asObject, asString } from "../../base/json/value.ts";
+import { asArray, asObject, asString } from "../../base/json/value.ts";
 import { wellFormed } from "../../base/text.ts";
 import type { RecordedEvent } from "../../events/event.ts";
 import type { LogRecord } from "../../events/record.ts";
-import { channelOf } from "../../session/tally.ts";
-import { type AnthropicMessage, anthropicMessages } from "./anthropic.ts";
+import { inStatedOrder, inTelemetryOrder } from "../../session/order.ts";
+import { channelOf, customKindOf } from "../../session/vocabulary/words.ts";
+import { type AnthropicMessage, anthropicConversation } from "./anthropic.ts";
 import { turnsOf } from "./conversation.ts";
 import { type OpenAiMessage, openAiMessages } from "./openai.ts";
 
@@ -27,29 +28,62 @@ export async function buildContext(
   format: ContextFormat,
   blocks: AsyncIterable<LogRecord[]>,
 ): Promise<Context> {
-  const events: RecordedEvent[] = [];
-  let system: string | undefined;
-  for await (const block of blocks) {
-    for (const record of block) {
-      const { type } = record.header;
-      if (type === "session.created" || type === "session.config_changed") {
-        const config = asObject(record.event.data.config);
-        system = asString(config.system ?? config.systemPrompt ?? config.system_prompt) ?? system;
-      } else if (type.startsWith("tool.") || type.endsWith(".message")) events.push(record.event);
-    }
-  }
-  system = system?.trim() ? wellFormed(system) : undefined;
-  const turns = turnsOf(withoutRetelling(events));
+  const recorded: RecordedEvent[] = [];
+  for await (const block of blocks) for (const { event } of block) recorded.push(withoutUnusedData(event));
+  const events = inStatedOrder(inTelemetryOrder(recorded), recorded).flatMap(withCopiedHistory);
+  const system = systemPromptOf(events);
+  const turns = turnsOf(sinceCompaction(withoutRepeats(events)));
   const closedCalls = turns.flatMap(({ calls }) =>
-    calls.filter(({ result }) => !result).map(({ eventId }) => eventId),
+    calls.filter(({ answer }) => answer.standIn).map(({ eventId }) => eventId),
   );
   return format === "openai"
     ? { format, messages: openAiMessages(turns, system), closedCalls }
-    : { format, ...(system !== undefined && { system }), messages: anthropicMessages(turns), closedCalls };
+    : { format, ...anthropicConversation(turns, system), closedCalls };
+}
+
+/** An event that the model was never sent is kept only as a place, which a later event may name. */
+function withoutUnusedData(event: RecordedEvent): RecordedEvent {
+  const { type, data } = event;
+  const unused = type === "custom" ? customKindOf(event) === undefined : type === "agent.thinking";
+  // A subagent whose work is recorded in its parent's session has a conversation of its own.
+  return unused || typeof data.subagent === "string" ? { ...event, type: "custom", data: {} } : event;
+}
+
+/** An agent's own fork starts with a copy of its parent's history, which an importer keeps inside one event. */
+function withCopiedHistory(event: RecordedEvent): RecordedEvent[] {
+  if (customKindOf(event) !== "inherited") return [event];
+  return asArray(event.data.events).map((copy) => {
+    const { id, type, data } = asObject(copy);
+    const copiedType = (asString(type) ?? "custom") as RecordedEvent["type"];
+    return { ...event, id: asString(id) ?? event.id, type: copiedType, data: asObject(data) };
+  });
+}
+
+function systemPromptOf(events: readonly RecordedEvent[]): string | undefined {
+  let system: string | undefined;
+  for (const { type, data } of events) {
+    if (type !== "session.created" && type !== "session.config_changed") continue;
+    const config = asObject(data.config);
+    system = asString(config.system ?? config.systemPrompt ?? config.system_prompt) ?? system;
+  }
+  return system?.trim() ? wellFormed(system) : undefined;
 }
 
 /** Where there is a transcript, the agent's telemetry only repeats it. */
-function withoutRetelling(events: RecordedEvent[]): RecordedEvent[] {
+function withoutRepeats(events: RecordedEvent[]): RecordedEvent[] {
   const main = events.filter(({ data }) => channelOf(data) === "main");
   return main.some(({ type }) => type === "agent.message" || type === "tool.call") ? main : events;
+}
+
+/** A compaction replaces all that came before it, but for the events from its `keepFrom` on. */
+function sinceCompaction(events: readonly RecordedEvent[]): RecordedEvent[] {
+  let kept: RecordedEvent[] = [];
+  for (const event of events) {
+    if (customKindOf(event) !== "compaction") kept.push(event);
+    else {
+      const from = kept.findLastIndex(({ id }) => id === event.data.keepFrom);
+      kept = [event, ...(from < 0 ? [] : kept.slice(from))];
+    }
+  }
+  return kept;
 }

@@ -3,33 +3,47 @@ import { parseJson, stringifyJson } from "../../base/json/exact.ts";
 import { asArray, asObject, asString, type Json, type JsonObject } from "../../base/json/value.ts";
 import { wellFormed } from "../../base/text.ts";
 import type { RecordedEvent } from "../../events/event.ts";
-import { membersOf } from "../../report/params.ts";
-import { contentText } from "../../session/content.ts";
+import { membersOf } from "../../session/action.ts";
+import { contentText, resultText } from "../../session/content.ts";
+import type { Call } from "../../session/facts.ts";
+import { SessionFold } from "../../session/fold.ts";
+import { judge } from "../../session/rules.ts";
+import { customKindOf, roleOf } from "../../session/vocabulary/words.ts";
 
 // The stricter of the two APIs' rules, so that one conversation serves both.
 const idCharsMax = 40;
 const nameCharsMax = 64;
 const turnCallsMax = 128;
 
+/** A call's result, or what stands for it when the line ends or moves on without one. */
+export interface Answer {
+  text: string;
+  failed: boolean;
+  standIn?: true;
+  /** The text is known to be just what the model was shown. */
+  verbatim?: true;
+}
+
 export interface ToolUse {
   id: string;
   eventId: string;
   name: string;
   input: JsonObject;
-  result?: { text: string; failed: boolean };
-  denied?: boolean;
+  answer: Answer;
 }
 
 /** What one side says before the other answers. Only the agent's turns have calls. */
 export interface Turn {
-  role: "user" | "assistant";
+  role: "system" | "user" | "assistant";
   texts: string[];
   calls: ToolUse[];
 }
 
+const hasWords = (text: string): boolean => /[^\s\p{Cc}]/u.test(text);
+
 /** Arranges a line's events into turns, each result with its call wherever it was recorded. */
 export function turnsOf(events: readonly RecordedEvent[]): Turn[] {
-  const calls = callsOf(events);
+  const uses = toolUsesOf(events);
   const turns: Turn[] = [];
   const made = new Set<string>();
   let open: Turn | undefined;
@@ -41,17 +55,23 @@ export function turnsOf(events: readonly RecordedEvent[]): Turn[] {
     return open;
   };
   const say = (role: Turn["role"], text: string): void => {
-    if (/[^\s\p{Cc}]/u.test(text)) turnOf(role).texts.push(wellFormed(text));
+    if (hasWords(text)) turnOf(role).texts.push(wellFormed(text));
   };
-  for (const { id, type, data } of events) {
+  for (const event of events) {
+    const { id, type, data } = event;
+    const custom = customKindOf(event);
     if (type === "user.message") say("user", messageText(data));
     else if (type === "agent.message") say("assistant", messageText(data));
-    else if (type === "tool.call") {
-      turnOf("assistant").calls.push(calls.get(id) as ToolUse);
+    else if (custom === "context" || custom === "compaction") {
+      for (const message of custom === "context" ? [data] : asArray(data.messages).map(asObject))
+        say(roleOf(message), messageText(message));
+    } else if (type === "tool.call" && !made.has(id)) {
+      turnOf("assistant").calls.push(uses.get(id) as ToolUse);
       made.add(id);
     } else if (type === "tool.result") {
       const callId = asString(data.toolCallId) ?? "";
-      if (!calls.has(callId)) say("user", `[Tool result without a recorded call]\n${resultText(data)}`);
+      if (!uses.has(callId))
+        say("user", `[Tool result without a recorded call]\n${wellFormed(resultText(data))}`);
       // What the agent does after a result, it does knowing that result.
       else if (made.has(callId) && open?.calls.length) open = undefined;
     }
@@ -59,25 +79,42 @@ export function turnsOf(events: readonly RecordedEvent[]): Turn[] {
   return turns;
 }
 
-function callsOf(events: readonly RecordedEvent[]): Map<string, ToolUse> {
-  const calls = new Map<string, ToolUse>();
-  const requested = new Map<string, string>();
-  for (const { id, type, data } of events) {
-    if (type === "tool.approval.requested") requested.set(id, asString(data.toolCallId) ?? "");
-    if (type !== "tool.call") continue;
+function toolUsesOf(events: readonly RecordedEvent[]): Map<string, ToolUse> {
+  const fold = new SessionFold();
+  // Each event's position stands for its seq, since events have been moved and copied history has none.
+  const facts = events.map((event, seq) => fold.add({ ...event, seq }));
+  const seen = new Map(
+    events
+      .filter((event) => customKindOf(event) === "outcome" && event.data.seen !== undefined)
+      .map(({ data }) => [data.toolCallId, wellFormed(contentText(data.seen))]),
+  );
+  const uses = new Map<string, ToolUse>();
+  for (const [at, { id, type, data }] of events.entries()) {
+    if (type !== "tool.call" || uses.has(id)) continue;
+    const call = facts[at] as Call;
     const name = safeName(asString(data.tool) ?? "").slice(0, nameCharsMax) || "unknown_tool";
-    calls.set(id, { id: toolUseId(id), eventId: id, name, input: inputOf(data.params) });
+    const answer = answerOf(call, call.result && events[call.result.seq]?.data, seen.get(id) ?? "");
+    uses.set(id, { id: toolUseId(id), eventId: id, name, input: inputOf(data.params), answer });
   }
-  for (const { type, data } of events) {
-    if (type === "tool.result") {
-      const call = calls.get(asString(data.toolCallId) ?? "");
-      if (call) call.result = { text: resultText(data), failed: data.status === "error" };
-    } else if (type === "tool.approval.resolved") {
-      const call = calls.get(requested.get(asString(data.approvalId) ?? "") ?? "");
-      if (call) call.denied = data.decision === "denied";
-    }
+  return uses;
+}
+
+function answerOf(call: Call, result: JsonObject | undefined, seen: string): Answer {
+  const judgement = judge(call);
+  const notRun = judgement.status === "not_run";
+  const failed = judgement.failed || notRun;
+  if (hasWords(seen)) return { text: seen, failed, verbatim: true };
+  if (!result) {
+    const text =
+      judgement.approval === "denied"
+        ? "[Approval for this call was denied]"
+        : "[No result was recorded: the call was interrupted, and may or may not have taken effect]";
+    return { text, failed: true, standIn: true };
   }
-  return calls;
+  const text = wellFormed(resultText(result));
+  if (hasWords(text)) return { text, failed };
+  if (notRun) return { text: "[The call was not run]", failed };
+  return { text: failed ? "[The tool failed with no output]" : "[No output]", failed };
 }
 
 const safeName = (name: string): string => name.replace(/[^A-Za-z0-9_-]/gu, "_");
@@ -105,18 +142,4 @@ function messageText({ content, attachments }: JsonObject): string {
   });
   const empty = Array.isArray(content) && content.length === 0;
   return [empty ? "" : contentText(content), ...named].filter(Boolean).join("\n");
-}
-
-function resultText(data: JsonObject): string {
-  const text = wellFormed(contentText(data.result ?? data.error));
-  if (/[^\s\p{Cc}]/u.test(text)) return text;
-  return data.status === "error" ? "[The tool failed with no output]" : "[No output]";
-}
-
-/** A call's result, or what stands for it when the line ends or moves on without one. */
-export function answerOf({ result, denied }: ToolUse): { text: string; failed: boolean } {
-  const text = denied
-    ? "[Approval for this call was denied]"
-    : "[No result was recorded: the call was interrupted, and may or may not have taken effect]";
-  return result ?? { text, failed: true };
 }

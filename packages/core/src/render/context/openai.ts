@@ -1,5 +1,5 @@
 import { stringifyJson } from "../../base/json/exact.ts";
-import { answerOf, type Turn } from "./conversation.ts";
+import type { Turn } from "./conversation.ts";
 
 export interface OpenAiToolCall {
   id: string;
@@ -19,7 +19,7 @@ export function openAiMessages(turns: readonly Turn[], system: string | undefine
 }
 
 function messagesOf({ role, texts, calls }: Turn): OpenAiMessage[] {
-  if (role === "user") return texts.map((content) => ({ role, content }));
+  if (role !== "assistant") return texts.map((content) => ({ role, content }));
   const content = texts.join("\n\n");
   if (calls.length === 0) return [{ role, content }];
   const toolCalls = calls.map(
@@ -30,9 +30,13 @@ function messagesOf({ role, texts, calls }: Turn): OpenAiMessage[] {
     }),
   );
   const answers = calls.map((call): OpenAiMessage => {
-    const { text, failed } = answerOf(call);
+    const { text, failed, standIn, verbatim } = call.answer;
     // The format has no flag for a failure.
-    return { role: "tool", tool_call_id: call.id, content: failed && call.result ? `Error: ${text}` : text };
+    return {
+      role: "tool",
+      tool_call_id: call.id,
+      content: failed && !standIn && !verbatim ? `Error: ${text}` : text,
+    };
   });
   return [{ role, content: content || null, tool_calls: toolCalls }, ...answers];
 }

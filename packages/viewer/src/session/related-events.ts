@@ -8,8 +8,8 @@ import type { Feed } from "./feed.ts";
 import { findEvent } from "./reading.ts";
 import type { Step } from "./steps.ts";
 
-/** Fetches the rest of a step on the screen when a page's edge or a search has cut it off. */
-export class Partners extends Store<readonly ReadEvent[]> {
+/** Fetches the rest of a step on the screen when a page's edge or a search has left it out of the list. */
+export class RelatedEvents extends Store<readonly ReadEvent[]> {
   readonly #asked = new Set<string>();
   readonly #controller = new AbortController();
 

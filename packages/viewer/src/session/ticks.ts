@@ -1,4 +1,5 @@
 import type { SeqRange } from "@trajectory/core/events";
+import { decisionOf, outcomeOf } from "@trajectory/core/session";
 import type { ReadEvent } from "../api/shapes.ts";
 import { viewerLimits } from "../limits.ts";
 import { Store } from "../store.ts";
@@ -7,8 +8,8 @@ import type { ReadPage } from "./reading.ts";
 export type Hue = "user" | "agent" | "tool" | "approval" | "bad" | "plain";
 
 export function hueOf({ type, data }: ReadEvent): Hue {
-  const failed = type === "tool.result" && data.status === "error";
-  const denied = type === "tool.approval.resolved" && data.decision === "denied";
+  const failed = type === "tool.result" && outcomeOf(data).failed;
+  const denied = type === "tool.approval.resolved" && decisionOf(data) === "denied";
   if (failed || denied || type === "error.occurred") return "bad";
   if (type.startsWith("tool.approval")) return "approval";
   const [family] = type.split(".");
@@ -25,7 +26,7 @@ export interface Tick {
 }
 
 /** What the timeline knows of a session. Its value counts the changes. */
-export class Outline extends Store<number> {
+export class TickStore extends Store<number> {
   readonly #ticks = new Map<number, Tick>();
 
   constructor(private readonly readPage: ReadPage) {
@@ -56,7 +57,7 @@ export class Outline extends Store<number> {
     const { outlineBytesMax, outlineSamples, outlineSampleEvents } = viewerLimits;
     const count = last - first + 1;
     const affordable = Math.ceil(outlineBytesMax / eventBytes);
-    if (Outline.readsWhole(count, eventBytes)) {
+    if (TickStore.readsWhole(count, eventBytes)) {
       for (let seq = first; seq <= last; seq++) {
         if (!this.#ticks.has(seq)) await this.#read(seq, last - seq + 1, signal);
       }
@@ -67,7 +68,7 @@ export class Outline extends Store<number> {
     for (let sample = 0; sample < samples; sample++) {
       const start = first + Math.floor((sample * count) / samples);
       const end = first + Math.floor(((sample + 1) * count) / samples) - 1;
-      // Any events of its share will do, so a session that grows is not sampled all over again.
+      // Any events in this part of the stretch will do as its sample, so a growing session is not sampled again.
       if (this.within({ first: start, last: end }).length < length) {
         await this.#read(Math.max(start, Math.floor((start + end - length) / 2) + 1), length, signal);
       }

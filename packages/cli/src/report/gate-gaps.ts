@@ -1,0 +1,48 @@
+import { plural } from "@trajectory/core";
+import type { Report } from "@trajectory/core/report";
+
+/** What a limit is measured from, where a log may lack it. */
+export type Need = "files" | "usage";
+
+/** Something that the gate could not judge. */
+export interface Gap {
+  kind: string;
+  count: number;
+  message: string;
+}
+
+/**
+ * What the log leaves open. Commands and subagents matter only under a limit on files, and usage only under a
+ * limit on tokens. `judged` are the sessions that this run of the gate holds to the limits.
+ */
+export function gapsOf(report: Report, needs: ReadonlySet<Need>, judged: readonly string[]): Gap[] {
+  const { unjudged } = report;
+  if (!unjudged) {
+    const message = "This server is too old to say what its report leaves open. Upgrade it.";
+    return [{ kind: "old_server", count: 1, message }];
+  }
+  const gaps: Gap[] = [];
+  const add = (kind: string, count: number, noun: string, rest: string): void => {
+    if (count > 0) gaps.push({ kind, count, message: `${plural(count, noun)} ${rest}` });
+  };
+  add(
+    "unclassified_tools",
+    report.unclassified_calls.length + report.omitted.unclassified_calls,
+    "call",
+    `of unclassified tools. Class these under \`report\` in the config: ${unjudged.unclassified_tools.join(", ")}`,
+  );
+  add("missing_results", unjudged.missing_results, "call", "with no result, or with an unknown outcome.");
+  add("missing_calls", unjudged.missing_calls, "result", "whose call is not in the log.");
+  add("missing_content", unjudged.missing_content, "event", "whose content, path or command is missing.");
+  add("corrections", unjudged.corrections, "correction", "withdrawing an earlier event or success.");
+  if (needs.has("files")) {
+    add("shell_commands", unjudged.shell_commands, "shell command", "that may have changed any file.");
+    const others = unjudged.subagent_sessions.filter((id) => !judged.includes(id));
+    const unlinked = Math.max(0, unjudged.subagent_calls - unjudged.subagent_sessions.length);
+    const advice = others.length > 0 ? ` Name these sessions too: ${others.join(", ")}` : "";
+    add("subagents", others.length + unlinked, "subagent", `whose work is not in this session.${advice}`);
+  }
+  if (needs.has("usage") && unjudged.missing_usage)
+    gaps.push({ kind: "missing_usage", count: 1, message: "Token usage is missing, or cannot be read." });
+  return gaps;
+}

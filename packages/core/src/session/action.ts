@@ -1,0 +1,199 @@
+import { parseJson } from "../base/json/exact.ts";
+import { measureValue, skipSpace } from "../base/json/scan.ts";
+import { asArray, asString, isObject, type Json, type JsonObject } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
+import { valueText } from "./content.ts";
+import {
+  builtInTools,
+  commandParams,
+  pathParams,
+  readingActions,
+  type Tool,
+  tools,
+} from "./vocabulary/tools.ts";
+import { wordOf } from "./vocabulary/words.ts";
+
+/** What one call sets out to do, as far as its tool's name and its params tell. */
+export interface Action {
+  kind: Tool["kind"] | "unclassified";
+  /** The command lines that it runs, whole, and without a wrapping `bash -c`. */
+  commands: string[];
+  /** The files that it writes. For a call that is neither a write nor a command, the files that it names. */
+  paths: string[];
+  /** What to show of it: its command, its paths, or failing those its params. */
+  subject: string;
+}
+
+/** A team's own tools: the `report` section of the config. */
+export interface ToolClasses {
+  reading_tools?: readonly string[] | undefined;
+  writing_tools?: readonly { tool: string; path_params: readonly string[] }[];
+  shell_tools?: readonly string[];
+}
+
+export type Classify = (tool: string, params: Json | undefined) => Action;
+
+const namesCachedMax = 1000;
+
+/** Makes the function that gives a single call's kind, commands and paths. */
+export function classifier(classes: ToolClasses = {}): Classify {
+  const own = teamTools(classes);
+  const cache = new Map<string, Tool | undefined>();
+  return (name, params) => {
+    if (!cache.has(name)) {
+      if (cache.size >= namesCachedMax) cache.clear();
+      cache.set(name, findTool(name, own));
+    }
+    return actionOf(cache.get(name), params);
+  };
+}
+
+/** Where a tool is in several classes, the one that can do more wins. */
+function teamTools({
+  reading_tools = [],
+  shell_tools = [],
+  writing_tools = [],
+}: ToolClasses): Map<string, Tool> {
+  const own = new Map<string, Tool>();
+  const builtIn = (word: string): Tool | undefined => tools.get(word) ?? builtInTools.get(word);
+  for (const word of reading_tools.map(wordOf)) own.set(word, { kind: "read" });
+  for (const word of shell_tools.map(wordOf))
+    if (builtIn(word)?.kind !== "write") own.set(word, { kind: "shell" });
+  for (const { tool, path_params } of writing_tools) {
+    const earlier = [own.get(wordOf(tool)), builtIn(wordOf(tool))].find((found) => found?.kind === "write");
+    const inherited = earlier ? (earlier.pathParams ?? pathParams) : [];
+    own.set(wordOf(tool), {
+      hasActions: true,
+      ...earlier,
+      kind: "write",
+      pathParams: [...inherited, ...path_params.map(wordOf)],
+    });
+  }
+  own.delete("");
+  return own;
+}
+
+/**
+ * Looks a name up whole, and then without its prefix. `mcp__fs__`, `fs.`, `fs/` and `fs:` are plainly prefixes.
+ * `fs_` may be part of the name, as in `delete_then_read_file`, so it is dropped only from a tool that writes or
+ * runs commands, or where the name starts like that of an MCP server.
+ */
+function findTool(name: string, own: ReadonlyMap<string, Tool>): Tool | undefined {
+  const known = (text: string): Tool | undefined => own.get(wordOf(text)) ?? tools.get(wordOf(text));
+  if (wordOf(name) === "") return undefined;
+  const unprefixed = name.split(/__|[./:]/).at(-1) ?? "";
+  const found = known(name) ?? builtInTools.get(wordOf(name)) ?? known(unprefixed);
+  if (found) return found;
+  const words = unprefixed.trim().split(/[_-]/);
+  const fromServer = /^(?:mcp|filesystem|fs)$/i.test(words[0] ?? "");
+  // A last word alone says too little: `db_write` writes no file.
+  for (let start = 1; start < words.length - 1; start++) {
+    const tool = known(words.slice(start).join(""));
+    if (tool && (fromServer || tool.kind !== "read")) return tool;
+  }
+  return undefined;
+}
+
+function actionOf(tool: Tool | undefined, params: Json | undefined): Action {
+  const members = membersOf(params) ?? {};
+  if (tool?.kind === "shell") return shellAction(params, members);
+  const paths = distinct([
+    ...pathsIn(members, tool?.pathParams ?? pathParams),
+    ...(tool?.takesPatch ? patchedFiles(textsIn(params, members)) : []),
+  ]);
+  const reads =
+    tool?.hasActions && [members.action, members.command].some((value) => readingActions.has(wordOf(value)));
+  const kind = reads ? "read" : (tool?.kind ?? "unclassified");
+  return { kind, commands: [], paths, subject: paths.join(", ") || valueText(params) };
+}
+
+/** A call's params, if they are an object. Models write them as JSON text, and some agents record them so. */
+export function membersOf(params: Json | undefined): JsonObject | undefined {
+  if (typeof params !== "string") return isObject(params) ? params : undefined;
+  const start = skipSpace(params, 0);
+  // Code that walks a value relies on the limit on an event's nesting, which JSON inside a string has not passed.
+  if (params[start] !== "{" || measureValue(params, start, limits.nestingMax).depth > limits.nestingMax)
+    return undefined;
+  try {
+    return parseJson(params) as JsonObject;
+  } catch {
+    return undefined;
+  }
+}
+
+const distinct = (paths: string[]): string[] => (paths.length > 1 ? [...new Set(paths)] : paths);
+
+function pathsIn(members: JsonObject, names: readonly string[]): string[] {
+  return Object.entries(members)
+    .filter(([name]) => names.includes(wordOf(name)))
+    .flatMap(([name, value]) => {
+      // These hold the changes themselves, so only the objects in them can name a file.
+      const holdsChanges = /^(?:edits|replacements|operation)$/.test(name);
+      return [value].flat().flatMap((item) => {
+        if (isObject(item)) return pathsIn(item, pathParams);
+        return typeof item === "string" && item !== "" && !holdsChanges ? [item] : [];
+      });
+    });
+}
+
+function textsIn(params: Json | undefined, members: JsonObject): string {
+  return [params, ...Object.values(members).flat()].filter((value) => typeof value === "string").join("\n");
+}
+
+const codexHeader = /^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
+const unifiedHeader = /^--- (?:a\/)?([^\t\r\n]+).*\r?\n\+\+\+ (?:b\/)?([^\t\r\n]+)/gm;
+
+/** The files of a patch in Codex's format, or else of a unified diff. */
+function patchedFiles(patch: string): string[] {
+  const named = Array.from(patch.matchAll(codexHeader), ([, path = ""]) => path.trim());
+  if (named.length > 0) return named;
+  return Array.from(patch.matchAll(unifiedHeader), ([, ...paths]) => paths)
+    .flat()
+    .filter((path) => path !== "/dev/null");
+}
+
+const shellWithScript = /^(?:.*[\\/])?(?:(?:ba|z|da)?sh -l?c|(?:pwsh|powershell)(?:\.exe)? -c(?:ommand)?)$/i;
+
+/** An argument is quoted if it needs to be, so that `["rm", "a b"]` and `["rm", "a", "b"]` stay different. */
+const quoted = (argument: string): string =>
+  /^[\w@%+=:,./-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
+
+function commandLine(argv: string[]): string {
+  const [shell, flag, script] = argv;
+  if (argv.length === 3 && script !== undefined && shellWithScript.test(`${shell} ${flag}`)) return script;
+  return argv.map(quoted).join(" ");
+}
+
+/** The command lines in a shell tool's params, whichever of the usual forms they take. */
+export function commandsIn(params: Json | undefined): string[] {
+  const members = membersOf(params);
+  if (!members) return [Array.isArray(params) ? commandLine(params.map(valueText)) : valueText(params)];
+  const byWord = new Map(Object.entries(members).map(([name, value]) => [wordOf(name), value]));
+  const name = commandParams.find((param) => (byWord.get(param) ?? null) !== null);
+  const value = byWord.get(name ?? "");
+  if (name === "commands") return [value].flat().map(valueText);
+  if (Array.isArray(value)) return [commandLine(value.map(valueText))];
+  const command = name && asString(value);
+  return command ? [[command, ...asArray(members.args).map(valueText).map(quoted)].join(" ")] : [];
+}
+
+/** Codex also sends patches through its shell tool, as `apply_patch PATCH` or with a here-document. */
+const patchCommand = /^(?:\S*sh -l?c )?(?:cd \S+ && )?apply_?patch\s/;
+const patchEnd = "*** End Patch";
+
+function shellAction(params: Json | undefined, members: JsonObject): Action {
+  const commands = commandsIn(params)
+    .map((command) => command.trim())
+    .filter(Boolean);
+  const argv = members.command ?? members.cmd;
+  const subject = Array.isArray(argv)
+    ? argv.map(valueText).join(" ")
+    : commands.join("\n") || valueText(params);
+  if (!patchCommand.test(subject)) return { kind: "shell", commands, paths: [], subject };
+  const paths = distinct(patchedFiles(subject));
+  // Whatever follows the patch and its here-document's closing word is a command like any other.
+  const after = subject.slice(subject.lastIndexOf(patchEnd) + patchEnd.length).trimEnd();
+  return /^['"]?(?:\s+\w+)?$/.test(after)
+    ? { kind: "write", commands, paths, subject: paths.join(", ") }
+    : { kind: "shell", commands, paths, subject };
+}

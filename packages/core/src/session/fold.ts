@@ -1,0 +1,240 @@
+import { asString } from "../base/json/value.ts";
+import { limits } from "../base/limits.ts";
+import type { RecordedEvent } from "../events/event.ts";
+import { classifier } from "./action.ts";
+import { type Terms, termNames } from "./binding.ts";
+import type { Call, Decision, Fact, Marks, Readers, Request, Result } from "./facts.ts";
+import { placeOf, readAmendment, readCall, readDecision, readRequest, readResult } from "./facts.ts";
+import { BoundedMap, linkOf, settles, Waiting } from "./pairing.ts";
+import { customKindOf } from "./vocabulary/words.ts";
+
+/** Is told of each thing once no later event can change it, which is not always in the order of `seq`. */
+export interface FoldListener {
+  call?(call: Call): void;
+  request?(request: Request): void;
+  failure?(result: Result): void;
+  /** A result whose call never came, or a decision whose request never did. */
+  unpaired?(fact: Result | Decision): void;
+}
+
+/** Lists of term names kept for one tool. Past this, a request finds only a call with exactly its params. */
+const termListsMax = 100;
+
+const descriptionOf = (toolWord: string, names: string[], terms: Terms): string =>
+  `next ${JSON.stringify([toolWord, names, names.map((name) => terms.get(name))])}`;
+
+/**
+ * Joins one session's calls, results, requests and decisions, in whatever order they were recorded. It decides
+ * only what belongs together; rules.ts says what that means. It holds a bounded number of open items, and of
+ * the latest settled ones, which a late decision or a second result may yet change.
+ */
+export class SessionFold {
+  readonly #open = new BoundedMap<Call | Request, Call | Request>(limits.openItemsMax, (item) =>
+    this.#release(item),
+  );
+  readonly #settled = new BoundedMap<Call | Request, Call | Request>(limits.settledItemsMax, (item) =>
+    this.#release(item),
+  );
+  readonly #calls = new Map<string, Call>();
+  readonly #requests = new Map<string, Request>();
+  readonly #earlyResults = new Waiting<Result>(limits.openItemsMax, (result) => this.#unpaired(result));
+  readonly #earlyDecisions = new Waiting<Decision>(limits.openItemsMax, (found) => this.#unpaired(found));
+  readonly #earlyRequests = new Waiting<Request>(limits.openItemsMax);
+  /** For each tool, the lists of terms by which requests have described a call of it. */
+  readonly #termLists = new BoundedMap<string, Map<string, string[]>>(limits.openItemsMax);
+  /** Requests on the active line whose call is not. A restore to before that call leaves them without one again. */
+  readonly #reopening: Request[] = [];
+  #epoch = 0;
+
+  readonly #readers: Readers;
+
+  /** With no `digest`, long commands and params are kept whole, which suits a caller that holds the events anyway. */
+  constructor(
+    { classify = classifier(), digest = (text) => text }: Partial<Readers> = {},
+    private readonly listener: FoldListener = {},
+  ) {
+    this.#readers = { classify, digest };
+  }
+
+  /** Returns what it keeps of the event, if anything. Later events go on changing that object. */
+  add(event: RecordedEvent, marks: Marks = {}): Fact | undefined {
+    const { type, data } = event;
+    if (type === "session.restored") this.#restore(event.toSeq ?? 0);
+    const custom = customKindOf(event);
+    if (custom === "retraction") this.#retract(asString(data.eventId) ?? "");
+    const link = linkOf(event);
+    if (!link && custom !== "nested_call" && custom !== "outcome") return undefined;
+    const place = placeOf(event, marks, this.#epoch);
+    if (custom === "outcome") return this.#result(readAmendment(place, data));
+    if (link?.role === "result") return this.#result(readResult(place, data));
+    if (link?.role === "request") return this.#request(readRequest(place, data, this.#readers));
+    if (link?.role === "decision") return this.#decision(readDecision(place, data, event.verified === true));
+    const call = this.#call(readCall(place, data, this.#readers, !link));
+    if (!link) this.#answer(call, readResult(place, data));
+    return call;
+  }
+
+  /** Tells the listener of all that is still held. */
+  finish(): void {
+    const held = [...this.#settled.keys(), ...this.#open.keys()].sort((left, right) => left.seq - right.seq);
+    for (const item of held) this.#release(item);
+    for (const [, fact] of [...this.#earlyResults.entries(), ...this.#earlyDecisions.entries()])
+      this.#unpaired(fact);
+  }
+
+  #call(read: Call): Call {
+    const [, agentName] = read.names;
+    const other = agentName === undefined ? undefined : this.#calls.get(agentName);
+    const call = other && other.channel !== read.channel ? merge(other, read) : read;
+    if (call === read) this.#open.set(call, call);
+    for (const request of this.#describing(read)) {
+      attach(request, call);
+      if (read.restoredAway && !request.restoredAway) this.#reopening.push(request);
+    }
+    for (const name of read.names) {
+      this.#calls.set(name, call);
+      for (const request of this.#earlyRequests.take(name)) attach(request, call);
+    }
+    for (const result of this.#earlyResults.take(read.id)) this.#answer(call, result);
+    return call;
+  }
+
+  /** Takes the waiting requests that name no call, and describe this one. */
+  #describing({ toolWord, terms }: Call): Request[] {
+    const lists = this.#termLists.get(toolWord);
+    if (!lists) return [];
+    return [...lists.values(), [...terms.keys()].sort()]
+      .flatMap((names) => this.#earlyRequests.take(descriptionOf(toolWord, names, terms)))
+      .sort((left, right) => left.seq - right.seq);
+  }
+
+  #awaitDescribed(request: Request): void {
+    const names = termNames(request);
+    const lists = this.#termLists.get(request.toolWord) ?? new Map<string, string[]>();
+    if (lists.size < termListsMax) lists.set(JSON.stringify(names), names);
+    this.#termLists.set(request.toolWord, lists);
+    this.#earlyRequests.add(descriptionOf(request.toolWord, names, request.terms), request);
+  }
+
+  #result(result: Result): Result {
+    const call = this.#calls.get(result.toolCallId ?? "");
+    if (call) this.#answer(call, result);
+    else if (result.toolCallId === null) this.#unpaired(result);
+    else this.#earlyResults.add(result.toolCallId, result);
+    return result;
+  }
+
+  #answer(call: Call, result: Result): void {
+    result.call = call;
+    for (const path of result.files) {
+      call.statedPaths ??= new Set();
+      call.statedPaths.add(path);
+    }
+    if (result.amends) {
+      this.#amend(call, result);
+      return;
+    }
+    if (result.status === "success" && !result.inherited) call.firstSuccess ??= result;
+    if (result.status === "success" || !call.firstSuccess) {
+      // Telemetry times a tool where a transcript may not.
+      if (typeof call.result?.durationMs === "number") result.durationMs ??= call.result.durationMs;
+      call.result = result;
+    }
+    if (result.failed && !call.nested) this.#fail(call, result);
+    this.#settle(call);
+  }
+
+  #amend(call: Call, amendment: Result): void {
+    if (!amendment.amends?.status) return;
+    call.stated = amendment;
+    const { wasFailure } = amendment.amends;
+    if (amendment.failed && wasFailure === false) this.#fail(call, amendment);
+    if (!amendment.failed && wasFailure) call.failure = undefined;
+    this.#settle(call);
+  }
+
+  #fail(call: Call, result: Result): void {
+    if (call.failure) this.listener.failure?.(call.failure);
+    call.failure = result;
+  }
+
+  #request(request: Request): Request {
+    this.#requests.set(request.id, request);
+    this.#open.set(request, request);
+    const call = request.callNames.map((name) => this.#calls.get(name)).find(Boolean);
+    if (call) attach(request, call);
+    else if (request.callNames.length === 0) this.#awaitDescribed(request);
+    else for (const name of request.callNames) this.#earlyRequests.add(name, request);
+    for (const decision of this.#earlyDecisions.take(request.id)) this.#decision(decision);
+    return request;
+  }
+
+  #decision(decision: Decision): Decision {
+    const request = this.#requests.get(decision.approvalId ?? "");
+    if (request) {
+      decision.request = request;
+      decision.call = request.call;
+      request.decisions.push(decision);
+      request.settled ||= settles(request, decision);
+      if (request.settled) this.#settle(request);
+    } else if (decision.approvalId === null) this.#unpaired(decision);
+    else this.#earlyDecisions.add(decision.approvalId, decision);
+    return decision;
+  }
+
+  #restore(toSeq: number): void {
+    this.#epoch++;
+    for (const request of this.#reopening.splice(0)) {
+      if ((request.call?.seq ?? 0) <= toSeq) this.#reopening.push(request);
+      else {
+        request.call = undefined;
+        this.#awaitDescribed(request);
+      }
+    }
+  }
+
+  /** An importer takes back what it recorded as the session's own and was a copy. That is then inherited. */
+  #retract(eventId: string): void {
+    const call = this.#calls.get(eventId);
+    const request = this.#requests.get(eventId);
+    const own = call ? [call, call.result, call.firstSuccess, call.failure] : [];
+    for (const fact of [...own, request, ...(request?.decisions ?? [])]) if (fact) fact.inherited = true;
+    if (call) call.firstSuccess = undefined;
+  }
+
+  #settle(item: Call | Request): void {
+    if (this.#open.delete(item)) this.#settled.set(item, item);
+  }
+
+  #release(item: Call | Request): void {
+    if (item.role === "request") {
+      this.#requests.delete(item.id);
+      this.listener.request?.(item);
+      return;
+    }
+    for (const name of item.names) if (this.#calls.get(name) === item) this.#calls.delete(name);
+    if (item.failure) this.listener.failure?.(item.failure);
+    this.listener.call?.(item);
+  }
+
+  #unpaired(fact: Result | Decision): void {
+    if (fact.role === "result" && fact.failed && (!fact.amends || fact.amends.wasFailure === false))
+      this.listener.failure?.(fact);
+    this.listener.unpaired?.(fact);
+  }
+}
+
+/** Makes one call of two accounts of it. Telemetry leaves params out unless asked, so the transcript's is kept. */
+function merge(known: Call, read: Call): Call {
+  const names = [...known.names, ...read.names];
+  if (read.channel === "main") Object.assign(known, read, { requests: known.requests });
+  known.names = names;
+  return known;
+}
+
+function attach(request: Request, call: Call): void {
+  if (request.call === call) return;
+  request.call = call;
+  call.requests.push(request);
+  for (const decision of request.decisions) decision.call ??= call;
+}
