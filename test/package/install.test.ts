@@ -24,7 +24,16 @@ async function run(cwd: string, command: string, ...args: string[]): Promise<str
 
 const sources = {
   async "npm pack"(folder: string) {
-    const printed = await run(checkout, "npm", "pack", "--pack-destination", folder);
+    // The suite's set-up has built dist/ already.
+    const printed = await run(
+      checkout,
+      "env",
+      "TRAJECTORY_SKIP_BUILD=1",
+      "npm",
+      "pack",
+      "--pack-destination",
+      folder,
+    );
     return join(folder, printed.trim().split("\n").at(-1));
   },
   "a git URL": async () => `git+${pathToFileURL(checkout)}`,
