@@ -23,7 +23,7 @@ afterAll(() => server.close());
 
 const period = ["--from", "March 1, 2026", "--to", "2026-03-03"];
 
-it("downloads an export access origin can be checked offline", async () => {
+it("downloads an export whose origin can be checked offline", async () => {
   expect((await run("audit", "export", ...period, "--format", "CSV", "--output", "sheets")).stdout).toBe(
     "Exported 9 events to sheets, in 6 files.\n",
   );

@@ -17,7 +17,7 @@ const failingParts = (backends) =>
     return perform();
   });
 
-it("an export access part keeps failing says so, offers no file and raises the alarm", async () => {
+it("an export whose part keeps failing says so, offers no file and raises the alarm", async () => {
   const server = await startTestServer({ wrapBackends: failingParts });
   onTestFinished(() => server.close());
   await server.api.append("s", message("a"));

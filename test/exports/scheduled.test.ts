@@ -93,7 +93,7 @@ it("writes a large file as a single gzip member", async () => {
   expect(eventsIn(file)).toHaveLength(5);
 });
 
-it("is not held up, nor is a report, by params access text nests deeper than an event may", async () => {
+it("is not held up, nor is a report, by params whose text nests deeper than an event may", async () => {
   const params = `{"command":${"[".repeat(20_000)}${"]".repeat(20_000)}}`;
   await server.api.append("s", { id: "deep", type: "tool.call", data: { tool: "bash", params } });
   expect((await server.api.runJob("export")).body).toEqual({ files: 1, events: 2, complete: true });

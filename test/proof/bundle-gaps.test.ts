@@ -138,7 +138,7 @@ describe("the report on a fork", () => {
     expect((await rowsIn("tables/files.csv"))[0]).toMatchObject({ session_id: "child", approval: "none" });
   });
 
-  it("counts those access call or request is too far back, or was sealed before the period", async () => {
+  it("counts those whose call or request is too far back, or was sealed before the period", async () => {
     await d.api.append("old", [ask("a"), call("a")]);
     await d.seal();
     d.clock.advance(hourMs);

@@ -160,7 +160,7 @@ describe("a seal", () => {
     await expectSoundLedger(ids);
   });
 
-  it("seals and signs the others before it fails for a session access storage is down", async () => {
+  it("seals and signs the others before it fails for a session whose storage is down", async () => {
     for (const id of ["down", "up"]) await d.write(id, 1);
     await d.stream.settled();
     const failing = intercept(d.backends, async ({ store, args }, perform) => {

@@ -136,7 +136,7 @@ describe("signed notes", async () => {
     expect(openCheckpoint(signature, key)).toHaveProperty("problem");
   });
 
-  it("read a key access base64 holds a plus, and notice a miscopied one", () => {
+  it("read a key whose base64 holds a plus, and notice a miscopied one", () => {
     const plus = new VerifierKey("a", Buffer.alloc(32, 0xfb));
     expect(String(plus).split("+").length).toBeGreaterThan(3);
     expect(VerifierKey.parse(String(plus))).toEqual(plus);

@@ -10,6 +10,15 @@ import { python } from "./interpreter.ts";
 const header = `-----BEGIN ${"PRIVATE"} KEY-----`;
 const run = (length) => "7Q".repeat(length).slice(0, length);
 const openings = `${header}\n|LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0t|AGE-SECRET-KEY-1|AKIA|SecretAccessKey=|SESSION_TOKEN: |AccountKey=|AIza|ya29.|ghp_|glpat-|xoxb-|hooks.slack.com/services/|sk_live_|sk-ant-api03-|sk-proj-|sk-|hf_|npm_|pypi-AgE|SG.${run(22)}.|hvs.|traj_${"a".repeat(16)}_${"b".repeat(48)}|eyJa.eyJb.|Bearer |Authorization: Basic |://me:|iVBORw0KGgo+|${run(200)}/|`;
+const others = [
+  `${run(52)}JQQJ99`,
+  "api_key=",
+  "x-api-key: ",
+  "PASSWORD=",
+  "discord.com/api/webhooks/1/",
+  `dapi${"0a".repeat(16)} `,
+  ...["dop_v1_", "rubygems_", "shpat_"].map((prefix) => prefix + "0a".repeat(32)),
+];
 const edges = fc.constantFrom(
   " ",
   " ",
@@ -18,6 +27,8 @@ const edges = fc.constantFrom(
   "\\n",
   '\\"',
   "@",
+  "\\/",
+  "\\u002b",
   "/",
   "-",
   "😀",
@@ -26,7 +37,7 @@ const edges = fc.constantFrom(
   "\u001b[0m",
 );
 const piece = fc.tuple(
-  fc.constantFrom(...openings.split("|")),
+  fc.constantFrom(...openings.split("|"), ...builtInRules.flatMap(({ prefixes }) => prefixes), ...others),
   fc.constantFrom(16, 35, 40, 60, 110).map(run),
   edges,
 );

@@ -44,7 +44,7 @@ export class Omissions {
     if (result + decision > 0)
       yield `Some events could not be joined to a call or request, which may be before the period or far behind a fork: ${plural(result, "result")} and ${plural(decision, "decision")}. A csv export reads whole sessions.`;
     if (change > 0)
-      yield `An approval or denial may be missing from ${plural(change, "row")} of files.csv, in sessions access start is before the period or far behind a fork. A csv export reads whole sessions.`;
+      yield `An approval or denial may be missing from ${plural(change, "row")} of files.csv, in sessions whose start is before the period or far behind a fork. A csv export reads whole sessions.`;
     for (const [side, count] of Object.entries(this.#dated))
       if (count > 0)
         yield `The tables leave out ${plural(count, "row")} sealed in the period but dated ${side} it. A bundle --by received lists every row.`;

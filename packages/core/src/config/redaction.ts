@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { patternProblem } from "../redaction/pattern-cost.ts";
-import { builtInRules } from "../redaction/rules.ts";
+import { builtInKinds } from "../redaction/rules.ts";
 
 const patternSchema = z.strictObject({
   /** The kind that its masks name. */
@@ -19,7 +19,7 @@ export const redactionSchema = z.strictObject({
   enabled: z.boolean().default(true),
   patterns: z.array(patternSchema).max(100).default([]),
   /** Built-in kinds to leave unmasked. */
-  skip: z.array(z.enum([...new Set(builtInRules.map(({ kind }) => kind))])).default([]),
+  skip: z.array(z.enum([...builtInKinds])).default([]),
 });
 
 export type RedactionConfig = z.output<typeof redactionSchema>;

@@ -12,6 +12,8 @@ export interface PreparedEvent extends IncomingEvent {
   id: string;
   timestamp: number;
   redacted?: string[];
+  /** `dataJson` before it was masked. */
+  sentJson?: string;
 }
 
 export interface Receipt {
@@ -31,6 +33,8 @@ export interface PlanInput {
   stored: ReadonlyMap<string, LogRecord>;
   /** Set for a new session. `id` is for its `session.created` event, if the server has to add one. */
   opening?: { access: Access; id: string };
+  /** Whether data that was sent is the stored data again, although the masks have changed since. */
+  sameData(stored: string, sent: string): boolean;
 }
 
 export interface Plan {
@@ -49,6 +53,7 @@ export function planAppend({
   events,
   stored,
   opening,
+  sameData,
 }: PlanInput): Plan {
   const records: LogRecord[] = [];
   const known = new Map(stored);
@@ -70,8 +75,11 @@ export function planAppend({
     const { id, toEvent } = event;
     const earlier = known.get(id);
     if (earlier) {
-      if (earlier.header.type !== event.type || !sameJson(earlier.dataJson, event.dataJson))
-        throw idConflict(id, index);
+      const { dataJson, sentJson = dataJson } = event;
+      const isSame =
+        earlier.header.type === event.type &&
+        (sameJson(earlier.dataJson, dataJson) || sameData(earlier.dataJson, sentJson));
+      if (!isSame) throw idConflict(id, index);
       return { id, seq: earlier.seq, duplicate: true };
     }
     const target = toEvent === undefined ? undefined : known.get(toEvent);

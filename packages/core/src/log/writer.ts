@@ -11,6 +11,7 @@ import type { LogRecord } from "../events/record.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { Commit } from "../ports/commits.ts";
 import { backoffMs } from "../ports/documents.ts";
+import type { Redactor } from "../redaction/redactor.ts";
 import { Summary } from "../session/summary.ts";
 import { AppendQueue, sessionBusy } from "./append-queue.ts";
 import type { Committer } from "./committer.ts";
@@ -61,7 +62,7 @@ export interface WriterParts {
   catalog: SessionRegistry;
   /** Called after each append's put and before its answer, for what cannot wait for the log table's stream. */
   onCommit?: (commit: Commit, records: readonly LogRecord[]) => Promise<void>;
-  redact: (json: string) => { json: string; kinds: string[] };
+  redact: Redactor;
 }
 
 /** A request after redaction, with the ids and timestamps that must stay the same in every attempt. */
@@ -121,6 +122,7 @@ export class LogWriter {
         id: event.id ?? newId("evt", backends.random),
         timestamp: event.timestamp ?? now,
         dataJson: data.json,
+        sentJson: event.dataJson,
         originJson: origin?.json,
         redacted: kinds.length > 0 ? kinds : undefined,
       };
@@ -192,6 +194,7 @@ export class LogWriter {
     const access =
       head?.access ?? accessForNew(caller, { owner: request.owner, project: namedProject(request) });
     const plan = planAppend({
+      sameData: this.parts.redact.sameData,
       sessionId,
       events,
       actor: caller.actor,

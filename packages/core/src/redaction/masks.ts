@@ -1,24 +1,32 @@
-import type { Secret } from "./finder.ts";
 import type { Span } from "./unescape.ts";
 
-export const maskHint = String.raw`\[REDACTED:`;
-
-export const maskOf = (kind: string): string => `[REDACTED:${kind}]`;
-
-/** The masks of known kinds that a text already holds. */
-export function findMasks(text: string, kinds: ReadonlySet<string>): Secret[] {
-  return [...text.matchAll(/\[REDACTED:([\w-]{1,40})\]/g)]
-    .map(({ index, 0: mask, 1: kind = "" }) => ({ kind, start: index, end: index + mask.length }))
-    .filter(({ kind }) => kinds.has(kind));
+export interface Secret extends Span {
+  kind: string;
 }
 
-/** Secrets in order, those that overlap joined under the kind of the first. */
+const maskPattern = /\[REDACTED:[\w-]{1,40}\]/g;
+const kindOf = (mask: string): string => mask.slice("[REDACTED:".length, -1);
+
+/** The masks that a text already holds, in order. */
+export function findMasks(text: string): Secret[] {
+  return Array.from(text.matchAll(maskPattern), ({ index, 0: mask }) => ({
+    kind: kindOf(mask),
+    start: index,
+    end: index + mask.length,
+  }));
+}
+
+/** The kinds that the masks in a text name, each once. */
+export const kindsMasked = (text: string): string[] => [...new Set(text.match(maskPattern))].map(kindOf);
+
+/** Secrets in order, those that overlap joined under the kind of the first. It sorts its argument. */
 export function joinOverlaps(secrets: Secret[]): Secret[] {
   const joined: Secret[] = [];
-  for (const secret of secrets.toSorted((a, b) => a.start - b.start)) {
+  for (const secret of secrets.sort((a, b) => a.start - b.start)) {
     const last = joined.at(-1);
-    if (last && secret.start < last.end) last.end = Math.max(last.end, secret.end);
-    else joined.push({ ...secret });
+    if (last && secret.start < last.end)
+      joined[joined.length - 1] = { ...last, end: Math.max(last.end, secret.end) };
+    else joined.push(secret);
   }
   return joined;
 }
@@ -40,11 +48,13 @@ export function withoutMasks(secrets: Secret[], masks: Span[]): Secret[] {
 }
 
 export function applyMasks(text: string, secrets: Secret[]): string {
-  let masked = "";
-  let kept = 0;
+  const pieces: string[] = [];
+  let [kept, mask] = [0, { kind: "", text: "" }];
   for (const { kind, start, end } of secrets) {
-    masked += text.slice(kept, start) + maskOf(kind);
+    if (kind !== mask.kind) mask = { kind, text: `[REDACTED:${kind}]` };
+    pieces.push(text.slice(kept, start), mask.text);
     kept = end;
   }
-  return masked + text.slice(kept);
+  pieces.push(text.slice(kept));
+  return pieces.join("");
 }

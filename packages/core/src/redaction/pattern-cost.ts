@@ -4,7 +4,7 @@ import { messageOf } from "../base/errors.ts";
 /** The most steps that a team's pattern may take at one position of the text. */
 const stepsMax = 2000;
 
-/** The most that a backtracking engine does for part of a pattern: its steps, and its ways to go on. */
+/** The worst case of a backtracking engine on part of a pattern: its steps, and the ways in which it can match. */
 interface Cost {
   steps: number;
   ways: number;
@@ -26,7 +26,10 @@ export function patternProblem(source: string): string | undefined {
   }
 }
 
-/** `last` says that nothing after this part can fail, so the engine never comes back into it. */
+/**
+ * The cost of alternatives. `last` says that nothing after them can fail, so the engine never backtracks into
+ * them.
+ */
 function choiceCost(alternatives: AST.Alternative[], last: boolean): Cost {
   return alternatives
     .map(({ elements }) => sequenceCost(elements, last))

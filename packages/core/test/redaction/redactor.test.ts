@@ -1,50 +1,10 @@
-import { generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { resolveConfig } from "../../src/config/config.ts";
+import { compileRules } from "../../src/redaction/compile.ts";
 import { createRedactor } from "../../src/redaction/redactor.ts";
 import { builtInRules } from "../../src/redaction/rules.ts";
-
-// Secrets are put together at run time, so that no scanner takes this file for a leak.
-const filler = (length) => "a1B2c3D4e5F6g7H8".repeat(20).slice(0, length);
-const aws = ["AK", "IA", "Q7R2".repeat(4)].join("");
-const github = `gh${"p_"}${filler(36)}`;
-const pem = generateKeyPairSync("ec", { namedCurve: "P-256" })
-  .privateKey.export({ type: "pkcs8", format: "pem" })
-  .trim();
-
-/** Kind, the text before the secret, the secret, the text after. */
-const shapes = [
-  ["private_key", "", pem, "\n"],
-  ["private_key", "client-key-data: ", Buffer.from(pem).toString("base64"), ""],
-  ["private_key", "", `AGE-SECRET-${"KEY-1"}${filler(58).toUpperCase()}`, ""],
-  ["aws_access_key", "X-Amz-Credential=", aws, "/20260101/eu-west-1"],
-  ["aws_secret_key", "aws_secret_access_key = ", `${filler(20)}/+${filler(18)}`, ""],
-  ["aws_session_token", "export AWS_SESSION_TOKEN='", `${filler(200)}==`, "'"],
-  ["azure_key", "AccountKey=", `${filler(86)}==`, ";Endpoint"],
-  ["google_api_key", "?key=", `AI${"za"}${filler(35)}`, "&q"],
-  ["google_oauth", "", `ya${"29."}${filler(60)}`, ". Next"],
-  ["github_token", "\u001b[32m", github, "\u001b[0m"],
-  ["github_token", "-", `github_${"pat_"}${filler(82)}`, ""],
-  ["gitlab_token", "token%3D", `gl${"pat-"}${filler(20)}`, ""],
-  ["slack_token", "", `xo${"xb-"}1234-5678-${filler(24)}`, ""],
-  ["slack_webhook", "https://hooks.slack.com/services/", `T0123ABCD/B0123ABCD/${filler(24)}`, ""],
-  ["stripe_key", "", `sk_${"live_"}${filler(24)}`, ""],
-  ["anthropic_key", "KEY:-", `sk-${"ant-"}api03-${filler(95)}`, "}"],
-  ["openai_key", "Bearer ", `sk-${"proj-"}${filler(160)}`, ""],
-  ["api_key", "密钥", `sk-${filler(32)}`, "。"],
-  ["api_key", "", `gsk_${filler(52)}`, ""],
-  ["huggingface_token", "", `hf_${filler(34)}`, ""],
-  ["npm_token", "_authToken=", `npm_${filler(36)}`, ""],
-  ["pypi_token", "", `pypi-${"AgE"}${filler(80)}`, ""],
-  ["sendgrid_key", "", `SG.${filler(22)}.${filler(43)}`, ""],
-  ["vault_token", "", `hvs.${filler(90)}`, ""],
-  ["trajectory_key", "TRAJECTORY_KEY=", `traj_${"0a".repeat(8)}_${"1b".repeat(24)}`, ""],
-  ["jwt", "", `eyJ${filler(20)}.eyJ${filler(40)}.${filler(43)}`, ""],
-  ["bearer_token", "-H 'Authorization: Bearer ", filler(32), "'"],
-  ["basic_auth", "Authorization: Basic ", btoa("ana:hunter22"), ""],
-  ["url_password", "postgres://app:", "s3cr3t!x", "@db.internal/app"],
-];
+import { aws, bedrock, examples, filler, github, installation, pem, tokens } from "./examples.ts";
 
 const redact = createRedactor();
 const teamRedactor = (...patterns) => createRedactor(resolveConfig({ redaction: { patterns } }).redaction);
@@ -54,10 +14,16 @@ const escapeAll = (text) =>
 
 describe("built-in rules", () => {
   it("have an example each", () => {
-    expect(shapes.map(([kind]) => kind)).toEqual(builtInRules.map(({ kind }) => kind));
+    const texts = [...examples.map(([, ...parts]) => parts.join("")), pem.split("\n")].map((text) =>
+      JSON.stringify(text),
+    );
+    const unused = compileRules(builtInRules).rules.filter(
+      ({ pattern }) => !texts.some((text) => new RegExp(pattern).test(text)),
+    );
+    expect(unused.map(({ prefixes }) => prefixes)).toEqual([]);
   });
 
-  it.each(shapes)("mask a %s however it is written", (kind, before, secret, after) => {
+  it.each(examples)("mask a %s however it is written", (kind, before, secret, after) => {
     const text = `line\n${before}${secret}${after}`;
     const masked = `line\n${before}[REDACTED:${kind}]${after}`;
     expect(redact(JSON.stringify({ text }))).toEqual({
@@ -68,6 +34,54 @@ describe("built-in rules", () => {
     expect(JSON.parse(redact(JSON.stringify(text).replaceAll("/", "\\/")).json)).toBe(masked);
     expect(JSON.parse(JSON.parse(through(JSON.stringify(JSON.stringify(text)))))).toBe(masked);
     expect(JSON.parse(through(escapeAll(text)))).toBe(masked);
+  });
+
+  it.each(tokens)("mask a whole %s in each place where an agent meets one", (kind, secret) => {
+    const places = (value) => [
+      `PATH=/bin\nSERVICE_TOKEN=${value}\nHOME=/root`,
+      `A=1\u0000B=${value}\u0000`,
+      `declare -x CREDENTIAL="${value}"\r\n`,
+      `env:\n  credential: '${value}'\n`,
+      `> Authorization: Bearer ${value}\r\n> X-Api-Key: ${value}\r\n`,
+      `https://example.com/?k=${value}&page=2`,
+      `login --with=${value} && echo ${value} | tool`,
+      `The key is \`${value}\` (${value}).`,
+      ["tool", "--token", value],
+      { env: [{ name: "API_KEY", value }], headers: { authorization: `token ${value}` } },
+      JSON.stringify({ output: JSON.stringify({ text: `a\n${value}\n` }) }),
+    ];
+    expect(through(places(secret))).toEqual(places(`[REDACTED:${kind}]`));
+  });
+
+  it("mask an installation token that is a URL's password", () => {
+    const url = (token) => `https://x-access-token:${token}@github.com/a/b.git`;
+    expect(through(url(installation))).toBe(url("[REDACTED:github_token]"));
+  });
+
+  it.each(tokens.filter(([kind]) => kind !== "aws_access_key"))(
+    "leave no tail of a %s that is longer than usual",
+    (kind, secret) => {
+      const longer = secret.replace(/(.)(=*|-3)$/, (_, last, end) => last.repeat(30_000) + end);
+      expect(through(`${longer} x`)).toBe(`[REDACTED:${kind}] x`);
+    },
+  );
+
+  it("leave no tail of a private key with thousands of lines, whole or cut off", () => {
+    const lines = pem.split("\n");
+    const start = [lines[0], ...Array(3000).fill(filler(64)), "Qw=="].join("\n");
+    expect(through([`${start}\n${lines.at(-1)}\nx`, start])).toEqual([
+      "[REDACTED:private_key]\nx",
+      "[REDACTED:private_key]",
+    ]);
+  });
+
+  it("mask a secret that another runs into", () => {
+    expect(through(`hvs.${filler(90)}${pem}`)).toBe("[REDACTED:vault_token]");
+  });
+
+  it("never mask outside a string, or a part of an escape", () => {
+    const json = String.raw`{"token":1e100000000000000000001e2,"token\\":1e100000000000000000001e2,"a":"\npm_${filler(36)} \n${filler(51)}JQQJ99${filler(26)}"}`;
+    expect(redact(json).json).toBe(json);
   });
 
   it("keep every other character and digit as it was sent", () => {
@@ -161,6 +175,10 @@ describe("built-in rules", () => {
     "postgres://app:%(password)s@db http://localhost:3000,ana@example.com ftp://a:b@host",
     'os.environ["AWS_SECRET_ACCESS_KEY"] = credentials.secret_key',
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "api_key = os.environ.get_required_setting2 API_KEY=$OPENAI_API_KEY_FROM_VAULT_2 token: <your-token-goes-here>",
+    "SECRET=arn:aws:secretsmanager:eu-west-1:123456789012:secret:db PRIVATE_KEY=/home/ana/.ssh/id_ed25519",
+    "docker run -u 1000:1000 ghs_classification_of_hazardous_chemicals_list DB_PASSWORD=changeme",
+    `{"nextPageToken":"${filler(40)}","next_token":"${filler(40)}"}`,
   ])("leave ordinary code: %s", (text) => {
     expect(redact(JSON.stringify(text))).toEqual({ json: JSON.stringify(text), kinds: [] });
   });
@@ -171,16 +189,31 @@ describe("built-in rules", () => {
       aws,
       "[REDACTED:github_token]",
     ]);
+    const setting = `BEDROCK_API_KEY=${bedrock}`;
+    expect(through(setting, createRedactor({ skip: ["bedrock_key"] }))).toBe(setting);
   });
 
   // At this size, quadratic work would run for many minutes and meet the test's timeout.
-  it.each(["\\", "-eyJ", "://a:", "://a:@@@", "Bearer a", "A", " ", `${pem.split("\n")[0]}\n`, `${aws} `])(
-    "get through a million characters of %j",
-    (unit) => {
-      const text = `${github} ${unit.repeat(1_000_000 / unit.length)}`;
-      expect(through(text).startsWith("[REDACTED:github_token] ")).toBe(true);
-    },
-  );
+  it.each([
+    "\\",
+    "-eyJ",
+    "://a:",
+    "://a:@@@",
+    "Bearer a",
+    "TOKEN=",
+    "token%3D",
+    "PASSWORD=",
+    "secret ",
+    "ghs_1_.",
+    "\\/",
+    "A",
+    " ",
+    `${pem.split("\n")[0]}\n`,
+    `${aws} `,
+  ])("get through a million characters of %j", (unit) => {
+    const text = `${github} ${unit.repeat(1_000_000 / unit.length)}`;
+    expect(through(text).startsWith("[REDACTED:github_token] ")).toBe(true);
+  });
 });
 
 describe("a team's patterns", () => {
@@ -198,6 +231,11 @@ describe("a team's patterns", () => {
       123456,
     ]);
     expect(redactor(JSON.stringify(value)).kinds).toEqual(["account", "badge", "password"]);
+  });
+
+  it("give their name to a secret that the built-in rules know only by its own name", () => {
+    const redactor = teamRedactor({ name: "acme", pattern: "acme_[A-Za-z0-9]{32}" });
+    expect(through(`ACME_TOKEN=acme_${filler(32)}`, redactor)).toBe("ACME_TOKEN=[REDACTED:acme]");
   });
 
   it.each([
@@ -220,7 +258,15 @@ it("gives one result for a retry, for other escapes, and after a client redacted
     { name: "value", pattern: String.raw`=(?<secret>\S+)` },
     { name: "edge", pattern: String.raw`\b\d\d` },
   );
-  const pieces = [...shapes.flatMap(([, ...parts]) => parts), "\\", '"', "\\n", " ", "[REDACTED:jwt]", "😀"];
+  const pieces = [
+    ...examples.flatMap(([, ...parts]) => parts),
+    "\\",
+    '"',
+    "\\n",
+    " ",
+    "[REDACTED:jwt]",
+    "😀",
+  ];
   const text = fc.array(fc.oneof(fc.constantFrom(...pieces), fc.string())).map((parts) => parts.join(""));
   fc.assert(
     fc.property(text, text, (name, value) => {
@@ -228,7 +274,11 @@ it("gives one result for a retry, for other escapes, and after a client redacted
       for (const redactor of [redact, server]) {
         const once = redactor(json);
         expect(redactor(once.json)).toEqual(once);
-        expect(redactor(redact(json).json)).toEqual(once);
+        const byClient = redact(json);
+        // A secret that is known only by its name takes the kind of a team's pattern, which a client lacks.
+        if (byClient.kinds.includes("named_secret"))
+          expect(redactor.sameData(once.json, byClient.json)).toBe(true);
+        else expect(redactor(byClient.json)).toEqual(once);
         const escaped = `{${escapeAll(name)}:[${escapeAll(value)},${escapeAll(name)}]}`;
         expect(JSON.parse(redactor(escaped).json)).toEqual(JSON.parse(once.json));
       }

@@ -1,176 +1,196 @@
-"""The server's built-in secret masking, for content that is cut before the server sees it.
+"""The server's built-in secret masking, for content that is split before the server sees it.
 
-packages/core/test/redaction/python-rules.test.ts writes redaction_rules.json from those rules.
+This follows packages/core/src/redaction, and works on JSON text as that does. The expressions are the
+server's own: packages/core/test/redaction/python-rules.test.ts writes them to redaction_rules.json.
 """
 
 from __future__ import annotations
 
 import json
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-_NAME_CHARS_MAX = 64
-_PASSES_MAX = 4
-# Shorter than this, a run of base64's characters may well be a path or a URL.
-_BLOB_CHARS_MIN = 160
+from ..encoding import dumps, loads
 
-_NESTED_ESCAPE = re.compile(r'(?<!\\)\\+(u00[0-7][0-9a-fA-F]|[nrt"/])')
-_BASE64_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60,}")
+_PASSES_MAX = 3
+# Every prefix has at least this many characters, by which its rules are looked up.
+_KEY_CHARS = 3
+# A secret may run on into the prefix of the next, so the search resumes this far before its end.
+_PREFIX_CHARS_MAX = 16
+# Shorter than this, a run of base64's characters may well be a path or a URL.
+_BASE64_CHARS_MIN = 160
+
+_STRING_CONTENT = re.compile(r'[^"\\]*(?:\\.[^"\\]*)*')
+_STRING = re.compile(f'"({_STRING_CONTENT.pattern})"')
+_NEEDLESS_ESCAPE = re.compile(r"\\(?<!\\\\)\\*u(00(?:[2-6][0-9a-fA-F]|7[0-9a-eA-E]|0[9aAdD]))")
+_ESCAPED_SLASH = re.compile(r"\\(?<!\\\\)\\*(/)")
+_USUAL_SPELLINGS = [json.dumps(chr(code))[1:-1] for code in range(128)]
+_BASE64_LINE = re.compile(r"(?:(?<![A-Za-z0-9+/\\])|(?<=\\[nrt]))[A-Za-z0-9+/]{60,}")
+_LINE_BREAK = re.compile(r"(?:\\+r)?\\+n")
 _FILE_START = re.compile(r"iVBORw0KGgo|/9j/|R0lGOD|UklGR|JVBERi0")
-_MASK = re.compile(r"\[REDACTED:([\w-]{1,40})\]", re.ASCII)
-# What a diff, a listing, grep or source code puts around a line.
-_LINE_START = r"(?:[\w./@~-]{1,200}[:-])?[^A-Za-z]{0,80}"
-_LINE_END = r"""(?:\\r)?(?:\\n)?["',;+ \t\r\n]{0,80}\Z"""
-_OPENS_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----" + _LINE_END)
-_KEY_LINE = re.compile(_LINE_START + r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]+" + _LINE_END, re.ASCII)
-_KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{16}")
-_KEY_PREAMBLE = re.compile(_LINE_START + "(?:" + _LINE_END + "|[A-Za-z-]{1,40}: )", re.ASCII)
+
+# Where it starts, where it ends, and its kind.
+_Secret = tuple[int, int, str]
+_Source = Callable[[int], int]
 
 
 class _Rule(NamedTuple):
     kind: str
-    hint: re.Pattern[str]
     pattern: re.Pattern[str]
-    chance: bool
-
-
-class _Secret(NamedTuple):
-    start: int
-    end: int
-    kind: str
+    chars_before: int
+    by_chance: bool
+    spans_strings: bool
 
 
 @cache
-def _rules() -> list[_Rule]:
-    def compiled(source: str) -> re.Pattern[str]:
-        return re.compile(source.replace("(?<secret>", "(?P<secret>"), re.ASCII)
+def _rules() -> tuple[re.Pattern[str], dict[str, list[_Rule]]]:
+    """The expression that matches wherever some rule does, and the rules by the start of their prefixes."""
+    compiled = json.loads(files("dsh.recording").joinpath("redaction_rules.json").read_bytes())
+    by_key: dict[str, list[_Rule]] = {}
+    for fields in compiled["rules"]:
+        rule = _Rule(
+            fields["kind"],
+            re.compile(fields["pattern"], re.ASCII),
+            fields.get("charsBefore", 0),
+            fields.get("byChance", False),
+            fields.get("spansStrings", False),
+        )
+        for key in {prefix[:_KEY_CHARS] for prefix in fields["prefixes"]}:
+            by_key.setdefault(key, []).append(rule)
+    return re.compile(compiled["scanner"], re.ASCII), by_key
 
-    rules = json.loads(files("dsh.recording").joinpath("redaction_rules.json").read_bytes())
+
+def redact(value: Any) -> Any:
+    """A JSON value with `[REDACTED:kind]` in place of each secret."""
+    text = dumps(value)
+    passes = 0
+    # A mask can give its neighbour the word boundary that a rule asks for, so repeat until nothing is found.
+    # A string that is built to go on like that is masked whole.
+    while secrets := _find(text):
+        text = _apply_masks(text, secrets if passes < _PASSES_MAX else _whole_strings(text, secrets))
+        passes += 1
+    if passes == 0:
+        return value
+    return json.loads(text, parse_float=loads, parse_int=loads, object_pairs_hook=_with_distinct_names)
+
+
+def _with_distinct_names(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Two names that were both secrets must not become one member."""
+    distinct: dict[str, Any] = {}
+    for name, item in members:
+        distinct[f"{name} ({len(distinct)})" if name in distinct else name] = item
+    return distinct
+
+
+def _apply_masks(text: str, secrets: list[_Secret]) -> str:
+    pieces, kept = [], 0
+    for start, end, kind in secrets:
+        pieces.append(f"{text[kept:start]}[REDACTED:{kind}]")
+        kept = end
+    return "".join(pieces) + text[kept:]
+
+
+def _whole_strings(text: str, secrets: list[_Secret]) -> list[_Secret]:
+    strings = []
+    for string in _STRING.finditer(text):
+        start, end = string.span(1)
+        at = bisect_left(secrets, (start,))
+        if at < len(secrets) and secrets[at][0] < end:
+            strings.append((start, end, secrets[at][2]))
+    return strings
+
+
+def _find(written: str) -> list[_Secret]:
+    """The secrets in JSON text, in order, those that overlap joined under the kind of the first."""
+    text, source = _normalize_escapes(written)
+    joined: list[_Secret] = []
+    for secret in sorted(_matches(text), key=lambda secret: secret[0]):
+        if joined and secret[0] < joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(joined[-1][1], secret[1]), joined[-1][2])
+        else:
+            joined.append(secret)
+    if len(text) == len(written):
+        return joined
+    return [(source(start), source(end), kind) for start, end, kind in joined]
+
+
+def _matches(text: str) -> Iterator[_Secret]:
+    scanner, rules = _rules()
+    base64_data = cache(lambda: _find_base64_data(text))
+
+    def match_at(index: int) -> tuple[int, int, _Rule] | None:
+        for rule in rules.get(text[index : index + _KEY_CHARS], ()):
+            if (match := rule.pattern.match(text, index)) and match[1]:
+                return match.start(1) - rule.chars_before, match.end(), rule
+        return None
+
+    offsets = sorted({rule.chars_before for group in rules.values() for rule in group})
+    position = 0
+    while (found := scanner.search(text, position)) and (matched := match_at(index := found.start())):
+        start, end, rule = matched
+        position = max(index + 1, start, end - _PREFIX_CHARS_MAX)
+        # A rule's match starts a word, so within base64 data it has a `+` or a `/` beside it.
+        beside = text[start - 1] in "+/" or text[end] in "+/"
+        if rule.by_chance and beside and _is_part_of(base64_data(), start, end):
+            continue
+        # A value that was found by its context may have a prefix too, which tells its kind better.
+        for offset in offsets if start > index else ():
+            if (inner := match_at(start + offset)) and inner[0] == start:
+                yield start, inner[1], inner[2].kind
+                break
+        if rule.spans_strings:
+            for string in _STRING.finditer(text, start - 1, end + 1):
+                yield (*string.span(1), rule.kind)
+        else:
+            yield start, end, rule.kind
+
+
+def _find_base64_data(text: str) -> list[tuple[int, int]]:
+    """The end and the start of each run of base64 data, on one line or wrapped."""
+    runs: list[tuple[int, int]] = []
+    for line in _BASE64_LINE.finditer(text):
+        wrapped = runs and _LINE_BREAK.fullmatch(text, runs[-1][0], line.start())
+        runs.append((line.end(), runs.pop()[1] if wrapped else line.start()))
     return [
-        _Rule(rule["kind"], compiled(rule["hint"]), compiled(rule["pattern"]), rule.get("chance", False))
-        for rule in rules
+        (end, start)
+        for end, start in runs
+        if end - start >= _BASE64_CHARS_MIN or _FILE_START.match(text, start)
     ]
 
 
-@cache
-def _any_hint() -> re.Pattern[str]:
-    return re.compile("|".join([r"\\", *(rule.hint.pattern for rule in _rules())]), re.ASCII)
+def _is_part_of(runs: list[tuple[int, int]], start: int, end: int) -> bool:
+    at = bisect_left(runs, (end,))
+    return at < len(runs) and runs[at][1] <= start and runs[at] != (end, start)
 
 
-def redact(value: Any, name: str = "") -> Any:
-    """A JSON value with `[REDACTED:kind]` for each secret. `name` is that of the member it is."""
-    if isinstance(value, dict):
-        masked: dict[str, Any] = {}
-        for key, item in value.items():
-            shown = _mask(key, "")
-            # Two names that were both secrets must not become one member.
-            masked[f"{shown} ({len(masked)})" if shown in masked else shown] = redact(item, key)
-        return masked
-    if isinstance(value, list):
-        return [redact(item) for item in _without_key_lines(value)]
-    return _mask(value, name) if isinstance(value, str) else value
+def _normalize_escapes(written: str) -> tuple[str, _Source]:
+    """Text with each ASCII character in its usual spelling, and the way back to where each was written."""
+
+    def usual(code: str) -> str:
+        return _USUAL_SPELLINGS[int(code, 16)]
+
+    outer_text, outer = _replace_escapes(written, _NEEDLESS_ESCAPE, usual)
+    # The characters of a nested escape may themselves have been escaped.
+    inner_text, inner = _replace_escapes(outer_text, _NEEDLESS_ESCAPE, usual)
+    text, slashes = _replace_escapes(inner_text, _ESCAPED_SLASH, str)
+    return text, lambda at: outer(inner(slashes(at)))
 
 
-def _without_key_lines(items: list[Any]) -> Iterator[Any]:
-    """A key that comes as a list of lines, as in a diff, has no one string that looks like a key."""
-    place = "outside"
-    for item in items:
-        if not isinstance(item, str):
-            place = "outside"
-        elif place != "outside" and _KEY_LINE.match(item) and (place == "body" or _KEY_MATERIAL.search(item)):
-            place, item = "body", "[REDACTED:private_key]"
-        elif _OPENS_KEY.search(item) or (place == "preamble" and _KEY_PREAMBLE.match(item)):
-            place = "preamble"
-        else:
-            place = "outside"
-        yield item
-
-
-def _mask(text: str, name: str) -> str:
-    """A mask can give its neighbour the edge that a rule asks for, so this repeats until nothing is found."""
-    # With its name before it, a member's value reads like an assignment in a file.
-    lead = f'{name[-_NAME_CHARS_MAX:]}="'
-    if len(text) < _BLOB_CHARS_MIN and not _any_hint().search(lead + text):
-        return text
-    for _ in range(_PASSES_MAX):
-        secrets = _unmasked_secrets(text, lead)
-        if not secrets:
-            return text
-        kept = [0, *(secret.end for secret in secrets)]
-        masked = [
-            f"{text[start : secret.start]}[REDACTED:{secret.kind}]" for start, secret in zip(kept, secrets)
-        ]
-        text = "".join(masked) + text[kept[-1] :]
-    secrets = _unmasked_secrets(text, lead)
-    return f"[REDACTED:{secrets[0].kind}]" if secrets else text
-
-
-def _unmasked_secrets(text: str, lead: str) -> list[_Secret]:
-    flat, source = _flatten(text)
-    joined: list[_Secret] = []
-    for start, end, kind in sorted(_find(lead + flat), key=lambda secret: secret.start):
-        if start < len(lead):
-            continue
-        start, end = source(start - len(lead)), source(end - len(lead))
-        if joined and start < joined[-1].end:
-            joined[-1] = joined[-1]._replace(end=max(joined[-1].end, end))
-        else:
-            joined.append(_Secret(start, end, kind))
-
-    kinds = {rule.kind for rule in _rules()}
-    masks = [mask.span() for mask in _MASK.finditer(text) if mask[1] in kinds] if joined else []
-    mask_ends = [end for _, end in masks]
-    left = []
-    for start, end, kind in joined:
-        at = bisect_right(mask_ends, start)
-        while at < len(masks) and masks[at][0] < end:
-            left.append(_Secret(start, masks[at][0], kind))
-            start = masks[at][1]
-            at += 1
-        left.append(_Secret(start, end, kind))
-    return [secret for secret in left if secret.start < secret.end]
-
-
-def _flatten(text: str) -> tuple[str, Callable[[int], int]]:
-    """Text without the escapes of JSON nested in it, and the way back to where each character stood."""
+def _replace_escapes(
+    written: str, escapes: re.Pattern[str], replacement: Callable[[str], str]
+) -> tuple[str, _Source]:
+    # For each escape: its place in the result, and how much shorter the result is from there on.
     positions: list[int] = []
     shifts = [0]
 
-    def decode(escape: re.Match[str]) -> str:
+    def replace(escape: re.Match[str]) -> str:
+        replaced = replacement(escape[1])
         positions.append(escape.start() - shifts[-1])
-        shifts.append(shifts[-1] + len(escape[0]) - 1)
-        char: str = json.loads(f'"\\{escape[1]}"')
-        return char
+        shifts.append(shifts[-1] + len(escape[0]) - len(replaced))
+        return replaced
 
-    return _NESTED_ESCAPE.sub(decode, text), lambda at: at + shifts[bisect_left(positions, at)]
-
-
-def _find(text: str) -> Iterator[_Secret]:
-    for kind, hint, pattern, chance in _rules():
-        if not hint.search(text):
-            continue
-        group = pattern.groupindex.get("secret", 0)
-        found = [_Secret(*match.span(group), kind) for match in pattern.finditer(text)]
-        yield from _outside_blobs(found, text) if chance and found else found
-
-
-def _outside_blobs(secrets: list[_Secret], text: str) -> Iterator[_Secret]:
-    """The secrets that are not a mere part of base64 data, on one line or wrapped."""
-    runs: list[tuple[int, int]] = []
-    for line in _BASE64_LINE.finditer(text):
-        wrapped = runs and line.start() - runs[-1][1] <= 2 and text[line.start() - 1] == "\n"
-        runs.append((runs.pop()[0] if wrapped else line.start(), line.end()))
-    blobs = [
-        (start, end)
-        for start, end in runs
-        if end - start >= _BLOB_CHARS_MIN or _FILE_START.match(text, start)
-    ]
-    ends = [end for _, end in blobs]
-    for secret in secrets:
-        at = bisect_left(ends, secret.end)
-        if at == len(blobs) or blobs[at][0] > secret.start or blobs[at] == (secret.start, secret.end):
-            yield secret
+    return escapes.sub(replace, written), lambda at: at + shifts[bisect_left(positions, at)]
