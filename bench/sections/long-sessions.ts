@@ -131,7 +131,7 @@ export const archiveSize: Section = ({ corpus }) =>
     for await (const { size } of rig.backends.data.list(".dsh/archive/")) stored = size;
     return [
       {
-        measure: "The archive, as a share of the events' size",
+        measure: "The archive, as a fraction of the events' size",
         value: stored / sent,
         unit: "",
         mark: { atMost: 0.25 },

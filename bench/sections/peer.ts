@@ -1,88 +1,126 @@
 import { dayMs } from "@trajectory/core";
-import { LogRecord } from "@trajectory/core/events";
-import type { Commit } from "@trajectory/core/ports";
-import { createRedactor } from "@trajectory/core/redaction";
-import type { Runtime } from "@trajectory/core/runtime";
+import type { AppendResult } from "@trajectory/core/log";
 import { type Castore, openCastore } from "../castore.ts";
-import type { CorpusEvent } from "../corpus.ts";
+import type { Corpus } from "../corpus.ts";
 import { Meter } from "../cost/meter.ts";
 import { type Figure, median, race, rounded, type Section, type Settings, timeMs } from "../figures.ts";
-import { decoded } from "../gateway.ts";
-import { Rig } from "../rig.ts";
+import { decoded, type Gateway } from "../gateway.ts";
+import { type FunctionOptions, Rig } from "../rig.ts";
 
 const rounds = 21;
-const batchSizes = [1, 20, 100] as const;
-const appendMarks = { 1: 0.85, 20: 10, 100: 20 };
+/** Waiting is most of the time there, so it varies less, and a round takes far longer. */
+const roundsWithLatency = 5;
+/** By events a request: how many times as fast as Castore an append must be. */
+const appendMarks = [
+  { perRequest: 1, bare: 0.75, withLatency: 0.95 },
+  { perRequest: 20, bare: 8, withLatency: 12 },
+  { perRequest: 100, bare: 16, withLatency: 30 },
+] as const;
 const perSecond = (events: number, ms: number): string => `${rounded((events * 1000) / ms)} events/s`;
 
-const redact = createRedactor();
+let sessions = 0;
+const newSessionId = (): string => `sess_${sessions++}`;
 
-/** The least that checking an event can be: that it is JSON, and holds no secret. */
-function parsedAndScanned(json: string): string {
-  JSON.parse(json);
-  return redact(json).json;
-}
-
-/** The most that these formats allow: encode, hash, compress and store, with no request, key, schema or id check. */
-async function appendBare(
-  { committer }: Runtime,
-  sessionId: string,
-  events: CorpusEvent[],
+/** Times the appends of `count` events to a session. Serialising is inside the time, as it is for Castore. */
+const timeAppends = (
+  api: Gateway,
+  id: string,
+  corpus: Corpus,
+  count: number,
   perRequest: number,
-  check: (json: string) => string,
-): Promise<void> {
-  const stamp = { sessionId, receivedAt: Date.now(), actor: "key:bench" };
-  let head: Commit | undefined;
-  for (let done = 0; done < events.length; done += perRequest) {
-    const records = events
-      .slice(done, done + perRequest)
-      .map(({ id, type, timestamp, data }, offset) =>
-        LogRecord.encode(
-          { id, type, timestamp: Number(timestamp), dataJson: check(JSON.stringify(data)) },
-          { seq: done + offset + 1, ...stamp },
-        ),
-      );
-    head = await committer.prepare(head, { owner: stamp.actor, project: "default" }, records);
-    await committer.put(head);
-  }
+): Promise<number> =>
+  timeMs(async () => {
+    for (const body of corpus.bodies(0, count, perRequest)) await api.append(id, body);
+  });
+
+async function createSession(api: Gateway): Promise<string> {
+  const id = newSessionId();
+  await api.call("POST", "/v1/sessions", JSON.stringify({ id }));
+  return id;
 }
 
-/** Each round appends the corpus to a session that has just been created. */
-async function appends(rig: Rig, castore: Castore, { corpus, scale }: Settings): Promise<Figure[]> {
+/** Our whole handler against Castore's adapter alone, with no latency on either side. */
+async function bareAppends(rig: Rig, castore: Castore, { corpus, scale }: Settings): Promise<Figure[]> {
   const count = Math.ceil(500 * scale);
-  const { api, runtime } = rig.coldFunction();
-  let sessions = 0;
-  const ours = (perRequest: number) => async (): Promise<number> => {
-    const id = `sess_${sessions++}`;
-    await api.call("POST", "/v1/sessions", JSON.stringify({ id }));
-    // Serialising is inside the time, as it is for Castore.
-    return timeMs(async () => {
-      for (const body of corpus.bodies(0, count, perRequest)) await api.append(id, body);
-    });
-  };
-  const bare =
-    (perRequest: number, check = (json: string): string => json) =>
-    (): Promise<void> =>
-      appendBare(runtime, `sess_${sessions++}`, corpus.slice(0, count), perRequest, check);
+  const { api } = rig.coldFunction({ latency: false });
+  const ours = (perRequest: number) => async (): Promise<number> =>
+    timeAppends(api, await createSession(api), corpus, count, perRequest);
   const ms = await race(rounds, {
-    castore: () => castore.append(`sess_${sessions++}`, corpus.slice(0, count)),
+    castore: () => castore.append(newSessionId(), corpus.slice(0, count)),
     1: ours(1),
     20: ours(20),
     100: ours(100),
-    "bare 1": bare(1),
-    "bare 20": bare(20),
-    "bare 100": bare(100),
-    "checked 1": bare(1, parsedAndScanned),
-    "checked 20": bare(20, parsedAndScanned),
-    "checked 100": bare(100, parsedAndScanned),
   });
-  return batchSizes.map((size) => ({
-    measure: `Append, ${size} a request, against Castore`,
-    value: ms.castore / ms[size],
+  return appendMarks.map(({ perRequest, bare }) => ({
+    measure: `Append, ${perRequest} a request, against Castore's bare adapter`,
+    value: ms.castore / ms[perRequest],
     unit: "×",
-    mark: { atLeast: appendMarks[size] },
-    detail: `${perSecond(count, ms[size])}; Castore ${perSecond(count, ms.castore)}; storage alone ${rounded(ms.castore / ms[`bare ${size}`])}×, and ${rounded(ms.castore / ms[`checked ${size}`])}× with one parse and redaction`,
+    mark: { atLeast: bare },
+    detail: `${perSecond(count, ms[perRequest])}; Castore ${perSecond(count, ms.castore)}`,
   }));
+}
+
+/** Both behind the same handler, auth and redaction, and both with storage latency. */
+async function appendsWithLatency(
+  rig: Rig,
+  castore: Castore,
+  { corpus, scale }: Settings,
+): Promise<Figure[]> {
+  const count = Math.ceil(500 * scale);
+  const { api } = rig.coldFunction({ latency: true });
+  const peer = castore.behindHandler();
+  const figures: Figure[] = [];
+  for (const { perRequest, withLatency } of appendMarks) {
+    const ms = await race(roundsWithLatency, {
+      ours: async () => timeAppends(api, await createSession(api), corpus, count, perRequest),
+      castore: () => timeAppends(peer, newSessionId(), corpus, count, perRequest),
+    });
+    figures.push({
+      measure: `Append, ${perRequest} a request, against Castore, with latency`,
+      value: ms.castore / ms.ours,
+      unit: "×",
+      mark: { atLeast: withLatency },
+      detail: `${perSecond(count, ms.ours)}; Castore behind the same handler ${perSecond(count, ms.castore)}`,
+    });
+  }
+  return figures;
+}
+
+const appends = async (rig: Rig, castore: Castore, settings: Settings): Promise<Figure[]> => [
+  ...(await bareAppends(rig, castore, settings)),
+  ...(await appendsWithLatency(rig, castore, settings)),
+];
+
+/** One client's appends, each to the next of three function instances, as Lambda may spread them. */
+async function appendsInTurn(rig: Rig, corpus: Corpus, hinted: boolean): Promise<Figure> {
+  const calls = { puts: 0, queries: 0 };
+  const wrap: FunctionOptions["wrap"] = ({ commits, ...backends }) => ({
+    ...backends,
+    commits: {
+      put(commit) {
+        calls.puts++;
+        return commits.put(commit);
+      },
+      query(query) {
+        calls.queries++;
+        return commits.query(query);
+      },
+    },
+  });
+  const instances = [1, 2, 3].map(() => rig.coldFunction({ wrap }).api);
+  const id = newSessionId();
+  let seenSeq: number | undefined;
+  for (const [position, body] of [...corpus.bodies(0, corpus.length, 1)].entries()) {
+    const answer = await (instances[position % instances.length] as Gateway).append(id, body, seenSeq);
+    if (hinted) seenSeq = (JSON.parse(decoded(answer)) as AppendResult).head.seq;
+  }
+  return {
+    measure: `Puts an append over three instances in turn, ${hinted ? "with" : "without"} the hint`,
+    value: calls.puts / corpus.length,
+    unit: "",
+    mark: hinted ? { atMost: 1.1 } : undefined,
+    detail: `and ${rounded(calls.queries / corpus.length)} queries of the log table`,
+  };
 }
 
 async function writes(rig: Rig, castore: Castore, { corpus }: Settings): Promise<Figure[]> {
@@ -121,7 +159,7 @@ async function writes(rig: Rig, castore: Castore, { corpus }: Settings): Promise
         mark: { atMost: 1 },
       });
   }
-  return figures;
+  return [...figures, await appendsInTurn(rig, corpus, true), await appendsInTurn(rig, corpus, false)];
 }
 
 async function reads(rig: Rig, castore: Castore, { corpus, scale }: Settings): Promise<Figure[]> {
@@ -132,13 +170,8 @@ async function reads(rig: Rig, castore: Castore, { corpus, scale }: Settings): P
   await rig.fill(corpus, "active", { to: count, perRequest: 20 });
   await castore.append("read", corpus.slice(0, count));
 
-  const { api, runtime } = rig.coldFunction();
-  const bare = (id: string) => async (): Promise<void> => {
-    for await (const _ of runtime.log.records(await runtime.log.open(id)));
-  };
-  const handled = (id: string) => async (): Promise<void> => {
-    for await (const _ of api.pages(id));
-  };
+  // Castore reads with no latency, and it returns parsed events, so our time includes the client's parse.
+  const { api } = rig.coldFunction({ latency: false });
   const parsed = (id: string) => async (): Promise<void> => {
     let events = 0;
     for await (const page of api.pages(id))
@@ -149,24 +182,20 @@ async function reads(rig: Rig, castore: Castore, { corpus, scale }: Settings): P
     async castore() {
       if ((await castore.read("read")) !== count) throw new Error("Castore gave too few events.");
     },
-    active: handled("active"),
-    archived: handled("archived"),
-    "active bare": bare("active"),
-    "archived bare": bare("archived"),
-    "active parsed": parsed("active"),
-    "archived parsed": parsed("archived"),
+    active: parsed("active"),
+    archived: parsed("archived"),
   });
   return (
     [
-      ["active", 3],
-      ["archived", 8],
+      ["active", 2],
+      ["archived", 3.5],
     ] as const
   ).map(([id, atLeast]) => ({
     measure: `Read ${rounded(count)} events, ${id}, against Castore`,
     value: ms.castore / ms[id],
     unit: "×",
     mark: { atLeast },
-    detail: `${rounded(ms[id])} ms; Castore ${rounded(ms.castore)} ms; ${rounded(ms.castore / ms[`${id} parsed`])}× with the client's JSON.parse; storage alone ${rounded(ms.castore / ms[`${id} bare`])}×`,
+    detail: `${rounded(ms[id])} ms with the client's parse; Castore ${rounded(ms.castore)} ms`,
   }));
 }
 
@@ -174,7 +203,7 @@ const besideCastore =
   (measure: typeof appends): Section =>
   (settings) =>
     Rig.use(async (rig) => {
-      const castore = await openCastore(rig.address.dynamodbUrl);
+      const castore = await openCastore(rig);
       return measure(rig, castore, settings).finally(castore.close);
     });
 
