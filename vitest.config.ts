@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 
 type Options = NonNullable<TestProjectInlineConfiguration["test"]>;
@@ -14,10 +15,20 @@ const otherSuites: Record<string, Options> = {
   python: {},
 };
 
+/** Files that replace a module or a global, and so cannot share their process with the next file. */
+const isolatedFiles = [
+  "packages/local/test/files.test.ts",
+  "packages/viewer/test/credential.test.ts",
+  "test/capture/copies.test.ts",
+  "test/sdk/polling.test.ts",
+];
+
+const env = { AWS_EC2_METADATA_DISABLED: "true", CDK_DISABLE_CLI_TELEMETRY: "true" };
+
 const suite = (name: string, options: Options): TestProjectInlineConfiguration => ({
   test: {
     name,
-    env: { AWS_EC2_METADATA_DISABLED: "true", CDK_DISABLE_CLI_TELEMETRY: "true" },
+    env,
     // A loaded machine must not fail a test that only waits.
     expect: { poll: { timeout: 30_000 } },
     testTimeout: 300_000,
@@ -29,10 +40,21 @@ const suite = (name: string, options: Options): TestProjectInlineConfiguration =
 export default defineConfig({
   test: {
     globalSetup: ["test/support/build-first.ts"],
+    // The default would leave one of two cores idle, and many tests wait for a timer or another process.
+    maxWorkers: availableParallelism() + 1,
     projects: [
+      suite("main-isolated", { include: isolatedFiles }),
       suite("main", {
+        // Loading the product again for each file would take longer than most files' tests.
+        isolate: false,
+        // Tests speak only plain HTTP, and reading these certificates is a third of each command's start.
+        env: { ...env, NODE_EXTRA_CA_CERTS: "" },
         include: ["{packages/*,functions,infra,examples,bench}/test/**/*.test.ts", "test/**/*.test.ts"],
-        exclude: ["**/node_modules/**", ...Object.keys(otherSuites).map((name) => `test/${name}/**`)],
+        exclude: [
+          "**/node_modules/**",
+          ...isolatedFiles,
+          ...Object.keys(otherSuites).map((name) => `test/${name}/**`),
+        ],
       }),
       ...Object.entries(otherSuites).map(([name, options]) =>
         suite(name, { include: [`test/${name}/**/*.test.ts`], ...options }),

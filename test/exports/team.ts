@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "csv-parse/sync";
+import { pauseBeforePoll } from "../support/api.ts";
 import type { TestServer } from "../support/server.ts";
 
 export const march = (day: number) => Date.UTC(2026, 2, day, 12);
@@ -65,7 +65,7 @@ export async function runExport({ api, url }: Pick<TestServer, "api" | "url">, r
   if (started.status !== 202) throw new Error(started.text);
   let view = started.body;
   for (let polls = 0; ["queued", "running"].includes(view.status) && polls < 3000; polls++) {
-    await sleep(20);
+    await pauseBeforePoll(polls);
     view = (await api.get(started.headers.get("location"))).body;
   }
   const files: Record<string, string> = {};

@@ -1,6 +1,9 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 
+/** The pauses grow, because a server in the test's own process spends as much on a poll as on a step of its job. */
+export const pauseBeforePoll = (polls: number) => sleep(Math.min(20 * 1.5 ** polls, 250));
+
 /** Plain HTTP, with none of the SDK's help. A string or bytes are sent as they are. */
 export function apiClient(url: string, key?: string) {
   async function send(method: string, path: string, body?: unknown, init: RequestInit = {}) {
@@ -33,8 +36,8 @@ export function apiClient(url: string, key?: string) {
   /** Follows a 202 to its end. */
   async function finish(started: Awaited<ReturnType<typeof send>>) {
     let response = started;
-    for (let polls = 0; response.status === 202 && polls < 5000; polls++) {
-      await sleep(20);
+    for (let polls = 0; response.status === 202 && polls < 1000; polls++) {
+      await pauseBeforePoll(polls);
       response = await get(response.headers.get("location"));
     }
     return response;

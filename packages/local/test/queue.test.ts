@@ -1,8 +1,9 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { TrajectoryError } from "@trajectory/core";
 import { systemClock } from "@trajectory/core/ports";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { openQueue } from "../src/backends/queue.ts";
 import { dataFolder } from "./data-folder.ts";
 
@@ -78,4 +79,20 @@ it("tries a failing task five times, then sets it aside and raises the alarm", a
   expect([attempts, alarms]).toEqual([[1, 2, 3, 4, 5], ["job_failed"]]);
   expect(await readdir(join(data, "queue"))).toEqual(["dead"]);
   expect(await readdir(join(data, "queue", "dead"))).toHaveLength(1);
+});
+
+it("does not count the attempts that met a full disk", async () => {
+  const { queue, alarms } = await open(await dataFolder());
+  await queue.send("worker", [{ kind: "job" }]);
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const attempts = [];
+  queue.start(
+    everywhere(async (_, { attempt }) => {
+      if (attempts.push(attempt) <= 6) throw new TrajectoryError("unavailable", "disk_full", "No room.");
+    }),
+  );
+  await vi.advanceTimersByTimeAsync(60_000);
+  await queue.idle();
+  expect([attempts, alarms]).toEqual([[1, 1, 1, 1, 1, 1, 1], []]);
 });
