@@ -30,7 +30,7 @@ export async function timeMs(work: () => Promise<unknown>): Promise<number> {
 }
 
 /**
- * The median time of each contender, which may return its own. They take turns, so that whatever else the
+ * The median time of each contender, or of the times that it returns. They alternate, so that whatever else the
  * machine does falls on all alike, and the first round only warms up.
  */
 export async function race<Name extends string | number>(

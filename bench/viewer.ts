@@ -99,11 +99,13 @@ async function domNodesMax(page: Page, url: string): Promise<number> {
   await page.goto(url);
   await page.waitForSelector(".step");
   let most = 0;
-  for (const share of [0, 0.5, 0.98]) {
-    await page.locator(".scroller").evaluate((list, to) => list.scrollTo(0, to * list.scrollHeight), share);
+  for (const fraction of [0, 0.5, 0.98]) {
+    await page
+      .locator(".scroller")
+      .evaluate((list, to) => list.scrollTo(0, to * list.scrollHeight), fraction);
     const near = (seq: number): boolean =>
       Math.abs(Number(document.querySelector<HTMLElement>(".step")?.dataset.seq) - seq) < 1000;
-    await page.waitForFunction(near, share * largeEvents);
+    await page.waitForFunction(near, fraction * largeEvents);
     for (let turn = 0; turn < 50; turn++) {
       await page.evaluate(`document.querySelector(".scroller").scrollBy(0, 600), ${nextFrame}`);
       await page.locator(".floating .loading").waitFor({ state: "detached" });
@@ -141,7 +143,7 @@ const median = (values: number[]): number =>
 async function measure(server: LocalServer, browser: Browser): Promise<ViewerFigures> {
   const link = (id: string): string => `${server.url}/#/sessions/${id}`;
   const [small, large]: [number[], number[]] = [[], []];
-  // In turns, so that a busy moment slows both alike.
+  // The two alternate, so that a busy moment slows both alike.
   for (let round = 0; round < rounds; round++) {
     small.push(await onPage(browser, (page) => firstRowsMs(page, link("small"))));
     large.push(await onPage(browser, (page) => firstRowsMs(page, link("large"))));

@@ -96,8 +96,9 @@ export function memoryRows(later: (catchUp: () => void) => void = (catchUp) => c
 }
 
 export async function drained(body: Uint8Array | AsyncIterable<Uint8Array>) {
+  if (body instanceof Uint8Array) return Buffer.from(body);
   const chunks = [];
-  for await (const chunk of body instanceof Uint8Array ? [body] : body) chunks.push(chunk);
+  for await (const chunk of body) chunks.push(chunk);
   return Buffer.concat(chunks);
 }
 
@@ -105,6 +106,7 @@ export function memoryObjects(now: () => number = Date.now) {
   const objects = new Map<string, { bytes: Buffer; modifiedAt: number }>();
   const keysUnder = (prefix: string) =>
     [...objects.keys()].filter((key) => key.startsWith(prefix)).sort(byText);
+  const keysWith = (text: string) => [...objects.keys()].filter((key) => key.includes(text));
   const store: ObjectStore = {
     async create(key, body) {
       const bytes = await drained(body);
@@ -134,5 +136,5 @@ export function memoryObjects(now: () => number = Date.now) {
     },
     downloadUrl: async (key) => `/downloads/${key}`,
   };
-  return { ...store, keysUnder, bytesOf: (key: string) => objects.get(key).bytes };
+  return { ...store, keysUnder, keysWith, bytesOf: (key: string) => objects.get(key).bytes };
 }

@@ -1,3 +1,5 @@
+import { syncBuiltinESMExports } from "node:module";
+import zlib from "node:zlib";
 import { hourMs, limits, minuteMs } from "@trajectory/core";
 import { resolveConfig } from "@trajectory/core/config";
 import { backfillKey, backfillProgress } from "@trajectory/core/derived";
@@ -10,6 +12,7 @@ import { Dice } from "./dice.ts";
 import { checkEnd, settle } from "./final-checks.ts";
 import { loseDerived, operate } from "./operator.ts";
 import { World, type WorldOptions } from "./world.ts";
+import { zlibStandIns } from "./zlib.ts";
 
 /** Safeguards that can be taken out, to show that the simulation notices. */
 export const sabotages: Record<string, Partial<WorldOptions> & { limits?: object }> = {
@@ -40,11 +43,15 @@ const scaledShardLimits = { leavesMax: 6 };
 
 const auditedFraction = 0.1;
 
-/** Changes some of the product's constants, and returns a function that puts them back. */
-function override(constants: object, values?: object) {
-  const real = { ...constants };
-  Object.assign(constants, values);
-  return () => Object.assign(constants, real);
+/** Changes some of the product's constants or of Node's functions, and returns a function that puts them back. */
+function override(target: object, values: object = {}) {
+  const set = (members: [string, unknown][]) => {
+    for (const [name, value] of members) Object.defineProperty(target, name, { value });
+    if (target === zlib) syncBuiltinESMExports();
+  };
+  const real = Object.keys(values).map((name): [string, unknown] => [name, target[name]]);
+  set(Object.entries(values));
+  return () => set(real);
 }
 
 /** One run. Returns what it found wrong, and a summary that is the same whenever the seed is. */
@@ -71,6 +78,7 @@ export async function simulate(seed: number, sabotage: (typeof sabotages)[string
     override(storageSizes, scaledSizes),
     override(bundleShardLimits, scaledShardLimits),
     override(limits, sabotage.limits),
+    override(zlib, zlibStandIns()),
   ];
   try {
     await world.time.run(scenario(world, auditor));

@@ -84,7 +84,7 @@ export class Truth {
 
   /** How far the stored segments of a session reach from its first record, with no gap. */
   reachOf(sessionId: string, where: "archive" | "any") {
-    const ranges = this.data.keysUnder("").flatMap((key) => {
+    const ranges = this.data.keysWith(`/${sessionId}/`).flatMap((key) => {
       const [, id, rotated, first, last] =
         /([^/]+)\/(segments\/)?(\d{12})-(\d{12})\.jsonl\.gz$/.exec(key) ?? [];
       return id === sessionId && (where === "any" || !rotated) ? [[Number(first), Number(last)]] : [];

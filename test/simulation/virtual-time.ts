@@ -1,27 +1,3 @@
-import { syncBuiltinESMExports } from "node:module";
-import { Transform } from "node:stream";
-import zlib from "node:zlib";
-
-/** A gzip stream that works on this thread. Virtual time cannot see the thread pool, and would run on without it. */
-function createGzipInline(options?: zlib.ZlibOptions) {
-  const chunks: Buffer[] = [];
-  return new Transform({
-    transform(chunk, _, done) {
-      chunks.push(chunk);
-      done();
-    },
-    flush: (done) => done(null, zlib.gzipSync(Buffer.concat(chunks), { level: options?.level })),
-  });
-}
-
-/** Replaces a function of one of Node's own modules, and returns a function that puts it back. */
-function replace(module: object, name: string, value: unknown) {
-  const real = module[name];
-  const set = (value: unknown) => Object.defineProperty(module, name, { value });
-  set(value);
-  return () => set(real);
-}
-
 /** Its `then` queues a microtask without the async resource that `queueMicrotask` makes. */
 const resolved = Promise.resolve();
 
@@ -51,14 +27,10 @@ export class VirtualTime {
     // Streams move on in ticks of their own, and time must stand still until those have run too.
     const { nextTick } = process;
     let othersTicked = false;
-    const restores = [
-      replace(zlib, "createGzip", createGzipInline),
-      replace(process, "nextTick", (...args) => {
-        othersTicked = true;
-        nextTick(...args);
-      }),
-    ];
-    syncBuiltinESMExports();
+    process.nextTick = (...args) => {
+      othersTicked = true;
+      nextTick(...args);
+    };
 
     const stuck = new Promise<never>((_, reject) => {
       // A tick that is queued from a microtask runs only once every other microtask has.
@@ -79,8 +51,7 @@ export class VirtualTime {
       whenQuiet();
     });
     return Promise.race([done, stuck]).finally(() => {
-      for (const restore of restores) restore();
-      syncBuiltinESMExports();
+      process.nextTick = nextTick;
     });
   }
 }

@@ -1,5 +1,5 @@
 export interface AppOptions {
-  /** Off only on a local server for one user. */
+  /** Whether requests need a credential. It is off only on a local server for one user. */
   auth: boolean;
   /** The folder of the viewer's built files. */
   viewerFolder?: string;

@@ -2,7 +2,7 @@ import { TrajectoryError } from "../base/errors.ts";
 import { type Access, type EventType, trailId } from "../events/event.ts";
 import { type Caller, defaultProject, type Role } from "./caller.ts";
 
-/** What a permission depends on. A commit is one. */
+/** The facts about a session that permissions depend on. Every commit carries them. */
 export interface Guarded {
   sessionId: string;
   access: Access;

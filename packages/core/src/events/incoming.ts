@@ -19,17 +19,17 @@ export interface IncomingEvent {
   toEvent?: string;
   /** On `session.created`: the project that it names. */
   project?: string;
-  /** Never from a client. */
+  /** Only the server sets this, on a decision that it has checked. */
   verified?: true;
 }
 
 /** What a request holds in an event's place, both parsed and as minified text. */
 export interface SentEvent {
   value: unknown;
-  /** None, unless it is an object. */
+  /** The text of each member, if the value is an object. */
   members: RawMember[];
   chars: number;
-  /** No less than how deep it nests. */
+  /** An upper bound on how deep it nests. */
   depth: number;
 }
 

@@ -80,10 +80,6 @@ export class LogRecord {
     return this.#event;
   }
 
-  get outline(): RecordedEvent {
-    return this.event;
-  }
-
   /** `data` as it was sent. */
   get dataJson(): string {
     return this.text.slice(dataStart(this.text), -1);

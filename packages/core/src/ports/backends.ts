@@ -8,7 +8,7 @@ export const bucketNames = ["data", "exports", "checkpoints"] as const;
 
 export type BucketName = (typeof bucketNames)[number];
 
-/** Everything outside the process. In the cloud, each function's role allows only its own share of it. */
+/** Everything outside the process. In the cloud, each function's role allows only the parts that it needs. */
 export interface Backends {
   commits: CommitStore;
   commitEraser: CommitEraser;

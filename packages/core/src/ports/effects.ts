@@ -8,9 +8,9 @@ export interface Clock {
 }
 
 export interface Random {
-  /** Fit for secrets. */
+  /** Cryptographically secure bytes. */
   bytes(count: number): Buffer;
-  /** From 0 up to 1, for what need not be secret. */
+  /** A number from 0 up to 1. It is not secure, so use it only for jitter and the like. */
   fraction(): number;
 }
 
@@ -27,7 +27,7 @@ export const alarmNames = ["log_modified", "chain_broken", "job_failed"] as cons
 
 export type AlarmName = (typeof alarmNames)[number];
 
-/** Ids, counts and codes. Never an event's content, a search or a credential. */
+/** A log line may hold ids, counts and codes, but never an event's content, a search or a credential. */
 export type LogFields = Readonly<Record<string, string | number | boolean | undefined>>;
 
 export interface Telemetry {

@@ -20,7 +20,7 @@ export interface DownloadOptions {
 
 /** A bucket. An object appears whole or not at all. */
 export interface ObjectStore {
-  /** Stores the object unless the key is taken. If `body` throws, nothing is stored and so does this. */
+  /** Stores the object unless the key is taken. If `body` throws, nothing is stored and the error is passed on. */
   create(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<PutOutcome>;
   /** Stores the object over any other. For derived data only. */
   replace(key: string, body: Uint8Array): Promise<void>;

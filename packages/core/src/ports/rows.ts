@@ -9,7 +9,7 @@ export interface RowKey {
 /**
  * The secondary indexes of each table of rows. `rows` indexes return whole rows and are rewritten with
  * each of them; `keys` indexes return no body, and cost a write only when their own key changes.
- * Cards and the statistics use the catalog's indexes too, in partitions of their own.
+ * The scope index and the statistics use the catalog's indexes too, in partitions of their own.
  */
 export const rowTables = {
   catalog: {
