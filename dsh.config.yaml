@@ -32,6 +32,7 @@ redaction:
   skip: [] # built-in kinds to leave unmasked
 
 report:
+  # reading_tools: [get_weather]
   writing_tools: [] # such as { tool: save_page, path_params: [path] }
   shell_tools: []
 

@@ -29,9 +29,13 @@ jobs:
         if: ${{ !cancelled() }}
         run: npx --no trajectory session report "$SESSION" --format markdown >> "$GITHUB_STEP_SUMMARY"
 
+      # --strict also fails on what the log cannot show: an unclassified tool, a missing result, missing usage.
+      # A shell command may change any file, so it fails a path rule. If your agent has a shell, leave the path
+      # rules out and check the working tree with `git status` instead.
       - name: Hold the session to its limits
         run: >-
           npx --no trajectory gate "$SESSION"
+          --strict
           --max-errors 0
           --max-tool-calls 200
           --max-denial-rate 0.2

@@ -5,6 +5,7 @@ import MarkdownIt from "markdown-it";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { agent, ask, call, claim, edit, result, step, user } from "../../packages/core/test/report/story.ts";
+import { span, toolAttributes, traces, turn } from "../otlp/telemetry.ts";
 import { runCommand } from "../support/command.ts";
 import { startTestServer, type TestServer } from "../support/server.ts";
 
@@ -94,6 +95,42 @@ describe("gate", () => {
     expect(main.checks).toMatchObject(limits.map(([check, , actual]) => ({ check, actual, passed: false })));
   });
 
+  test("fails a write to a forbidden path by a common tool", async () => {
+    const write = call("c", "mcp__filesystem__write_file", { path: ".github/ci.yml" });
+    await client.session("sly").append([write, result("r", "c", " OK ")]);
+    expect((await run("gate", "sly", "--deny-path", ".github")).code).toBe(1);
+    expect((await run("gate", "sly", "--deny-path", "src", "--strict")).code).toBe(0);
+  });
+
+  test("prints what it could not judge, and --strict fails on that", async () => {
+    await client.session("open").append([call("a", "frobnicate", {}), result("r", "a")]);
+    const [lenient, strict] = await Promise.all(
+      [[], ["--strict"]].map((flags) => run("gate", "open", "--deny-path", ".github", ...flags)),
+    );
+    expect([lenient.code, strict.code]).toEqual([0, 1]);
+    for (const { stdout } of [lenient, strict])
+      expect(stdout).toMatch(/1 call of unclassified tools.*frobnicate/);
+  });
+
+  test.each([
+    [["--max-errors", "0"], []],
+    [["--max-tokens", "9"], ["missing_usage"]],
+    [
+      ["--deny-path", "x"],
+      ["shell_commands", "subagents"],
+    ],
+    [["quiet", "--max-files", "0"], ["shell_commands"]],
+  ])("with %j, cannot judge %j", async (args, kinds) => {
+    await client
+      .session("busy")
+      .append([
+        ...[call("a", "bash", { command: "make" }), result("1", "a")],
+        ...[call("b", "Task", {}), result("2", "b", "success", { subagentSessionId: "quiet" })],
+      ]);
+    const { passed, sessions } = await json("gate", "busy", ...args, "--strict");
+    expect([passed, sessions[0].notJudged.map(({ kind }) => kind)]).toEqual([kinds.length === 0, kinds]);
+  });
+
   test.each([
     [["main"], 2, "at least one limit"],
     [["main", "--max-denial-rate", "20"], 2, "20%"],
@@ -133,6 +170,30 @@ describe("session diff", () => {
       lineage: [{ status: "claimed" }],
     });
     expect((await run("session", "diff", "main", "main")).stdout).toBe("Both lines are the same 12 steps.\n");
+  });
+
+  test("finds nothing between two identical OpenTelemetry runs, and finds another argument", async () => {
+    const record = async (id, trace, paths) => {
+      const session = { "gen_ai.conversation.id": id };
+      const reads = paths.map((path, at) => [20 + at, 1, toolAttributes("read_file", { path })]);
+      const spans = [...turn(id, true), ...reads].map(([own, parent, attributes]) =>
+        span(trace, own, parent, { ...attributes, ...session }),
+      );
+      expect((await server.api.post("/v1/traces", traces(...spans))).status).toBe(200);
+    };
+    await record("run-1", 1, ["a", "b"]);
+    await record("run-2", 2, ["b", "a"]);
+    await record("run-3", 3, ["a", "c"]);
+    const same = await json("session", "diff", "run-1", "run-2");
+    expect([same.sharedSteps > 6, same.a.steps, same.b.steps]).toEqual([true, 0, 0]);
+    expect((await json("session", "diff", "run-1", "run-3")).b.firstSteps[0].summary).toContain('"c"');
+  });
+
+  test("takes the order of calls that were not parallel for a difference", async () => {
+    const [first, second] = ["a", "b"].map((id) => [edit(id, id), result(`${id}r`, id)]);
+    await client.session("ab").append([...first, ...second]);
+    await client.session("ba").append([...second, ...first]);
+    expect(await json("session", "diff", "ab", "ba")).toMatchObject({ sharedSteps: 0 });
   });
 
   test.each(["main", "copy"])("finds a changed record in %s", async (changed) => {

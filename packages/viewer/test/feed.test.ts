@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { viewerLimits } from "../src/limits.ts";
-import { Feed } from "../src/session/feed.ts";
+import { Feed, windowEventsMax } from "../src/session/feed.ts";
 
 const head = 5000;
 
@@ -39,7 +38,7 @@ test.each([
   for (let pages = 0; pages < 100; pages++) {
     const { events, low, high } = feed.value;
     expect(events.map(({ seq }) => seq)).toEqual(between(low, high));
-    expect(events.length).toBeLessThanOrEqual(viewerLimits.windowEventsMax);
+    expect(events.length).toBeLessThanOrEqual(windowEventsMax);
     for (const { seq } of events) seen.add(seq);
     await feed.extend(direction);
   }

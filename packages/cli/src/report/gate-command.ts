@@ -67,7 +67,7 @@ function parseRate(text: string): number {
   // Moving the point in the text gives the same double as 0.07; dividing by 100 may not.
   const rate = Number(percent ? `${amount}e-2` : amount);
   if (rate <= 1) return rate;
-  throw new InvalidArgumentError("Write a share from 0 to 1, such as 0.2, or a percentage, such as 20%.");
+  throw new InvalidArgumentError("Write a fraction from 0 to 1, such as 0.2, or a percentage, such as 20%.");
 }
 
 function collectGlob(text: string, earlier?: string[]): string[] {

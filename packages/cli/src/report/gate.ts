@@ -21,13 +21,13 @@ export const measures: readonly Measure[] = [
   { flag: "--max-tool-failures", description: "failed tool results", of: (report) => report.tool_failures },
   {
     flag: "--max-failure-rate",
-    description: "share of tool results that failed",
+    description: "fraction of tool results that failed",
     rate: true,
     of: (report) => fraction(report.tool_failures, report.tool_results),
   },
   {
     flag: "--max-denial-rate",
-    description: "share of approval requests that were denied",
+    description: "fraction of approval requests that were denied",
     rate: true,
     of: (report) => fraction(report.approvals_denied, report.approvals_requested),
   },

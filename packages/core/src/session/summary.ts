@@ -14,19 +14,20 @@ export interface SummaryData {
   preview?: string;
   parentId?: string;
   relation?: (typeof relations)[number];
-  /** When its first own record was received, and that event's own time. */
+  /** When the session's first own record was received, and that event's own time. */
   createdAt: number;
   startedAt: number;
-  /** The earliest and latest timestamp of its own records, which lets an export of a period pass it by. */
+  /** The earliest and latest timestamp of the session's own records, so that an export of another period can skip it. */
   timestamps?: [min: number, max: number];
 }
 
 const previewCharsMax = 80;
 
+/** Folds a session's records into what lists show of it. */
 export class Summary {
   readonly data: SummaryData;
 
-  /** Unlike a state's, this counts restored-away events, and not inherited ones. */
+  /** Unlike a state's tally, this one counts restored-away events and leaves inherited ones out. */
   readonly tally: Tally;
 
   constructor(
@@ -64,7 +65,7 @@ export class Summary {
     if (typeof title === "string") this.data.title = truncate(title, limits.titleCharsMax);
   }
 
-  /** A claim never replaces what the server knows. */
+  /** Records the session's parent. A parent that a client claims never replaces that of a fork the server made. */
   #link({ type, verified, data }: RecordedEvent): void {
     const parentId = asString(data.parentSessionId) ?? "";
     if (this.data.relation === "fork" || !sessionIdPattern.test(parentId) || parentId === this.sessionId)

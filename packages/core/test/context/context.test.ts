@@ -59,17 +59,20 @@ test("a call made after a result is a new turn", async () => {
   expect(messages.map(({ role }) => role)).toEqual(["assistant", "tool", "assistant", "tool"]);
 });
 
-test.each(contextFormats)("%s: a cut after a call is closed, and says when it was denied", async (format) => {
-  const steps = [
-    edit("a", "x"),
-    edit("b", "y"),
-    ask("q", "y", { toolCallId: "b" }),
-    claim("d", "q", "denied"),
-  ];
-  const context = await contextOf(format, steps);
-  expect(context.closedCalls).toEqual(["a", "b"]);
-  expect(JSON.stringify(context.messages)).toMatch(/No result was recorded.*was denied/);
-});
+test.each(contextFormats)(
+  "%s: a line that ends after a call is closed, and says when it was denied",
+  async (format) => {
+    const steps = [
+      edit("a", "x"),
+      edit("b", "y"),
+      ask("q", "y", { toolCallId: "b" }),
+      claim("d", "q", "denied"),
+    ];
+    const context = await contextOf(format, steps);
+    expect(context.closedCalls).toEqual(["a", "b"]);
+    expect(JSON.stringify(context.messages)).toMatch(/No result was recorded.*was denied/);
+  },
+);
 
 test.each(contextFormats)("%s: keeps digits and an orphan's result, and splits 200 calls", async (format) => {
   const many = Array.from({ length: 200 }, (_, at) => edit(`c:${at}`, "x"));
@@ -79,9 +82,11 @@ test.each(contextFormats)("%s: keeps digits and an orphan's result, and splits 2
 });
 
 test("telemetry is left out where there is a transcript", async () => {
-  const retold = step("l", "user.message", { content: "hi", channel: "logs" });
-  expect((await contextOf("openai", [retold])).messages).toHaveLength(1);
-  expect((await contextOf("openai", [retold, user("u", "hi"), agent("a", "yes")])).messages).toHaveLength(2);
+  const repeated = step("l", "user.message", { content: "hi", channel: "logs" });
+  expect((await contextOf("openai", [repeated])).messages).toHaveLength(1);
+  expect((await contextOf("openai", [repeated, user("u", "hi"), agent("a", "yes")])).messages).toHaveLength(
+    2,
+  );
 });
 
 test.each(contextFormats)("%s accepts any line, and every call is in it", async (format) => {
@@ -111,4 +116,56 @@ test.each(contextFormats)("%s accepts any line, and every call is in it", async 
     expect(calls.filter(({ id }) => id)).toHaveLength(events.filter(([type]) => type === "tool.call").length);
   });
   await fc.assert(accepted, { seed: 5, numRuns: 300 });
+});
+
+const custom = (id, name, data) => step(id, "custom", { name, ...data });
+const contents = async (steps) => (await contextOf("openai", steps)).messages.map(({ content }) => content);
+
+test("a call that was not run is an error, and an empty result gives way to its error", async () => {
+  const steps = [
+    ...[edit("a", "x"), edit("b", "y"), said("1", "a", "", "not_run")],
+    result("2", "b", "FAILED", { result: [], error: "EACCES" }),
+  ];
+  expect((await contextOf("anthropic", steps)).messages.at(-1).content).toMatchObject([
+    { content: "[The call was not run]", is_error: true },
+    { content: "EACCES", is_error: true },
+  ]);
+});
+
+test("a result is given as the model saw it, where the log says", async () => {
+  const seen = custom("o", "outcome", { toolCallId: "a", seen: "No. Try again." });
+  expect(await contents([edit("a", "x"), said("1", "a", "No.", "error"), seen])).toEqual([
+    null,
+    "No. Try again.",
+  ]);
+});
+
+test("a prompt and context that were recorded late stand where the model had them", async () => {
+  const steps = [
+    ...[custom("row", "turn", { record: {} }), user("u", "hi"), agent("a", "yes")],
+    custom("1", "context", { role: "developer", content: "Rules", before: "row" }),
+    custom("2", "context", { role: "user", content: "AGENTS.md", after: "row" }),
+    step("3", "session.config_changed", { config: { system: "Prompt" } }),
+    step("4", "agent.message", { content: "aside", subagent: "helper" }),
+  ];
+  expect(await contents(steps)).toEqual(["Prompt", "Rules", "AGENTS.md", "hi", "yes"]);
+  expect((await contextOf("anthropic", steps)).system).toBe("Prompt\n\nRules");
+});
+
+test("copied history is shown, and a compaction replaces what came before it", async () => {
+  const copied = custom("i", "inherited", { events: [user("old", "first"), agent("kept", "second")] });
+  const compaction = custom("c", "compaction", {
+    messages: [{ role: "user", content: "Summary" }],
+    keepFrom: "kept",
+  });
+  expect(await contents([copied, user("u", "third")])).toEqual(["first", "second", "third"]);
+  expect(await contents([copied, compaction, user("u", "third")])).toEqual(["Summary", "second", "third"]);
+});
+
+test("events from spans are in the order of their times", async () => {
+  const steps = [
+    { ...agent("otlp:2", "yes"), timestamp: 2 },
+    { ...user("otlp:1", "hi"), timestamp: 1 },
+  ];
+  expect(await contents(steps)).toEqual(["hi", "yes"]);
 });

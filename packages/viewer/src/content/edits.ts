@@ -1,6 +1,8 @@
 import { asArray, asObject, asString, type JsonObject } from "@trajectory/core";
 import { diffArrays } from "diff";
-import { viewerLimits } from "../limits.ts";
+
+const diffCharsMax = 200_000;
+const diffEditsMax = 500;
 
 const oldNames = ["old_string", "old_str", "oldString", "old_text", "oldText", "old"];
 const newNames = ["new_string", "new_str", "newString", "new_text", "newText", "new"];
@@ -18,8 +20,8 @@ function linesOf(text: string): string[] {
 /** Lines marked `-`, `+` or with a space. Texts too large or too different to compare are shown whole. */
 function compare(before: string, after: string): string {
   const [removed, added] = [linesOf(before), linesOf(after)];
-  const small = before.length + after.length <= viewerLimits.diffCharsMax;
-  const changes = (small && diffArrays(removed, added, { maxEditLength: viewerLimits.diffEditsMax })) || [
+  const small = before.length + after.length <= diffCharsMax;
+  const changes = (small && diffArrays(removed, added, { maxEditLength: diffEditsMax })) || [
     { value: removed, removed: true, added: false },
     { value: added, removed: false, added: true },
   ];

@@ -1,9 +1,14 @@
 import { formatCount, truncate } from "@trajectory/core";
 import type { ComponentChildren, VNode } from "preact";
 import { useContext, useMemo, useState } from "preact/hooks";
-import { viewerLimits } from "../limits.ts";
 import { aroundMatch } from "./matches.ts";
 import { SearchContext, Text } from "./text.tsx";
+
+// Laying out text is what makes a page freeze, so long text is shown a part at a time.
+const foldedChars = 1500;
+const foldedLines = 14;
+export const unfoldChars = 20_000;
+const unfoldLines = 500;
 
 interface FoldProps {
   text: string;
@@ -22,8 +27,8 @@ export function Fold({ text, room = 1, children }: FoldProps): VNode {
   const pattern = useContext(SearchContext);
   const shown = startOf(
     text,
-    room * viewerLimits.foldedChars + unfolds * viewerLimits.unfoldChars,
-    room * viewerLimits.foldedLines + unfolds * viewerLimits.unfoldLines,
+    room * foldedChars + unfolds * unfoldChars,
+    room * foldedLines + unfolds * unfoldLines,
   );
   const left = text.length - shown.length;
   const hiddenMatch = useMemo(

@@ -1,9 +1,10 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import { type ComponentChild, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { viewerLimits } from "../limits.ts";
 import { isImageUrl } from "./images.ts";
 import { Text } from "./text.tsx";
+
+const markdownDepthMax = 24;
 
 const parser = new MarkdownIt({ html: false, linkify: false });
 // No address becomes a link, so none needs refusing or rewriting: each is shown as it was written.
@@ -18,7 +19,7 @@ function container(token: Token, children: ComponentChild[]): ComponentChild {
     const url = token.markup === "autolink" ? undefined : String(token.attrGet("href"));
     return [children, url && <Address key="address" url={url} />];
   }
-  // An agent's headings are not the page's.
+  // An agent's headings are not made real ones, so that they stay out of the page's own structure.
   if (token.type === "heading_open") return <p class={`heading ${token.tag}`}>{children}</p>;
   if (token.tag === "ol") return <ol start={Number(token.attrGet("start") ?? 1)}>{children}</ol>;
   return h(token.tag, null, children);
@@ -70,8 +71,7 @@ function elementsOf(tokens: Token[]): ComponentChild[] {
     const parent = token.nesting === -1 ? open.pop() : undefined;
     if (parent) {
       // Thousands of asterisks nest as deeply, which would overflow the stack when they are drawn.
-      if (open.length < viewerLimits.markdownDepthMax)
-        parent.siblings.push(container(parent.token, children));
+      if (open.length < markdownDepthMax) parent.siblings.push(container(parent.token, children));
       else parent.siblings.push(...children);
       children = parent.siblings;
     } else children.push(leaf(token));

@@ -10,7 +10,7 @@ export interface Readable {
   images: string[];
 }
 
-// A row's summary, its body and a search all ask, and the value may be megabytes.
+// Answers are cached, because a row's summary, its body and a search all read a value that may be megabytes.
 const known = new WeakMap<object, Readable>();
 
 function read(value: Json | undefined): Readable {

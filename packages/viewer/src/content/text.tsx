@@ -1,7 +1,8 @@
 import { visible } from "@trajectory/core";
 import { createContext, type VNode } from "preact";
 import { useContext } from "preact/hooks";
-import { viewerLimits } from "../limits.ts";
+
+const highlightsMax = 200;
 
 /** What is being searched for, as `patternFor` gives it. */
 export const SearchContext = createContext<RegExp | undefined>(undefined);
@@ -11,11 +12,11 @@ export function Text({ children }: { children: string | null | undefined }): VNo
   const pattern = useContext(SearchContext);
   const text = visible(children ?? "");
   if (!pattern) return <>{text}</>;
-  const pieces = text.split(pattern);
-  const rest = pieces.splice(2 * viewerLimits.highlightsMax).join("");
+  const parts = text.split(pattern);
+  const rest = parts.splice(2 * highlightsMax).join("");
   return (
     <>
-      {pieces.map((piece, index) => (index % 2 === 1 ? <mark key={index}>{piece}</mark> : piece))}
+      {parts.map((part, index) => (index % 2 === 1 ? <mark key={index}>{part}</mark> : part))}
       {rest}
     </>
   );

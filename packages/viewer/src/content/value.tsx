@@ -1,15 +1,16 @@
 import type { Json } from "@trajectory/core";
 import type { VNode } from "preact";
-import { viewerLimits } from "../limits.ts";
-import { Fold, Output } from "./fold.tsx";
+import { Fold, Output, unfoldChars } from "./fold.tsx";
 import { Markdown } from "./markdown.tsx";
 import { readable } from "./readable.ts";
 import { indentJson } from "./record.ts";
 import { Text } from "./text.tsx";
 
+const imagesMax = 12;
+
 /** Indenting would multiply the size of what is both large and deeply nested, so that is left as it is. */
 function JsonText({ text }: { text: string }): VNode {
-  return <Output text={text.length > viewerLimits.unfoldChars ? text : indentJson(text)} />;
+  return <Output text={text.length > unfoldChars ? text : indentJson(text)} />;
 }
 
 export function Value({ value, prose }: { value: Json | undefined; prose?: boolean }): VNode {
@@ -23,10 +24,10 @@ export function Value({ value, prose }: { value: Json | undefined; prose?: boole
   return (
     <>
       {text.trim() && (!words ? <JsonText text={text} /> : prose ? asProse : <Output text={text} />)}
-      {images.slice(0, viewerLimits.imagesMax).map((url, index) => (
+      {images.slice(0, imagesMax).map((url, index) => (
         <img key={index} class="attachment" src={url} alt={`Attachment ${index + 1} of ${images.length}`} />
       ))}
-      {images.length > viewerLimits.imagesMax && <p class="muted">The other images are in the record.</p>}
+      {images.length > imagesMax && <p class="muted">The other images are in the record.</p>}
     </>
   );
 }

@@ -1,8 +1,12 @@
 import { type Problem, problemOf } from "../api/problem.ts";
 import type { EventPage, ReadEvent } from "../api/shapes.ts";
-import { viewerLimits } from "../limits.ts";
 import { Store } from "../store.ts";
 import type { ReadPage } from "./reading.ts";
+
+const pageEvents = 100;
+export const windowEventsMax = 300;
+/** This many events are loaded before one that is jumped to, so that it has its context. */
+const leadEvents = 20;
 
 export interface FeedFilter {
   /** Undefined for all. */
@@ -62,7 +66,7 @@ export class Feed extends Store<FeedState> {
     return this.#load("place", async (signal) => {
       // To the server, an empty list of types is no filter at all.
       if (this.filter.types?.length === 0) return { events: [], low: 0, high: 0, head: 0, opened: { place } };
-      const after = place === "end" ? 0 : place - 1 - (this.sparse ? 0 : viewerLimits.leadEvents);
+      const after = place === "end" ? 0 : place - 1 - (this.sparse ? 0 : leadEvents);
       const stretch = await (place === "end" ? this.#before(undefined, signal) : this.#after(after, signal));
       return { ...stretch, opened: { place } };
     });
@@ -134,10 +138,7 @@ export class Feed extends Store<FeedState> {
     const query = { ...range, type: types?.join(), q: search, view: activeOnly && "active" };
     let page: EventPage | undefined;
     do {
-      page = await this.readPage(
-        { ...query, limit: viewerLimits.pageEvents, cursor: page?.nextCursor },
-        signal,
-      );
+      page = await this.readPage({ ...query, limit: pageEvents, cursor: page?.nextCursor }, signal);
     } while (page.events.length === 0 && page.nextCursor);
     return page;
   }
@@ -147,7 +148,7 @@ export class Feed extends Store<FeedState> {
     const far = events.filter(({ seq }) =>
       side === "earlier" ? seq < this.near.first : seq > this.near.last,
     );
-    const count = Math.min(far.length, events.length - viewerLimits.windowEventsMax);
+    const count = Math.min(far.length, events.length - windowEventsMax);
     if (count <= 0) return state;
     if (side === "earlier")
       return { ...state, events: events.slice(count), low: (events[count - 1] as ReadEvent).seq };

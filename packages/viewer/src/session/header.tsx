@@ -59,7 +59,7 @@ function Tabs({ session: { id }, state, tab }: Omit<HeaderProps, "onChange">): V
     </a>
   );
   const selectedId = useStore(address).query.get("event");
-  // Each click goes to the next one.
+  // Each click on the badge goes to the next of the events that it counts.
   const shortcut = (items: { id: string }[] = [], label: (count: number) => string): VNode | undefined => {
     const next = items[items.findIndex((item) => item.id === selectedId) + 1] ?? items[0];
     return (

@@ -2,9 +2,8 @@ import { asObject, asString, type Json, preview } from "@trajectory/core";
 import { resultValue, valueText } from "@trajectory/core/session";
 import type { ReadEvent } from "../api/shapes.ts";
 import { readable } from "../content/readable.ts";
-import { viewerLimits } from "../limits.ts";
 import type { IconName } from "../ui/icon.tsx";
-import { intentOf } from "./call.ts";
+import { intentOf, summaryChars } from "./call.ts";
 import type { Step } from "./steps.ts";
 
 /** A row's first line. */
@@ -19,7 +18,7 @@ export interface Headline {
 }
 
 export function brief(value: Json | undefined): string {
-  return preview(readable(value).text, viewerLimits.summaryChars);
+  return preview(readable(value).text, summaryChars);
 }
 
 function settings(config: Json | undefined): string {

@@ -7,13 +7,15 @@ import { Fold } from "../content/fold.tsx";
 import { indentJson } from "../content/record.ts";
 import { Text } from "../content/text.tsx";
 import { fullTime } from "../format.ts";
-import { viewerLimits } from "../limits.ts";
 import { Button, copy } from "../ui/controls.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { useSessionScope } from "./context.ts";
 import type { Inspected } from "./selection.ts";
 import type { Step } from "./steps.ts";
+
+/** How long the browser is given to start a download before its address is revoked. */
+const downloadStartMs = 5000;
 
 const partNames: Record<string, string> = {
   "tool.call": "Call",
@@ -25,7 +27,7 @@ const partNames: Record<string, string> = {
 function save({ event, file }: Inspected): void {
   const url = URL.createObjectURL(file);
   saveLink(url, `${event.id}.json`);
-  setTimeout(() => URL.revokeObjectURL(url), viewerLimits.toastMs);
+  setTimeout(() => URL.revokeObjectURL(url), downloadStartMs);
 }
 
 function Details({ inspected }: { inspected: Inspected }): VNode {

@@ -2,9 +2,9 @@ import { asString, type Json } from "@trajectory/core";
 import { eventIdPattern } from "@trajectory/core/events";
 import { ask, eventPath } from "../api/http.ts";
 import type { ReadEvent } from "../api/shapes.ts";
-import { viewerLimits } from "../limits.ts";
 import { Store } from "../store.ts";
 import type { Feed } from "./feed.ts";
+import { windowEventsMax } from "./feed.ts";
 import { findEvent } from "./reading.ts";
 import type { Step } from "./steps.ts";
 
@@ -54,7 +54,7 @@ export class RelatedEvents extends Store<readonly ReadEvent[]> {
     read(this.#controller.signal).then(
       (event) => {
         if (event?.type !== type || this.value.some(({ seq }) => seq === event.seq)) return;
-        if (this.value.length < viewerLimits.windowEventsMax) return this.set([...this.value, event]);
+        if (this.value.length < windowEventsMax) return this.set([...this.value, event]);
         this.#asked.clear();
         this.set([event]);
       },

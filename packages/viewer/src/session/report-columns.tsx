@@ -4,9 +4,9 @@ import type { VNode } from "preact";
 import { sessionLink } from "../address.ts";
 import type { Report } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
-import { viewerLimits } from "../limits.ts";
 import { Badge, type Tone } from "../ui/controls.tsx";
 import type { Column } from "../ui/table.tsx";
+import { summaryChars } from "./call.ts";
 
 type Columns<List extends keyof Report> = Report[List] extends (infer Row)[] ? Column<Row>[] : never;
 
@@ -19,9 +19,7 @@ const tones = new Map<string, Tone>([
   ["no_result", "warn"],
 ]);
 
-const text = (value: string | null): VNode => (
-  <Text>{truncate(value ?? "", 2 * viewerLimits.summaryChars)}</Text>
-);
+const text = (value: string | null): VNode => <Text>{truncate(value ?? "", 2 * summaryChars)}</Text>;
 const code = (value: string | null): VNode => <code>{text(value)}</code>;
 const outcome = (value: string): VNode => (
   <Badge tone={tones.get(value)}>{text(value.replace("_", " "))}</Badge>

@@ -5,13 +5,14 @@ import { useAnswer } from "../api/answer.ts";
 import { ask, readLink, saveLink, sessionPath } from "../api/http.ts";
 import type { Report } from "../api/shapes.ts";
 import { compact } from "../format.ts";
-import { viewerLimits } from "../limits.ts";
 import { Button } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { useSessionScope } from "./context.ts";
 import * as columns from "./report-columns.tsx";
+
+const tableRows = 50;
 
 interface SectionProps<T> {
   title: string;
@@ -23,7 +24,7 @@ interface SectionProps<T> {
 }
 
 function Section<T>({ title, note, rows, columns, omitted = 0 }: SectionProps<T>): ComponentChildren {
-  const [count, setCount] = useState<number>(viewerLimits.tableRows);
+  const [count, setCount] = useState<number>(tableRows);
   if (rows.length === 0) return null;
   return (
     <section class="stack">

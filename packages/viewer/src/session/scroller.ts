@@ -1,6 +1,13 @@
 import type { SeqRange } from "@trajectory/core/events";
-import { viewerLimits } from "../limits.ts";
 import type { Feed, Place } from "./feed.ts";
+
+/** The next page is fetched when the window's edge is this near the screen's. */
+const prefetchPx = 900;
+/** The height that the scroll bar gives to an event that is not loaded. */
+const unloadedEventPx = 32;
+/** Firefox lays out nothing taller than 17 million pixels. */
+const listPxMax = 8_000_000;
+const scrollSettleMs = 80;
 
 const seqOf = (row: HTMLElement): number => Number(row.dataset.seq);
 const edgePx = 4;
@@ -8,9 +15,7 @@ const edgePx = 4;
 /** The height that stands for the events outside the window, so that the scroll bar spans the session. */
 export function spacersOf(feed: Feed): { above: number; below: number; eventPx: number } {
   const { low, high, head } = feed.value;
-  const eventPx = feed.sparse
-    ? 0
-    : Math.min(viewerLimits.unloadedEventPx, viewerLimits.listPxMax / (head || 1));
+  const eventPx = feed.sparse ? 0 : Math.min(unloadedEventPx, listPxMax / (head || 1));
   return {
     above: Math.max(0, low - feed.floor) * eventPx,
     below: Math.max(0, head - high) * eventPx,
@@ -79,7 +84,6 @@ export class Scroller {
     clearTimeout(this.#jump);
     if (!list || !feed.value.opened || feed.value.loading === "place") return;
     const screen = element.getBoundingClientRect();
-    const { prefetchPx, scrollSettleMs } = viewerLimits;
     const { eventPx } = spacersOf(feed);
     const [pastStart, pastEnd] = [list.top - screen.bottom, screen.top - list.bottom];
     if (eventPx > 0 && Math.max(pastStart, pastEnd) > 0) {

@@ -7,13 +7,15 @@ import type { ReadEvent } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { Diff, Value } from "../content/value.tsx";
 import { clockTime } from "../format.ts";
-import { viewerLimits } from "../limits.ts";
 import { Icon } from "../ui/icon.tsx";
 import { intentOf } from "./call.ts";
 import { useSessionScope } from "./context.ts";
 import { Decide } from "./decide.tsx";
 import { brief } from "./headline.ts";
 import type { Step } from "./steps.ts";
+
+/** A command this short fits in a row's first line, and is not repeated under it. */
+const glanceChars = 24;
 
 /** What a call or a request would do. Its other params are a click away, since they may change what it means. */
 export function IntentBody({ event, summarised }: { event: ReadEvent; summarised?: boolean }): VNode {
@@ -22,7 +24,7 @@ export function IntentBody({ event, summarised }: { event: ReadEvent; summarised
   const { params } = event.data;
   const gist = diff ? <Diff text={diff} /> : kind === "shell" && subject && <Value value={subject} />;
   if (!gist) return <Value value={params} />;
-  const said = summarised && !diff && subject === summary && subject.length <= viewerLimits.glanceChars;
+  const said = summarised && !diff && subject === summary && subject.length <= glanceChars;
   return (
     <div class="fold">
       {whole ? <Value value={params} /> : !said && gist}

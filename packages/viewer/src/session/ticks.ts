@@ -1,9 +1,15 @@
 import type { SeqRange } from "@trajectory/core/events";
 import { decisionOf, outcomeOf } from "@trajectory/core/session";
 import type { ReadEvent } from "../api/shapes.ts";
-import { viewerLimits } from "../limits.ts";
 import { Store } from "../store.ts";
 import type { ReadPage } from "./reading.ts";
+
+// The timeline draws every event of a stretch this small, and samples a larger one.
+const wholeEventsMax = 2000;
+const readBytesMax = 8_000_000;
+export const samplesMax = 24;
+const sampleEventsMax = 40;
+const ticksKeptMax = 50_000;
 
 export type Hue = "user" | "agent" | "tool" | "approval" | "bad" | "plain";
 
@@ -34,7 +40,7 @@ export class TickStore extends Store<number> {
   }
 
   static readsWhole(count: number, eventBytes: number): boolean {
-    return count <= viewerLimits.outlineEventsMax && count * eventBytes <= viewerLimits.outlineBytesMax;
+    return count <= wholeEventsMax && count * eventBytes <= readBytesMax;
   }
 
   within({ first, last }: SeqRange): Tick[] {
@@ -44,7 +50,7 @@ export class TickStore extends Store<number> {
   }
 
   add(events: readonly ReadEvent[]): void {
-    if (this.#ticks.size > viewerLimits.outlineKeptEventsMax) this.#ticks.clear();
+    if (this.#ticks.size > ticksKeptMax) this.#ticks.clear();
     for (const event of events) {
       const { seq, timestamp, inherited, restoredAway } = event;
       this.#ticks.set(seq, { seq, timestamp, hue: hueOf(event), faint: Boolean(inherited || restoredAway) });
@@ -54,17 +60,16 @@ export class TickStore extends Store<number> {
 
   /** Reads all of a small stretch, and evenly spread samples of a large one. */
   async fill({ first, last }: SeqRange, eventBytes: number, signal: AbortSignal): Promise<void> {
-    const { outlineBytesMax, outlineSamples, outlineSampleEvents } = viewerLimits;
     const count = last - first + 1;
-    const affordable = Math.ceil(outlineBytesMax / eventBytes);
+    const affordable = Math.ceil(readBytesMax / eventBytes);
     if (TickStore.readsWhole(count, eventBytes)) {
       for (let seq = first; seq <= last; seq++) {
         if (!this.#ticks.has(seq)) await this.#read(seq, last - seq + 1, signal);
       }
       return;
     }
-    const samples = Math.min(outlineSamples, affordable, count);
-    const length = Math.min(outlineSampleEvents, Math.ceil(affordable / samples));
+    const samples = Math.min(samplesMax, affordable, count);
+    const length = Math.min(sampleEventsMax, Math.ceil(affordable / samples));
     for (let sample = 0; sample < samples; sample++) {
       const start = first + Math.floor((sample * count) / samples);
       const end = first + Math.floor(((sample + 1) * count) / samples) - 1;

@@ -3,13 +3,15 @@ import type { SeqRange } from "@trajectory/core/events";
 import type { TargetedEvent, VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { clockTime, dayAndTime } from "../format.ts";
-import { viewerLimits } from "../limits.ts";
 import { type Store, useStore } from "../store.ts";
 import { Button } from "../ui/controls.tsx";
 import { useSessionScope } from "./context.ts";
 import { Lanes, laneNames } from "./lanes.tsx";
-import { type Tick, TickStore } from "./ticks.ts";
-import { fitted, lengthOf, seqAt, zoomed } from "./zoom.ts";
+import { samplesMax, type Tick, TickStore } from "./ticks.ts";
+import { fitted, lengthOf, seqAt, zoomEventsMin, zoomed } from "./zoom.ts";
+
+/** The timeline reads nothing until a zoom or a drag has rested this long. */
+const zoomSettleMs = 250;
 
 interface TimelineProps {
   tickStore: TickStore;
@@ -132,7 +134,7 @@ export function Timeline({ tickStore, onScreen, ready, onGo }: TimelineProps): V
     // The list reports a failure to read; the timeline is just left as it is.
     const fill = (): unknown =>
       tickStore.fill(range, sizeBytes / head, controller.signal).catch(() => undefined);
-    const timer = setTimeout(fill, viewerLimits.typingMs);
+    const timer = setTimeout(fill, zoomSettleMs);
     return () => {
       clearTimeout(timer);
       controller.abort();
@@ -150,19 +152,10 @@ export function Timeline({ tickStore, onScreen, ready, onGo }: TimelineProps): V
         ))}
       </div>
       <Track range={range} head={head} onScreen={onScreen} onGo={onGo} onZoom={setZoom}>
-        <Lanes
-          range={range}
-          ticks={ticks}
-          sampledColumns={sampled ? viewerLimits.outlineSamples : undefined}
-        />
+        <Lanes range={range} ticks={ticks} sampledColumns={sampled ? samplesMax : undefined} />
       </Track>
       <div class="zoom">
-        <Button
-          icon="plus"
-          label="Zoom in"
-          disabled={length <= viewerLimits.zoomEventsMin}
-          onClick={() => scale(0.25)}
-        />
+        <Button icon="plus" label="Zoom in" disabled={length <= zoomEventsMin} onClick={() => scale(0.25)} />
         <Button icon="minus" label="Zoom out" disabled={!zoom} onClick={() => scale(4)} />
         <Button
           icon="fit"

@@ -1,11 +1,12 @@
 import type { SeqRange } from "@trajectory/core/events";
-import { viewerLimits } from "../limits.ts";
+
+export const zoomEventsMin = 10;
 
 export const lengthOf = ({ first, last }: SeqRange): number => last - first + 1;
 
 /** The stretch of that length from `first`, moved and shortened to lie in the session. Undefined for all of it. */
 export function fitted(first: number, length: number, head: number): SeqRange | undefined {
-  const count = Math.max(viewerLimits.zoomEventsMin, Math.round(length));
+  const count = Math.max(zoomEventsMin, Math.round(length));
   if (count >= head) return undefined;
   const start = Math.min(Math.max(1, Math.round(first)), head - count + 1);
   return { first: start, last: start + count - 1 };
