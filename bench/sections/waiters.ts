@@ -37,7 +37,10 @@ const waiters: Record<string, Poll[]> = {
 };
 
 /** The price of one poll, from the calls that it really makes. The clock moves between polls, so caches expire. */
-async function dollarsPerPoll(rig: Rig, { path, delayMsMin = 0 }: Poll): Promise<number> {
+async function priceOfPoll(
+  rig: Rig,
+  { path, delayMsMin = 0 }: Poll,
+): Promise<{ dollars: number; calls: number }> {
   const meter = new Meter();
   const { api } = rig.coldFunction({ wrap: meter.wrap });
   await api.call("GET", path);
@@ -47,7 +50,11 @@ async function dollarsPerPoll(rig: Rig, { path, delayMsMin = 0 }: Poll): Promise
     rig.advanceClock(Math.max(delayMsMin, pollDelayMs(monthMs)));
     ms += await timeMs(() => api.call("GET", path));
   }
-  return dollarsFor({ usage: meter.take(), invocations: samples, ms }) / samples + prices.gatewayRequest;
+  const usage = meter.take();
+  return {
+    dollars: dollarsFor({ usage, invocations: samples, ms }) / samples + prices.gatewayRequest,
+    calls: (usage.dynamodbCalls + usage.s3Gets + usage.s3Puts) / samples,
+  };
 }
 
 /** What a client costs that waits for a whole month while nothing happens. */
@@ -64,17 +71,19 @@ export const waitingBill: Section = ({ corpus }) =>
     }
     const figures: Figure[] = [];
     for (const [name, polls] of Object.entries(waiters)) {
-      let [dollars, requests] = [0, 0];
+      let [dollars, requests, calls] = [0, 0, 0];
       for (const poll of polls) {
-        requests += pollsInMonth(poll);
-        dollars += pollsInMonth(poll) * (await dollarsPerPoll(rig, poll));
+        const [count, price] = [pollsInMonth(poll), await priceOfPoll(rig, poll)];
+        requests += count;
+        dollars += count * price.dollars;
+        calls += count * price.calls;
       }
       figures.push({
         measure: `Computed bill, a month of ${name}`,
         value: dollars,
         unit: " USD",
         mark: { atMost: 2 },
-        detail: `${rounded(requests)} requests; ${sessions} sessions, ${waitingSessions} with a waiting request`,
+        detail: `${rounded(requests)} requests, ${rounded(calls)} storage calls; ${sessions} sessions, ${waitingSessions} with a waiting request`,
       });
     }
     return figures;

@@ -114,6 +114,8 @@ export interface SessionReport {
   errors: number;
   input_tokens: number;
   cache_read_tokens: number;
+  /** Missing from the answers of release 0.1.0. */
+  cache_write_tokens?: number;
   output_tokens: number;
   ran_despite_denial: string[];
   decisions: { verified: number; claimed: number; by_rule: number; pending: number };

@@ -1,5 +1,5 @@
 import { limits } from "@trajectory/core";
-import { listApprovals } from "@trajectory/core/derived";
+import { createWaitingCache, listApprovals, type WaitingCache } from "@trajectory/core/derived";
 import { eventIdSchema } from "@trajectory/core/events";
 import { decideApproval } from "@trajectory/core/log";
 import type { Runtime } from "@trajectory/core/runtime";
@@ -15,7 +15,7 @@ const waitingSchema = pendingApprovalSchema.extend({
   title: z.string().nullable(),
 });
 
-export const approvalRoutes = (runtime: Runtime): Route[] => [
+const routes = (runtime: Runtime, waiting: WaitingCache): Route[] => [
   route({
     method: "get",
     path: "/v1/approvals",
@@ -25,7 +25,7 @@ export const approvalRoutes = (runtime: Runtime): Route[] => [
     query: listQuery,
     responses: { 200: { description: "A page of requests.", schema: listOf("approvals", waitingSchema) } },
     handle: async ({ query, caller }) =>
-      list("approvals", await listApprovals(runtime, caller, query.limit, query.cursor)),
+      list("approvals", await listApprovals(runtime, caller, query.limit, query.cursor, waiting)),
   }),
   route({
     method: "post",
@@ -55,3 +55,5 @@ export const approvalRoutes = (runtime: Runtime): Route[] => [
     },
   }),
 ];
+
+export const approvalRoutes = (runtime: Runtime): Route[] => routes(runtime, createWaitingCache());

@@ -1,6 +1,6 @@
-import { stringifyJson } from "@trajectory/core";
+import { type JsonObject, stringifyJson } from "@trajectory/core";
 import type { EventType } from "@trajectory/core/events";
-import { contentText } from "@trajectory/core/session";
+import { contentText, resultValue } from "@trajectory/core/session";
 import type { SessionEvent } from "@trajectory/sdk";
 import { cellText } from "../terminal/table.ts";
 import { formatTime } from "../terminal/time.ts";
@@ -25,7 +25,8 @@ const summaryMembers: Partial<Record<EventType, string[]>> = {
 };
 
 function summary({ type, data }: SessionEvent): string {
-  const values = (summaryMembers[type] ?? []).map((name) => data[name]).filter((value) => value != null);
+  const shown: JsonObject = type === "tool.result" ? { ...data, result: resultValue(data) } : data;
+  const values = (summaryMembers[type] ?? []).map((name) => shown[name]).filter((value) => value != null);
   if (values.length > 0) return values.map(contentText).join(" ");
   return Object.keys(data).length > 0 ? stringifyJson(data) : "";
 }

@@ -1,6 +1,11 @@
 /** What follows the log and can be rebuilt from it: the catalog, statistics and snapshots. */
 
-export { listApprovals, type WaitingApproval } from "./approvals/list.ts";
+export {
+  createWaitingCache,
+  listApprovals,
+  type WaitingApproval,
+  type WaitingCache,
+} from "./approvals/list.ts";
 export { backfillKey, backfillProgress, isBackfilled } from "./catalog/backfill-progress.ts";
 export type { EntryAtCursor } from "./catalog/catalog.ts";
 export { busySessionsMax, scopesOf } from "./catalog/scope-index.ts";

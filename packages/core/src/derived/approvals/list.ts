@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Caller } from "../../auth/caller.ts";
 import { isKind } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
@@ -13,6 +14,19 @@ export interface WaitingApproval extends PendingApproval {
 }
 
 /**
+ * What waits in a session, by the session's id and head hash. Open pages poll the list, and with this a session
+ * that has not changed costs them one read of its head instead of a replay.
+ */
+export type WaitingCache = LRUCache<string, PendingApproval[]>;
+
+export function createWaitingCache(): WaitingCache {
+  return new LRUCache({
+    maxSize: 4_000_000,
+    sizeCalculation: (waiting) => 200 + JSON.stringify(waiting).length,
+  });
+}
+
+/**
  * Waiting requests, by session, the most recently active first. A session's requests stay on one page unless there
  * are more than a page can hold. The cursor then also names that session, and the last request shown.
  */
@@ -21,13 +35,14 @@ export function listApprovals(
   caller: Caller,
   limit: number,
   cursor?: string,
+  cache?: WaitingCache,
 ): Promise<ListPage<WaitingApproval>> {
   const [before, unfinishedId, shownSeq] = cursor?.split("/") ?? [];
   const sessions = waitingSessions(parts.catalog, before, unfinishedId);
   return collectPage(parts.backends.clock, caller, sessions, limit, async ({ entry, cursor: reached }) => {
     const { id, listing } = entry;
     const after = id === unfinishedId ? Number(shownSeq) : 0;
-    const waiting = (await waitingIn(parts, id)).filter(({ seq }) => seq > after);
+    const waiting = (await waitingIn(parts, id, cache)).filter(({ seq }) => seq > after);
     const session = { sessionId: id, project: listing.access.project, title: listing.summary.title ?? null };
     const items = waiting.slice(0, limits.listItemsMax).map((approval) => ({ ...session, ...approval }));
     return {
@@ -41,9 +56,14 @@ export function listApprovals(
 export async function waitingIn(
   parts: Pick<QueryParts, "log" | "snapshots">,
   sessionId: string,
+  cache?: WaitingCache,
 ): Promise<PendingApproval[]> {
   try {
-    return (await lineStateAt(parts, await parts.log.open(sessionId))).stored.pendingApprovals;
+    const head = await parts.log.open(sessionId);
+    const key = `${sessionId} ${head.hash}`;
+    const waiting = cache?.get(key) ?? (await lineStateAt(parts, head)).stored.pendingApprovals;
+    cache?.set(key, waiting);
+    return waiting;
   } catch (error) {
     if (isKind(error, "gone", "not_found", "corrupt")) return [];
     throw error;
