@@ -4,6 +4,7 @@ Usage: python3 verify.py FOLDER VERIFIER_KEY
 """
 
 import json
+import re
 import sys
 from base64 import b64decode
 from hashlib import sha256
@@ -18,6 +19,21 @@ def require(condition: bool, problem: str) -> None:
         raise ValueError(problem)
 
 
+def require_known(what: str, version: int) -> None:
+    require(version <= 1, f"{what} has format version {version}, and needs a newer release of this script")
+
+
+def require_nothing_added(folder: Path) -> None:
+    """Besides the pull's own files, only what a file manager leaves may be there."""
+    own = r"events\.log|metadata\.json|snapshots(/\d{12}\.json)?"
+    left = r"(.*/)?(\.DS_Store|\.localized|Thumbs\.db|ehthumbs\.db|desktop\.ini|\.directory)"
+    for file in sorted(path for path in folder.rglob("*") if not path.is_dir() or path.is_symlink()):
+        name = file.relative_to(folder).as_posix()
+        # On some disks, macOS keeps the attributes of NAME in ._NAME.
+        described = re.sub(r"(^|/)\._(?=[^/]+$)", r"\1", name)
+        require(bool(re.fullmatch(f"{own}|{left}", described)), f"{name} was added to the folder")
+
+
 def open_checkpoint(note: str, verifier_key: str) -> tuple[int, bytes]:
     """The size and root of a checkpoint that the key signed."""
     origin, _, encoded = verifier_key.split("+", 2)
@@ -27,8 +43,10 @@ def open_checkpoint(note: str, verifier_key: str) -> tuple[int, bytes]:
     stamps = [b64decode(s.split()[2]) for s in lines.split("\n") if s.startswith(f"\u2014 {origin} ")]
     signature = next((stamp[4:] for stamp in stamps if stamp[:4] == key_id), b"")
     Ed25519PublicKey.from_public_bytes(key[1:]).verify(signature, f"{text}\n".encode())
-    name, size, root = text.split("\n")[:3]
+    name, size, root = f"{text}\n\n".split("\n")[:3]
     require(name == origin, "the checkpoint is of another ledger")
+    known = size.isdecimal() and len(root) == 44
+    require(known, "the checkpoint is of an unknown format, and needs a newer release of this script")
     return int(size), b64decode(root)
 
 
@@ -45,18 +63,24 @@ def root_of(leaf: str, index: int, size: int, proof: list[bytes]) -> bytes:
 
 def verify(folder: Path, verifier_key: str) -> str:
     metadata = json.loads((folder / "metadata.json").read_bytes())
-    require(metadata["version"] == 1, "metadata.json is of an unknown version")
+    require_known("metadata.json", metadata["version"])
+    require_nothing_added(folder)
     proof = metadata["proof"]
     records = (folder / "events.log").read_bytes().removesuffix(b"\n").split(b"\n")
     require(bool(proof["leaves"]), f"nothing is proven: all {len(records)} events are unsealed")
+
+    leaf = json.loads(proof["leaves"][-1])
+    require_known("the leaf", leaf["v"])
+    require(leaf["type"] in ("seal", "purge"), "the leaf's type needs a newer release of this script")
+    for record in records:
+        if version := re.match(rb'\{"v":(\d+),', record):
+            require_known("a record", int(version[1]))
 
     size, root = open_checkpoint(proof["checkpoint"], verifier_key)
     path = [b64decode(node) for node in proof["inclusion"]]
     included = root_of(proof["leaves"][-1], proof["index"], size, path) == root
     require(included, "the session's last leaf is not in the ledger")
 
-    leaf = json.loads(proof["leaves"][-1])
-    require(leaf["v"] == 1, "the leaf is of an unknown version")
     sealed, head = leaf["to"]["seq"], bytes(32)
     for record in records[:sealed]:
         head = sha256(head + sha256(record).digest()).digest()

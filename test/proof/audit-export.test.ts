@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { appendFile, cp, readdir, readFile, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { appendFile, cp, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { runCommand } from "../support/command.ts";
@@ -93,12 +93,34 @@ it("writes no tables from a bundle that fails", async () => {
   expect(existsSync(join(work, "none"))).toBe(false);
 });
 
+it.each(["csv", "bundle"])("fails a %s export with a file added, and names the file", async (format) => {
+  const folder = join(work, `${format}-added`);
+  await cp(join(work, format), folder, { recursive: true });
+  const left = [".DS_Store", "Thumbs.db", "desktop.ini", "._manifest.json", "__MACOSX/._manifest.sig"];
+  const added = ["approvals-2.csv", ".hidden", "._approvals-2.csv", "more/manifest.json", "Thumbs.db.csv"];
+  const add = async (paths: string[]) => {
+    for (const path of paths) {
+      await mkdir(dirname(join(folder, path)), { recursive: true });
+      await writeFile(join(folder, path), "mine");
+    }
+    const { code, stdout } = await run("verify", folder, "--json");
+    return {
+      code,
+      problems: JSON.parse(stdout)
+        .problems.map((one) => `${one.code} ${one.message.split(" ")[0]}`)
+        .sort(),
+    };
+  };
+  expect(await add(left)).toEqual({ code: 0, problems: [] });
+  expect(await add(added)).toEqual({ code: 1, problems: added.map((path) => `file_added ${path}`).sort() });
+});
+
 it("proves the origin of any other export, and says that this is all", async () => {
-  await writeFile(join(work, "csv/notes.txt"), "mine");
+  await writeFile(join(work, "csv/.DS_Store"), "mine");
   const sound = await run("verify", "csv");
   expect(sound).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/origin, not completeness[\s\S]*notes\.txt/),
+    stdout: expect.stringMatching(/origin, not completeness[\s\S]*\.DS_Store/),
   });
   await appendFile(join(work, "csv/approvals.csv"), "one,more\r\n");
   expect(await run("verify", "csv")).toMatchObject({

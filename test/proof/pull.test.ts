@@ -307,3 +307,13 @@ describe("verify on a pulled session", () => {
     expect(result).toMatchObject({ code, stderr: expect.stringMatching(message) });
   });
 });
+
+it("fails a pulled session with a file added, and names the file", async () => {
+  const folder = await tampered((lines) => lines);
+  await writeFile(join(folder, ".DS_Store"), "mine");
+  expect((await verify(folder)).code).toBe(0);
+  const added = ["report.md", "snapshots/000000000099.json", "snapshots/notes.json"];
+  for (const path of added) await writeFile(join(folder, path), "{}");
+  const { code, problems } = await verify(folder);
+  expect([code, problems.map(({ message }) => message.split(" ")[0]).sort()]).toEqual([1, added]);
+});

@@ -54,11 +54,23 @@ it.each([
   ["events.log", /([^\n]*\n){2}$/, "", /events 1 to 6 are not those/],
   ["metadata.json", /\\"owner\\":\\"local/g, '\\"owner\\":\\"other', /not in the ledger/],
   ["metadata.json", /\\n8\\n/, "\\n9\\n", /not signed with this key/],
+  ["metadata.json", /"version": 1/, '"version": 2', /needs a newer release/],
+  ["metadata.json", /\\"v\\":1/g, '\\"v\\":2', /needs a newer release/],
+  ["events.log", /^\{/, '{"v":2,', /needs a newer release/],
 ])("refuses %s with %s replaced", async (file, pattern, replacement, message) => {
   const copy = join(d.data, "pulled", "copy");
   await cp(join(d.data, "pulled", "a"), copy, { recursive: true });
   await writeFile(join(copy, file), (await readFile(join(copy, file), "utf8")).replace(pattern, replacement));
   expect(verify("copy")).toEqual({ status: 1, said: expect.stringMatching(message) });
+});
+
+it("refuses an added file, but not a file manager's own", async () => {
+  const copy = join(d.data, "pulled", "added");
+  await cp(join(d.data, "pulled", "a"), copy, { recursive: true });
+  await writeFile(join(copy, ".DS_Store"), "");
+  expect(verify("added").status).toBe(0);
+  await writeFile(join(copy, "notes.txt"), "");
+  expect(verify("added")).toEqual({ status: 1, said: expect.stringMatching(/notes\.txt was added/) });
 });
 
 it("trusts only the key that it is given", async () => {

@@ -42,13 +42,12 @@ export async function openDownload(
     throw cannotVerify(`${root} holds both a pulled session and an export. Give each its own folder.`);
 
   const entries = await readdir(root, { recursive: true, withFileTypes: true });
-  // Passing over a link would hide from the check a file that whoever reads the folder next would find.
-  const link = entries.find((entry) => entry.isSymbolicLink());
-  if (link) {
-    const name = join(link.parentPath, link.name);
-    throw cannotVerify(
-      `${name} is a symbolic link, and a download has none. Remove it, or copy the file in.`,
-    );
+  // Passing over a link or a pipe would hide from the check a file that whoever reads the folder next would find.
+  const special = entries.find((entry) => !entry.isFile() && !entry.isDirectory());
+  if (special) {
+    const name = join(special.parentPath, special.name);
+    const what = special.isSymbolicLink() ? "a symbolic link" : "a pipe, socket or device";
+    throw cannotVerify(`${name} is ${what}, and a download has none. Remove it, or copy the file in.`);
   }
   const files = entries.filter((entry) => entry.isFile());
   const paths = new Set(

@@ -43,12 +43,14 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** For data that is sound as far as can be told, but that this release does not understand. */
+export function newerRelease(what: string): TrajectoryError {
+  const message = `${what} needs a newer release. Upgrade Trajectory.`;
+  return new TrajectoryError("unsupported", "unsupported_format", message);
+}
+
 export function unsupportedFormat(what: string, version: unknown): TrajectoryError {
-  return new TrajectoryError(
-    "unsupported",
-    "unsupported_format",
-    `${what} has format version ${String(version)}, which this release cannot read. Upgrade Trajectory.`,
-  );
+  return newerRelease(`${what} has format version ${String(version)}, and`);
 }
 
 /** An error as it may be logged: its class, code and place, but no message, which could quote an event. */

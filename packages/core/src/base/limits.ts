@@ -57,6 +57,14 @@ export const limits = {
   /** A leaf is the smallest unit that can be verified alone, so damage is located to within this many events. */
   leafEventsMax: 10_000,
   pageLeavesMax: 1000,
+  /** The longest seal interval and an hour. A leaf that is dated further from its events' arrival is misdated. */
+  sealLagMsMax: 25 * hourMs,
+  /** A seal refuses a clock that is this far past both the newest leaf and the newest event that it seals. */
+  sealClockJumpMsMax: 45 * dayMs,
+  /** It also refuses a clock that is this far past the newest leaf, whatever the events say. */
+  sealIdleMsMax: 330 * dayMs,
+  /** A refused clock is accepted once it has run on for this long. */
+  sealClockConfirmMs: 10 * minuteMs,
   /** A seal names this many damaged sessions, and counts the rest. */
   unsealableSessionsListedMax: 100,
   /** A verdict lists this many problems and purges, and counts the rest. */

@@ -1,9 +1,11 @@
+import { newerRelease } from "../base/errors.ts";
+import { asObject } from "../base/json/value.ts";
 import { reportSchema } from "../config/report.ts";
 import { trailId } from "../events/event.ts";
 import { Line } from "../events/timeline.ts";
 import type { Folder } from "../proof/folder.ts";
 import type { History } from "../proof/histories.ts";
-import type { Manifest } from "../proof/manifest.ts";
+import { type Manifest, manifestFile } from "../proof/manifest.ts";
 import type { Verdict } from "../proof/verdict.ts";
 import { approvalTable, fileTable } from "../render/audit-tables.ts";
 import { type Cell, csvRows, csvStart } from "../render/csv.ts";
@@ -30,7 +32,10 @@ export async function* bundleReport(
   sessions: Sessions,
   verdict: Verdict,
 ): AsyncGenerator<ReportText> {
-  const config = reportSchema.parse(manifest.report ?? {});
+  const settings = { ...asObject(manifest.report), reading_tools: manifest.readingTools };
+  // The manifest's signature has been checked, so settings that this release cannot read are a newer one's.
+  const config = reportSchema.safeParse(settings).data;
+  if (!config) throw newerRelease(`The report section of ${manifestFile}`);
   const lineage = await Lineage.read(folder);
   const omissions = await Omissions.of(folder, manifest);
   const rows = { approvals: [] as Cell[][], files: [] as Cell[][] };
@@ -63,6 +68,7 @@ export async function* bundleReport(
       const { sessionId } = record.header;
       const history = sessions.get(sessionId);
       if (!history || sessionId === trailId) continue;
+      omissions.add(record.header);
       const fold = folds.get(sessionId) ?? start(sessionId, history);
       folds.set(sessionId, fold);
       fold.audit.add({ record, inherited: false, restoredAway: !fold.line.has(record.seq) });

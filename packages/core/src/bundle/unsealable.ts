@@ -40,5 +40,6 @@ async function mayHaveEventsIn(
   } catch (error) {
     if (!isKind(error, "corrupt", "gone")) throw error;
   }
-  return came.first < to && came.last >= from;
+  // The last leaf may be misdated, but no unsealed event arrived after the newest.
+  return Math.min(came.first, came.last) < to && came.last >= from;
 }

@@ -36,9 +36,7 @@ export async function verifyBundle(
   if (manifest.unsealable) reportUnsealable(verdict, manifest.unsealable);
 
   // Check the files' hashes last: a problem found against the ledger names the events, and a hash only the file.
-  for (const path of await checkListedFiles(verdict, folder, manifest)) {
-    if (/\.jsonl(\.gz)?$/i.test(path)) verdict.fail("file_added", `${path} is no file of the bundle.`);
-  }
+  await checkListedFiles(verdict, folder, manifest);
   const since = period.from > 0 ? `from ${isoTime(period.from)}` : "from the ledger's start";
   const except = verdict.purgeCount > 0 ? ", but for the purged sessions" : "";
   verdict.prove(
@@ -47,6 +45,11 @@ export async function verifyBundle(
   verdict.notProven.push(
     "Anything about events that were sealed at other times, or that never reached the service.",
   );
+  const { from, to, by } = manifest.filter;
+  if (period.from < (from ?? 0) || (by === "received" && period.to > (to ?? period.to)))
+    verdict.notProven.push(
+      "That the ledger's dates are right. The bundle reaches past its period, to leaves that are dated over a day away from when their events arrived: the service was off, or its clock was wrong.",
+    );
   return verdict.ok ? proven.histories.sessions : undefined;
 }
 
@@ -135,6 +138,7 @@ class RecordsCheck {
         }
       }
     } catch (error) {
+      if (isKind(error, "unsupported")) throw error;
       this.verdict.fail("unreadable", `${file.path} cannot be read to its end: ${messageOf(error)}.`);
     }
     if (strays > 0)

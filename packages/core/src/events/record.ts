@@ -1,4 +1,4 @@
-import { TrajectoryError } from "../base/errors.ts";
+import { TrajectoryError, unsupportedFormat } from "../base/errors.ts";
 import { parseJson } from "../base/json/exact.ts";
 import { measureValue } from "../base/json/scan.ts";
 import type { EventType, RecordedEvent } from "./event.ts";
@@ -24,6 +24,13 @@ export type RecordHeader = Pick<
 const headerPattern =
   /^\{"seq":(\d+),"id":"([^"]+)","type":"([^"]+)","timestamp":(\d+),"sessionId":"([^"]+)","receivedAt":(\d+),/;
 const headerBytesMax = 400;
+
+/** A record of the first format has no version. One of a later format starts with it, as `{"v":2,`. */
+export function refuseNewerRecord(line: Buffer): void {
+  const version = Number(/^\{"v":(\d+),/.exec(line.toString("latin1", 0, 20))?.[1]);
+  if (version > 1) throw unsupportedFormat("A record", version);
+}
+
 const originMember = ',"origin":';
 const dataMember = ',"data":';
 const clientMember = new RegExp(`${originMember}|${dataMember}`);
@@ -94,6 +101,7 @@ export class LogRecord {
     const match = headerPattern.exec(this.bytes.toString("latin1", 0, headerBytesMax));
     const [, seq, id = "", type, timestamp, sessionId = "", receivedAt] = match ?? [];
     if (Number(seq) !== this.seq) {
+      refuseNewerRecord(this.bytes);
       throw new TrajectoryError(
         "corrupt",
         "corrupt_record",

@@ -3,6 +3,7 @@ import { TrajectoryError } from "../base/errors.ts";
 import type { BundlePlan } from "../bundle/layout.ts";
 import { recordFilePath } from "../bundle/layout.ts";
 import { ledgerFiles } from "../bundle/ledger-files.ts";
+import { withMisdatedLeaves } from "../bundle/misdated.ts";
 import { type RecordCounts, recordFileContent } from "../bundle/record-file.ts";
 import { unsealableIn } from "../bundle/unsealable.ts";
 import { trailId } from "../events/event.ts";
@@ -50,7 +51,8 @@ async function sealAndPlan(
       "seal_behind",
       "The seal that a bundle starts with did not finish.",
     );
-  const plan = await planBundle(ledger, started.filter, seal.marker);
+  const asked = await planBundle(ledger, started.filter, seal.marker);
+  const plan = await withMisdatedLeaves({ ledger, log: runtime.log }, asked, seal.marker);
   const unsealable = await unsealableIn(runtime, seal, plan.sealed);
   await workspace.save(planName, {
     sealed: plan.sealed,
@@ -105,6 +107,8 @@ export const bundleFormat: TeamExportFormat<Span, ShardResult, ProofJob> = {
     const checkpoint = await ledger.checkpoint();
     if (!checkpoint)
       throw new TrajectoryError("corrupt", "corrupt_ledger", "The ledger has lost its checkpoint.");
+    // The verifier of release 0.1.0 refuses a `report` with any key that it does not know.
+    const { reading_tools: readingTools, ...report } = config.report;
     const proofFiles: ExportFile[] = [];
     for (const { path, content } of ledgerFiles(ledger, plan.stretch, checkpoint))
       proofFiles.push(await workspace.storeFile(path, content));
@@ -112,7 +116,7 @@ export const bundleFormat: TeamExportFormat<Span, ShardResult, ProofJob> = {
       files: [...proofFiles, ...files],
       holds,
       counts: { ...counts, unsealable: plan.unsealable?.count ?? 0 },
-      manifest: { sealed: plan.sealed, unsealable: plan.unsealable, report: config.report },
+      manifest: { sealed: plan.sealed, unsealable: plan.unsealable, report, readingTools },
     };
   },
 };

@@ -4,6 +4,7 @@ import { padded } from "../base/ids.ts";
 import { limits } from "../base/limits.ts";
 import { readAhead } from "../base/read-ahead.ts";
 import { gzipStream } from "../bundle/gzip.ts";
+import { isDatedLate } from "../bundle/misdated.ts";
 import { readAheadLeaves, sealedRecords } from "../bundle/sealed-records.ts";
 import { trailId } from "../events/event.ts";
 import { dayOf } from "../events/period.ts";
@@ -34,11 +35,16 @@ async function* teamLeaves(ledger: Ledger, span: Span): AsyncGenerator<{ index: 
     if (leaf.type === "seal" && leaf.sessionId !== trailId) yield { index, leaf };
 }
 
-async function nextRange(ledger: Ledger, { start, end }: Span): Promise<ScheduledRange | undefined> {
+async function nextRange(
+  ledger: Ledger,
+  { start, end }: Span,
+  now: number,
+): Promise<ScheduledRange | undefined> {
   let range: ScheduledRange | undefined;
   let [leaves, bytes] = [0, 0];
   for await (const { index, leaf } of teamLeaves(ledger, { start, end })) {
-    const day = dayOf(leaf.time);
+    // A wrong clock may have dated the ledger far ahead, where no query for the period would look.
+    const day = dayOf(isDatedLate(leaf.time, now) ? now : leaf.time);
     if (range && (day !== range.day || leaves >= fileLeavesMax || bytes >= fileBytesMax)) break;
     range = {
       start,
@@ -110,7 +116,7 @@ export async function runScheduledExport(
       result.files++;
       result.events += events;
     }
-    const next = await nextRange(ledger, { start: range?.end ?? 0, end: size });
+    const next = await nextRange(ledger, { start: range?.end ?? 0, end: size }, backends.clock.now());
     if (!next) return { ...result, complete: true };
     range = await rows.update(keyOf(next), (claimed) =>
       claimed ? undefined : { ...next, claimedAt: backends.clock.now() },

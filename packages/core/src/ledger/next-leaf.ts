@@ -16,6 +16,8 @@ export interface NextLeaf {
   sealed: { seq: number; purge: boolean };
   /** The leaf is full before the head, so the session needs another. */
   more: boolean;
+  /** When the session's newest commit was written. */
+  writtenAt: number;
 }
 
 /** A leaf ends with the block that reaches this size, which bounds the work of verifying one. */
@@ -48,7 +50,7 @@ export async function nextLeaf(
   if (last?.leaf.type === "purge" && !(purge && sameHead(at, from)))
     throw broken(sessionId, "it was purged, and is in the log again");
 
-  const next = { sessionId, sealed: { seq: at.seq, purge }, more: false };
+  const next = { sessionId, sealed: { seq: at.seq, purge }, more: false, writtenAt: head.writtenAt };
   if (last?.leaf.type === "purge" || (!purge && at.seq === from.seq)) return next;
   const { project, owner } = head.access;
   const named = { sessionId, project, owner, previous: last ? leafId(last.text) : null };
@@ -57,7 +59,7 @@ export async function nextLeaf(
 
   const covered = await hashRecords(log, head, from);
   const leaf = { type: "seal" as const, ...named, ...covered };
-  return { sessionId, leaf, sealed: { seq: covered.to.seq, purge }, more: covered.to.seq < at.seq };
+  return { ...next, leaf, sealed: { seq: covered.to.seq, purge }, more: covered.to.seq < at.seq };
 }
 
 /** Hashes a leaf's worth of records on from `from`. The log's stored hash is only compared with the result. */

@@ -2,7 +2,7 @@ import { unsupportedFormat } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { allRows } from "../ports/documents.ts";
 import type { Row, RowKey, RowStore } from "../ports/rows.ts";
-import { type Entry, entryOf, type SessionLeaf } from "../proof/leaf.ts";
+import { corruptLedger, type Entry, entryOf, type SessionLeaf } from "../proof/leaf.ts";
 import { Frontier, fromBase64, leafHash, type Span, toBase64 } from "../proof/tree.ts";
 
 const rowVersion = 1;
@@ -23,6 +23,9 @@ export const checkpointRowKey: RowKey = { partition: "checkpoint", sort: "latest
 
 /** Where a seal that ran out of time stopped in the catalog. */
 export const cursorRowKey: RowKey = { partition: "seal", sort: "cursor" };
+
+/** What earlier seals found wrong with the clock. */
+export const clockRowKey: RowKey = { partition: "seal", sort: "clock" };
 
 export const sortKey = (index: number): string => String(index).padStart(16, "0");
 
@@ -53,7 +56,9 @@ export function encodeBody(body: object): string {
 
 export function decodeBody<T>(row: Row): T {
   const body = JSON.parse(row.body) as T & { v: unknown };
-  if (body.v !== rowVersion) throw unsupportedFormat("A row of the ledger", body.v);
+  if (typeof body.v === "number" && body.v > rowVersion)
+    throw unsupportedFormat("A row of the ledger", body.v);
+  if (body.v !== rowVersion) throw corruptLedger(`the row ${row.partition} ${row.sort} has no version`);
   return body;
 }
 

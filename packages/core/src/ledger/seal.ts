@@ -98,7 +98,7 @@ async function appendMarker(writer: LedgerWriter): Promise<number> {
 class SealRun {
   readonly added = { sealed: 0, purged: 0 };
   readonly broken = new Set<string>();
-  /** A transient fault. It fails the run, but only after the other sessions are sealed. */
+  /** A fault that is no damage: a transient one, or data from a newer release. It fails the run, but only after the other sessions are sealed. */
   fault: Error | undefined;
   lastStarted = "";
 
@@ -140,7 +140,8 @@ class SealRun {
     await pMap(sessionIds, plan, { concurrency: sessionsAtOnce });
 
     const leaves = planned.flatMap(({ leaf }) => leaf ?? []);
-    if (leaves.length > 0 && (await this.writer.append(leaves)) === "taken")
+    const lastWrite = Math.max(...planned.map(({ writtenAt }) => writtenAt));
+    if (leaves.length > 0 && (await this.writer.append(leaves, lastWrite)) === "taken")
       return [...again, ...planned.map(({ sessionId }) => sessionId)];
     for (const { type, sessionId, from, to } of leaves) {
       this.added[type === "seal" ? "sealed" : "purged"]++;
@@ -161,7 +162,7 @@ class SealRun {
     } catch (error) {
       // The session was purged while it was read. A purge needs the head sealed, and asks for a seal of its own.
       if (isKind(error, "gone")) return undefined;
-      if (isKind(error, "unavailable", "overloaded", "failed")) this.fault ??= error;
+      if (isKind(error, "unavailable", "overloaded", "failed", "unsupported")) this.fault ??= error;
       else {
         this.broken.add(sessionId);
         backends.telemetry.alarm("chain_broken", { sessionId, ...errorFields(error) });

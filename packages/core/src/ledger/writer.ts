@@ -6,6 +6,7 @@ import { corruptLedger, encodeLeaf, type SessionLeaf } from "../proof/leaf.ts";
 import { manifestText } from "../proof/manifest.ts";
 import { signNote, VerifierKey } from "../proof/note.ts";
 import { Frontier } from "../proof/tree.ts";
+import { ClockCheck } from "./clock-check.ts";
 import { Ledger, type SignedCheckpoint } from "./ledger.ts";
 import {
   type Batch,
@@ -19,7 +20,10 @@ import {
   sortKey,
 } from "./rows.ts";
 
-export type LedgerBackends = Pick<Backends, "ledger" | "checkpoints" | "signer" | "clock" | "telemetry">;
+export type LedgerBackends = Pick<
+  Backends,
+  "ledger" | "checkpoints" | "signer" | "clock" | "random" | "telemetry"
+>;
 
 type Untimed<L> = L extends unknown ? Omit<L, "time"> : never;
 
@@ -38,11 +42,15 @@ export const checkpointKey = (size: number): string => `${checkpointPrefix}${sor
  */
 export class LedgerWriter {
   #frontier = new Frontier();
-  #time = 0;
+  #time: number | undefined;
   #signed: SignedCheckpoint | undefined;
   #bucketChecked = false;
 
-  private constructor(private readonly backends: LedgerBackends) {}
+  readonly #clock: ClockCheck;
+
+  private constructor(private readonly backends: LedgerBackends) {
+    this.#clock = new ClockCheck(backends);
+  }
 
   static async open(backends: LedgerBackends): Promise<LedgerWriter> {
     const writer = new LedgerWriter(backends);
@@ -57,11 +65,12 @@ export class LedgerWriter {
   /**
    * Stores these as the next leaves. After `taken` the writer has caught up with whoever came first (perhaps its
    * own retry), and the caller must work the leaves out again.
+   * `lastWrite` is when their newest commit was written, to check the clock against.
    */
-  async append(undated: readonly UndatedLeaf[]): Promise<PutOutcome> {
+  async append(undated: readonly UndatedLeaf[], lastWrite?: number): Promise<PutOutcome> {
     await this.#checkBucket();
-    let time = Math.max(this.backends.clock.now(), this.#time);
-    let latest = this.#time;
+    let latest = this.#time ?? 0;
+    let time = Math.max(await this.#clock.now({ lastLeaf: this.#time, lastWrite }), latest);
     const leaves = undated.map((leaf) => {
       if (leaf.type === "marker") time = Math.max(time, latest + 1);
       latest = time;

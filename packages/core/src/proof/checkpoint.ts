@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { newerRelease } from "../base/errors.ts";
 import { type Opened, openNote, type VerifierKey } from "./note.ts";
 import type { TreeHead } from "./paths.ts";
 
@@ -20,6 +21,9 @@ export function openCheckpoint(note: string, key: VerifierKey): Opened<TreeHead>
   const opened = openNote(note, key);
   if ("problem" in opened) return opened;
   const [, origin, size, root = ""] = checkpointPattern.exec(opened.text) ?? [];
+  // Only the service could sign a note that starts with its origin, so one that reads otherwise is not damaged.
+  if (!origin && opened.text.startsWith(`${key.name}\n`))
+    throw newerRelease("The checkpoint is of an unknown format, and");
   if (origin !== key.name) return { problem: `is a signed note, but not a checkpoint of ${key.name}` };
   return { size: Number(size), root: Buffer.from(root, "base64") };
 }

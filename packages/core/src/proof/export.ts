@@ -1,4 +1,4 @@
-import { type Folder, hasFile, parseDocument, readWhole } from "./folder.ts";
+import { checkNothingAdded, type Folder, hasFile, parseDocument, readWhole } from "./folder.ts";
 import {
   describeFile,
   type Manifest,
@@ -10,8 +10,6 @@ import {
 } from "./manifest.ts";
 import type { VerifierKey } from "./note.ts";
 import type { Verdict } from "./verdict.ts";
-
-const unlistedShownMax = 5;
 
 /** A manifest with a bad signature is still returned, so that further checks can say what was taken out. */
 export async function readManifest(
@@ -28,12 +26,8 @@ export async function readManifest(
   return parseDocument(verdict, manifestFile, bytes, manifestSchema, manifestVersion);
 }
 
-/** Checks each listed file against its hash, and returns the files that are not listed. */
-export async function checkListedFiles(
-  verdict: Verdict,
-  folder: Folder,
-  manifest: Manifest,
-): Promise<string[]> {
+/** Checks each listed file against its hash, and that the folder holds no other. */
+export async function checkListedFiles(verdict: Verdict, folder: Folder, manifest: Manifest): Promise<void> {
   for (const { path, bytes, sha256 } of manifest.files) {
     if (!hasFile(verdict, folder, path)) continue;
     const found = await describeFile(path, folder.read(path));
@@ -41,13 +35,7 @@ export async function checkListedFiles(
       verdict.fail("file_changed", `${path} was changed: it is not the file that the manifest lists.`);
   }
   const listed = new Set([manifestFile, manifestSignatureFile, ...manifest.files.map(({ path }) => path)]);
-  const unlisted = [...folder.paths].filter((path) => !listed.has(path));
-  if (unlisted.length > 0) {
-    const shown = unlisted.slice(0, unlistedShownMax).join(", ");
-    const more = unlisted.length > unlistedShownMax ? ` and ${unlisted.length - unlistedShownMax} more` : "";
-    verdict.notProven.push(`Files that are no part of the export: ${shown}${more}.`);
-  }
-  return unlisted;
+  checkNothingAdded(verdict, folder, (path) => listed.has(path));
 }
 
 /** Verifies an export other than a bundle, whose signature proves only who made it. */

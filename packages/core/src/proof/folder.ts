@@ -1,6 +1,8 @@
+import { posix } from "node:path";
 import type * as z from "zod";
 import { messageOf, unsupportedFormat } from "../base/errors.ts";
 import { asObject } from "../base/json/value.ts";
+import { truncate } from "../base/text.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** A manifest or a proof is read whole, so its size needs a bound. */
@@ -17,6 +19,36 @@ export interface Folder {
 export function hasFile(verdict: Verdict, folder: Folder, path: string): boolean {
   if (!folder.paths.has(path)) verdict.fail("file_missing", `${path} is missing.`);
   return folder.paths.has(path);
+}
+
+/** What the file managers of macOS, Windows and KDE leave in a folder that someone has looked at. */
+const fileManagersOwn = new Set([
+  ".DS_Store",
+  ".localized",
+  "Thumbs.db",
+  "ehthumbs.db",
+  "desktop.ini",
+  ".directory",
+]);
+
+/** Fails for each file that is no part of the download, since whoever is given the folder would take it for one. */
+export function checkNothingAdded(
+  verdict: Verdict,
+  folder: Folder,
+  belongs: (path: string) => boolean,
+): void {
+  const isKnown = (path: string): boolean => belongs(path) || fileManagersOwn.has(posix.basename(path));
+  const known = new Set([...folder.paths].filter(isKnown).flatMap((path) => [path, posix.dirname(path)]));
+  const passed: string[] = [];
+  for (const path of folder.paths) {
+    if (belongs(path)) continue;
+    // On some disks and in zip files, macOS keeps the attributes of NAME in ._NAME.
+    const described = path.replace(/^__MACOSX\//, "").replace(/(^|\/)\._(?=[^/]+$)/, "$1");
+    if (isKnown(path) || (posix.basename(path).startsWith("._") && known.has(described))) passed.push(path);
+    else verdict.fail("file_added", `${path} was added: it is no part of the ${verdict.subject}.`);
+  }
+  if (passed.length > 0)
+    verdict.notProven.push(`Files that a file manager left: ${truncate(passed.join(", "), 300)}.`);
 }
 
 export async function readWhole(verdict: Verdict, folder: Folder, path: string): Promise<Buffer | undefined> {

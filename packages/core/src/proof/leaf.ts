@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { TrajectoryError, unsupportedFormat } from "../base/errors.ts";
+import { newerRelease, TrajectoryError, unsupportedFormat } from "../base/errors.ts";
 import { asObject } from "../base/json/value.ts";
 import type { Head } from "../events/event.ts";
 import { leafHash } from "./tree.ts";
@@ -59,8 +59,14 @@ export function parseLeaf(text: string): Leaf | undefined {
   } catch {
     return undefined;
   }
-  const { v } = asObject(value);
+  const { v, type } = asObject(value);
   if (typeof v === "number" && v > leafVersion) throw unsupportedFormat("A leaf of the ledger", v);
+  if (
+    v === leafVersion &&
+    typeof type === "string" &&
+    !leafSchema.options.some(({ shape }) => shape.type.value === type)
+  )
+    throw newerRelease("A leaf of the ledger is of an unknown type, and");
   return v === leafVersion ? leafSchema.safeParse(value).data : undefined;
 }
 

@@ -1,6 +1,7 @@
 import { TrajectoryError } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { formatCount } from "../base/text.ts";
+import { refuseNewerRecord } from "../events/record.ts";
 
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
@@ -52,5 +53,6 @@ const placeBytesMax = 400;
 /** The session and seq that a line claims. Only hashing shows whether the claim is true. */
 export function placeOf(line: Buffer): { seq: number; sessionId: string } | undefined {
   const match = placePattern.exec(line.toString("latin1", 0, placeBytesMax));
+  if (!match) refuseNewerRecord(line);
   return match ? { seq: Number(match[1]), sessionId: match[2] as string } : undefined;
 }

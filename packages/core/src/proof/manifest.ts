@@ -1,5 +1,6 @@
 import { createHash, hash } from "node:crypto";
 import * as z from "zod";
+import { unsupportedFormat } from "../base/errors.ts";
 import { countSchema, hexHashSchema, timeSchema } from "./leaf.ts";
 import { type Opened, openNote, type VerifierKey } from "./note.ts";
 
@@ -52,6 +53,8 @@ export function openManifestSignature(
 ): Opened<{ text: string }> {
   const opened = openNote(signature, key);
   if ("problem" in opened || opened.text === manifestText(key, manifestHash(manifest))) return opened;
+  const version = Number(/^trajectory export manifest v(\d+)\n/.exec(opened.text)?.[1]);
+  if (version > manifestVersion) throw unsupportedFormat(manifestSignatureFile, version);
   return { problem: `is not for this ${manifestFile}, which was changed or replaced` };
 }
 

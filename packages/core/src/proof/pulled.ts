@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Folder, hasFile, parseDocument, readWhole } from "./folder.ts";
+import { checkNothingAdded, type Folder, hasFile, parseDocument, readWhole } from "./folder.ts";
 import { headSchema } from "./leaf.ts";
 import type { VerifierKey } from "./note.ts";
 import { leavesCoveringCopy, type Service } from "./outdated-copy.ts";
@@ -28,6 +28,11 @@ export interface PulledOptions {
   sessionId?: string;
   /** The running service, whose proof is then used in place of the folder's. */
   service?: Service;
+}
+
+function isPulledFile(path: string, headSeq: number): boolean {
+  const snapshotSeq = Number(/^snapshots\/(\d{12})\.json$/.exec(path)?.[1]);
+  return path === pulledFiles.events || path === pulledFiles.metadata || snapshotSeq <= headSeq;
 }
 
 /** Checks a folder that `session pull` wrote. */
@@ -63,6 +68,7 @@ export async function verifyPulled(
   if (!reached) return;
   const sealed = reached.filter(({ type }) => type === "seal");
   await checkRecords(verdict, { sessionId, sealed, head, content });
+  checkNothingAdded(verdict, folder, (path) => isPulledFile(path, head.seq));
   concludeSession(verdict, sessionId, reached, head);
   verdict.notProven.push(
     `${pulledFiles.snapshots}/ and the rest of ${pulledFiles.metadata}, such as the title, derive from the events and were not checked.`,
