@@ -2,6 +2,7 @@
  * Checks the built command against a folder of recorded logs: `tsx scripts/corpus.ts FOLDER`.
  * FOLDER/EXPECTED.tsv names each file and the counts that its report must have, or NA.
  * FOLDER/events.jsonl, if there is one, holds events in Trajectory's own shape.
+ * FOLDER/RIGHT.tsv names subfolders instead, each with what the reports of its sessions must add up to, as JSON.
  */
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
@@ -26,8 +27,10 @@ const reportFields = {
 };
 
 const [folder] = process.argv.slice(2).map((path) => resolve(path));
-if (!folder || !existsSync(join(folder, "EXPECTED.tsv"))) {
-  console.error("Usage: tsx scripts/corpus.ts FOLDER, where FOLDER holds logs and their EXPECTED.tsv");
+if (!folder || !["EXPECTED.tsv", "RIGHT.tsv"].some((name) => existsSync(join(folder, name)))) {
+  console.error(
+    "Usage: tsx scripts/corpus.ts FOLDER, where FOLDER holds logs and their EXPECTED.tsv or RIGHT.tsv",
+  );
   process.exit(2);
 }
 
@@ -59,6 +62,41 @@ async function checkCounts(path: string, session: string, row: Record<string, st
     .filter(([column, field]) => row[column] !== "NA" && report[field] !== Number(row[column]))
     .map(([column, field]) => `${field} is ${report[field]}, not ${row[column]}`);
   assert.ok(wrong.length === 0, wrong.join("; "));
+}
+
+async function checkSums(path: string, right: Record<string, number | string[]>): Promise<void> {
+  const run = async (): Promise<Imported[]> => JSON.parse(await trajectory("import", path, "--json"));
+  const sessions = new Set((await run()).flatMap(({ sessionId }) => sessionId ?? []));
+  for (const { added } of await run()) assert.equal(added, 0, "a second import added events");
+  const reports: Record<string, number | string[]>[] = [];
+  for (const session of sessions)
+    reports.push(JSON.parse(await trajectory("session", "report", session, "--json")));
+  for (const [field, value] of Object.entries(right)) {
+    const parts = reports.flatMap<number | string>((report) => report[field] ?? []);
+    const sum = Array.isArray(value)
+      ? [...new Set(parts)].sort()
+      : parts.reduce((a: number, b) => a + Number(b), 0);
+    assert.deepEqual(
+      sum,
+      Array.isArray(value) ? value.toSorted() : value,
+      `${field} is ${JSON.stringify(sum)}, not ${JSON.stringify(value)}`,
+    );
+  }
+}
+
+/** The rows of a table, or none if there is no such file. */
+async function readTable(path: string): Promise<Record<string, string>[]> {
+  if (!existsSync(path)) return [];
+  const options = {
+    delimiter: "\t",
+    quote: false,
+    bom: true,
+    relax_column_count: true,
+    skip_empty_lines: true,
+  };
+  const rows = parse<Record<string, string>>(await readFile(path), { ...options, columns: true });
+  assert.ok(rows.length > 0, `${path} names nothing to check`);
+  return rows;
 }
 
 async function checkOwnEvents(path: string): Promise<void> {
@@ -108,18 +146,12 @@ async function check(name: string, work: () => Promise<void>): Promise<void> {
 }
 
 try {
-  const table = await readFile(join(folder, "EXPECTED.tsv"));
-  const options = {
-    delimiter: "\t",
-    quote: false,
-    bom: true,
-    relax_column_count: true,
-    skip_empty_lines: true,
-  };
-  const rows = parse<Record<string, string>>(table, { ...options, columns: true });
-  assert.ok(rows.length > 0, "EXPECTED.tsv names no files");
+  const rows = await readTable(join(folder, "EXPECTED.tsv"));
   for (const [index, { file = "", ...row }] of rows.entries()) {
     await check(file, () => checkCounts(join(folder, file), `sample-${index}`, row));
+  }
+  for (const { folder: name = "", right = "" } of await readTable(join(folder, "RIGHT.tsv"))) {
+    await check(name, () => checkSums(join(folder, name), JSON.parse(right)));
   }
   const own = join(folder, "events.jsonl");
   if (existsSync(own)) await check("events.jsonl", () => checkOwnEvents(own));

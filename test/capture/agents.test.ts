@@ -128,9 +128,10 @@ describe("DeepSeek Harness", () => {
     approvals_denied: 1,
     errors: 1,
     files_modified: ["a.txt", "n.txt"],
-    input_tokens: 430,
-    cache_read_tokens: 400,
-    output_tokens: 31,
+    input_tokens: 645,
+    cache_read_tokens: 600,
+    cache_write_tokens: 15,
+    output_tokens: 1030,
   };
 
   test.each([0, 4])(

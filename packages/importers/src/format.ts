@@ -18,6 +18,10 @@ export interface EventItem {
   type: string;
   /** The event as it is sent. */
   json: string;
+  /** The file holds this very event, so no release can have read it differently. */
+  verbatim?: true;
+  /** The log has given no time so far, so the server will use the present one. */
+  untimed?: boolean;
   /** Where the agent was working, if its log says. */
   cwd?: string;
   /** This is the point at which an exported session was forked from the one before it in the file. */
@@ -36,6 +40,8 @@ export interface Context {
   rootSession?: string;
   /** Rows that an older transcript holds too, by `eventIdOf("row", uuid)`, and that transcript's session. */
   copiedRows?: ReadonlyMap<string, string>;
+  /** For a Claude Code subagent's file: the `answerKey` of each assistant's row in its parent's transcript. */
+  parentAnswers?: ReadonlySet<string>;
 }
 
 export interface Mapper {
@@ -54,5 +60,14 @@ export interface Format {
 }
 
 export function eventItem({ sessionId, event }: SessionEvent, line: number, cwd?: string): EventItem {
-  return { kind: "event", line, sessionId, id: event.id, type: event.type, json: stringifyJson(event), cwd };
+  return {
+    kind: "event",
+    line,
+    sessionId,
+    id: event.id,
+    type: event.type,
+    json: stringifyJson(event),
+    untimed: event.timestamp === undefined,
+    cwd,
+  };
 }

@@ -1,6 +1,7 @@
 /** Readers of agents' log files. */
 
 export { Copies } from "./claude-code/copies.ts";
+export { Corrections } from "./corrections.ts";
 export { findLogs, subagentLogs } from "./files/folder.ts";
 export { chunkBytes, type InputFile, listInputs, type Source, Sources } from "./files/sources.ts";
 export type { EventItem, Item } from "./format.ts";

@@ -1,5 +1,5 @@
 import { TrajectoryError } from "@trajectory/core";
-import { atif } from "./atif.ts";
+import { atif } from "./atif/mapper.ts";
 import { claudeCode } from "./claude-code/mapper.ts";
 import { isBookkeeping } from "./claude-code/rows.ts";
 import { codex } from "./codex/mapper.ts";

@@ -69,7 +69,7 @@ class OwnEventsMapper implements Mapper {
     const json = `{${Array.from(members, ([name, member]) => `${JSON.stringify(name)}:${member}`).join(",")}}`;
     const type = asString(value.type) ?? "";
     const forks = sessionId === previous ? undefined : forkPoint(value, previous);
-    this.sink({ kind: "event", line, sessionId, id, type, json, forks });
+    this.sink({ kind: "event", line, sessionId, id, type, json, forks, verbatim: true });
   }
 
   /**

@@ -13,6 +13,7 @@ import type { EventType } from "@trajectory/core/events";
 import { parseTimestamp } from "@trajectory/core/events";
 import { eventItem, type Sink } from "./format.ts";
 import { eventIdOf, Occurrences } from "./ids.ts";
+import type { ImportedEvent } from "./imported.ts";
 
 /** Tool arguments that nest deeper stay the text that they came as, so that the server accepts their event. */
 const argumentsNestingMax = 100;
@@ -22,6 +23,15 @@ export interface RestorePoint {
   eventId: string;
   config: ReadonlyMap<string, string>;
 }
+
+/** A position in the conversation: just after an event, at that event's time. */
+export interface Place {
+  after: string;
+  timestamp: number | undefined;
+}
+
+/** Who allowed or refused a call. */
+export type Decider = "person" | "rule";
 
 export interface OpenCall {
   id: string;
@@ -71,15 +81,27 @@ export function messageData(content: Json | undefined): { content: string; attac
   };
 }
 
+/** The data of an event for text that the model was sent, and that no person typed. */
+export function contextData(role: Json | undefined, content: Json | undefined): JsonObject {
+  return { name: "context", role, ...messageData(content) };
+}
+
 /** A tool's output: plain text if that is all there is, or else its blocks. */
 export function resultOf(content: Json | undefined): Json | undefined {
   const message = messageData(content);
   return message.attachments ? content : message.content;
 }
 
-/** Writes one session's events, and remembers what later events refer to. */
+/**
+ * Writes one session's events, and remembers what later events refer to.
+ *
+ * Sessions that earlier releases imported are imported again, so an event keeps its id for good. A restore
+ * names the last event before it, so an event that a release adds for a row must precede the row's others.
+ */
 export class Transcript {
   cwd: string | undefined;
+  /** Set while rows are read that repeat another session's work. Their events are stored as `inherited`. */
+  copying = false;
   readonly ids = new Occurrences();
   #line = 1;
   #time: number | undefined;
@@ -87,6 +109,8 @@ export class Transcript {
   #lastEventId = "created";
   #config: ReadonlyMap<string, string> = new Map();
   readonly #openCalls = new Map<string, OpenCall>();
+  /** The model response whose calls are being recorded, and the last of them that came before any result. */
+  #response: { key: string; lastCall: string; answered: boolean } | undefined;
 
   constructor(
     readonly sessionId: string,
@@ -109,23 +133,40 @@ export class Transcript {
   /** Returns the id that the event was given. */
   add(id: string, type: EventType, data: JsonObject): string {
     this.#lastEventId = this.ids.next(id);
-    // Reports group tokens by the model named beside them.
-    const billed = data.usage
-      ? { model: parseJson(this.#config.get("model") ?? "null") ?? undefined, ...data }
-      : data;
-    const event = { id: this.#lastEventId, type, timestamp: this.#time, data: billed };
-    this.sink(eventItem({ sessionId: this.sessionId, event }, this.#line, this.cwd));
+    this.write({ id: this.#lastEventId, type, timestamp: this.#time, data });
+    return this.#lastEventId;
+  }
+
+  /** Where the next event would go. */
+  get place(): Place {
+    return { after: this.#lastEventId, timestamp: this.#time };
+  }
+
+  /** Adds an event that names its place, so that `context` shows it there however late it is appended. */
+  insert(id: string, type: EventType, data: JsonObject, { after, timestamp } = this.place): string {
+    const event = { id: this.ids.next(id), type, timestamp, data: { ...data, after } };
+    this.write(event);
     return event.id;
+  }
+
+  protected write(event: ImportedEvent): void {
+    const { id, type, data = {} } = event;
+    if (this.copying && (data.usage || !(type === "custom" || type.startsWith("session.")))) {
+      const events = [{ id, type, data: { ...data, usage: undefined } }];
+      event = { ...event, type: "custom", data: { name: "inherited", events } };
+    } else if (data.usage) {
+      // Reports group tokens by the model named beside them.
+      event = {
+        ...event,
+        data: { model: parseJson(this.#config.get("model") ?? "null") ?? undefined, ...data },
+      };
+    }
+    this.sink(eventItem({ sessionId: this.sessionId, event }, this.#line, this.cwd));
   }
 
   /** Keeps a record that has no event type of its own. */
   keep(name: string, record: Json, more: JsonObject = {}): void {
     this.add(eventIdOf("record", record), "custom", { name, record, ...more });
-  }
-
-  /** Keeps a record that a fork copied from its parent, in a form that no report counts. */
-  keepInherited(record: Json): void {
-    this.keep("inherited", record);
   }
 
   damage(message: string): void {
@@ -144,25 +185,63 @@ export class Transcript {
     this.add(eventIdOf("config", config), "session.config_changed", { config });
   }
 
-  call(callId: string, tool: string, params: Json | undefined, more: JsonObject = {}): void {
+  /** `response` names the model response that made the call, for logs that put results between its calls. */
+  call(
+    callId: string,
+    tool: string,
+    params: Json | undefined,
+    more: JsonObject = {},
+    response?: string,
+  ): void {
     const key = eventIdOf("call", callId);
-    const id = this.add(key, "tool.call", { tool, params, callId, ...more });
+    const after =
+      this.#response?.answered && this.#response.key === response ? this.#response.lastCall : undefined;
+    const id = this.add(key, "tool.call", { tool, params, callId, after, ...more });
     this.#openCalls.set(key, { id, tool, params, time: this.#time });
+    if (response && !after) this.#response = { key: response, lastCall: id, answered: false };
+  }
+
+  /** Records a decision that the log shows only by its effect, with the request that it implies. */
+  decide(callId: string, decision: "allowed" | "denied", decider: Decider): void {
+    const call = this.openCall(callId);
+    const approvalId = this.add(eventIdOf("approval", callId), "tool.approval.requested", {
+      tool: call?.tool,
+      params: call?.params,
+      toolCallId: call?.id ?? eventIdOf("call", callId),
+      callId,
+    });
+    const by = decider === "rule" ? { source: "rule" } : { decidedBy: "user" };
+    this.add(eventIdOf("decision", callId), "tool.approval.resolved", {
+      approvalId,
+      decision,
+      callId,
+      ...by,
+    });
+  }
+
+  /** Records how a call ended, when a row other than its result says so. */
+  outcome(callId: string, data: JsonObject): void {
+    const toolCallId = this.ids.latest(eventIdOf("call", callId));
+    this.add(eventIdOf("outcome", callId), "custom", { name: "outcome", toolCallId, ...data });
   }
 
   openCall(callId: string): OpenCall | undefined {
     return this.#openCalls.get(eventIdOf("call", callId));
   }
 
-  /** A call's event id follows from the agent's id for it, so a result may come before its call. */
-  result(callId: string | undefined, data: JsonObject): void {
+  /**
+   * A call's event id follows from the agent's id for it, so a result may come before its call. A result that
+   * names no call takes its id from `identity`.
+   */
+  result(callId: string | undefined, data: JsonObject, identity = data): void {
     if (callId === undefined) {
-      this.add(eventIdOf("result", data), "tool.result", data);
+      this.add(eventIdOf("result", identity), "tool.result", data);
       return;
     }
     const key = eventIdOf("call", callId);
     const call = this.#openCalls.get(key);
     this.#openCalls.delete(key);
+    if (this.#response) this.#response.answered = true;
     const elapsedMs = call?.time && this.#time && this.#time > call.time ? this.#time - call.time : undefined;
     this.add(eventIdOf("result", callId), "tool.result", {
       toolCallId: call?.id ?? key,

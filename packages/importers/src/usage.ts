@@ -1,4 +1,10 @@
-export type Usage = { input_tokens: number; cache_read_tokens: number; output_tokens: number };
+/** Tokens as events hold them: `input_tokens` includes both kinds of cache. */
+export type Usage = {
+  input_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens?: number;
+  output_tokens: number;
+};
 
 /** Tokens in buckets that do not overlap. */
 export type Buckets = readonly [fresh: number, cacheRead: number, cacheWrite: number, output: number];
@@ -18,6 +24,7 @@ export function growth(counted: Buckets, reported: Buckets): { counted: Buckets;
     usage: {
       input_tokens: fresh + cacheRead + cacheWrite,
       cache_read_tokens: cacheRead,
+      ...(cacheWrite > 0 && { cache_write_tokens: cacheWrite }),
       output_tokens: output,
     },
   };

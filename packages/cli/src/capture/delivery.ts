@@ -1,7 +1,7 @@
 import { isKind, limits, minuteMs } from "@trajectory/core";
 import { splitOverflow } from "@trajectory/core/events";
 import { createRedactor } from "@trajectory/core/redaction";
-import type { Damage, EventItem, Item } from "@trajectory/importers";
+import { Corrections, type Damage, type EventItem, type Item } from "@trajectory/importers";
 import type { DSHClient } from "@trajectory/sdk";
 import type { Placement, Refusal } from "@trajectory/sdk/internal";
 import { ApiError } from "@trajectory/sdk/internal";
@@ -32,6 +32,10 @@ export const stopsEverything = (error: unknown): boolean =>
 export const isRefusal = (error: unknown): boolean =>
   error instanceof ApiError && (error.status === 403 || error.code === "session_id_taken");
 
+/** Several files may be recorded into one session, which the first of them began. */
+const isOpenedAlready = (eventId: unknown, { code }: ApiError): boolean =>
+  eventId === "created" && code === "event_id_conflict";
+
 /** How long a file is left alone after the server has refused its session. */
 export const refusedPauseMs = 10 * minuteMs;
 
@@ -41,6 +45,8 @@ export class Delivery {
   /** Sessions that the file forks, in order. The last is the one that was exported. */
   readonly forks: string[] = [];
   readonly #queues = new Map<string, EventItem[]>();
+  /** For each session that turned out to hold an earlier import of the file. */
+  readonly #corrections = new Map<string, Corrections>();
   #queuedEvents = 0;
   #queuedChars = 0;
 
@@ -73,24 +79,92 @@ export class Delivery {
   async #send(sessionId: string, items: EventItem[]): Promise<void> {
     const totals = this.#totals(sessionId);
     if (totals.error) return;
-    const onRefused = ({ index, error }: Refusal): void => {
-      const { id, line = 0 } = items[index] ?? {};
-      // Several files may be recorded into one session, which the first of them began.
-      if (id === "created" && error.code === "event_id_conflict") totals.duplicates++;
-      else this.onDamage({ line, message: `was refused: ${error.message}` });
-    };
-    const { client, project, owner } = this.destination;
     try {
-      const lines = items.map(({ json }) => json);
-      const { added, duplicates } = await client
-        .session(sessionId)
-        .appendLines(lines, { project, owner, onRefused });
-      totals.added += added;
-      totals.duplicates += duplicates;
+      const unsent = items[0]?.verbatim ? items : await this.#sendUntilRefused(sessionId, items);
+      const rest = this.#corrected(sessionId, unsent);
+      await this.#append(sessionId, rest, ({ index, error }) => {
+        const { id, line = 0 } = rest[index] ?? {};
+        if (isOpenedAlready(id, error)) totals.duplicates++;
+        else this.onDamage({ line, message: `was refused: ${error.message}` });
+      });
     } catch (error) {
       if (stopsEverything(error) || !(error instanceof ApiError)) throw error;
       totals.error = error;
     }
+  }
+
+  /**
+   * Sends events until the server refuses a batch, and returns those that are left. The session is then read
+   * once, since an earlier release may have imported these rows, and finding that out by conflicts would take
+   * two requests for each event. For a log without times it is read first, to give new events their times.
+   */
+  async #sendUntilRefused(sessionId: string, items: EventItem[]): Promise<EventItem[]> {
+    if (items[0]?.id === "created" && items[0].untimed) await this.#readSession(sessionId);
+    if (this.#corrections.has(sessionId)) return items;
+    const totals = this.#totals(sessionId);
+    const sentBefore = totals.added + totals.duplicates;
+    try {
+      await this.#append(sessionId, items);
+      return [];
+    } catch (error) {
+      const refused = error instanceof ApiError && isKind(error, "invalid", "conflict", "too_large");
+      if (!refused || isRefusal(error)) throw error;
+      const unsent = items.slice(totals.added + totals.duplicates - sentBefore);
+      if (isOpenedAlready(error.extra.id, error)) {
+        totals.duplicates++;
+        return this.#sendUntilRefused(
+          sessionId,
+          unsent.filter(({ id }) => id !== error.extra.id),
+        );
+      }
+      await this.#readSession(sessionId);
+      return unsent;
+    }
+  }
+
+  async #readSession(sessionId: string): Promise<void> {
+    const corrections = new Corrections();
+    try {
+      for await (const event of this.destination.client.session(sessionId).events())
+        corrections.remember(event);
+    } catch (error) {
+      if (!isKind(error, "not_found")) throw error;
+    }
+    this.#corrections.set(sessionId, corrections);
+  }
+
+  /** Replaces each event that the session already holds with what is needed to bring it up to date. */
+  #corrected(sessionId: string, items: EventItem[]): EventItem[] {
+    const corrections = this.#corrections.get(sessionId);
+    if (!corrections) return items;
+    return items.flatMap((item) => {
+      const events = corrections.for(JSON.parse(item.json));
+      if (!events) {
+        // The present time would add the wait between the two imports to the session's duration.
+        const time = item.untimed && corrections.latestTime;
+        return time ? { ...item, json: `{"timestamp":${time},${item.json.slice(1)}` } : item;
+      }
+      this.#totals(sessionId).duplicates++;
+      return events.map((event) => ({ ...item, id: event.id, json: JSON.stringify(event) }));
+    });
+  }
+
+  /** Counts each batch as it is acknowledged, so that the totals are right even if a later one throws. */
+  async #append(
+    sessionId: string,
+    items: EventItem[],
+    onRefused?: (refusal: Refusal) => void,
+  ): Promise<void> {
+    const { client, project, owner } = this.destination;
+    const totals = this.#totals(sessionId);
+    let counted = { added: 0, duplicates: 0 };
+    const onBatch = ({ added, duplicates }: typeof counted): void => {
+      totals.added += added - counted.added;
+      totals.duplicates += duplicates - counted.duplicates;
+      counted = { added, duplicates };
+    };
+    const lines = items.map(({ json }) => json);
+    await client.session(sessionId).appendLines(lines, { project, owner, onRefused, onBatch });
   }
 
   /** Makes an exported fork a fork again, so that its parent's work is not counted as its own. */

@@ -77,7 +77,7 @@ export class Follower {
       const saved = await this.options.cursors.read(path);
       const sent = saved && (await holds(saved)) ? saved : undefined;
       if (sent?.bytes === size) return;
-      const reader = new LogReader({ fileName: basename(path), copiedRows: await this.#copies.in(path) });
+      const reader = new LogReader({ fileName: basename(path), ...(await this.#copies.contextOf(path)) });
       reading = { reader, cursor: { line: sent?.line ?? 0, bytes: 0, fingerprint: "" } };
     }
     await this.#send(path, file, reading);

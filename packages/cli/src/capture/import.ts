@@ -84,17 +84,16 @@ async function* importSource(source: Source, destination: Destination): AsyncGen
   );
   problems.sort((a, b) => a.line - b.line);
   const outcome: Imported = { ...first, damaged, problems: damaged > 0 ? problems : undefined };
-  if (isOtherJson(source, fault)) outcome.skipped = "It is JSON, but no log.";
+  if (isSideFile(source, fault)) outcome.skipped = "It is JSON, but no log.";
   else if (fault) outcome.error = stopsEverything(fault) ? "It was not sent whole." : describe(fault);
   else if (!outcome.sessionId && damaged === 0) outcome.skipped = "It holds no events.";
   yield* [outcome, ...others];
   if (stopsEverything(fault)) throw fault;
 }
 
-/** Agents keep settings and indexes beside their logs. */
-function isOtherJson(source: Source, fault: unknown): boolean {
-  const unknown = fault instanceof TrajectoryError && fault.code === "unknown_format";
-  return unknown && !source.named && source.name.endsWith(".json");
+/** Agents keep settings, indexes and journals beside their logs, so a folder's JSON in no known format is no failure. */
+function isSideFile(source: Source, fault: unknown): boolean {
+  return !source.named && fault instanceof TrajectoryError && fault.code === "unknown_format";
 }
 
 function describe(error: unknown): string {

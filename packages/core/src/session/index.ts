@@ -11,4 +11,4 @@ export { linkOf } from "./pairing.ts";
 export { type Judgement, judge, latestDecision } from "./rules.ts";
 export { relations } from "./summary.ts";
 export type { Counts } from "./tally.ts";
-export { customKindOf, decisionOf, outcomeOf, outcomeWordOf } from "./vocabulary/words.ts";
+export { customKindOf, decisionOf, outcomeOf, outcomeWordOf, statusOf } from "./vocabulary/words.ts";

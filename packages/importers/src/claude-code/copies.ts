@@ -1,11 +1,12 @@
 import { createReadStream, type Stats } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import type { JsonObject } from "@trajectory/core";
 import { LRUCache } from "lru-cache";
+import type { Context } from "../format.ts";
 import { eventIdOf } from "../ids.ts";
 import { RowReader } from "../read/rows.ts";
-import { isConversationRow } from "./rows.ts";
+import { answerKey, isConversationRow, isSubagentRow } from "./rows.ts";
 
 /** How far into a transcript its first message is looked for. */
 const openingBytesMax = 4 * 1024 * 1024;
@@ -14,6 +15,7 @@ const openingBytesMax = 4 * 1024 * 1024;
 interface Opening {
   row: string;
   sessionId: string;
+  subagent: boolean;
   /** When the file was made, or last written if that is earlier, as it is for a copy that kept its times. */
   madeAt: number;
   bytes: number;
@@ -35,22 +37,57 @@ async function* conversationRows(path: string, bytesMax?: number): AsyncGenerato
 }
 
 async function readOpening(path: string, { birthtimeMs, mtimeMs, size }: Stats): Promise<Opening | false> {
-  for await (const { uuid, sessionId } of conversationRows(path, openingBytesMax)) {
+  for await (const row of conversationRows(path, openingBytesMax)) {
+    const { uuid, sessionId } = row;
     const madeAt = Math.min(birthtimeMs || mtimeMs, mtimeMs);
-    return { row: eventIdOf("row", uuid), sessionId: String(sessionId), madeAt, bytes: size };
+    return {
+      row: eventIdOf("row", uuid),
+      sessionId: String(sessionId),
+      subagent: isSubagentRow(row),
+      madeAt,
+      bytes: size,
+    };
   }
   return false;
 }
 
 /**
- * Some releases of Claude Code fork by copying rows under a new session id, with no other mark. Then two
- * transcripts in one folder open with the same row, and the older file is the original.
+ * Finds history that Claude Code copied from one transcript into another without marking it. Some releases
+ * fork by copying rows under a new session id: two transcripts in one folder then open with the same row, and
+ * the older file is the original. A subagent's file may also repeat rows of its parent.
  */
 export class Copies {
   readonly #openings = new LRUCache<string, Opening | false>({ max: 10_000 });
   readonly #listings = new LRUCache<string, Listing>({ max: 64 });
+  /** The parent that was read last. Its subagents' files are read one after another. */
+  #parent: { version: string; answers: Set<string> } | undefined;
 
-  /** For `Context.copiedRows`. */
+  /** What the transcripts around this one show to be copied in it. */
+  async contextOf(path: string): Promise<Pick<Context, "copiedRows" | "parentAnswers">> {
+    return { copiedRows: await this.in(path), parentAnswers: await this.#parentAnswers(path) };
+  }
+
+  /** The parent of `ID/subagents/…` is `ID.jsonl`. Older releases keep subagents beside their parent. */
+  async #parentAnswers(path: string): Promise<ReadonlySet<string> | undefined> {
+    const own = await this.#opening(path);
+    if (own === false || !own.subagent) return undefined;
+    const folder = /^(.*)[/\\]subagents[/\\]/s.exec(resolve(path))?.[1];
+    const parent = `${folder ?? resolve(path, "..", basename(own.sessionId))}.jsonl`;
+    const stats = await stat(parent).catch(() => undefined);
+    if (!stats?.isFile() || parent === resolve(path)) return undefined;
+    const version = `${stats.size} ${stats.mtimeMs} ${parent}`;
+    if (this.#parent?.version !== version) {
+      const answers = new Set<string>();
+      for await (const row of conversationRows(parent)) {
+        const key = answerKey(row);
+        if (key) answers.add(key);
+      }
+      this.#parent = { version, answers };
+    }
+    return this.#parent.answers;
+  }
+
+  /** The rows of this transcript that an older one holds too, each with the session that it happened in. */
   async in(path: string): Promise<Map<string, string>> {
     const copied = new Map<string, string>();
     const own = await this.#opening(path);

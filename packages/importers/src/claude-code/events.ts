@@ -1,26 +1,30 @@
-import { asArray, asCount, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
+import { asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { eventIdOf, sessionIdOf } from "../ids.ts";
-import { messageData, type RestorePoint, resultOf, type Transcript } from "../transcript.ts";
-import { type Buckets, growth, noTokens, type Usage } from "../usage.ts";
-import { deniedBy, promptOf } from "./rows.ts";
-
-/** The model named on text that Claude Code made up itself. */
-const synthetic = "<synthetic>";
+import {
+  contextData,
+  messageData,
+  type Place,
+  type RestorePoint,
+  resultOf,
+  type Transcript,
+} from "../transcript.ts";
+import { decisionIn, filesChangedByCommand, resultStatus } from "./results.ts";
+import { blocksOf, synthetic, userRowOf } from "./rows.ts";
+import { ClaudeUsage, responseOf } from "./usage.ts";
 
 export const subagentSessionId = (root: string, agentId: string): string =>
   sessionIdOf(`${root}.agent-${agentId}`);
 
-function blocksOf(row: JsonObject): JsonObject[] {
-  const { content } = asObject(row.message);
-  return typeof content === "string" ? [{ type: "text", text: content }] : asArray(content).map(asObject);
-}
-
 /** Maps the rows of one Claude Code session. */
 export class ClaudeEvents {
-  readonly #counted = new Map<string, Buckets>();
+  readonly #usage = new ClaudeUsage();
   /** Where the session stood before each prompt, by the row that the prompt follows. */
   readonly #beforePrompts = new Map<string, RestorePoint>();
   #titledByUser = false;
+  /** The slash command that was just typed. It becomes a prompt if the model answers it. */
+  #command: { content: Json; place: Place } | undefined;
+  /** The first row that the latest compaction left in the conversation. */
+  #keptFrom: string | undefined;
 
   constructor(
     private readonly transcript: Transcript,
@@ -32,18 +36,44 @@ export class ClaudeEvents {
     const results = row.type === "user" ? blocksOf(row).filter(({ type }) => type === "tool_result") : [];
     // Resuming and compacting can write a row a second time.
     if (row.uuid && this.transcript.ids.has(id))
-      this.transcript.keep("repeated", row, { usage: this.#usage(row) });
+      this.transcript.keep("repeated", row, { usage: this.#usage.main(row) });
     else if (row.type === "assistant") this.#assistant(id, row);
     else if (results.length > 0) this.#results(id, row, results);
-    else if (!this.#prompt(id, row) && !this.#settings(row)) {
-      const name = [row.type, row.subtype ?? asObject(row.attachment).type].filter(asString).join("/");
-      this.transcript.add(id, "custom", { name: name || "unknown", record: row });
-    }
+    else if (!this.#user(id, row) && !this.#settings(row)) this.#keep(id, row);
+    this.#billOthers(row);
   }
 
-  #prompt(id: string, row: JsonObject): boolean {
-    const prompt = promptOf(row);
-    if (prompt === undefined) return false;
+  #keep(id: string, row: JsonObject): void {
+    const { type, systemPrompt } = asObject(row.attachment);
+    if (type === "prompt_snapshot" && systemPrompt)
+      this.transcript.configure({ system: messageData(systemPrompt).content });
+    if (row.subtype === "local_command") this.#command = undefined;
+    if (row.subtype === "compact_boundary") {
+      const { headUuid } = asObject(asObject(row.compactMetadata).preservedSegment);
+      this.#keptFrom = headUuid ? eventIdOf("row", headUuid) : undefined;
+    }
+    const name = [row.type, row.subtype ?? type].filter(asString).join("/");
+    this.transcript.add(id, "custom", { name: name || "unknown", record: row });
+  }
+
+  /** Maps a row in the user's role, and returns whether it was one. */
+  #user(id: string, row: JsonObject): boolean {
+    const { kind, content } = userRowOf(row) ?? {};
+    if (content === undefined) return false;
+    // Meta rows hold the text that a command stands for. Anything else shows that the command stayed local.
+    if (!row.isMeta) this.#command = undefined;
+    if (kind === "prompt") this.#prompt(id, row, content);
+    else if (kind === "command") {
+      this.#keep(id, row);
+      this.#command = { content, place: this.transcript.place };
+    } else if (row.isCompactSummary) {
+      const messages = [{ role: "user", content: messageData(content).content }];
+      this.transcript.add(id, "custom", { name: "compaction", messages, keepFrom: this.#keptFrom });
+    } else this.transcript.add(id, "custom", contextData("user", content));
+    return true;
+  }
+
+  #prompt(id: string, row: JsonObject, prompt: Json): void {
     if (row.type === "user" && row.parentUuid) {
       // Two prompts follow one row only when the user went back and asked anew.
       const parent = eventIdOf("row", row.parentUuid);
@@ -53,7 +83,6 @@ export class ClaudeEvents {
     }
     this.transcript.configure({ permissionMode: row.permissionMode });
     this.transcript.add(id, "user.message", messageData(prompt));
-    return true;
   }
 
   /** Claude Code writes these rows over and over; only a change is an event. */
@@ -69,28 +98,33 @@ export class ClaudeEvents {
 
   #assistant(id: string, row: JsonObject): void {
     const { model, content } = asObject(row.message);
+    if (this.#command && (model !== synthetic || row.isApiErrorMessage)) {
+      const { content, place } = this.#command;
+      this.transcript.insert(eventIdOf("prompt", place.after), "user.message", { content }, place);
+    }
+    this.#command = undefined;
     if (row.isApiErrorMessage) {
       this.transcript.add(id, "error.occurred", { message: messageData(content).content, code: row.error });
       return;
     }
     if (model !== synthetic) this.transcript.configure({ model });
-    let usage = this.#usage(row);
+    let usage = this.#usage.main(row);
     const blocks = blocksOf(row);
     for (const block of blocks.length > 0 ? blocks : [{}]) {
-      this.#block(id, block, { usage, synthetic: model === synthetic || undefined });
+      this.#block(id, row, block, { usage, synthetic: model === synthetic || undefined });
       usage = undefined;
     }
     this.#seen(id);
   }
 
-  #block(id: string, block: JsonObject, more: JsonObject): void {
+  #block(id: string, row: JsonObject, block: JsonObject, more: JsonObject): void {
     const { transcript } = this;
     const callId = asString(block.id);
     if (block.type === "text") transcript.add(id, "agent.message", { content: block.text, ...more });
     else if (block.type === "thinking" && block.thinking) {
       transcript.add(id, "agent.thinking", { content: block.thinking, ...more });
     } else if (block.type === "tool_use" && callId && !transcript.ids.has(eventIdOf("call", callId))) {
-      transcript.call(callId, asString(block.name) ?? "unknown", block.input, more);
+      transcript.call(callId, asString(block.name) ?? "unknown", block.input, more, responseOf(row));
     } else
       transcript.add(id, "custom", {
         name: `assistant/${asString(block.type) ?? "empty"}`,
@@ -99,20 +133,10 @@ export class ClaudeEvents {
       });
   }
 
-  /** Each row of a response repeats its usage so far. */
-  #usage(row: JsonObject): Usage | undefined {
-    const message = asObject(row.message);
-    if (row.type !== "assistant" || message.model === synthetic) return undefined;
-    const reported = asObject(message.usage);
-    const response = eventIdOf("response", message.id ?? row.requestId ?? row.uuid);
-    const { counted, usage } = growth(this.#counted.get(response) ?? noTokens, [
-      asCount(reported.input_tokens),
-      asCount(reported.cache_read_input_tokens),
-      asCount(reported.cache_creation_input_tokens),
-      asCount(reported.output_tokens),
-    ]);
-    this.#counted.set(response, counted);
-    return usage;
+  /** Records what other models billed for this row. */
+  #billOthers(row: JsonObject): void {
+    for (const { id, ...billed } of this.#usage.others(row))
+      this.transcript.insert(id, "custom", { name: "usage", ...billed });
   }
 
   #results(id: string, row: JsonObject, results: JsonObject[]): void {
@@ -128,28 +152,26 @@ export class ClaudeEvents {
   }
 
   #result(callId: string | undefined, row: JsonObject, result: JsonObject): void {
-    const refuser = result.is_error ? deniedBy(row, result) : undefined;
-    if (callId && refuser) {
-      const call = this.transcript.openCall(callId);
-      const approvalId = this.transcript.add(eventIdOf("approval", callId), "tool.approval.requested", {
-        tool: call?.tool,
-        params: call?.params,
-        toolCallId: eventIdOf("call", callId),
-        callId,
-      });
-      const decider = refuser === "rule" ? { source: "rule" } : { decidedBy: "user" };
-      const decision = { approvalId, decision: "denied", callId, ...decider };
-      this.transcript.add(eventIdOf("decision", callId), "tool.approval.resolved", decision);
+    const decided = decisionIn(row, result);
+    if (callId && decided) this.transcript.decide(callId, decided.decision, decided.decider);
+    const status = resultStatus(row, result);
+    const files = filesChangedByCommand(row);
+    // On the result of a command that failed, the files would be read as writes that failed too.
+    if (files && status !== "success") {
+      const changes = { name: "nested_call", tool: "Edit", status: "success", files, parentCallId: callId };
+      this.transcript.add(eventIdOf("nested", callId), "custom", changes);
     }
     const agentId = asString(asObject(row.toolUseResult).agentId);
     this.transcript.result(callId, {
-      status: result.is_error ? "error" : "success",
+      status,
+      ran: decided?.decision === "denied" ? false : undefined,
+      files: status === "success" ? files : undefined,
       result: resultOf(result.content),
       subagentSessionId: agentId && subagentSessionId(this.rootSessionId, agentId),
     });
   }
 
-  /** Calls and results take their ids from the call, and would leave their row's own id unused. */
+  /** Marks a row's id as used, so that a repeat is noticed. Calls and results take their ids from the call. */
   #seen(id: string): void {
     if (!this.transcript.ids.has(id)) this.transcript.ids.next(id);
   }

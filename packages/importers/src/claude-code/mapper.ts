@@ -1,9 +1,10 @@
 import { asObject, asString, type JsonObject } from "@trajectory/core";
+import { CopiedHistory } from "../copied-history.ts";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
 import { eventIdOf, sessionIdOf } from "../ids.ts";
 import { Transcript } from "../transcript.ts";
 import { ClaudeEvents, subagentSessionId } from "./events.ts";
-import { isConversationRow, isSubagentRow } from "./rows.ts";
+import { answerKey, blocksOf, isConversationRow, isSubagentRow } from "./rows.ts";
 
 export const claudeCode: Format = {
   name: "Claude Code",
@@ -24,6 +25,10 @@ class ClaudeMapper implements Mapper {
   readonly #sessions = new Map<string, Session>();
   /** The session that the rows so far were copied from. */
   #copiedFrom: string | undefined;
+  readonly #copied = new CopiedHistory();
+  readonly #copiedEvents: ClaudeEvents;
+  /** The ids of calls that a subagent's file has repeated from its parent. */
+  readonly #parentCalls = new Set<unknown>();
 
   constructor(
     opening: JsonObject,
@@ -31,6 +36,7 @@ class ClaudeMapper implements Mapper {
     private readonly sink: Sink,
   ) {
     this.#session = this.#start(opening, 1);
+    this.#copiedEvents = new ClaudeEvents(this.#copied, this.#session.transcript.sessionId);
   }
 
   read({ line, value: row }: Row): void {
@@ -46,7 +52,8 @@ class ClaudeMapper implements Mapper {
     transcript.cwd = asString(row.cwd) ?? transcript.cwd;
     if (source) {
       this.#copiedFrom = source;
-      transcript.keepInherited(row);
+      this.#copiedEvents.read(row);
+      this.#copied.storeIn(transcript, row);
       return;
     }
     if (this.#copiedFrom && isConversationRow(row)) {
@@ -55,7 +62,19 @@ class ClaudeMapper implements Mapper {
       }
       this.#copiedFrom = undefined;
     }
+    transcript.copying = this.#repeatsParent(row);
     events.read(row);
+  }
+
+  /** A subagent that starts from its parent's conversation, as a side question does, repeats that in its file. */
+  #repeatsParent(row: JsonObject): boolean {
+    const { parentAnswers } = this.context;
+    if (!parentAnswers) return false;
+    const blocks = blocksOf(row);
+    if (!parentAnswers.has(answerKey(row) ?? ""))
+      return blocks.some(({ tool_use_id }) => this.#parentCalls.has(tool_use_id));
+    for (const { id } of blocks) if (id) this.#parentCalls.add(id);
+    return true;
   }
 
   #sourceOf(row: JsonObject): string | undefined {

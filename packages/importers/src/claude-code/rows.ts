@@ -1,5 +1,9 @@
-import { asObject, asString, type Json, type JsonObject } from "@trajectory/core";
+import { asArray, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
+import { digest } from "../ids.ts";
 import { messageData } from "../transcript.ts";
+
+/** The model named on text that Claude Code made up itself. */
+export const synthetic = "<synthetic>";
 
 /** A row of the conversation, as opposed to the bookkeeping between them. */
 export const isConversationRow = (row: JsonObject): boolean =>
@@ -18,35 +22,57 @@ export const isSubagentRow = (row: JsonObject): boolean =>
 const notice =
   /^\s*(?:<(?:local-command-|command-|bash-|task-notification|teammate-message|user-prompt-submit-hook)|\[Request interrupted by user)/;
 
-/** What a person typed, if that is what the row holds. */
-export function promptOf(row: JsonObject): Json | undefined {
+/** The content of a row in the user's role, and whether a person is its source. */
+function userContent(row: JsonObject): { content: Json; human: boolean } | undefined {
   const attachment = asObject(row.attachment);
-  const queued = attachment.type === "queued_command" && (attachment.commandMode ?? "prompt") === "prompt";
+  const queued = attachment.type === "queued_command";
   const content = queued
     ? attachment.prompt
     : row.type === "user"
       ? asObject(row.message).content
       : undefined;
   const origin = asObject(row.origin ?? attachment.origin).kind ?? "human";
-  const generated =
-    row.isMeta || attachment.isMeta || row.isCompactSummary || row.isSidechain || origin !== "human";
-  if (content === undefined || generated) return undefined;
+  const generated = row.isMeta || attachment.isMeta || row.isCompactSummary || row.isSidechain;
+  const human = !generated && origin === "human" && (attachment.commandMode ?? "prompt") === "prompt";
+  return content === undefined ? undefined : { content, human };
+}
+
+/** What a row in the user's role is: a person's prompt, a slash command, or text that Claude Code added. */
+export function userRowOf(
+  row: JsonObject,
+): { kind: "prompt" | "command" | "context"; content: Json } | undefined {
+  const { content, human } = userContent(row) ?? {};
+  if (content === undefined) return undefined;
   const text = messageData(content).content;
-  return notice.test(text) || isOnlyReminder(text) ? undefined : content;
+  if (human && !notice.test(text) && !isOnlyReminder(text)) return { kind: "prompt", content };
+  const command = human && typedCommand(text);
+  return command ? { kind: "command", content: command } : { kind: "context", content };
+}
+
+/** A slash command as it was typed, from the tags that Claude Code wraps it in. */
+function typedCommand(text: string): string | undefined {
+  if (!/^\s*<command-/.test(text)) return undefined;
+  const inTag = (tag: string): string => {
+    const [start, end] = [text.indexOf(`<${tag}>`), text.lastIndexOf(`</${tag}>`)];
+    return start >= 0 && end > start ? text.slice(start + tag.length + 2, end).trim() : "";
+  };
+  const name = inTag("command-name");
+  return name ? `/${name.replace(/^\//, "")} ${inTag("command-args")}`.trim() : undefined;
+}
+
+export function blocksOf(row: JsonObject): JsonObject[] {
+  const { content } = asObject(row.message);
+  return typeof content === "string" ? [{ type: "text", text: content }] : asArray(content).map(asObject);
+}
+
+/** Identifies an assistant's row in any file that repeats it. A copy may have another uuid and request id. */
+export function answerKey(row: JsonObject): string | undefined {
+  const [{ id, text, type } = {}] = blocksOf(row);
+  const response = row.type === "assistant" && asString(asObject(row.message).id);
+  return response ? digest([response, id ?? text ?? type]) : undefined;
 }
 
 function isOnlyReminder(text: string): boolean {
   const [trimmed, close] = [text.trim(), "</system-reminder>"];
   return trimmed.startsWith("<system-reminder>") && trimmed.indexOf(close) === trimmed.length - close.length;
-}
-
-const refusedByPerson = /^(?:User rejected tool use|The user doesn't want to (?:proceed|take this action))/;
-const refusedByRule =
-  /^(?:Permission (?:to use|for this) .*denied|Claude requested permissions? to .*haven't granted|Hook PreToolUse:\S+ denied)/s;
-
-/** Who refused the call that this failed result answers, if anyone did. */
-export function deniedBy(row: JsonObject, result: JsonObject): "person" | "rule" | undefined {
-  const texts = [asString(row.toolUseResult) ?? "", messageData(result.content).content];
-  if (texts.some((text) => refusedByPerson.test(text))) return "person";
-  return texts.some((text) => refusedByRule.test(text)) ? "rule" : undefined;
 }

@@ -1,6 +1,7 @@
-import { asObject, asString, type Json, type JsonObject } from "@trajectory/core";
+import { asArray, asObject, asString, type JsonObject } from "@trajectory/core";
 import { digest, eventIdOf } from "../ids.ts";
-import { decodeArguments, messageData, resultOf, type Transcript } from "../transcript.ts";
+import { decodeArguments, messageData, type Transcript } from "../transcript.ts";
+import type { CodexOutcomes } from "./outcomes.ts";
 
 /** Context that Codex gives the model in the user's role. */
 const injected =
@@ -18,23 +19,29 @@ export function folderOf(row: JsonObject, payload: JsonObject): string | undefin
   return named?.includes("&") ? undefined : named;
 }
 
-const exitLine = /^(?:Process exited with code|Exit code:) (-?\d+)/m;
-/** How Codex answers a call that it did not run. */
-const notRun = /^(?:apply_patch verification failed|(?:patch|exec command) rejected|aborted\b)/;
+/** Text that is wrapped whole in one of Codex's own tags, whose names are in snake case. */
+const wrapped = /^<(skill|[a-z]+(?:_[a-z]+)+)[ >][\s\S]*<\/\1>$/;
 
-/** Outputs have no error flag. An exit code counts only in the header, since a command can print anything. */
-function statusOf(output: Json | undefined): string {
-  const decoded = asObject(decodeArguments(output));
-  const text = messageData(output).content;
-  const headerEnd = text.search(/^Output:/m);
-  const inHeader = Number(exitLine.exec(text.slice(0, Math.max(headerEnd, 0)))?.[1] ?? 0);
-  if ((asObject(decoded.metadata).exit_code ?? inHeader) !== 0 || text.startsWith("Script failed"))
-    return "error";
-  return notRun.test(text) ? "not_run" : "success";
+/** Whether Codex wrote this message in the user's role. It has more wrappers with each release. */
+export function isContext({ content }: JsonObject): boolean {
+  const first = messageData(asArray(content)[0] ?? content).content.trim();
+  return isInjected(first) || wrapped.test(first);
 }
 
+/** What the model is sent in place of its history after a compaction. */
+export function compactedMessages({ replacement_history, message }: JsonObject): JsonObject[] {
+  if (!Array.isArray(replacement_history)) return [{ role: "user", content: message }];
+  return replacement_history
+    .map(asObject)
+    .flatMap(({ role, content }) =>
+      role ? { role: role === "developer" ? "system" : role, content: messageData(content).content } : [],
+    );
+}
+
+const hostedCalls = new Set(["web_search_call", "image_generation_call"]);
+
 /** Maps an item of the model's input or output, and returns whether it had an event type. */
-export function readItem(item: JsonObject, transcript: Transcript): boolean {
+export function readItem(item: JsonObject, transcript: Transcript, outcomes: CodexOutcomes): boolean {
   const type = asString(item.type) ?? "";
   const callId = asString(item.call_id ?? item.id);
   if (type === "message" && item.role === "assistant") {
@@ -46,10 +53,15 @@ export function readItem(item: JsonObject, transcript: Transcript): boolean {
   } else if (type.endsWith("_call")) {
     const { type: _type, id, call_id, name, ...rest } = item;
     const params = item.input ?? decodeArguments(item.arguments) ?? item.action ?? rest;
+    // The provider runs these tools itself, so no output follows.
+    if (hostedCalls.has(type) && item.status) {
+      transcript.outcome(callId ?? digest(item), {
+        status: item.status === "completed" ? "success" : item.status,
+      });
+    }
     transcript.call(callId ?? digest(item), asString(name) ?? type.slice(0, -"_call".length), params);
   } else if (type.endsWith("_output")) {
-    const output = item.output ?? item.tools;
-    transcript.result(callId, { status: statusOf(output), result: resultOf(output) });
+    outcomes.output(callId, item.output ?? item.tools);
   } else return false;
   return true;
 }

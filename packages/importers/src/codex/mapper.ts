@@ -1,9 +1,12 @@
 import { asCount, asObject, asString, isObject, type Json, type JsonObject } from "@trajectory/core";
+import { CopiedHistory } from "../copied-history.ts";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
 import { digest, eventIdOf, sessionIdOf } from "../ids.ts";
-import { messageData, type RestorePoint, Transcript } from "../transcript.ts";
-import { folderOf, isInjected, readItem } from "./items.ts";
+import { contextData, messageData, type RestorePoint, Transcript } from "../transcript.ts";
+import { compactedMessages, folderOf, isContext, isInjected, readItem } from "./items.ts";
+import { CodexOutcomes } from "./outcomes.ts";
 import { Replay } from "./replay.ts";
+import { CodexUsage } from "./usage.ts";
 
 /** The oldest rollouts open with a bare header, and go on with bare items. */
 const isBareHeader = (row: JsonObject): boolean =>
@@ -15,7 +18,7 @@ export const codex: Format = {
   open: (header, context, sink) => new CodexMapper(header.value, context, sink),
 };
 
-/** These tell the terminal what a response item records as well. */
+/** Notifications that only repeat a response item for the terminal. */
 const echoes = new Set(["agent_message", "agent_reasoning", "AgentMessage", "Reasoning"]);
 
 const spawnerOf = (meta: JsonObject): string | undefined =>
@@ -23,14 +26,25 @@ const spawnerOf = (meta: JsonObject): string | undefined =>
     asObject(asObject(asObject(meta.source).subagent).thread_spawn).parent_thread_id ?? meta.parent_thread_id,
   );
 
+/** Where the conversation's rows go: to the thread's own events, or to the history that it copied. */
+interface Target {
+  transcript: Transcript;
+  outcomes: CodexOutcomes;
+  /** Every message in the user's role is recorded as context, since no notification makes a prompt of it. */
+  allContext: boolean;
+}
+
 class CodexMapper implements Mapper {
   readonly #transcript: Transcript;
   readonly #replay = new Replay();
   readonly #meta: JsonObject;
   readonly #bare: boolean;
-  /** Where the thread works, and where its parent did the work that it replays. */
+  /** The thread's working folder, and that of the parent whose rows it has copied. */
   readonly #folders: { own?: string; copied?: string };
-  #totalTokens: string | undefined;
+  readonly #usage = new CodexUsage();
+  readonly #outcomes: CodexOutcomes;
+  readonly #copied = new CopiedHistory();
+  readonly #copiedOutcomes = new CodexOutcomes(this.#copied);
   #turnStart: RestorePoint | undefined;
   /** Where the session stood before each of the user's turns that has not been rolled back. */
   readonly #beforeTurns: RestorePoint[] = [];
@@ -44,6 +58,7 @@ class CodexMapper implements Mapper {
       sink,
     );
     this.#transcript = transcript;
+    this.#outcomes = new CodexOutcomes(transcript);
     const [spawner, forkedFrom] = [spawnerOf(meta), asString(meta.forked_from_id)];
     transcript.cwd = asString(meta.cwd);
     this.#folders = { own: transcript.cwd, copied: transcript.cwd };
@@ -64,17 +79,15 @@ class CodexMapper implements Mapper {
     if (row.record_type === "state") return;
     const payload = isObject(row.payload) ? row.payload : row;
     this.#transcript.at(line, row.timestamp);
-    const usage = this.#usage(payload);
+    const usage = this.#usage.of(row, payload);
     const copied = this.#replay.isCopy(row, payload, Boolean(payload.forked_from_id ?? spawnerOf(payload)));
     const whose = copied ? "copied" : "own";
     this.#folders[whose] = folderOf(row, payload) ?? this.#folders[whose];
     this.#transcript.cwd = this.#folders[whose];
-    if (copied) this.#transcript.keepInherited(row);
+    if (copied) this.#inherit(row, payload);
     else if (!this.#map(row, payload)) {
       const kind = row.type === "event_msg" || row.type === "response_item" ? payload.type : row.type;
-      this.#transcript.keep(asString(kind) ?? (isBareHeader(row) ? "session_meta" : "unknown"), row, {
-        usage,
-      });
+      this.#transcript.keep(asString(kind) ?? (isBareHeader(row) ? "session_meta" : "unknown"), row, usage);
     }
   }
 
@@ -86,9 +99,44 @@ class CodexMapper implements Mapper {
       this.#transcript.configure({ model, approvalPolicy: approval_policy, sandboxPolicy: sandbox_policy });
       return false;
     }
+    if (row.type === "session_meta") {
+      const { text = payload.base_instructions } = asObject(payload.base_instructions);
+      this.#transcript.configure({ system: asString(text) });
+      return false;
+    }
     // In every later layout a notification tells the user's messages from context given in the user's role.
-    if (this.#bare && payload.role === "user") return this.#prompt(row, messageData(payload.content));
-    return (this.#bare || row.type === "response_item") && readItem(payload, this.#transcript);
+    if (this.#bare && payload.role === "user" && this.#prompt(row, messageData(payload.content))) return true;
+    // A subagent's prompts are its parent's words, and so are context too.
+    const allContext = Boolean(asObject(this.#meta.source).subagent);
+    return this.#conversation(row, payload, {
+      transcript: this.#transcript,
+      outcomes: this.#outcomes,
+      allContext,
+    });
+  }
+
+  /** A subagent's copy of its parent has no notifications, so prompts are taken from the items here. */
+  #inherit(row: JsonObject, payload: JsonObject): void {
+    this.#conversation(row, payload, {
+      transcript: this.#copied,
+      outcomes: this.#copiedOutcomes,
+      allContext: true,
+    });
+    this.#copied.storeIn(this.#transcript, row);
+  }
+
+  /** Maps a row that adds to what the model is sent, or replaces it. Returns whether the row was one. */
+  #conversation(row: JsonObject, payload: JsonObject, { transcript, outcomes, allContext }: Target): boolean {
+    if (row.type === "compacted") {
+      transcript.keep("compaction", row, { messages: compactedMessages(payload) });
+      return true;
+    }
+    if (!this.#bare && row.type !== "response_item") return false;
+    const { role, content } = payload;
+    if (!role || role === "assistant") return readItem(payload, transcript, outcomes);
+    if (role === "user" && !allContext && !isContext(payload)) return false;
+    transcript.add(eventIdOf("record", row), "custom", contextData(role, content));
+    return true;
   }
 
   #notification(row: JsonObject, payload: JsonObject): boolean {
@@ -103,6 +151,7 @@ class CodexMapper implements Mapper {
         attachments: images.length > 0 ? images : undefined,
       });
     }
+    this.#outcomes.notification(type, payload.type === "item_completed" ? item : payload);
     if (type === "task_started") this.#turnStart = this.#transcript.restorePoint();
     else if (type === "thread_rolled_back") this.#rollBack(asCount(payload.num_turns));
     else if (type === "error" || type === "stream_error") {
@@ -124,19 +173,5 @@ class CodexMapper implements Mapper {
   #rollBack(turns: number): void {
     const [target] = turns > 0 ? this.#beforeTurns.splice(-turns) : [];
     if (target) this.#transcript.restore(target);
-  }
-
-  /** The last request's usage is reported over and over; it is new only when the total has moved. */
-  #usage(payload: JsonObject): JsonObject | undefined {
-    if (payload.type !== "token_count" || !isObject(payload.info)) return undefined;
-    const total = digest(payload.info.total_token_usage);
-    if (total === this.#totalTokens) return undefined;
-    this.#totalTokens = total;
-    const last = asObject(payload.info.last_token_usage);
-    return {
-      input_tokens: asCount(last.input_tokens),
-      cache_read_tokens: asCount(last.cached_input_tokens),
-      output_tokens: asCount(last.output_tokens),
-    };
   }
 }

@@ -3,7 +3,7 @@ import { digest, eventIdOf } from "../ids.ts";
 import type { Transcript } from "../transcript.ts";
 import { type Buckets, growth, noTokens } from "../usage.ts";
 
-function bucketsOf(usage: Json | undefined): Buckets | undefined {
+export function bucketsOf(usage: Json | undefined): Buckets | undefined {
   if (!isObject(usage)) return undefined;
   const { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens } = usage;
   return [asCount(inputTokens), asCount(cacheReadTokens), asCount(cacheWriteTokens), asCount(outputTokens)];

@@ -1,10 +1,12 @@
 import { asArray, asObject, asString, type JsonObject } from "@trajectory/core";
 import { sessionIdPattern } from "@trajectory/core/events";
+import { CopiedHistory } from "../copied-history.ts";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
 import { digest, sessionIdOf } from "../ids.ts";
 import { Transcript, timeOf } from "../transcript.ts";
-import { DshEvents } from "./events.ts";
+import { DshEvents, deltaTypes, recordOf } from "./events.ts";
 import { endsSeed, Seed } from "./seed.ts";
+import { Surface } from "./surface.ts";
 
 export const dsh: Format = {
   name: "DeepSeek Harness",
@@ -23,6 +25,8 @@ function agentSessionId(header: JsonObject): string {
 class DshMapper implements Mapper {
   readonly #transcript: Transcript;
   readonly #events: DshEvents;
+  readonly #copied = new CopiedHistory();
+  readonly #copiedEvents: DshEvents;
   readonly #seed: Seed;
   readonly #undecided: { row: JsonObject; seq: number }[] = [];
   #nextSeq = 0;
@@ -37,7 +41,10 @@ class DshMapper implements Mapper {
     this.#transcript = new Transcript(context.session ?? this.#sessionId(id), sink);
     this.#transcript.cwd = asString(header.value.cwd);
     this.#seed = new Seed(header.value);
-    this.#events = new DshEvents(this.#transcript, id, header.value.origin === "subagent");
+    // A fork's compaction may replace rows that it copied, so both kinds of row are on one surface.
+    const surface = new Surface();
+    this.#events = new DshEvents(this.#transcript, id, header.value.origin === "subagent", surface);
+    this.#copiedEvents = new DshEvents(this.#copied, id, false, surface);
     this.#start(header.value);
   }
 
@@ -53,13 +60,19 @@ class DshMapper implements Mapper {
       this.end();
       this.#own(value, seq);
     } else {
-      const earlier = endsSeed(value) ? this.#undecided.splice(0).map(({ row }) => row) : [];
-      for (const inherited of [...earlier, value]) this.#events.inherit(inherited);
+      const earlier = endsSeed(value) ? this.#undecided.splice(0) : [];
+      for (const inherited of [...earlier, { row: value, seq }]) this.#inherit(inherited.row, inherited.seq);
     }
   }
 
   end(): void {
     for (const { row, seq } of this.#undecided.splice(0)) this.#own(row, seq);
+  }
+
+  #inherit(row: JsonObject, seq: number): void {
+    if (deltaTypes.has(asString(row.type) ?? "")) return;
+    this.#copiedEvents.read(row, seq);
+    this.#copied.storeIn(this.#transcript, recordOf(row));
   }
 
   #own(row: JsonObject, seq: number): void {

@@ -1,5 +1,5 @@
 /** What a row's `data` says, whether it came in a log or as telemetry. */
-import { asArray, asObject, type Json, type JsonObject } from "@trajectory/core";
+import { asArray, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { resultOf } from "../transcript.ts";
 
 const decisions = new Map<unknown, string>([
@@ -22,7 +22,24 @@ export function resultData(data: JsonObject): JsonObject {
   return { status: isError || error ? "error" : "success", result: resultOf(content), error, meta };
 }
 
-/** Undefined for a row that tells of no failure. */
+const shellTools = new Set<unknown>(["bash", "pwsh"]);
+/** The harness reports a command that failed as a result like any other, and ends its text with one of these. */
+const failureMarker =
+  /(?:^|\n)\[(?:exit code: -?[1-9]\d*|(?:shell )?killed by signal: \w+|timed out after \d+ms)\]$/;
+
+/** What a result's error code, metadata and closing marker add to its `isError` flag. */
+export function statedOutcome(tool: string | undefined, { result, error, meta }: JsonObject): JsonObject {
+  const { code } = asObject(error);
+  // The harness writes these results itself, for calls that a crash or an interruption left open.
+  if (code === "TOOL_OUTCOME_UNKNOWN") return { status: "unknown" };
+  if (code === "TOOL_NOT_STARTED" || code === "ABORTED_BEFORE_DISPATCH") return { ran: false };
+  if (shellTools.has(tool) && typeof result === "string" && failureMarker.test(result))
+    return { status: "error" };
+  const files = new Set(asArray(asObject(meta).diffs).flatMap((diff) => asString(asObject(diff).path) ?? []));
+  return files.size > 0 ? { files: [...files] } : {};
+}
+
+/** The failure that a row reports, if it reports one. */
 export function failureOf(type: string, data: JsonObject): JsonObject | undefined {
   const reason = asObject(data.reason);
   const failed = type === "llm/retry" || (type === "turn/end" && reason.kind === "error");

@@ -1,4 +1,4 @@
-import type { Dirent } from "node:fs";
+import { type Dirent, existsSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 
@@ -41,6 +41,8 @@ export async function* findLogs(folder: string, visited = new Set<string>()): As
   const pulled = entries.some(({ name }) => name === "events.log");
   const [files, folders]: [string[], string[]] = [[], []];
   for (const entry of entries) {
+    // Claude Code saves long tool outputs here, and an output may be any JSON, even another agent's log.
+    if (entry.name === "tool-results" && existsSync(`${folder}.jsonl`)) continue;
     if (ignoredName.test(entry.name) || (pulled && derivedNames.has(entry.name))) continue;
     const target = entry.isSymbolicLink()
       ? await stat(join(folder, entry.name)).catch(() => undefined)

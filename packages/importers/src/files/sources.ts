@@ -73,7 +73,7 @@ export class Sources {
   }
 
   async *#readFile(path: string, subagent: boolean): AsyncGenerator<Item> {
-    const context = { ...this.#context(path, subagent), copiedRows: await this.#copies.in(path) };
+    const context = { ...this.#context(path, subagent), ...(await this.#copies.contextOf(path)) };
     const stream = createReadStream(path, { highWaterMark: chunkBytes });
     let reported = 0;
     for await (const item of read(stream, context)) {

@@ -1,7 +1,9 @@
-import { asArray, asCount, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
-import type { Context, Format, Sink } from "./format.ts";
-import { digest, eventIdOf, sessionIdOf } from "./ids.ts";
-import { decodeArguments, messageData, resultOf, Transcript } from "./transcript.ts";
+import { asArray, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
+import { CopiedHistory } from "../copied-history.ts";
+import type { Context, Format, Sink } from "../format.ts";
+import { digest, eventIdOf, sessionIdOf } from "../ids.ts";
+import { decodeArguments, messageData, resultOf, Transcript } from "../transcript.ts";
+import { resultStatus, usageData } from "./extras.ts";
 
 const isTrajectory = (value: JsonObject): boolean =>
   /^ATIF-v/i.test(asString(value.schema_version) ?? "") && Array.isArray(value.steps);
@@ -18,9 +20,15 @@ export const atif: Format = {
   }),
 };
 
+const sourceSynonyms = new Map([
+  ["assistant", "agent"],
+  ["human", "user"],
+]);
+
 function stepOf(entry: Json): JsonObject {
   const step = asObject(entry);
-  return { ...step, source: asString(step.source)?.trim().toLowerCase() ?? step.source };
+  const source = asString(step.source)?.trim().toLowerCase();
+  return { ...step, source: sourceSynonyms.get(source ?? "") ?? source ?? step.source };
 }
 
 function readDocument(root: JsonObject, line: number, context: Context, sink: Sink): void {
@@ -58,14 +66,20 @@ function readTrajectory(trajectory: JsonObject, scope: Scope): void {
   const { steps, subagent_trajectories, agent, schema_version, session_id, trajectory_id, ...rest } =
     trajectory;
   transcript.keep("agent", { agent, schema_version, session_id, trajectory_id }, { subagent });
+  const copied = new CopiedHistory();
   for (const [index, entry] of asArray(steps).entries()) {
     const step = stepOf(entry);
-    if (step.is_copied_context) transcript.keepInherited(entry);
-    else {
-      transcript.at(line, step.timestamp);
-      const model = step.model_name ?? asObject(agent).model_name;
+    const model = step.model_name ?? asObject(agent).model_name;
+    const key = digest([scope.name, step.step_id ?? index + 1]);
+    if (!step.is_copied_context) transcript.at(line, step.timestamp);
+    if (index === 0 && step.source === "system" && !subagent)
+      transcript.configure({ system: messageData(step.message).content });
+    if (step.is_copied_context) {
+      readStep(step, key, { ...scope, transcript: copied });
+      copied.storeIn(transcript, entry);
+    } else {
       if (step.source === "agent" && !subagent) transcript.configure({ model });
-      readStep({ ...step, model_name: model }, digest([scope.name, step.step_id ?? index + 1]), scope);
+      readStep({ ...step, model_name: model }, key, scope);
     }
   }
   for (const [index, entry] of asArray(subagent_trajectories).entries()) {
@@ -76,20 +90,41 @@ function readTrajectory(trajectory: JsonObject, scope: Scope): void {
   if (Object.keys(rest).length > 0) transcript.keep("summary", rest, { subagent });
 }
 
-function readStep(step: JsonObject, key: string, { transcript, subagent }: Scope): void {
-  if (step.source === "user" && !subagent) {
+function readStep(step: JsonObject, key: string, scope: Scope): void {
+  const { transcript, subagent } = scope;
+  if (step.source === "agent") readAgentStep(step, key, scope);
+  else if (step.source === "user" && !subagent) {
     transcript.add(eventIdOf("message", key), "user.message", messageData(step.message));
     if (step.observation || step.extra)
       transcript.keep("step", { observation: step.observation, extra: step.extra });
-    return;
-  }
-  if (step.source !== "agent") {
+  } else {
     if (step.source !== "user" && step.source !== "system") {
       transcript.damage("has a step whose source is not user, agent or system; it is kept, but not counted");
     }
-    transcript.keep(step.source === "user" ? "subagent_prompt" : "system", step, { subagent });
-    return;
+    const { boundary } = asObject(asObject(step.extra).context_management);
+    if (boundary === "replace") {
+      const messages = resultsOf(step).map(({ content }) => ({
+        role: "user",
+        content: messageData(content).content,
+      }));
+      transcript.keep("compaction", step, { messages, subagent });
+    } else transcript.keep(step.source === "user" ? "subagent_prompt" : "system", step, { subagent });
   }
+  // A system step has metrics when it stands for a request of its own, such as a summary.
+  if (step.metrics || (step.extra && step.source === "agent")) {
+    transcript.add(eventIdOf("step", key), "custom", {
+      ...(step.metrics ? usageData(step.metrics) : { name: "step" }),
+      model: step.model_name,
+      extra: step.extra,
+      subagent,
+    });
+  }
+}
+
+const resultsOf = (step: JsonObject): JsonObject[] =>
+  asArray(asObject(step.observation).results).map(asObject);
+
+function readAgentStep(step: JsonObject, key: string, { transcript, subagent }: Scope): void {
   if (step.reasoning_content) {
     transcript.add(eventIdOf("thinking", key), "agent.thinking", {
       content: step.reasoning_content,
@@ -106,36 +141,17 @@ function readStep(step: JsonObject, key: string, { transcript, subagent }: Scope
     transcript.call(callId, tool, decodeArguments(call.arguments), { extra: call.extra, subagent });
     return callId;
   });
-  const results = asArray(asObject(step.observation).results).map(asObject);
+  const results = resultsOf(step);
   for (const [index, result] of results.entries()) {
     const inOrder = results.length === callIds.length ? callIds[index] : undefined;
-    // The format has no way to say that a call failed.
-    transcript.result(asString(result.source_call_id) ?? inOrder, {
-      status: "success",
-      result: resultOf(result.content),
-      subagents: result.subagent_trajectory_ref,
-      extra: result.extra,
-      subagent,
-    });
+    const callId = asString(result.source_call_id) ?? inOrder;
+    const { content, subagent_trajectory_ref: subagents, extra } = result;
+    // Stored ids are hashes of this object, so it must stay the same whatever the status is found to be.
+    const data = { status: "success", result: resultOf(content), subagents, extra, subagent };
+    transcript.result(
+      callId,
+      { ...data, status: resultStatus(result, callId, step, results.length === 1) },
+      data,
+    );
   }
-  if (step.metrics || step.extra) {
-    transcript.add(eventIdOf("step", key), "custom", {
-      ...metricsData(step.metrics),
-      model: step.model_name,
-      extra: step.extra,
-      subagent,
-    });
-  }
-}
-
-function metricsData(value: Json | undefined): JsonObject {
-  if (!value) return { name: "step" };
-  // Token ids and log probabilities spell the text again, at several times its size.
-  const { prompt_token_ids, completion_token_ids, logprobs, ...metrics } = asObject(value);
-  const usage = {
-    input_tokens: asCount(metrics.prompt_tokens),
-    cache_read_tokens: asCount(metrics.cached_tokens),
-    output_tokens: asCount(metrics.completion_tokens),
-  };
-  return { name: "usage", usage, metrics };
 }

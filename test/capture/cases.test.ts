@@ -1,0 +1,88 @@
+import { readdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { Cursors, Follower } from "@trajectory/cli/capture";
+import { describe, expect, test } from "vitest";
+import { cases } from "./cases.ts";
+import released from "./fixtures/imported-by-0.1.0.json";
+import { jsonl } from "./logs.ts";
+import { recording } from "./recording.ts";
+
+const [fresh, upgraded, watched] = [recording(), recording(), recording()];
+
+async function importCase(scene, name) {
+  const folder = name.replace(/\W+/g, "-");
+  for (const [file, rows] of Object.entries(cases[name].files))
+    await scene.write(`${folder}/${file}`, jsonl(rows));
+  const outcomes = await scene.import(join(scene.folder, folder));
+  expect(outcomes.filter(({ damaged, error }) => damaged || error)).toEqual([]);
+  return outcomes.filter(({ sessionId }) => sessionId);
+}
+
+const storeAsReleased = (scene, sessionId) =>
+  scene.client.session(sessionId).appendLines(released[sessionId].map((event) => JSON.stringify(event)));
+
+async function contextOf(scene, sessionId) {
+  const { messages } = (await scene.server.api.get(`/v1/sessions/${sessionId}/context`)).body;
+  return messages.map(({ role, content }) => `${role}: ${content}`);
+}
+
+/** A report without what must differ when events were appended later: their places, and the count of corrections. */
+async function substanceOf(scene, sessionId) {
+  const comparable = (name, value) => {
+    if (/(?:^|_)seq$|^corrections$/.test(name)) return undefined;
+    return Array.isArray(value) && value[0]?.id ? value.toSorted((a, b) => a.id.localeCompare(b.id)) : value;
+  };
+  return JSON.parse(JSON.stringify(await scene.report(sessionId), comparable));
+}
+
+describe.each(Object.entries(cases))("%s", (name, { reports, context, onlyTotalsAfterUpgrade }) => {
+  const sessionIds = Object.keys(reports);
+
+  test("in a new session", async () => {
+    expect((await importCase(fresh, name)).map(({ sessionId }) => sessionId)).toEqual(sessionIds);
+    for (const id of sessionIds) expect(await fresh.report(id)).toMatchObject(reports[id]);
+    if (context) expect(await contextOf(fresh, sessionIds[0])).toEqual(context);
+  });
+
+  test("in a session that 0.1.0 imported, which gains what was missed, once", async () => {
+    await importCase(fresh, name);
+    for (const id of sessionIds) await storeAsReleased(upgraded, id);
+    await importCase(upgraded, name);
+    if (onlyTotalsAfterUpgrade)
+      expect(await upgraded.report(sessionIds[0])).toMatchObject(reports[sessionIds[0]]);
+    for (const id of onlyTotalsAfterUpgrade ? [] : sessionIds)
+      expect(await substanceOf(upgraded, id)).toEqual(await substanceOf(fresh, id));
+    if (context) expect(await contextOf(upgraded, sessionIds[0])).toEqual(context);
+    for (const { added } of await importCase(upgraded, name)) expect(added).toBe(0);
+  });
+});
+
+test("a file is sent again from its start if its cursor is from 0.1.0, and only then", async () => {
+  const [{ files, reports }] = Object.values(cases).filter(({ reports }) => "codex-usage" in reports);
+  const path = await watched.write("rollout.jsonl", jsonl(files["a.jsonl"]));
+  const folder = join(watched.folder, "cursors");
+  const catchUp = (scene) =>
+    new Follower({ destination: scene, cursors: new Cursors(folder), onProblem: expect.unreachable }).catchUp(
+      path,
+    );
+  await storeAsReleased(watched, "codex-usage");
+  // Following the file into another server leaves a cursor at its end.
+  await catchUp(fresh);
+  await catchUp(watched);
+  expect(await watched.events("codex-usage")).toHaveLength(released["codex-usage"].length);
+
+  const cursorPath = join(folder, (await readdir(folder))[0]);
+  const { line, bytes, fingerprint } = JSON.parse(await readFile(cursorPath, "utf8"));
+  await writeFile(cursorPath, JSON.stringify({ line, bytes, fingerprint }));
+  await catchUp(watched);
+  expect(await watched.report("codex-usage")).toMatchObject(reports["codex-usage"]);
+});
+
+test("a result whose text has changed in the log is still a conflict", async () => {
+  const [{ files }] = Object.values(cases).filter(({ reports }) => "codex-refusals" in reports);
+  await storeAsReleased(watched, "codex-refusals");
+  const path = await watched.write("changed.jsonl", jsonl(files["a.jsonl"]).replace("not today", "never"));
+  expect(await watched.import(path)).toMatchObject([
+    { damaged: 1, problems: [{ line: 3, message: expect.stringContaining("result:hook") }] },
+  ]);
+});
