@@ -3,10 +3,10 @@ import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
 import { networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, expect } from "vitest";
-import { runCommand, spawnServer } from "../support/command.ts";
+import { afterAll, beforeAll, expect, vi } from "vitest";
+import { runCommand, spawnCommand, spawnServer } from "../support/command.ts";
 import { type Message, messagesOf } from "./messages.ts";
-import { type Script, startModel } from "./scripted-model.ts";
+import { type Script, type ScriptedModel, startModel } from "./scripted-model.ts";
 
 export const modulesFolder = join(import.meta.dirname, "node_modules");
 
@@ -17,7 +17,7 @@ export function agentScene() {
 
   let root: string;
   let server: Awaited<ReturnType<typeof spawnServer>>;
-  const models: Awaited<ReturnType<typeof startModel>>[] = [];
+  const models: ScriptedModel[] = [];
   const scene = {
     url: "",
     home: "",
@@ -47,6 +47,22 @@ export function agentScene() {
       const { code, stdout, stderr } = await runCommand(args, { env, cwd: scene.project });
       expect(code, stderr).toBe(0);
       return stdout;
+    },
+
+    /** Does `work` while the `watch` command that `trajectory setup AGENT` prints is running. */
+    async watching(agent: string, work: () => Promise<void>) {
+      const printed = (await scene.trajectory("setup", agent)).trim().split(" ");
+      const args = printed.slice(printed.indexOf("watch"));
+      const watcher = spawnCommand(args, { env: { HOME: scene.home } });
+      try {
+        await work();
+        await vi.waitUntil(() => watcher.output.stdout.includes("added"), 60_000);
+      } finally {
+        watcher.child.kill();
+      }
+      expect((await watcher.finished).stderr).toMatch(/^Watching [^\n]*\n$/);
+      // The watcher may have been stopped between two scans.
+      await scene.trajectory(...args, "--once");
     },
 
     async get(path: string) {

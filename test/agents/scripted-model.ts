@@ -84,6 +84,8 @@ export async function startModel(script: Script) {
   };
 }
 
+export type ScriptedModel = Awaited<ReturnType<typeof startModel>>;
+
 /** What the model billed for these exchanges, under the report's names. */
 export function billed(exchanges: Exchange[]): Usage {
   const sum = (name: keyof Usage) => exchanges.reduce((total, { usage }) => total + usage[name], 0);
