@@ -284,3 +284,26 @@ it("has a saved query that lists the files which nested calls changed", async ()
   expect(answers.files).toMatchObject([{ path: "nested.md", changes: "1" }]);
   await expectReportCounts(answers);
 });
+
+it("has saved queries that read synonyms, stated files and corrections as the report does", async () => {
+  const event = (id: string, type: string, data: object) => ({ id, type, data });
+  const write = (id: string, result: object) => [
+    event(id, "tool.call", { tool: "write_file", params: { path: id } }),
+    event(`${id}-done`, "tool.result", { toolCallId: id, ...result }),
+  ];
+  const usage = { prompt_tokens: 9, completion_tokens: 1 };
+  await server.api.append("s", [
+    ...write("spelled", { status: " OK", usage }),
+    ...write("guessed", { status: "success", files: ["stated"] }),
+    ...write("rejected", { status: "not_run" }),
+    ...write("blocked", { status: "success" }),
+    event("o", "custom", { name: "outcome", toolCallId: "blocked", status: "error", was: "success" }),
+    event("no", "tool.approval.resolved", { decision: "Rejected" }),
+    ...write("copied", { status: "success" }),
+    event("x", "custom", { name: "retraction", eventId: "copied", was: { type: "tool.call" } }),
+  ]);
+  const answers = await savedAnswers();
+  expect(answers.files.map(({ path }) => path)).toEqual(["spelled", "stated"]);
+  expect(answers.totals).toMatchObject([{ tool_calls: "4", input_tokens: "9" }]);
+  await expectReportCounts(answers);
+});

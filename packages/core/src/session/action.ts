@@ -141,7 +141,7 @@ function textsIn(params: Json | undefined, members: JsonObject): string {
 }
 
 const codexHeader = /^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
-const unifiedHeader = /^--- (?:a\/)?([^\t\r\n]+).*\r?\n\+\+\+ (?:b\/)?([^\t\r\n]+)/gm;
+const unifiedHeader = /^--- (?:a\/)?([^\t\r\n]+)(?:\t.*)?\r?\n\+\+\+ (?:b\/)?([^\t\r\n]+)/gm;
 
 /** The files of a patch in Codex's format, or else of a unified diff. */
 function patchedFiles(patch: string): string[] {
