@@ -3,7 +3,7 @@ import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config
 
 type Options = NonNullable<TestProjectInlineConfiguration["test"]>;
 
-/** The suites that `npm test` leaves out, by their folder under test/. Each has a script, such as `test:browser`. */
+/** The suites that need more than `npm ci` installs, by their folder under test/. Each has a script, such as `test:browser`. */
 const otherSuites: Record<string, Options> = {
   // Needs Chromium. Each file starts a browser of its own.
   browser: { fileParallelism: false, expect: { poll: { timeout: 60_000 } } },
@@ -23,7 +23,27 @@ const isolatedFiles = [
   "test/sdk/polling.test.ts",
 ];
 
+/**
+ * `npm run test:slow`: files that kill a job at each of its storage calls, or that build a large team, a long history or
+ * a whole deployment. They are kept apart so that `npm test` takes about three minutes on two cores.
+ */
+const slowFiles = [
+  "test/capture/memory.test.ts",
+  "test/exports/{faults,scheduled}.test.ts",
+  "test/infra/{background-functions,permissions}.test.ts",
+  "test/lifecycle/{backfill,crashes,filtered-lists,keeping-up,rebuild,statistics}.test.ts",
+  "test/proof/{bundle-gaps,seal,storage-tampering}.test.ts",
+  "test/server/serve.test.ts",
+];
+
 const env = { AWS_EC2_METADATA_DISABLED: "true", CDK_DISABLE_CLI_TELEMETRY: "true" };
+
+const sharedProcess: Options = {
+  // Loading the product again for each file would take longer than most files' tests.
+  isolate: false,
+  // Tests speak only plain HTTP, and reading these certificates is a third of each command's start.
+  env: { ...env, NODE_EXTRA_CA_CERTS: "" },
+};
 
 const suite = (name: string, options: Options): TestProjectInlineConfiguration => ({
   test: {
@@ -44,15 +64,14 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 1,
     projects: [
       suite("main-isolated", { include: isolatedFiles }),
+      suite("slow", { ...sharedProcess, include: slowFiles }),
       suite("main", {
-        // Loading the product again for each file would take longer than most files' tests.
-        isolate: false,
-        // Tests speak only plain HTTP, and reading these certificates is a third of each command's start.
-        env: { ...env, NODE_EXTRA_CA_CERTS: "" },
+        ...sharedProcess,
         include: ["{packages/*,functions,infra,examples,bench}/test/**/*.test.ts", "test/**/*.test.ts"],
         exclude: [
           "**/node_modules/**",
           ...isolatedFiles,
+          ...slowFiles,
           ...Object.keys(otherSuites).map((name) => `test/${name}/**`),
         ],
       }),

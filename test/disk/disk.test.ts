@@ -101,7 +101,15 @@ it.each([
       expect(answer.body.detail).toContain(server.data);
     }
     expect(await server.ids("s")).toEqual(acknowledged);
-    for (const path of ["sessions", "stats", "approvals", "sessions/s/state", "sessions/s/report", "sessions/s/export?format=jsonl", "ledger"])
+    for (const path of [
+      "sessions",
+      "stats",
+      "approvals",
+      "sessions/s/state",
+      "sessions/s/report",
+      "sessions/s/export?format=jsonl",
+      "ledger",
+    ])
       expect((await api.get(`/v1/${path}`)).status, path).toBe(200);
 
     makeRoom();
