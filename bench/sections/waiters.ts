@@ -1,7 +1,7 @@
 import { dayMs, pollDelayMs, secondMs } from "@trajectory/core";
 import { Meter } from "../cost/meter.ts";
-import { dollarsFor, prices } from "../cost/prices.ts";
-import { type Figure, rounded, type Section, timeMs } from "../figures.ts";
+import { assumed, dollarsFor, prices } from "../cost/prices.ts";
+import { type Figure, rounded, type Section } from "../figures.ts";
 import { Rig } from "../rig.ts";
 
 const monthMs = 30 * dayMs;
@@ -9,6 +9,8 @@ const sessions = 50;
 const waitingSessions = 5;
 const eventsPerSession = 40;
 const samples = 20;
+/** Lambda gives one core for 1,769 MB of memory. */
+const functionCores = (assumed.functionGigabytes * 1024) / 1769;
 
 /** A request that a client repeats, on the clients' own schedule but never more often than `delayMsMin`. */
 interface Poll {
@@ -45,11 +47,14 @@ async function priceOfPoll(
   const { api } = rig.coldFunction({ wrap: meter.wrap });
   await api.call("GET", path);
   meter.take();
-  let ms = 0;
+  const cpuBefore = process.cpuUsage();
   for (let sample = 0; sample < samples; sample++) {
     rig.advanceClock(Math.max(delayMsMin, pollDelayMs(monthMs)));
-    ms += await timeMs(() => api.call("GET", path));
+    await api.call("GET", path);
   }
+  // Processor time, the emulator's included, since `dollarsFor` adds the wait for storage by itself.
+  const { user, system } = process.cpuUsage(cpuBefore);
+  const ms = (user + system) / 1000 / functionCores;
   const usage = meter.take();
   return {
     dollars: dollarsFor({ usage, invocations: samples, ms }) / samples + prices.gatewayRequest,
