@@ -20,6 +20,7 @@ const sections: Record<string, Section> = {
   "hundred-thousand": hundredThousand,
   million,
   redaction,
+  "hostile-text": async (settings) => (await import("./sections/hostile-text.ts")).hostileText(settings),
   seal: sealCalls,
   export: teamExport,
   "export-formats": otherExports,

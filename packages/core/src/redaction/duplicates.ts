@@ -153,6 +153,9 @@ function mayHide(
 ): boolean {
   if (secret && secret.start <= start && secret.end >= end) return true;
   const hidden = text.slice(start, end);
+  // A line of a private key in an array is known only by the lines before it, which are masked by now.
+  if (kind === "private_key" && hidden === text && !/\n./.test(text) && /[A-Za-z0-9+/]{16}/.test(text))
+    return true;
   // A built-in mask stands for other text only where a client or an earlier release masked a part of the same token.
   if (builtInKinds.has(kind)) return asSent && /^[\w.-]*\[REDACTED:[\w-]+\][\w.+/=~%-]*$/.test(hidden);
   // What a team's pattern matched before it was changed or removed is not known any more.

@@ -25,7 +25,7 @@ const marks = `(?:${mark}${gap}){0,3}?`;
 const nextLine = `${gap}${marks}${word}(?<=${padded}{16})`;
 const lastLine = anyOf(
   raw`(?:[^"\\-]|${escapeOrDash}){0,300}${footer}`,
-  `${gap}${marks}${wordChar}+(?<=${padded}{16})`,
+  `${gap}${marks}${wordChar}+(?<=${padded}{16})${wordChar}*`,
   raw`${gap}${base64}{1,15}==?(?=["\\])`,
 );
 const openKey = `${firstLine}${wordChar}*(?:${nextLine})*${lastLine}?`;

@@ -17,6 +17,7 @@ it.each([
   ["was masked under another kind", "é\n Bearer [REDACTED:bearer_token] x", `é\n Bearer ${installation} x`],
   ["kept its tail", `[REDACTED:private_key]\n${tail}`, `${pem.split("\n").slice(0, 3).join("\n")}\n${tail}`],
   ["comes masked further by its client", "ghs_12_[REDACTED:jwt] x", "[REDACTED:github_token] x"],
+  ["is a key's line in an array", ["[REDACTED:private_key]"], [filler(64)]],
   ["is a member's name", { "[REDACTED:jwt]": 1 }, { [installation]: 1 }],
 ])("knows an event again whose secret %s", (_, stored, sent) => {
   expect(same(stored, sent)).toBe(true);

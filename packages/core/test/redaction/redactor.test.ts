@@ -76,6 +76,8 @@ describe("built-in rules", () => {
   });
 
   it("mask a secret that another runs into", () => {
+    const cutOff = pem.split("\n").slice(0, 2).join("\n");
+    expect(through(`${cutOff} gl${"rt-"}${filler(51)}.01.${filler(9)}`)).toBe("[REDACTED:private_key]");
     expect(through(`hvs.${filler(90)}${pem}`)).toBe("[REDACTED:vault_token]");
   });
 

@@ -176,8 +176,9 @@ def _normalize_escapes(written: str) -> tuple[str, _Source]:
     outer_text, outer = _replace_escapes(written, _NEEDLESS_ESCAPE, usual)
     # The characters of a nested escape may themselves have been escaped.
     inner_text, inner = _replace_escapes(outer_text, _NEEDLESS_ESCAPE, usual)
-    text, slashes = _replace_escapes(inner_text, _ESCAPED_SLASH, str)
-    return text, lambda at: outer(inner(slashes(at)))
+    # A text can have an escaped slash at every other character, so they are listed only if it holds a secret.
+    slashes = cache(lambda: _replace_escapes(inner_text, _ESCAPED_SLASH, str)[1])
+    return _ESCAPED_SLASH.sub("/", inner_text), lambda at: outer(inner(slashes()(at)))
 
 
 def _replace_escapes(
