@@ -59,7 +59,7 @@ def _rules() -> tuple[re.Pattern[str], dict[str, list[_Rule]]]:
             fields.get("byChance", False),
             fields.get("spansStrings", False),
         )
-        for key in {prefix[:_KEY_CHARS] for prefix in fields["prefixes"]}:
+        for key in {prefix[:_KEY_CHARS] for prefix in fields["prefixes"].split("|")}:
             by_key.setdefault(key, []).append(rule)
     return re.compile(compiled["scanner"], re.ASCII), by_key
 
