@@ -157,7 +157,7 @@ test("an admin creates a key, sees it once and revokes it", async () => {
   expect((await client.get("/v1/me")).status).toBe(401);
 });
 
-test("an auditor places a hold, finds it listed and lifts it", async () => {
+test("an auditor places two holds, finds the session listed and lifts each", async () => {
   const held = async () => (await viewer.server.api.get("/v1/sessions/s")).body.hold;
   const page = await viewer.visit("/sessions/s", { key: keys.auditor });
   await button(page, "Place hold").click();
@@ -165,7 +165,18 @@ test("an auditor places a hold, finds it listed and lifts it", async () => {
   await button(page.getByRole("dialog"), "Place hold").click();
   await page.getByText("On hold", { exact: true }).waitFor();
   expect(await held()).toBe(true);
+  await button(page, "Place hold").click();
+  await page.getByLabel("Reason").fill("Case 13");
+  await button(page.getByRole("dialog"), "Place hold").click();
+  await gone(page.getByRole("dialog"));
   await page.getByRole("link", { name: "Holds" }).click();
+  await button(page.getByRole("row", { name: "Deploy" }), "Lift hold").click();
+  await page.getByLabel(/Case 13\s*Placed by key:/).check();
+  await button(page.getByRole("dialog"), "Lift hold").click();
+  await gone(page.getByRole("dialog"));
+  expect((await viewer.server.api.get("/v1/sessions/s/hold")).body.holds).toMatchObject([
+    { reason: "Case 12" },
+  ]);
   await button(page.getByRole("row", { name: "Deploy" }), "Lift hold").click();
   await button(page.getByRole("dialog"), "Lift hold").click();
   await page.getByText("No session is on hold").waitFor();

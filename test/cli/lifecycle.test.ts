@@ -31,7 +31,16 @@ it("archives, holds, says what a clean would destroy, and destroys it only when 
   expect(await left()).toEqual(["copy", "doomed", "held"]);
 
   expect((await run("session clean --archived-only", "y\n")).stdout).toContain("Destroyed 1 session.");
-  await run("session release held");
+  await run("session hold held --reason inquiry");
+  expect(await run("session release held")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("--hold"),
+  });
+  const [, inquiry] = /^(hold_\S+) .* local +inquiry$/m.exec((await run("session holds held")).stdout);
+  expect((await run(`session release held --hold ${inquiry}`)).stdout).toMatch(
+    /has 1 hold\.\n.*\n.*litigation\n$/,
+  );
+  expect((await run("session release held")).stdout).toBe("Session held has no hold.\n");
   expect(JSON.parse((await run("session clean --archived-only --yes --json")).stdout).purged).toEqual([
     "held",
   ]);

@@ -1,11 +1,11 @@
 import type { JsonObject } from "@trajectory/core";
 import { plural } from "@trajectory/core";
 import { scheduledJobs } from "@trajectory/core/jobs";
-import { sessionPath } from "@trajectory/sdk/internal";
 import { Argument, type Command } from "commander";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
 import { cleanArchived } from "../lifecycle/clean.ts";
+import { liftHold, listHolds, placeHold } from "../lifecycle/holds.ts";
 import { failOnFailures, runJob } from "../lifecycle/jobs.ts";
 import { printResult } from "../terminal/output.ts";
 import { fields } from "../terminal/table.ts";
@@ -42,24 +42,20 @@ export function addLifecycleCommands(program: Command): void {
     .description("place a legal hold, which keeps a session from being destroyed")
     .argument("<id>")
     .option("--reason <text>", "kept in the service's trail")
-    .action(async (id: string, { reason }: { reason?: string }, command: Command) => {
-      const hold = await connect(command).request("PUT", sessionPath(id, "/hold"), {
-        body: { reason },
-        accepts: (answer) => answer.sessionId === id && answer.hold === true,
-      });
-      printResult(command, hold, () => `Session ${id} is held.`);
-    });
+    .action(placeHold);
+
+  session
+    .command("holds")
+    .description("list a session's legal holds, with who placed each and why")
+    .argument("<id>")
+    .action(listHolds);
 
   session
     .command("release")
-    .description("lift a legal hold")
+    .description("lift a legal hold; a session can be destroyed only when all of its holds are lifted")
     .argument("<id>")
-    .action(async (id: string, _options: unknown, command: Command) => {
-      const hold = await connect(command).request("DELETE", sessionPath(id, "/hold"), {
-        accepts: (answer) => answer.sessionId === id,
-      });
-      printResult(command, hold, () => `Session ${id} has no hold.`);
-    });
+    .option("--hold <hold-id>", "which hold, if the session has several")
+    .action(liftHold);
 
   group(program, "job")
     .command("run")

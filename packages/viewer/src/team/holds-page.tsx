@@ -26,7 +26,7 @@ export function HoldsPage(): VNode {
     </Empty>
   );
   return (
-    <Page title="Holds" lead="A session on legal hold cannot be purged until the hold is lifted.">
+    <Page title="Holds" lead="A session on legal hold cannot be purged until all of its holds are lifted.">
       <LoadedList list={held} empty={none}>
         {(rows) => <Table label="Holds" rows={rows} columns={columns} keyOf={({ id }) => id} />}
       </LoadedList>
