@@ -1,6 +1,6 @@
 import { TrajectoryError } from "@trajectory/core";
 import { localCaller } from "@trajectory/core/auth";
-import { describeSession, listApprovals, listSessions } from "@trajectory/core/derived";
+import { describeSession, listApprovals, listSessions, stateAt } from "@trajectory/core/derived";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { message } from "../support/api.ts";
 import { counting, intercept } from "../support/faults.ts";
@@ -89,4 +89,24 @@ it("costs an append nothing when it brings the decision too, and cannot fail it"
   await append(rig.coldFunction(throttled), "s", request("ask"));
   await project();
   expect(await waiting()).toEqual(["ask"]);
+});
+
+it("keeps a request waiting however many others come and go", async () => {
+  const others = Array.from({ length: 1200 }, (_, n) => `other${n}`);
+  const inBatches = async (events: object[]) => {
+    for (let from = 0; from < events.length; from += 600) await record(events.slice(from, from + 600));
+  };
+  await record(request("early"));
+  await inBatches(others.map(request));
+  await record(request("late"));
+  expect(await waiting()).toEqual(["early", ...others, "late"]);
+  expect(await counts()).toEqual([1202, 1202]);
+
+  await inBatches(others.map(decision));
+  expect(await waiting()).toEqual(["early", "late"]);
+  const runtime = rig.coldFunction();
+  expect(await stateAt(runtime, await runtime.log.open("s"))).toMatchObject({
+    pendingApprovals: [{ id: "early" }, { id: "late" }],
+    omitted: { pendingApprovals: 0 },
+  });
 });

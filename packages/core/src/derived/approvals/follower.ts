@@ -13,7 +13,7 @@ export function approvalsFollower(catalog: Catalog): Follower {
     let pendingApprovals = 0;
     return {
       async store() {
-        pendingApprovals = (await session.state(head)).stored.pendingApprovals.length;
+        pendingApprovals = (await session.state(head)).pendingApprovals.length;
       },
       changeEntry({ listing, approvalsSeq = 0 }) {
         if (listing?.head.seq !== through) return undefined;
@@ -52,5 +52,5 @@ function changesWhatWaits(records: readonly LogRecord[]): boolean {
     state ??= new LineState();
     state.add(record.event);
   }
-  return state !== undefined && (unpairedDecisions > 0 || state.state.pendingApprovals.length > 0);
+  return state !== undefined && (unpairedDecisions > 0 || state.pendingApprovals.length > 0);
 }

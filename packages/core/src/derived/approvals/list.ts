@@ -61,7 +61,7 @@ export async function waitingIn(
   try {
     const head = await parts.log.open(sessionId);
     const key = `${sessionId} ${head.hash}`;
-    const waiting = cache?.get(key) ?? (await lineStateAt(parts, head)).stored.pendingApprovals;
+    const waiting = cache?.get(key) ?? (await lineStateAt(parts, head)).pendingApprovals;
     cache?.set(key, waiting);
     return waiting;
   } catch (error) {
