@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
-import { asString, type JsonObject } from "@trajectory/core";
+import { asString, dayMs, type JsonObject, minuteMs, secondMs } from "@trajectory/core";
 import type { NewEvent } from "@trajectory/core/events";
 
 export type CorpusEvent = NewEvent & { id: string; data: JsonObject };
+
+export const timeOf = (event?: NewEvent): number => new Date(event?.timestamp ?? 0).getTime();
 
 /** Recorded or generated events, repeated with new ids for as long as a measurement needs. */
 export class Corpus {
@@ -37,6 +39,18 @@ export class Corpus {
     return Array.from({ length: count }, (_, offset) => this.at(from + offset));
   }
 
+  /** The recorded sessions. One ends where the next event's time jumps back, or ahead by more than a day. */
+  sessions(): CorpusEvent[][] {
+    const sessions: CorpusEvent[][] = [];
+    for (const event of this.slice(0, this.length)) {
+      const open = sessions.at(-1);
+      const gapMs = timeOf(event) - timeOf(open?.at(-1));
+      if (open && gapMs > -minuteMs && gapMs < dayMs) open.push(event);
+      else sessions.push([event]);
+    }
+    return sessions;
+  }
+
   /** The bodies of the requests that append `count` events, `perRequest` at a time. */
   *bodies(from: number, count: number, perRequest: number): Generator<string> {
     for (let done = 0; done < count; done += perRequest) {
@@ -56,13 +70,33 @@ export function readCorpus(file: string): Corpus {
   );
 }
 
-/** 500 events shaped like a coding agent's: mostly short, with a long tail of tool output. */
-export function generatedCorpus(): Corpus {
-  let state = 1;
-  const fraction = (): number => {
+function seededFractions(seed: number): () => number {
+  let state = seed;
+  return () => {
     state = (state * 48_271) % 2_147_483_647;
     return state / 2_147_483_647;
   };
+}
+
+/** Timestamps like those of recorded sessions: most tools answer at once, a model takes seconds, and a person minutes. */
+function generatedClock(): (position: number) => number {
+  const fraction = seededFractions(2);
+  const sessionStarts = [0, 300, 420];
+  let now = 0;
+  return (position) => {
+    const step = position % 10;
+    if (sessionStarts.includes(position)) now = Date.UTC(2026, 3, 1);
+    else if (step === 0) now += 5 * secondMs + 15 * minuteMs * fraction() ** 4;
+    else if (step % 2 === 0 && fraction() < 0.92) now += 150 * fraction() ** 2;
+    else now += 1.5 * secondMs + 20 * secondMs * fraction() ** 4;
+    return Math.round(now);
+  };
+}
+
+/** 500 events in three sessions, shaped like a coding agent's: mostly short, with a long tail of tool output. */
+export function generatedCorpus(): Corpus {
+  const fraction = seededFractions(1);
+  const timestampAt = generatedClock();
   const syllables = [
     "re",
     "con",
@@ -89,7 +123,7 @@ export function generatedCorpus(): Corpus {
     Array.from({ length: Math.ceil(count) }, (_, i) => word() + (i % 9 === 8 ? "\n" : " ")).join("");
 
   const events = Array.from({ length: 500 }, (_, i): NewEvent => {
-    const event = { id: `evt_${i}`, timestamp: Date.UTC(2026, 3, 1) + i * 2500 };
+    const event = { id: `evt_${i}`, timestamp: timestampAt(i) };
     const step = i % 10;
     if (step === 0) return { ...event, type: "user.message", data: { content: text(5 + 30 * fraction()) } };
     if (step === 9)

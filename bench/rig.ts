@@ -8,7 +8,7 @@ import type { ScheduledJob } from "@trajectory/core/jobs";
 import type { Backends, QueueName, Task } from "@trajectory/core/ports";
 import { systemClock, type Telemetry } from "@trajectory/core/ports";
 import { createRuntime, type Runtime } from "@trajectory/core/runtime";
-import { createApp } from "@trajectory/functions/api";
+import { type App, createApp } from "@trajectory/functions/api";
 import { createWorker, type Worker } from "@trajectory/functions/tasks";
 import { type LocalBackends, openBackends } from "@trajectory/local";
 import type { Corpus } from "./corpus.ts";
@@ -34,6 +34,7 @@ export interface FunctionOptions {
 /** One function instance: its own caches, the whole API with auth and redaction on, and the background work. */
 export interface BenchFunction {
   runtime: Runtime;
+  app: App;
   api: Gateway;
   worker: Worker;
 }
@@ -96,9 +97,11 @@ export class Rig {
   coldFunction({ config, wrap, latency = this.address.latency }: FunctionOptions = {}): BenchFunction {
     const backends = latency ? withLatency(this.backends) : this.backends;
     const runtime = createRuntime(wrap?.(backends) ?? backends, resolveConfig(config));
+    const app = createApp(runtime, { auth: true });
     return {
       runtime,
-      api: gatewayTo(createApp(runtime, { auth: true }), this.address.key),
+      app,
+      api: gatewayTo(app, this.address.key),
       worker: createWorker(runtime),
     };
   }

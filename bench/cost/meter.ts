@@ -1,23 +1,8 @@
 import { commitToItem, createJsonTelemetry, rowToItem } from "@trajectory/aws";
 import type { Backends, Commit, ObjectStore } from "@trajectory/core/ports";
 import { type IndexName, type Row, type RowKey, type RowStore, rowTables } from "@trajectory/core/ports";
+import { assumed, noUsage, type Usage } from "./prices.ts";
 import { itemBytes, readUnits, writeUnits } from "./units.ts";
-
-const nothing = {
-  logWriteUnits: 0,
-  trimWriteUnits: 0,
-  rowWriteUnits: 0,
-  readUnits: 0,
-  dynamodbCalls: 0,
-  /** PUT and LIST, which cost the same. */
-  s3Puts: 0,
-  s3Gets: 0,
-  sqsMessages: 0,
-  signatures: 0,
-  logBytes: 0,
-};
-
-export type Usage = typeof nothing;
 
 const commitBytes = (commit: Commit): number => itemBytes(commitToItem(commit));
 const rowBytes = (row: Row | undefined): number => (row ? itemBytes(rowToItem(row)) : 0);
@@ -38,10 +23,11 @@ function indexWriteUnits(before: Row | undefined, after: Row | undefined): numbe
 
 /** Counts what AWS would bill for the calls that pass through it. */
 export class Meter {
-  usage: Usage = { ...nothing };
+  usage: Usage = { ...noUsage };
   /** The sizes of the commits in the log table. */
   readonly #commits = new Map<string, number>();
   readonly #rows = new Map<string, Row>();
+  #underWay = 0;
 
   /** Storage adds 100 bytes to each item. */
   get logTableBytes(): number {
@@ -51,7 +37,7 @@ export class Meter {
   /** What was used since the last call of this. */
   take(): Usage {
     const { usage } = this;
-    this.usage = { ...nothing };
+    this.usage = { ...noUsage };
     return usage;
   }
 
@@ -84,17 +70,35 @@ export class Meter {
     return result;
   }
 
+  /** A call that starts while n others are under way adds 1/(n + 1) of its time. */
+  async #wait<T>(callMs: number, call: Promise<T>): Promise<T> {
+    this.usage.waitMs += callMs / ++this.#underWay;
+    try {
+      return await call;
+    } finally {
+      this.#underWay--;
+    }
+  }
+
+  #dynamodb = <T>(call: Promise<T>): Promise<T> => this.#wait(assumed.dynamodbCallMs, call);
+
+  /** An upload reads from storage as it goes and a listing is read lazily, so an S3 call is counted by itself. */
+  #s3<T>(what: "s3Puts" | "s3Gets", result: T): T {
+    this.usage.waitMs += assumed.s3CallMs;
+    return this.#add(what, 1, result);
+  }
+
   #log({ commits, commitEraser }: Backends): Pick<Backends, "commits" | "commitEraser"> {
     return {
       commits: {
         put: async (commit) => {
-          const outcome = await commits.put(commit);
+          const outcome = await this.#dynamodb(commits.put(commit));
           if (outcome === "stored")
             this.#commits.set(`${commit.sessionId} ${commit.first}`, commitBytes(commit));
           return this.#add("logWriteUnits", writeUnits(commitBytes(commit)), outcome);
         },
         query: async (query) => {
-          const page = await commits.query(query);
+          const page = await this.#dynamodb(commits.query(query));
           return this.#add("readUnits", readUnits(total(page.commits, commitBytes)), page);
         },
       },
@@ -102,7 +106,11 @@ export class Meter {
         delete: (sessionId, first) => {
           const bytes = this.#commits.get(`${sessionId} ${first}`) ?? 0;
           this.#commits.delete(`${sessionId} ${first}`);
-          return this.#add("trimWriteUnits", writeUnits(bytes), commitEraser.delete(sessionId, first));
+          return this.#add(
+            "trimWriteUnits",
+            writeUnits(bytes),
+            this.#dynamodb(commitEraser.delete(sessionId, first)),
+          );
         },
       },
     };
@@ -118,11 +126,11 @@ export class Meter {
     };
     return {
       get: async (key) => {
-        const row = await store.get(key);
+        const row = await this.#dynamodb(store.get(key));
         return this.#add("readUnits", readUnits(rowBytes(row)), row);
       },
       put: async (row) => {
-        const outcome = await store.put(row);
+        const outcome = await this.#dynamodb(store.put(row));
         return this.#add(
           "rowWriteUnits",
           outcome === "stored" ? written(row, row) : writeUnits(rowBytes(row)),
@@ -130,9 +138,9 @@ export class Meter {
         );
       },
       delete: (key, version) =>
-        this.#add("rowWriteUnits", written(key, undefined), store.delete(key, version)),
+        this.#add("rowWriteUnits", written(key, undefined), this.#dynamodb(store.delete(key, version))),
       query: async (query) => {
-        const page = await store.query(query);
+        const page = await this.#dynamodb(store.query(query));
         return this.#add("readUnits", readUnits(total(page.rows, rowBytes)) / (query.index ? 2 : 1), page);
       },
     };
@@ -141,11 +149,11 @@ export class Meter {
   /** Deletes are free. */
   #bucket(store: ObjectStore): ObjectStore {
     return {
-      create: (key, body) => this.#add("s3Puts", 1, store.create(key, body)),
-      replace: (key, body) => this.#add("s3Puts", 1, store.replace(key, body)),
-      list: (prefix, after) => this.#add("s3Puts", 1, store.list(prefix, after)),
-      erase: (prefix) => this.#add("s3Puts", 1, store.erase(prefix)),
-      get: (key, range) => this.#add("s3Gets", 1, store.get(key, range)),
+      create: (key, body) => this.#s3("s3Puts", store.create(key, body)),
+      replace: (key, body) => this.#s3("s3Puts", store.replace(key, body)),
+      list: (prefix, after) => this.#s3("s3Puts", store.list(prefix, after)),
+      erase: (prefix) => this.#s3("s3Puts", store.erase(prefix)),
+      get: (key, range) => this.#s3("s3Gets", store.get(key, range)),
       delete: (key) => store.delete(key),
       downloadUrl: (key, options) => store.downloadUrl(key, options),
     };

@@ -1,4 +1,21 @@
-import type { Usage } from "./meter.ts";
+/** What AWS would bill for some storage calls. */
+export const noUsage = {
+  logWriteUnits: 0,
+  trimWriteUnits: 0,
+  rowWriteUnits: 0,
+  readUnits: 0,
+  dynamodbCalls: 0,
+  /** PUT and LIST, which cost the same. */
+  s3Puts: 0,
+  s3Gets: 0,
+  sqsMessages: 0,
+  signatures: 0,
+  logBytes: 0,
+  /** How long the function would wait for DynamoDB and S3. DynamoDB calls that are under way together share their wait. */
+  waitMs: 0,
+};
+
+export type Usage = typeof noUsage;
 
 const million = 1e6;
 const gigabyte = 2 ** 30;
@@ -23,13 +40,11 @@ export const prices = {
   alarmMonth: 0.1,
 };
 
-/** What a loopback run cannot show, and so has to be assumed. Calls are taken to be made one after another. */
+/** What a loopback run cannot show, and so has to be assumed. */
 export const assumed = {
   dynamodbCallMs: 6,
   s3CallMs: 25,
   functionGigabytes: 1,
-  /** Lambda's own lines for each invocation. */
-  platformLogBytes: 300,
 };
 
 /** What one function did. */
@@ -41,8 +56,7 @@ export interface Spending {
 }
 
 export function dollarsFor({ usage, invocations, ms }: Spending): number {
-  const billedMs =
-    ms + usage.dynamodbCalls * assumed.dynamodbCallMs + (usage.s3Puts + usage.s3Gets) * assumed.s3CallMs;
+  const billedMs = ms + usage.waitMs;
   // A message is sent, received and deleted.
   const sqsRequests = usage.sqsMessages * 3;
   return (
@@ -52,7 +66,8 @@ export function dollarsFor({ usage, invocations, ms }: Spending): number {
     usage.s3Gets * prices.s3Get +
     sqsRequests * prices.sqsRequest +
     usage.signatures * prices.signature +
-    (usage.logBytes + invocations * assumed.platformLogBytes) * prices.logByte +
+    // The stack sets Lambda's own log level to WARN, so Lambda adds no lines about an invocation.
+    usage.logBytes * prices.logByte +
     invocations * prices.invocation +
     (billedMs / 1000) * assumed.functionGigabytes * prices.gigabyteSecond
   );

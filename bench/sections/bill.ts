@@ -1,64 +1,77 @@
-import { dayMs, minuteMs, secondMs } from "@trajectory/core";
-import { resolveConfig } from "@trajectory/core/config";
-import { type ScheduledJob, scheduleOf } from "@trajectory/core/jobs";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { dayMs, hourMs, minuteMs, secondMs } from "@trajectory/core";
+import { localCaller } from "@trajectory/core/auth";
+import { teamStats } from "@trajectory/core/derived";
+import { scheduleOf } from "@trajectory/core/jobs";
 import { queueNames } from "@trajectory/core/ports";
-import { Meter, type Usage } from "../cost/meter.ts";
+import { DSHClient } from "@trajectory/sdk";
+import type { CorpusEvent } from "../corpus.ts";
+import { type Client, fixedBatches, recorder, watch } from "../cost/agents.ts";
+import { defaults, MeteredDeployment } from "../cost/deployment.ts";
 import { dollarsFor, prices, type Spending } from "../cost/prices.ts";
-import { type Figure, rounded, type Section, type Settings, timeMs } from "../figures.ts";
-import { type BenchFunction, Rig } from "../rig.ts";
+import { type Figure, rounded, type Section, type Settings } from "../figures.ts";
+import { Rig } from "../rig.ts";
 
 const monthMs = 30 * dayMs;
-const eventsPerSession = 500;
-/** Each agent makes an event this often, which decides how many seals its session needs. */
-const eventEveryMs = 2 * secondMs;
-const sealEveryMs = 5 * minuteMs;
 
-/** What each function has spent. */
-class Accounts {
-  readonly meter = new Meter();
-  readonly spent = new Map<string, Spending>();
+type Lines = [name: string, dollars: number][];
 
-  async charge(name: string, work: () => Promise<unknown>): Promise<void> {
-    const ms = await timeMs(work);
-    const usage = this.meter.take();
-    const before = this.spent.get(name);
-    for (const what of Object.keys(usage) as (keyof Usage)[]) usage[what] += before?.usage[what] ?? 0;
-    this.spent.set(name, { usage, ms: ms + (before?.ms ?? 0), invocations: 1 + (before?.invocations ?? 0) });
-  }
-}
+const sumOf = (lines: Lines): number => lines.reduce((sum, [, dollars]) => sum + dollars, 0);
+const listed = (lines: Lines): string =>
+  lines.map(([name, dollars]) => `${name} ${dollars.toFixed(2)}`).join(", ");
 
 interface Workload {
-  sessions: number;
-  perRequest: number;
-  /** Whether every request meets a function that has never seen its session. */
-  cold: boolean;
+  /** Each agent plays all of these. */
+  sessions: CorpusEvent[][];
+  agents: number;
+  /** The agents use these in turn. */
+  clients: Client[];
+  /** The warm instances of each function. */
+  instances: number;
+  /** The agents start at even intervals over this time. */
+  startSpreadMs: number;
+  /** In place of the default `aws.catalog_delay_seconds`. */
+  streamWindowSeconds?: number;
 }
 
-/** Sessions run side by side. Every commit is projected by itself, as if the stream never gathered two. */
-async function ingest(
-  rig: Rig,
-  accounts: Accounts,
-  { corpus }: Settings,
-  { sessions, perRequest, cold }: Workload,
-): Promise<void> {
-  const start = (): BenchFunction => rig.coldFunction({ wrap: accounts.meter.wrap });
-  const [api, projector, sealer] = [start(), start(), start()];
-  let sinceSealMs = 0;
-  for (const body of corpus.bodies(0, eventsPerSession, perRequest)) {
-    for (let session = 0; session < sessions; session++) {
-      const id = `sess_${session.toString(16).padStart(24, "0")}`;
-      const serving = cold ? start() : api;
-      await accounts.charge("api", () => serving.api.append(id, body));
-      await accounts.charge("project", () => projector.runtime.projector.project(id));
+/** Plays every agent's sessions side by side, each agent with a key of its own. Returns the number of events sent. */
+async function ingest(rig: Rig, deployment: MeteredDeployment, workload: Workload): Promise<number> {
+  const { sessions, agents, clients, startSpreadMs } = workload;
+  const folder = join(rig.address.data, "agent-logs");
+  await mkdir(folder);
+  const { keys } = rig.coldFunction({ latency: false }).runtime;
+  const steps: { atMs: number; send(): Promise<void> }[] = [];
+  for (let agent = 0; agent < agents; agent++) {
+    const { batches, open } = clients[agent % clients.length] as Client;
+    const { key } = await keys.create({ name: `agent-${agent}`, role: "agent" }, "local");
+    const client = new DSHClient({ baseUrl: "http://127.0.0.1", apiKey: key });
+    // The odd milliseconds keep agents from being in step with the stream's batches.
+    const startMs = (agent * startSpreadMs) / agents + agent * 7013;
+    for (const [n, session] of sessions.entries()) {
+      const send = open(
+        client,
+        `sess_${(agent * sessions.length + n).toString(16).padStart(24, "0")}`,
+        folder,
+      );
+      for (const { atMs, events } of batches(session))
+        steps.push({ atMs: startMs + atMs, send: () => send(events) });
     }
-    // In steps that keep remembered heads alive, as the agents' own pace would.
-    rig.advanceClock(perRequest * eventEveryMs);
-    sinceSealMs += perRequest * eventEveryMs;
-    if (sinceSealMs < sealEveryMs) continue;
-    sinceSealMs -= sealEveryMs;
-    await accounts.charge("seal", () => rig.runJob("seal", sealer));
   }
-  await accounts.charge("seal", () => rig.runJob("seal", sealer));
+
+  const realFetch = globalThis.fetch;
+  globalThis.fetch = deployment.fetch;
+  try {
+    for (const { atMs, send } of steps.sort((a, b) => a.atMs - b.atMs)) {
+      await deployment.runUntil(atMs);
+      await send();
+    }
+  } finally {
+    globalThis.fetch = realFetch;
+  }
+  await deployment.deliverStream();
+  await deployment.runJob("seal");
+  return agents * sessions.flat().length;
 }
 
 async function bytesInBuckets({ backends }: Rig): Promise<number> {
@@ -68,67 +81,71 @@ async function bytesInBuckets({ backends }: Rig): Promise<number> {
   return bytes;
 }
 
-/** From the first append until the sessions are archived and trimmed, 30 days later. */
-function millionEvents(
-  settings: Settings,
-  workload: Workload,
-  label: string,
-  mark?: Figure["mark"],
-): Promise<Figure> {
-  return Rig.use(async (rig) => {
-    const accounts = new Accounts();
-    rig.wrapSealer = accounts.meter.wrap;
-    const run = (job: ScheduledJob): Promise<void> =>
-      accounts.charge(job, () => rig.runJob(job, rig.coldFunction({ wrap: accounts.meter.wrap })));
-    await ingest(rig, accounts, settings, workload);
-    rig.advanceClock(dayMs);
-    await run("export");
-    await run("lifecycle");
-    const storage =
-      accounts.meter.logTableBytes * prices.tableByteMonth + (await bytesInBuckets(rig)) * prices.s3ByteMonth;
-    rig.advanceClock(monthMs);
-    await run("lifecycle");
+/** A bill means nothing if the work was not done. */
+async function requireSettled(rig: Rig, { agents, sessions }: Workload, events: number): Promise<void> {
+  const { totals } = await teamStats(rig.backends, localCaller, { from: null, to: null });
+  let finished = 0;
+  for await (const { entry } of rig.coldFunction().runtime.catalog.sorted("created", {}, ["archived"]))
+    if (entry.sealedSeq === entry.listing.head.seq) finished++;
+  if (totals.events < events || finished !== agents * sessions.length)
+    throw new Error(
+      `Only ${totals.events} events were counted, and ${finished} sessions sealed and archived.`,
+    );
+}
 
-    const gateway = (accounts.spent.get("api")?.invocations ?? 0) * prices.gatewayRequest;
-    const lines: [string, number][] = [
-      ["gateway", gateway],
-      ...[...accounts.spent].map(([name, spending]): [string, number] => [name, dollarsFor(spending)]),
+/** From the first append until the sessions are archived and trimmed, 30 days later. */
+function millionEvents(label: string, workload: Workload, mark?: Figure["mark"]): Promise<Figure> {
+  return Rig.use(async (rig) => {
+    const deployment = new MeteredDeployment(rig, workload.instances, workload.streamWindowSeconds);
+    const events = await ingest(rig, deployment, workload);
+    rig.advanceClock(dayMs);
+    await deployment.runJob("export");
+    await deployment.runJob("lifecycle");
+    const storage =
+      deployment.meter.logTableBytes * prices.tableByteMonth +
+      (await bytesInBuckets(rig)) * prices.s3ByteMonth;
+    rig.advanceClock(monthMs);
+    await deployment.runJob("lifecycle");
+    await requireSettled(rig, workload, events);
+
+    const requests = deployment.spent.get("api")?.invocations ?? 0;
+    const spent: Lines = [
+      ["gateway", requests * prices.gatewayRequest],
+      ...[...deployment.spent].map(([name, spending]): Lines[number] => [name, dollarsFor(spending)]),
       ["30 days' storage", storage],
     ];
-    const toMillion = 1e6 / (workload.sessions * eventsPerSession);
+    const lines: Lines = spent.map(([name, dollars]) => [name, (dollars * 1e6) / events]);
     return {
       measure: `Computed bill, a million events, ${label}`,
-      value: lines.reduce((sum, [, dollars]) => sum + dollars, 0) * toMillion,
+      value: sumOf(lines),
       unit: " USD",
       mark,
-      detail: lines.map(([name, dollars]) => `${name} ${(dollars * toMillion).toFixed(2)}`).join(", "),
+      detail: `${rounded(events / requests)} events a request; ${listed(lines)}`,
     };
   });
 }
 
 /** What the stack has whether or not it is used. */
-const standing = { keys: 1, alarms: 7, pollersPerQueue: 5, pollMs: 20 * secondMs };
+const standing = { keys: 1, alarms: 8, pollersPerQueue: 5, pollMs: 20 * secondMs };
 
-/** With enough sessions that repair always has a full slice to check. */
+/** With enough sessions that repair always has a full page to check. */
 function idleMonth({ corpus, scale }: Settings): Promise<Figure> {
   return Rig.use(async (rig) => {
     const sessions = Math.ceil(500 * scale);
     for (let session = 0; session < sessions; session++)
       await rig.fill(corpus, `s${session}`, { to: 1, perRequest: 1 });
-    const schedule = scheduleOf(resolveConfig({}));
+    const schedule = scheduleOf(defaults);
     for (const { job } of [...schedule, ...schedule]) {
       rig.advanceClock(dayMs);
       await rig.runJob(job);
     }
-    const accounts = new Accounts();
-    rig.wrapSealer = accounts.meter.wrap;
-    const lines: [string, number][] = [];
+    const deployment = new MeteredDeployment(rig, 1);
+    const lines: Lines = [];
     for (const { job, everyMs } of schedule) {
       // Twice, since repair's walk ends on one run and starts over on the next.
-      for (const _ of [1, 2])
-        await accounts.charge(job, () => rig.runJob(job, rig.coldFunction({ wrap: accounts.meter.wrap })));
+      for (const _ of [1, 2]) await deployment.runJob(job);
       const run =
-        dollarsFor(accounts.spent.get(job) as Spending) / 2 +
+        dollarsFor(deployment.spent.get(job) as Spending) / 2 +
         prices.scheduledInvocation +
         2 * prices.sqsRequest;
       lines.push([job, (run * monthMs) / everyMs]);
@@ -141,25 +158,62 @@ function idleMonth({ corpus, scale }: Settings): Promise<Figure> {
     );
     return {
       measure: `Computed bill, an idle month with ${rounded(sessions)} sessions`,
-      value: lines.reduce((sum, [, dollars]) => sum + dollars, 0),
+      value: sumOf(lines),
       unit: " USD",
       mark: { atMost: 3 },
-      detail: lines.map(([name, dollars]) => `${name} ${dollars.toFixed(2)}`).join(", "),
+      detail: listed(lines),
     };
   });
 }
 
-export const bill: Section = async (settings) => [
-  await millionEvents(
-    settings,
-    { sessions: Math.ceil(40 * settings.scale), perRequest: 20, cold: false },
-    "20 a request",
-    { atMost: 1.5 },
-  ),
-  await millionEvents(
-    settings,
-    { sessions: Math.ceil(6 * settings.scale), perRequest: 1, cold: true },
-    "1 a request, all cold",
-  ),
-  await idleMonth(settings),
-];
+const eventsPerAgentDay = 2000;
+
+/** A small team has fewer sessions in each seal than the workload has, so every seal's checkpoint is added in full. */
+function teamMonth(agents: number, million: Figure, idle: Figure): Figure {
+  const events = (agents * eventsPerAgentDay * monthMs) / dayMs;
+  const seals = monthMs / (defaults.ledger.seal_interval_minutes * minuteMs);
+  const lines: Lines = [
+    ["events", (events / 1e6) * million.value],
+    ["idle stack", idle.value],
+    ["checkpoints", seals * (prices.signature + prices.s3Put)],
+  ];
+  return {
+    measure: `Computed bill, a month with ${rounded(agents)} agents`,
+    value: sumOf(lines),
+    unit: " USD",
+    detail: `${listed(lines)}; assumes ${rounded(eventsPerAgentDay)} events an agent on each of 30 days, at the recorded pace, with no reads, approvals or earlier months' archive`,
+  };
+}
+
+export const bill: Section = async (settings) => {
+  const { corpus, scale } = settings;
+  const agents = (count: number): number => 2 * Math.ceil((count * scale) / 2);
+  const recorded = {
+    sessions: corpus.sessions(),
+    agents: agents(40),
+    clients: [recorder(), watch],
+    instances: 4,
+    startSpreadMs: hourMs,
+  };
+  const steady = { sessions: [corpus.slice(0, 500)], startSpreadMs: 0 };
+  const real = await millionEvents("recorded pace", recorded, { atMost: 4.5 });
+  const idle = await idleMonth(settings);
+  return [
+    real,
+    await millionEvents("catalog delay 30 s", { ...recorded, streamWindowSeconds: 30 }),
+    await millionEvents("lingerMs 30,000", { ...recorded, clients: [recorder(30 * secondMs)] }),
+    await millionEvents(
+      "20 a request",
+      { ...steady, agents: agents(40), clients: [fixedBatches(20)], instances: 4 },
+      { atMost: 1.5 },
+    ),
+    await millionEvents("1 a request, all cold", {
+      ...steady,
+      agents: agents(6),
+      clients: [fixedBatches(1)],
+      instances: Number.POSITIVE_INFINITY,
+    }),
+    idle,
+    ...[10, 100, 1000].map((size) => teamMonth(size, real, idle)),
+  ];
+};

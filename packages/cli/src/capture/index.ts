@@ -6,3 +6,4 @@ export { Follower } from "./follower.ts";
 export { type Imported, importFiles } from "./import.ts";
 export { isIncluded } from "./included.ts";
 export { Scanner } from "./scanner.ts";
+export { scanPauseMsMin } from "./watch.ts";

@@ -12,7 +12,7 @@ import { type FollowFlags, followerOptions } from "./following.ts";
 import { keepHeapSmall } from "./memory.ts";
 import { Scanner } from "./scanner.ts";
 
-const scanPauseMsMin = secondMs;
+export const scanPauseMsMin = secondMs;
 const scanPauseMsMax = 5 * secondMs;
 
 function agentFolders(): string[] {

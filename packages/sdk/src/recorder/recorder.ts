@@ -14,7 +14,7 @@ import { deliverLeftovers } from "./leftovers.ts";
 import { asFailure, Sender } from "./sender.ts";
 import { type Leftover, Spool } from "./spool.ts";
 
-const lingerMsDefault = 200;
+export const lingerMsDefault = 200;
 const memoryBytesDefault = 64 * 1024 * 1024;
 const flushSecondsDefault = 30;
 const exitSecondsDefault = 5;
