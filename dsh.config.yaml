@@ -62,7 +62,7 @@ aws:
     memory_mb: 1024
     # reserved_concurrency: 100
   worker_concurrency: 2 # raise it for faster exports, once the account's Lambda quota allows
-  catalog_delay_seconds: 2
+  catalog_delay_seconds: 300 # shorter gives fresher lists and a higher bill
   # domain:
   #   name: trajectory.example.com
   #   certificate_arn: arn:aws:acm:...

@@ -42,7 +42,9 @@ export class Triggers extends Construct {
       eventSourceArn,
       startingPosition: StartingPosition.TRIM_HORIZON,
       filters: [FilterCriteria.filter({ eventName: FilterRule.or("INSERT", "MODIFY") })],
-      batchSize: 1000,
+      batchSize: 10_000,
+      // A session is projected once a batch, so a long window is what keeps projection cheap. Waiting approvals do
+      // not depend on it: the api function lists them itself.
       maxBatchingWindow: Duration.seconds(config.aws.catalog_delay_seconds),
       // A failing record holds up its shard. One that is given up on costs little: repair finds its session.
       retryAttempts: 5,

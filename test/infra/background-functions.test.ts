@@ -29,6 +29,21 @@ it.each(["bundle", "csv"])("has a %s export wait for appends that the stream sti
   expect(await eventsExported()).toBeGreaterThan(before + 20);
 });
 
+it("lists a waiting request, and seals on request, what the stream still holds", async () => {
+  const path = "/v1/sessions/asking";
+  await admin.json("POST", `${path}/events`, messages("m", 1));
+  await cloud.runSchedule("seal");
+  await cloud.openWindow();
+  await admin.json("POST", `${path}/events`, { id: "ask", type: "tool.approval.requested" });
+  expect((await admin.json("GET", "/v1/approvals")).approvals).toMatchObject([{ id: "ask" }]);
+  await cloud.settle();
+  await cloud.runSchedule("seal");
+  await cloud.openWindow();
+  await admin.json("POST", `${path}/events`, messages("late", 1));
+  await admin.json("POST", "/v1/jobs", { kind: "seal" });
+  expect(await admin.json("GET", path)).toMatchObject({ sealedSeq: 4 });
+});
+
 it("raises the alarm for a commit that was modified, and for nothing else in the stream", async () => {
   const Records = [
     streamRecord("INSERT", keys("a")),

@@ -110,6 +110,13 @@ describe("who may", () => {
   });
 });
 
+it("gathers the stream's records for five minutes, so that a busy session is projected once in that time", () => {
+  const mappings = propertiesOf("Lambda::EventSourceMapping").filter(
+    ({ StartingPosition }) => StartingPosition,
+  );
+  expect(mappings).toMatchObject([{ MaximumBatchingWindowInSeconds: 300, BatchSize: 10_000 }]);
+});
+
 it("runs Node 24 on arm64, for no longer than trimming allows, behind queues that wait for it", () => {
   for (const { Runtime, Architectures, Timeout } of propertiesOf("Lambda::Function")) {
     expect([Runtime, Architectures]).toEqual(["nodejs24.x", ["arm64"]]);

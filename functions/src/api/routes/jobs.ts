@@ -51,7 +51,11 @@ export const jobRoutes = (runtime: Runtime): Route[] => [
     roles: ["admin"],
     body: z.strictObject({ kind: z.enum(scheduledJobs) }),
     responses: { 202: jobStarted },
-    handle: async ({ body, caller }) => accepted(await runtime.jobs.start(body.kind, {}, caller.actor)),
+    async handle({ body: { kind }, caller }) {
+      // A seal finds its sessions in the catalog, which must first have every append that was acknowledged until now.
+      const delaySeconds = kind === "seal" ? runtime.backends.catalogLagSeconds : undefined;
+      return accepted(await runtime.jobs.start(kind, {}, caller.actor, delaySeconds));
+    },
   }),
   route({
     method: "get",

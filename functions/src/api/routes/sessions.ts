@@ -62,7 +62,7 @@ const listAll = (runtime: Runtime): Route =>
     operationId: "listSessions",
     summary: "List sessions",
     description:
-      "Those that the caller may read, the newest or largest first. The list may be a few seconds behind the log.",
+      "Those that the caller may read, the newest or largest first. A new session is listed at once. On AWS its size, time and counters may be a few minutes behind the log.",
     query: listQuery.extend({
       sort: z.enum(sortOrders).default("updated"),
       status: z.enum(statuses).optional(),

@@ -4,7 +4,8 @@ import { hourMs, secondMs } from "@trajectory/core";
 import { DSHClient } from "@trajectory/sdk";
 
 export const project = "smoke";
-export const waitSeconds = 60;
+/** Lists can be behind by `aws.catalog_delay_seconds`, which is at most 300. */
+export const waitSeconds = 330;
 
 export interface Run {
   admin: DSHClient;

@@ -49,6 +49,6 @@ export const awsSchema = z.strictObject({
     .prefault({}),
   /** The lowest that Lambda takes, since a new account may run only 10 functions at once, and appends need some. */
   worker_concurrency: z.int().min(2).max(1000).default(2),
-  /** How long stream records gather before lists and snapshots follow them. Longer is cheaper. */
-  catalog_delay_seconds: z.int().min(0).max(300).default(2),
+  /** How long stream records gather before lists, statistics and snapshots follow them. Longer is cheaper. */
+  catalog_delay_seconds: z.int().min(0).max(300).default(300),
 });

@@ -11,6 +11,8 @@ import { createFollowers, type FollowerParts } from "./followers.ts";
 import { Replay, type ReplayParts } from "./snapshots/replay.ts";
 
 const replayCacheBytes = 16 * 2 ** 20;
+/** When other instances have taken a session further than this, fetching a snapshot costs less than reading on. */
+const readOnRecordsMax = 40;
 
 /**
  * Brings everything that derives from a session up to its head. It reads only the log, so a stream record is just
@@ -162,7 +164,12 @@ export class Projector {
     const { projectedSeq = 0, generation = 0 } = entry;
     const kept = this.#replays.get(head.sessionId);
     this.#replays.delete(head.sessionId);
-    if (kept?.seq === projectedSeq && kept.generation === generation) return kept;
+    if (
+      kept?.generation === generation &&
+      kept.seq <= projectedSeq &&
+      projectedSeq - kept.seq <= readOnRecordsMax
+    )
+      return kept;
     const from = await this.parts.snapshots.newestState(head, (seq) => seq <= projectedSeq, entry);
     return new Replay(this.parts, head.sessionId, generation, from);
   }

@@ -8,9 +8,9 @@ import type { RowKey } from "../ports/rows.ts";
 import { isIncomplete, type Job, type JobOutcome, type JobRunner, queueFor } from "./job.ts";
 
 const keptMs = 30 * dayMs;
-/** Longer than a queue goes on delivering: a job that is not done by then died without a word. */
+/** Longer than a queue goes on delivering: a job that is not done by then has crashed each time. */
 const abandonedAfterMs = 12 * hourMs;
-/** Each rerun is one more hop from a function through SQS, and Lambda cuts such a chain at about 16. */
+/** Each rerun is one more hop from a function through SQS, and Lambda stops such a chain at about 16. */
 const rerunsMax = 6;
 const pollMsMax = 1000;
 
@@ -29,7 +29,7 @@ export class Jobs {
     });
   }
 
-  async start(kind: string, input: JsonObject, actor: string): Promise<Job> {
+  async start(kind: string, input: JsonObject, actor: string, delaySeconds?: number): Promise<Job> {
     const { clock, random } = this.backends;
     const job: Job = {
       id: newId("job", random),
@@ -41,7 +41,7 @@ export class Jobs {
       reruns: 0,
     };
     await this.#jobs.update(keyOf(job.id), (stored) => (stored ? undefined : job));
-    await this.#enqueue(job);
+    await this.#enqueue(job, delaySeconds);
     return job;
   }
 
@@ -52,7 +52,7 @@ export class Jobs {
     return { ...job, status: "failed", failure: { kind: "unavailable", code: "job_abandoned", message } };
   }
 
-  /** Starts a job and waits for it. It throws what the job met, or `unavailable` at the deadline. */
+  /** Starts a job and waits for it. It throws the job's failure, or `unavailable` at the deadline. */
   async run(kind: string, input: JsonObject, actor: string, deadline: number): Promise<JobOutcome> {
     const { clock } = this.backends;
     const { id } = await this.start(kind, input, actor);

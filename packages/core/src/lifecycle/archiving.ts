@@ -1,5 +1,5 @@
 import { dayMs } from "../base/limits.ts";
-import { sortable } from "../derived/entry.ts";
+import { type CatalogEntry, sortable } from "../derived/entry.ts";
 import type { Budget } from "../jobs/budget.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { attempt } from "./attempt.ts";
@@ -38,11 +38,12 @@ export async function archiveIdle(runtime: Runtime, cutoff: number, budget: Budg
   const unfinished: { id: string; triedAt: number }[] = [];
   const visit = async (id: string, retry: boolean): Promise<void> => {
     const now = backends.clock.now();
-    const triedAt = await noteTry(runtime, id, now, retry);
+    const { triedAt, archivedSeq } = (await noteTry(runtime, id, now, retry)) ?? {};
     if (triedAt === undefined) return;
     if (triedAt !== now) return void (retry || unfinished.push({ id, triedAt }));
     const work = async (): Promise<void> => {
-      if (await archiveIfIdle(runtime, id, cutoff, budget)) outcome.archived++;
+      if (await archiveIfIdle(runtime, id, cutoff, budget, !retry && archivedSeq === undefined))
+        outcome.archived++;
     };
     if (!(await attempt(runtime, id, work))) outcome.failed.push(id);
   };
@@ -54,22 +55,27 @@ export async function archiveIdle(runtime: Runtime, cutoff: number, budget: Budg
   return { ...outcome, complete: !budget.spent };
 }
 
-/** Returns when the session was last tried: `now` if this run may go ahead, undefined if it is no longer active. */
-async function noteTry(
+/** Returns the session's entry, whose `triedAt` is `now` if this run may go ahead, and unset if it is no longer active. */
+function noteTry(
   { catalog }: Pick<Runtime, "catalog">,
   id: string,
   now: number,
   retry: boolean,
-): Promise<number | undefined> {
-  const entry = await catalog.update(id, ({ listing, archivedSeq, triedAt }) =>
+): Promise<CatalogEntry | undefined> {
+  return catalog.update(id, ({ listing, archivedSeq, triedAt }) =>
     listing && listing.head.seq !== archivedSeq && (retry || triedAt === undefined)
       ? { triedAt: now }
       : undefined,
   );
-  return entry?.triedAt;
 }
 
-async function archiveIfIdle(runtime: Runtime, id: string, cutoff: number, budget: Budget): Promise<boolean> {
+async function archiveIfIdle(
+  runtime: Runtime,
+  id: string,
+  cutoff: number,
+  budget: Budget,
+  firstTime: boolean,
+): Promise<boolean> {
   await runtime.projector.project(id);
   const head = await runtime.log.open(id);
   // The index may lag, so the log's head decides whether the session is idle.
@@ -77,7 +83,7 @@ async function archiveIfIdle(runtime: Runtime, id: string, cutoff: number, budge
     await runtime.catalog.update(id, () => ({ triedAt: undefined }));
     return false;
   }
-  const listed = await archive(runtime, head, budget);
+  const listed = await archive(runtime, head, budget, firstTime);
   if (listed) await maintainSession(runtime, id, budget, listed);
   return listed !== undefined;
 }

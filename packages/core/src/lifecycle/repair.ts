@@ -113,9 +113,11 @@ export async function repairEntry(
     return "gone";
   }
   if ((entry.projectedSeq ?? 0) < head.last || projector.needsRebuild(entry)) {
-    await catchUp(runtime, entry, budget);
-    const streamLagMsMax = (backends.catalogLagSeconds ?? 0) * secondMs + minuteMs;
-    return now - head.writtenAt > streamLagMsMax ? "lost" : "behind";
+    const lagMs = now - head.writtenAt;
+    const streamLagMs = (backends.catalogLagSeconds ?? 0) * secondMs;
+    // While the stream is still gathering the session's newest commit, its projection is on the way.
+    if (lagMs >= streamLagMs || streamLagMs === 0) await catchUp(runtime, entry, budget);
+    return lagMs > streamLagMs + minuteMs ? "lost" : "behind";
   }
   // The limit may have been lowered since the session last grew.
   if (needsRotation(runtime.config, head, entry.rolledBytes)) await makeDue(runtime, id);

@@ -15,7 +15,7 @@ const settledMs = limits.trimDelayMs + limits.jobMsMax;
 export function needsSweep(entry: CatalogEntry, head: Commit, now: number): boolean {
   const sweptAt = entry.sweptAt ?? entry.listing?.summary.createdAt ?? 0;
   const quietAt = head.writtenAt + settledMs;
-  if (sweptAt >= quietAt) return now - sweptAt > 30 * dayMs;
+  if (sweptAt >= quietAt) return now - sweptAt > 90 * dayMs;
   return now >= quietAt || now - sweptAt > dayMs;
 }
 

@@ -49,15 +49,19 @@ export async function rotate(
   return true;
 }
 
-/** Copies all of a session into the archive, and reads the copy back. Returns its segments, unless time ran out first. */
+/**
+ * Copies all of a session into the archive, and reads the copy back. Returns its segments, unless time ran
+ * out first. `firstTime` says that no run has begun to archive it, which saves looking for what one left.
+ */
 export async function archive(
   runtime: Pick<Runtime, "backends" | "catalog" | "config" | "layout" | "log" | "packs" | "segments">,
   head: Commit,
   budget: Budget,
+  firstTime: boolean,
 ): Promise<Segment[] | undefined> {
   const { segments, catalog, packs, log, backends } = runtime;
   const { sessionId } = head;
-  const reach = coveredThrough(inArchive(await segments.list(sessionId)));
+  const reach = firstTime ? 0 : coveredThrough(inArchive(await segments.list(sessionId)));
   for await (const planned of planSegments(log.reader, head, reach, segmentBytesMax(runtime))) {
     await writeSegment(runtime, head, planned, true);
     if (budget.spent && planned.last < head.last) return undefined;
