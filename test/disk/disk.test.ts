@@ -84,6 +84,9 @@ it.each([
     return answer;
   }
 
+  await append("sealed", 100);
+  await api.runJob("seal");
+
   for (const round of ["first", "second"]) {
     expect((await append(`${round}-large`, 120_000)).status).toBe(200);
     const makeRoom = fillDisk(folder);
@@ -96,20 +99,14 @@ it.each([
       await append("large", 120_000),
       await api.append("new", message("one")),
       await api.post("/v1/jobs", { kind: "seal" }),
+      // No export goes out unless the trail has recorded it.
+      await api.get("/v1/sessions/s/export?format=jsonl"),
     ]) {
       expect(answer).toMatchObject({ status: 503, body: { code: "disk_full" } });
       expect(answer.body.detail).toContain(server.data);
     }
     expect(await server.ids("s")).toEqual(acknowledged);
-    for (const path of [
-      "sessions",
-      "stats",
-      "approvals",
-      "sessions/s/state",
-      "sessions/s/report",
-      "sessions/s/export?format=jsonl",
-      "ledger",
-    ])
+    for (const path of ["sessions", "stats", "approvals", "sessions/s/state", "sessions/s/report", "ledger"])
       expect((await api.get(`/v1/${path}`)).status, path).toBe(200);
 
     makeRoom();
