@@ -45,7 +45,7 @@ const fixture = {
 function expectSound(read: () => object) {
   let items = [];
   try {
-    ({ items } = new SavedOtlp().read(read()));
+    ({ items } = new SavedOtlp().open(read()).events());
   } catch (error) {
     if (!isKind(error, "invalid")) throw error;
   }
@@ -56,7 +56,7 @@ function expectSound(read: () => object) {
 }
 
 it("decodes 64-bit values exactly, and skips fields that it does not know", () => {
-  const { event } = new SavedOtlp().read(decodeRequest("traces", encoded)).items.at(-1);
+  const { event } = new SavedOtlp().open(decodeRequest("traces", encoded)).events().items.at(-1);
   expect(event.timestamp).toBe(Number(nanos(0).slice(0, -6)));
   expect(stringifyJson(event.data.span.attributes)).toBe('{"large":9007199254740993,"list":["é"]}');
 });

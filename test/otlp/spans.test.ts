@@ -1,29 +1,8 @@
 import { SavedOtlp } from "@trajectory/importers/otlp";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { said, singly, steps, stored, sum } from "./mapping.ts";
 import { span, spanId, startMs, tokens, toolAttributes, traceId, traces, turn } from "./telemetry.ts";
-
-/** What a log would hold after these requests. It fails if an id comes again with other content. */
-function stored(...requests) {
-  const reader = new SavedOtlp();
-  const events = new Map();
-  for (const { sessionId, event } of requests.flatMap((request) => reader.read(request).items)) {
-    const own = { sessionId, ...event };
-    const first = events.get(`${sessionId} ${event.id}`) ?? own;
-    expect([own.type, own.data]).toEqual([first.type, first.data]);
-    events.set(`${sessionId} ${event.id}`, first);
-  }
-  return [...events.values()];
-}
-
-const sum = (events, name: string) =>
-  events.reduce((total, { data }) => total + (data.usage?.[name] ?? 0), 0);
-const steps = (events) => events.filter(({ type }) => /^(user|agent|tool|error)/.test(type));
-const said = (events) =>
-  steps(events).map(
-    ({ type, data }) => `${type} ${data.content ?? data.tool ?? data.status ?? data.message}`,
-  );
-const singly = (spans) => spans.map((one) => traces(one));
 
 describe("a turn", () => {
   const spans = turn("chat/1").map((args) => span(1, ...args));
@@ -176,7 +155,7 @@ it("reads a saved file's bent forms as the plain one", () => {
 
 it("gets through parents that form a circle, and a chain of thousands", () => {
   const chain = Array.from({ length: 3000 }, (_, i) => span(1, i + 1, i, tokens(7, 1)));
-  const { items } = new SavedOtlp().read(traces(...chain, span(2, 1, 2), span(2, 2, 1)));
+  const { items } = new SavedOtlp().open(traces(...chain, span(2, 1, 2), span(2, 2, 1))).events();
   const events = items.map(({ event }) => event);
   expect([events.filter(({ data }) => data.span).length, sum(events, "input_tokens")]).toEqual([3002, 7]);
 });

@@ -4,7 +4,7 @@ import { parseBatch, splitOverflow } from "@trajectory/core/events";
 import type { Log } from "@trajectory/core/log";
 import type { Redactor } from "@trajectory/core/redaction";
 import { digest } from "@trajectory/importers";
-import { type MappedEvent, otlpLimits, projectOf } from "@trajectory/importers/otlp";
+import { type MappedEvent, projectOf } from "@trajectory/importers/otlp";
 import pMap from "p-map";
 import { replaceKnownPrompts } from "./known-prompts.ts";
 
@@ -13,11 +13,11 @@ export interface Delivery {
   redact: Redactor;
   caller: Caller;
   project?: string;
-  /** Throws once the request has had its time. */
+  /** Throws once the request has run past its deadline. */
   checkTime(): void;
 }
 
-/** One event as JSON, and the span or log record that it is of. */
+/** One event as JSON, and the mapped event that it was made from. */
 interface Line {
   json: string;
   from: MappedEvent;
@@ -26,8 +26,8 @@ interface Line {
 export const concurrency = 16;
 
 /**
- * Appends each session's events. A session that refuses them for good costs only its own spans or records:
- * the reason for each is returned. A passing fault is thrown, and the retry finds the rest to be duplicates.
+ * Appends each session's events. If a session refuses them for good, the others are still stored, and a reason is
+ * returned for each refused span or record. A passing fault is thrown, and the retry stores whatever is missing.
  */
 export async function deliver(events: readonly MappedEvent[], delivery: Delivery): Promise<string[]> {
   const refused = new Map<object, TrajectoryError>();
@@ -60,8 +60,8 @@ function linesBySession(events: readonly MappedEvent[], redact: Redactor): Map<s
     sessions.set(from.sessionId, lines);
     const whole = stringifyJson(from.event);
     chars += whole.length;
-    if (chars > otlpLimits.requestEventCharsMax) {
-      const message = `A request's events may add up to at most ${otlpLimits.requestEventCharsMax / 2 ** 20} MiB. Lower the exporter's batch size.`;
+    if (chars > limits.otlpRequestEventCharsMax) {
+      const message = `A request's events may add up to at most ${limits.otlpRequestEventCharsMax / 2 ** 20} MiB. Lower the exporter's batch size.`;
       throw new TrajectoryError("too_large", "request_too_large", message);
     }
     for (const json of splitOverflow(whole, redact)) lines.push({ json, from });
@@ -91,7 +91,7 @@ async function append(sessionId: string, batch: Line[], delivery: Delivery): Pro
   const parsed = parseBatch(batch.map(({ json }) => json).join("\n"), sessionId);
   delivery.checkTime();
   const events = await replaceKnownPrompts(parsed.events, sessionId, delivery);
-  for (const replaced = new Set<unknown>(); ; ) {
+  for (const replaced = new Set<unknown>(); events.length > 0; ) {
     delivery.checkTime();
     try {
       await log.append({ sessionId, caller, project, events });
@@ -100,8 +100,13 @@ async function append(sessionId: string, batch: Line[], delivery: Delivery): Pro
       const index =
         isKind(error, "conflict") && error.code === "event_id_conflict" ? Number(error.extra.index) : -1;
       const event = events[index];
-      if (!event || replaced.has(index)) throw error;
-      // The id's first content stands and counts. An exporter cannot choose another id, so this is kept beside it.
+      if (!event || replaced.has(event)) throw error;
+      // An id that is a digest of its whole log record can conflict only with an earlier release's reading of it.
+      if (/^log:[0-9a-f]{20}/.test(event.id ?? "")) {
+        events.splice(index, 1);
+        continue;
+      }
+      // The content first stored under the id counts. An exporter cannot choose another id, so the second is kept beside it.
       const dataJson = redact(
         `{"name":"conflict","eventId":"${event.id}","type":"${event.type}","data":${event.dataJson}}`,
       ).json;
@@ -111,7 +116,7 @@ async function append(sessionId: string, batch: Line[], delivery: Delivery): Pro
         timestamp: event.timestamp,
         dataJson,
       };
-      replaced.add(index);
+      replaced.add(events[index]);
     }
   }
 }

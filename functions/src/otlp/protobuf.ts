@@ -2,7 +2,7 @@
 
 import type { Json, JsonObject } from "@trajectory/core";
 import { formatCount, limits, messageOf, TrajectoryError } from "@trajectory/core";
-import { invalidOtlp, otlpLimits } from "@trajectory/importers/otlp";
+import { invalidOtlp } from "@trajectory/importers/otlp";
 import protobuf from "protobufjs/minimal.js";
 
 const wire = { varint: 0, fixed64: 1, delimited: 2 };
@@ -84,7 +84,7 @@ export function decodeRequest(signal: keyof typeof requests, bytes: Uint8Array):
     if (depth > limits.nestingMax) throw new Error(`it nests more than ${limits.nestingMax} levels deep`);
     const decoded: JsonObject = {};
     while (reader.pos < end) {
-      if (++fields > otlpLimits.requestFieldsMax) throw tooManyFields();
+      if (++fields > limits.otlpRequestFieldsMax) throw tooManyFields();
       const tag = reader.uint32();
       const field = message[tag >>> 3];
       if (!field) {
@@ -118,7 +118,7 @@ export function decodeRequest(signal: keyof typeof requests, bytes: Uint8Array):
 }
 
 function tooManyFields(): TrajectoryError {
-  const message = `A request may hold at most ${formatCount(otlpLimits.requestFieldsMax)} protobuf fields. Lower the exporter's batch size.`;
+  const message = `A request may hold at most ${formatCount(limits.otlpRequestFieldsMax)} protobuf fields. Lower the exporter's batch size.`;
   return new TrajectoryError("too_large", "request_too_large", message);
 }
 

@@ -3,20 +3,10 @@ import { formatCount, limits, TrajectoryError } from "@trajectory/core";
 import type { Caller } from "@trajectory/core/auth";
 import { createRedactor } from "@trajectory/core/redaction";
 import type { Runtime } from "@trajectory/core/runtime";
-import type { MappedEvent } from "@trajectory/importers/otlp";
-import {
-  logEvents,
-  otlpLimits,
-  type Read,
-  readLogs,
-  readSpans,
-  readTraces,
-  spanEvents,
-} from "@trajectory/importers/otlp";
-import pMap from "p-map";
-import { concurrency, type Delivery, deliver } from "./deliver.ts";
+import { logEvents, type MappedEvent, type Read, readLogs, readSpans } from "@trajectory/importers/otlp";
+import { type Delivery, deliver } from "./deliver.ts";
 import type { Signal } from "./protocol.ts";
-import { TraceNotes } from "./trace-notes.ts";
+import { SpanMapper } from "./span-mapper.ts";
 
 /** Stores a request, and returns a reason for each span or log record that it did not. */
 export type Receiver = (
@@ -26,22 +16,17 @@ export type Receiver = (
   project?: string,
 ) => Promise<string[]>;
 
-export function createReceiver({ backends, config, log }: Runtime): Receiver {
-  const notes = new TraceNotes(backends);
+export function createReceiver({
+  backends,
+  config,
+  log,
+}: Pick<Runtime, "backends" | "config" | "log">): Receiver {
+  const spans = new SpanMapper(backends);
   const redact = createRedactor(config.redaction);
 
-  async function mapSpans(request: JsonObject, { caller, checkTime }: Delivery): Promise<Read<MappedEvent>> {
+  async function mapSpans(request: JsonObject, delivery: Delivery): Promise<Read<MappedEvent>> {
     const { items, rejections } = withinLimit(readSpans(request));
-    const traces = await pMap(
-      readTraces(items),
-      async ([id, readings]) => {
-        checkTime();
-        const outlines = readings.map(({ outline }) => outline);
-        return [await notes.admit(caller.actor, id, outlines), readings] as const;
-      },
-      { concurrency },
-    );
-    return { items: spanEvents(traces), rejections };
+    return { items: await spans.map(items, delivery), rejections };
   }
 
   return async (signal, request, caller, project) => {
@@ -65,7 +50,7 @@ function mapLogs(request: JsonObject): Read<MappedEvent> {
 }
 
 function withinLimit<T>(read: Read<T>): Read<T> {
-  if (read.items.length + read.rejections.length <= otlpLimits.requestItemsMax) return read;
-  const message = `A request may hold at most ${formatCount(otlpLimits.requestItemsMax)} spans or log records. Lower the exporter's batch size.`;
+  if (read.items.length + read.rejections.length <= limits.otlpRequestItemsMax) return read;
+  const message = `A request may hold at most ${formatCount(limits.otlpRequestItemsMax)} spans or log records. Lower the exporter's batch size.`;
   throw new TrajectoryError("too_large", "too_many_events", message);
 }

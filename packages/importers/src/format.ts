@@ -1,5 +1,6 @@
 import type { JsonObject } from "@trajectory/core";
 import { stringifyJson } from "@trajectory/core";
+import type { RecordedEvent } from "@trajectory/core/events";
 import type { Damage, SessionEvent } from "./imported.ts";
 
 /** One JSON object of a file: a line, an element of an array, or a whole document. */
@@ -26,10 +27,18 @@ export interface EventItem {
   cwd?: string;
   /** This is the point at which an exported session was forked from the one before it in the file. */
   forks?: { sessionId: string; afterEvent: string };
+  /** A lookup showed that the session holds this event already, so it is a duplicate and is not to be sent. */
+  stored?: boolean;
+}
+
+/** Asks for the stored events of these sessions before the next item is read. Unanswered, they count as new. */
+export interface Lookup {
+  sessionIds: string[];
+  takeStored(sessionId: string, events: AsyncIterable<RecordedEvent>): Promise<void>;
 }
 
 export type DamageItem = { kind: "damage" } & Damage;
-export type Item = EventItem | DamageItem;
+export type Item = EventItem | DamageItem | ({ kind: "lookup"; line: number } & Lookup);
 
 /** What is known about a file from outside it. */
 export interface Context {
@@ -45,6 +54,8 @@ export interface Context {
 }
 
 export interface Mapper {
+  /** Called before `read` with the same row, in a format whose events depend on what a session already holds. */
+  prepare?(row: Row): Lookup | undefined;
   read(row: Row): void;
   /** Called at the end of an imported file. A file that is being followed has no end. */
   end?(): void;

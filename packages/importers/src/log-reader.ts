@@ -46,6 +46,8 @@ export class LogReader {
 
   *#take(row: Row | Damage): Generator<Item> {
     for (const ready of this.#mapper ? [row] : this.#detect(row)) {
+      const lookup = "value" in ready ? this.#mapper?.prepare?.(ready) : undefined;
+      if (lookup?.sessionIds.length) yield { kind: "lookup", line: ready.line, ...lookup };
       this.#map(ready);
       yield* this.#items.splice(0);
     }

@@ -5,6 +5,7 @@ import { Corrections, type Damage, type EventItem, type Item } from "@trajectory
 import type { DSHClient } from "@trajectory/sdk";
 import type { Placement, Refusal } from "@trajectory/sdk/internal";
 import { ApiError } from "@trajectory/sdk/internal";
+import { lookUp } from "./lookup.ts";
 
 export interface Destination extends Placement {
   client: DSHClient;
@@ -57,6 +58,8 @@ export class Delivery {
 
   async take(item: Item): Promise<void> {
     if (item.kind === "damage") return this.onDamage({ line: item.line, message: item.message });
+    if (item.kind === "lookup") return lookUp(item, this.destination.client);
+    if (item.stored) return void this.#totals(item.sessionId).duplicates++;
     if (item.forks && (await this.#fork(item.sessionId, item.forks))) return;
     for (const json of splitOverflow(item.json, redact)) {
       const queue = this.#queues.get(item.sessionId) ?? [];

@@ -108,7 +108,7 @@ export class Follower {
         const wanted = this.#wants(item, reading);
         if (reading.included === false) return;
         line = Math.max(line, item.line);
-        if (wanted && item.line > sentLine) await delivery.take(item);
+        if (wanted && (item.line > sentLine || item.kind === "lookup")) await delivery.take(item);
       }
       bytes += chunk.length;
       if (line > sentLine && bytes - reading.cursor.bytes >= cursorStepBytes) await commit();
@@ -119,8 +119,8 @@ export class Follower {
 
   /** A session that began outside the included folders is never sent. One that leaves them is paused meanwhile. */
   #wants(item: Item, reading: Reading): boolean {
-    if (item.kind === "damage") return true;
     const { include } = this.options;
+    if (item.kind !== "event") return item.kind === "damage" || !include;
     if (!this.#place || this.#place.cwd !== item.cwd) {
       this.#place = { cwd: item.cwd, included: !include || isIncluded(include, item.cwd) };
     }

@@ -18,6 +18,13 @@ export const limits = {
   queryCharsMax: 1000,
   reasonCharsMax: 10_000,
   keyProjectsMax: 100,
+  /** Spans or log records in one OTLP request. The Collector's batches hold 8,192 by default. */
+  otlpRequestItemsMax: 20_000,
+  /** Protobuf fields in one OTLP request. A field can take two bytes, so the body's size alone does not bound memory. */
+  otlpRequestFieldsMax: 2_000_000,
+  /** What the events of one OTLP request may add up to. A resource is stored in each session that it reaches. */
+  otlpRequestEventCharsMax: 64 * MiB,
+  otlpValueDepthMax: 60,
   /** The legal holds on one session, with their reasons, as JSON. They share one table item. */
   sessionHoldsBytesMax: 350_000,
 

@@ -10,5 +10,6 @@ export { inTelemetryOrder, isFromTelemetry } from "./order.ts";
 export { linkOf } from "./pairing.ts";
 export { type Judgement, judge, latestDecision } from "./rules.ts";
 export { relations } from "./summary.ts";
-export type { Counts } from "./tally.ts";
+export { type Counts, countEvent, emptyTally, totalsOf } from "./tally.ts";
+export { usageOf } from "./vocabulary/usage.ts";
 export { customKindOf, decisionOf, outcomeOf, outcomeWordOf, statusOf } from "./vocabulary/words.ts";

@@ -7,10 +7,16 @@ import {
   isObject,
   type Json,
   type JsonObject,
+  limits,
+  measureValue,
+  parseJson,
+  skipSpace,
   TrajectoryError,
   truncate,
 } from "@trajectory/core";
-import { otlpLimits } from "./limits.ts";
+
+/** Names are cut to this length where they become a field of an event. */
+const nameCharsMax = 500;
 
 export function invalidOtlp(message: string): TrajectoryError {
   return new TrajectoryError("invalid", "invalid_otlp", message);
@@ -27,8 +33,8 @@ export function attributesOf(list: Json | undefined, depth = 0): JsonObject {
 
 /** An `AnyValue` as plain JSON, the same from either encoding. Bytes stay base64. */
 export function plainValue(wrapped: Json | undefined, depth = 0): Json {
-  if (depth > otlpLimits.valueNestingMax) {
-    throw invalidOtlp(`A value nests more than ${otlpLimits.valueNestingMax} levels deep.`);
+  if (depth > limits.otlpValueDepthMax) {
+    throw invalidOtlp(`A value nests more than ${limits.otlpValueDepthMax} levels deep.`);
   }
   const { stringValue, boolValue, intValue, doubleValue, bytesValue, arrayValue, kvlistValue } =
     asObject(wrapped);
@@ -45,16 +51,39 @@ export function plainValue(wrapped: Json | undefined, depth = 0): Json {
 
 /** The first of these attributes that has a value. Each convention has its own name for a thing. */
 export function firstOf(attributes: JsonObject, ...keys: string[]): Json | undefined {
-  return keys
-    .map((key) => attributes[key])
-    .find((value) => value !== undefined && value !== null && value !== "");
+  for (const key of keys) {
+    const value = attributes[key];
+    if (value !== undefined && value !== null && value !== "") return value;
+  }
+  return undefined;
 }
 
 /** An attribute that names something. The whole of a long one stays among the attributes. */
 export function nameOf(attributes: JsonObject, ...keys: string[]): string | undefined {
   const value = firstOf(attributes, ...keys);
   const text = typeof value === "number" || value instanceof ExactNumber ? String(value) : asString(value);
-  return text && truncate(text, otlpLimits.nameCharsMax);
+  return text && truncate(text, nameCharsMax);
+}
+
+/** An attribute that holds one of a fixed set of words, in lower case and without stray spaces. */
+export function wordOf(attributes: JsonObject, ...keys: string[]): string | undefined {
+  return nameOf(attributes, ...keys)
+    ?.trim()
+    .toLowerCase();
+}
+
+/** A value that may have come as JSON text. Text that is no JSON, or that an SDK cut short, yields nothing. */
+export function decoded(value: Json | undefined): Json | undefined {
+  if (typeof value !== "string") return value;
+  const start = skipSpace(value, 0);
+  const depthMax = limits.otlpValueDepthMax;
+  if (!/["[{]/.test(value.charAt(start)) || measureValue(value, start, depthMax).depth > depthMax)
+    return undefined;
+  try {
+    return parseJson(value);
+  } catch {
+    return undefined;
+  }
 }
 
 /** A count, which many emitters send as text. */

@@ -1,12 +1,15 @@
 /** DeepSeek Harness's telemetry: a record for each row of its log, with the row's data as the body. */
-import { asArray, asObject, type JsonObject } from "@trajectory/core";
+import { asArray, asObject, type Json, type JsonObject } from "@trajectory/core";
 import { decisionOf, failureOf, resultData } from "../dsh/rows.ts";
 import { eventIdOf } from "../ids.ts";
 import { decodeArguments, messageData } from "../transcript.ts";
 import { type LogEvent, usageEvent } from "./agent-logs.ts";
 import { countOf, nameOf } from "./attributes.ts";
 
-/** Undefined for a row that has no type of ours. Rows arrive apart, so they join by the agent's own ids. */
+/**
+ * Returns undefined for a row that is kept as a `custom` event. Rows arrive in separate requests, so their events
+ * refer to each other by the agent's own ids.
+ */
 export function harnessEvents(type: string, data: JsonObject, id: string): LogEvent[] | undefined {
   const callId = nameOf(data, "callId");
   switch (type) {
@@ -17,6 +20,8 @@ export function harnessEvents(type: string, data: JsonObject, id: string): LogEv
       return [{ id, type: "user.message", data: messageData(data.content) }];
     case "assistant/message":
       return assistantEvents(data, id);
+    case "compaction/summary":
+      return [{ id, type: "custom", data: { name: type, body: data } }, ...usageEvents(data, data.model, id)];
     case "tool/call": {
       const call = { tool: data.name, params: decodeArguments(data.arguments), callId };
       return [{ id: callId ? eventIdOf("log:call", callId) : id, type: "tool.call", data: call }];
@@ -54,14 +59,20 @@ function assistantEvents(data: JsonObject, id: string): LogEvent[] {
     if (type === "reasoning") return [{ id: own, type: "agent.thinking", data: { content: text } }];
     return [{ id: own, type: "custom", data: { name: "assistant/block", body: entry } }];
   });
-  if (data.usage === undefined) return events;
-  const count = (name: string): number => countOf(asObject(data.usage), `${name}Tokens`);
-  const tokens = [
-    count("input") + count("cacheRead") + count("cacheWrite"),
-    count("cacheRead"),
-    count("output"),
-  ];
-  return [...events, usageEvent(`${id}:usage`, asObject(message.source).model, tokens)];
+  return [...events, ...usageEvents(data, asObject(message.source).model, id)];
+}
+
+function usageEvents({ usage }: JsonObject, model: Json | undefined, id: string): LogEvent[] {
+  if (usage === undefined) return [];
+  const count = (name: string): number => countOf(asObject(usage), `${name}Tokens`);
+  const [cacheRead, cacheWrite] = [count("cacheRead"), count("cacheWrite")];
+  const tokens = {
+    input: count("input") + cacheRead + cacheWrite,
+    cacheRead,
+    cacheWrite,
+    output: count("output"),
+  };
+  return [usageEvent(`${id}:usage`, model, tokens)];
 }
 
 function resultEvent(data: JsonObject, id: string): LogEvent {

@@ -1,10 +1,12 @@
 /** Turns OpenTelemetry spans and logs into events. */
 
 export { invalidOtlp } from "./attributes.ts";
-export { otlpLimits } from "./limits.ts";
+export { Conversation, type ConversationEntry, storedEnd } from "./conversation.ts";
 export { logEvents } from "./log-events.ts";
 export { type MappedEvent, projectOf } from "./mapped.ts";
-export { type Read, readLogs, readSpans } from "./request.ts";
+export { readTraces } from "./reading.ts";
+export { type Read, readLogs, readSpans, type Span } from "./request.ts";
 export { SavedOtlp } from "./saved.ts";
-export { readTraces, spanEvents } from "./span-events.ts";
-export { type Note, type Outline, Trace } from "./trace.ts";
+export { SessionSpans, spansBySession } from "./span-events.ts";
+export { storedEventOf } from "./stored-events.ts";
+export { type SpanDecision, Trace } from "./trace.ts";

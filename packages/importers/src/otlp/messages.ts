@@ -1,143 +1,184 @@
-import {
-  asArray,
-  asObject,
-  asString,
-  type Json,
-  type JsonObject,
-  measureValue,
-  parseJson,
-  skipSpace,
-} from "@trajectory/core";
-import { firstOf } from "./attributes.ts";
-import { otlpLimits } from "./limits.ts";
-import type { Span } from "./request.ts";
+/** Reads a chat message in the shape of any convention, provider or framework into one list of parts. */
+import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "@trajectory/core";
+import { statusOf } from "@trajectory/core/session";
+import { decodeArguments } from "../transcript.ts";
+import { decoded, firstOf, nameOf, wordOf } from "./attributes.ts";
 
-interface Message {
-  role: string;
-  parts: JsonObject[];
+export interface CallPart {
+  kind: "call";
+  callId?: string;
+  tool?: string;
+  params?: Json;
 }
 
-/** Something new that a span shows to have been said. */
-export interface Utterance {
-  type: "user.message" | "agent.message" | "agent.thinking";
-  data: { content: string; attachments?: Json[] };
-  /** Its place in the span's input or output. */
-  position: number;
+export interface ResultPart {
+  kind: "result";
+  callId?: string;
+  tool?: string;
+  result?: Json;
+  /** Undefined where the message does not say how the call ended. */
+  status?: string;
+  /** The framework answered in the tool's place, because the call was refused. */
+  denied?: boolean;
 }
 
-const toolPart = /^(server_)?(tool|function)[-_]/;
-const thinkingPart = /^(reasoning|thinking)$/;
+export type Part =
+  | { kind: "text" | "thinking"; text: string }
+  | { kind: "attachment"; value: JsonObject }
+  | CallPart
+  | ResultPart
+  | { kind: "request"; approvalId?: string; callId?: string; reason?: string }
+  | { kind: "decision"; approvalId?: string; decision: string; reason?: string };
 
-/**
- * A model span repeats the whole history. What is new is the user's input since the model last spoke,
- * and the span's own output. Requests for tools are left to the tools' spans.
- */
-export function utterancesOf(span: Span): Utterance[] {
-  const input = inputOf(span);
-  const fresh = input.findLastIndex(({ role }) => /^(assistant|model|ai)$/.test(role)) + 1;
-  const asked = input.flatMap(({ role, parts }, position) =>
-    position >= fresh && /^(user|human)$/.test(role) ? utterance("user.message", parts, position) : [],
-  );
-  const answered = outputOf(span).flatMap(({ parts }, position) => {
-    const isThought = ({ type }: JsonObject): boolean => thinkingPart.test(asString(type) ?? "");
-    return [
-      ...utterance("agent.thinking", parts.filter(isThought), position),
-      ...utterance(
-        "agent.message",
-        parts.filter((part) => !isThought(part)),
-        position,
-      ),
-    ];
-  });
-  return [...asked, ...answered];
+export interface Message {
+  role?: "system" | "user" | "assistant" | "tool";
+  parts: Part[];
 }
 
-function utterance(type: Utterance["type"], parts: JsonObject[], position: number): Utterance[] {
-  const textOf = (part: JsonObject): string | undefined =>
-    /^(|(input_|output_)?text|reasoning|thinking)$/.test(asString(part.type) ?? "")
-      ? asString(part.content ?? part.text ?? part.thinking)
-      : undefined;
-  const spoken = parts.filter(
-    (part) => !toolPart.test(asString(part.type) ?? "") && !part.function_call && !part.function_response,
-  );
-  const content = spoken.flatMap((part) => textOf(part) || []).join("\n");
-  const attachments = spoken.filter((part) => textOf(part) === undefined);
-  if (!content && attachments.length === 0) return [];
-  return [{ type, position, data: attachments.length > 0 ? { content, attachments } : { content } }];
+const roles: [Message["role"], RegExp][] = [
+  ["user", /^(user|human)/],
+  ["assistant", /^(assistant|model|ai|chatbot)(message|messagechunk)?$/],
+  ["system", /^(system|developer)/],
+  ["tool", /^(tool|function)/],
+];
+
+/** LangChain serializes a message as its class and `kwargs`, or as its `type` and `data`. */
+export function unwrapLangChain(value: JsonObject): JsonObject {
+  if (value.lc && isObject(value.kwargs)) return { role: asArray(value.id).at(-1), ...value.kwargs };
+  return isObject(value.data) && "content" in value.data ? { role: value.type, ...value.data } : value;
 }
 
-/** The messages under the first convention that has any. */
-const firstList = (...readers: (() => Message[])[]): Message[] =>
-  readers.reduce<Message[]>((found, read) => (found.length > 0 ? found : read()), []);
+export function messageOf(value: Json | undefined): Message {
+  const fields = unwrapLangChain(asObject(value));
+  // The Responses API lists calls and their outputs beside the messages, with no role.
+  const [item] = fields.role ? [] : partsOf(fields);
+  if (item?.kind === "call") return { role: "assistant", parts: [item] };
+  if (item?.kind === "result") return { role: "tool", parts: [item] };
 
-function inputOf({ attributes }: Span): Message[] {
-  return firstList(
-    () => listed(firstOf(attributes, "gen_ai.input.messages", "ai.prompt.messages")),
-    () => flattened(attributes, /^llm\.input_messages\.(\d+)\.message\.(.+)$/),
-    () => flattened(attributes, /^gen_ai\.prompt\.(\d+)\.(.+)$/),
-    () => listed(asObject(decoded(attributes["gcp.vertex.agent.llm_request"])).contents),
-  );
-}
-
-function outputOf({ attributes }: Span): Message[] {
-  const vercel = [
-    { type: "reasoning", text: attributes["ai.response.reasoning"] },
-    { type: "text", text: firstOf(attributes, "ai.response.text", "ai.response.object") },
-  ].filter(({ text }) => text);
-  return firstList(
-    () => listed(attributes["gen_ai.output.messages"]),
-    () => flattened(attributes, /^llm\.output_messages\.(\d+)\.message\.(.+)$/),
-    () => flattened(attributes, /^gen_ai\.completion\.(\d+)\.(.+)$/),
-    () => (vercel.length > 0 ? [{ role: "assistant", parts: vercel }] : []),
-    () => listed([asObject(decoded(attributes["gcp.vertex.agent.llm_response"])).content ?? null]),
-  );
-}
-
-/** A structure, which may have come as JSON text. Text that an SDK cut short yields nothing. */
-function decoded(value: Json | undefined): Json | undefined {
-  if (typeof value !== "string") return value;
-  const { valueNestingMax } = otlpLimits;
-  if (measureValue(value, skipSpace(value, 0), valueNestingMax).depth > valueNestingMax) return undefined;
-  try {
-    return parseJson(value);
-  } catch {
-    return undefined;
+  const word = wordOf(fields, "role", "type") ?? "";
+  const role = roles.find(([, pattern]) => pattern.test(word))?.[0];
+  const content = fields.parts ?? fields.content;
+  const parts = listOf(content).flatMap(partsOf);
+  if (role === "tool" && parts.every(({ kind }) => kind === "text" || kind === "attachment"))
+    return { role, parts: [toolMessageResult(fields, content)] };
+  const thinking = asString(fields.reasoning_content);
+  if (thinking) parts.unshift({ kind: "thinking", text: thinking });
+  // Anthropic's messages in LangChain list each call twice: as a block, and in `tool_calls`.
+  if (!parts.some(({ kind }) => kind === "call")) {
+    const calls = listOf(decoded(fields.tool_calls ?? fields.toolCalls ?? fields.function_call));
+    for (const call of calls) parts.push(callOf(asObject(call)));
   }
+  return { role, parts };
 }
 
-function listed(value: Json | undefined): Message[] {
-  return asArray(decoded(value))
-    .map(asObject)
-    .map(({ role, parts, content }) => ({ role: asString(role) ?? "", parts: partsOf(parts ?? content) }));
+const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : value ? [value] : []);
+
+const callIdKeys = ["tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "call_id", "callId", "id"];
+
+export function callIdOf(fields: JsonObject, keys = callIdKeys): string | undefined {
+  const id = nameOf(fields, ...keys);
+  // Google ADK writes this placeholder where a call has no id.
+  return id === "<not specified>" ? undefined : id;
 }
 
-function partsOf(content: Json | undefined): JsonObject[] {
-  const parts = Array.isArray(content) ? content : content ? [content] : [];
-  return parts.map((part) => (typeof part === "string" ? { text: part } : asObject(part)));
+export function callOf(fields: JsonObject): CallPart {
+  const called = isObject(fields.function) ? fields.function : fields;
+  return {
+    kind: "call",
+    callId: callIdOf(fields),
+    tool: nameOf(called, "name", "toolName"),
+    params: decodeArguments(firstOf(called, "arguments", "args", "input")),
+  };
 }
 
-/** Messages spelled out as one attribute for each field. `pattern` captures the index and the field. */
-function flattened(attributes: JsonObject, pattern: RegExp): Message[] {
-  return grouped(attributes, pattern).map((fields) => {
-    const blocks = decoded(asString(fields.content)?.startsWith('[{"type"') ? fields.content : undefined);
-    return {
-      role: asString(fields.role) ?? "",
-      parts: [
-        ...partsOf(blocks ?? fields.content),
-        ...grouped(fields, /^contents\.(\d+)\.message_content\.(.+)$/),
-      ],
-    };
-  });
+/** What frameworks tell the model in place of a result when a call was refused. */
+const refusals = [
+  /^Tool execution was not approved\.$/, // OpenAI Agents
+  /^User rejected the tool call for `/, // LangChain
+  /^The tool call was denied\.$/, // Pydantic AI
+  /^This tool call is rejected\.$/, // Google ADK
+];
+
+/** The statuses that the Vercel AI SDK states as the `type` of a result's envelope. */
+const envelopeStatuses = new Map([
+  ["text", "success"],
+  ["json", "success"],
+  ["content", "success"],
+  ["error-text", "error"],
+  ["error-json", "error"],
+]);
+
+/** A tool's output without its envelope: plain text if that is all it holds, and the outcome that it states. */
+export function outputOf(output: Json | undefined): Omit<ResultPart, "kind"> {
+  const fields = asObject(output);
+  if (fields.type === "execution-denied" || fields.denied === true)
+    return { result: fields.reason, status: "not_run", denied: true };
+  const stated = "value" in fields ? envelopeStatuses.get(asString(fields.type) ?? "") : undefined;
+  const inner = stated ? fields.value : output;
+  const blocks = fields.type === "text" && !stated ? [fields] : asArray(inner);
+  const texts = blocks.map(blockText);
+  const result = blocks.length > 0 && texts.every((text) => text !== undefined) ? texts.join("\n") : inner;
+  const denied = refusals.some((pattern) => pattern.test(asString(result) ?? asString(fields.error) ?? ""));
+  // An MCP server flags a failure inside its result.
+  const failed = denied || (fields.isError ?? fields.is_error) === true;
+  return { result, status: failed ? "error" : stated, denied: denied || undefined };
 }
 
-function grouped(attributes: JsonObject, pattern: RegExp): JsonObject[] {
-  const groups = new Map<number, [string, Json | undefined][]>();
-  for (const [key, value] of Object.entries(attributes)) {
-    const [, index, field] = pattern.exec(key) ?? [];
-    if (field === undefined) continue;
-    const group = groups.get(Number(index)) ?? [];
-    groups.set(Number(index), group);
-    group.push([field, value]);
-  }
-  return [...groups].sort(([a], [b]) => a - b).map(([, fields]) => Object.fromEntries(fields));
+/** The text of a block that holds nothing else. A tool's own records may have a field named `text` too. */
+function blockText(block: Json): string | undefined {
+  const { type, text, content, ...rest } = asObject(block);
+  if (type === undefined) return Object.keys(rest).length === 0 && !content ? asString(text) : undefined;
+  return /^(input_|output_)?text$/.test(asString(type) ?? "") ? asString(text ?? content) : undefined;
+}
+
+function resultOf(fields: JsonObject): ResultPart {
+  const output = outputOf(fields.response ?? fields.result ?? fields.output ?? fields.content);
+  const flag = fields.is_error ?? fields.isError;
+  // In the Responses API, `status` is that of the item and not of the tool.
+  const word = fields.status === "completed" ? undefined : fields.status;
+  const stated = flag === undefined ? word && statusOf({ status: word }) : flag ? "error" : "success";
+  return {
+    ...output,
+    kind: "result",
+    callId: callIdOf(fields),
+    tool: nameOf(fields, "name", "toolName"),
+    status: output.status === "error" ? "error" : stated || output.status,
+  };
+}
+
+function toolMessageResult(fields: JsonObject, content: Json | undefined): ResultPart {
+  const result = resultOf({ ...fields, content });
+  const rejected = asObject(asObject(fields.additional_kwargs).lc_data).decision === "reject";
+  return rejected ? { ...result, denied: true } : result;
+}
+
+/** Gemini and Bedrock give a part no `type`. The name of its one member says what it is. */
+const callMembers = ["function_call", "functionCall", "toolUse"];
+const resultMembers = ["function_response", "functionResponse", "toolResult"];
+
+function partsOf(value: Json): Part[] {
+  if (typeof value === "string") return value ? [{ kind: "text", text: value }] : [];
+  const part = asObject(value);
+  const type = wordOf(part, "type")?.replaceAll("-", "_") ?? "";
+  const [call, result] = [firstOf(part, ...callMembers), firstOf(part, ...resultMembers)];
+  if (call || /^((server|mcp|custom)_)?(tool|function)_(call|use)$/.test(type))
+    return [callOf(asObject(call ?? part))];
+  if (result || /^(\w+_)?(tool|function)_(call_)?(response|result|output)$/.test(type))
+    return [resultOf(asObject(result ?? part))];
+  if (type.startsWith("tool_approval_")) return [approvalOf(type, part)];
+
+  const reasoning = asObject(asObject(part.reasoningContent).reasoningText).text;
+  const isThinking = /^(reasoning|thinking)$/.test(type) || part.thought === true || reasoning !== undefined;
+  const text = asString(reasoning ?? part.content ?? part.text ?? part.thinking ?? part.reasoning);
+  if (isThinking) return text ? [{ kind: "thinking", text }] : [];
+  if (text === undefined || !/^(|(input_|output_)?text)$/.test(type))
+    return [{ kind: "attachment", value: part }];
+  return text ? [{ kind: "text", text }] : [];
+}
+
+function approvalOf(type: string, part: JsonObject): Part {
+  const shared = { approvalId: nameOf(part, "approval_id", "approvalId"), reason: asString(part.reason) };
+  if (type.endsWith("request")) return { kind: "request", callId: callIdOf(part), ...shared };
+  const decision = part.approved === true ? "allowed" : part.approved === false ? "denied" : "unknown";
+  return { kind: "decision", decision, ...shared };
 }

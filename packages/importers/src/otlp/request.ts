@@ -11,7 +11,7 @@ import {
 } from "@trajectory/core";
 import { parseTimestamp } from "@trajectory/core/events";
 import { digest } from "../ids.ts";
-import { attributesOf, invalidOtlp, nameOf, plainValue } from "./attributes.ts";
+import { attributesOf, invalidOtlp, nameOf, plainValue, wordOf } from "./attributes.ts";
 
 export interface Resource {
   attributes: JsonObject;
@@ -31,6 +31,8 @@ export interface Span extends Item {
   name: string;
   startMs?: number;
   endMs?: number;
+  /** Undefined unless the span's clock ran: both of its times are set, and the end is the later one. */
+  durationMs?: number;
   failed: boolean;
   statusMessage?: string;
   events: { name?: string; timestamp?: number; attributes: JsonObject }[];
@@ -44,11 +46,11 @@ export interface LogEntry extends Item {
   severity?: string;
   body: Json;
   timeMs?: number;
-  /** Both of its times to the nanosecond, which tell it from a record that says the same. */
+  /** The record's two times to the nanosecond, which distinguish it from another with the same content. */
   instant: string;
 }
 
-/** What could be read, and why each of the rest could not. */
+/** The items that could be read, and a reason for each one that could not. */
 export interface Read<T> {
   items: T[];
   rejections: string[];
@@ -59,7 +61,8 @@ export function readSpans(request: JsonObject): Read<Span> {
     const [traceId, spanId] = [hexId(span.traceId, 16), hexId(span.spanId, 8)];
     if (!traceId || !spanId)
       throw invalidOtlp("A span needs a traceId of 16 bytes and a spanId of 8, not all zero.");
-    const { code, message } = asObject(span.status);
+    const status = asObject(span.status);
+    const [startMs, endMs] = [msOf(span.startTimeUnixNano), msOf(span.endTimeUnixNano)];
     const parentSpanId = hexId(span.parentSpanId, 8);
     return {
       ...item,
@@ -67,10 +70,11 @@ export function readSpans(request: JsonObject): Read<Span> {
       spanId,
       parentSpanId: parentSpanId === spanId ? undefined : parentSpanId,
       name: asString(span.name) ?? "",
-      startMs: msOf(span.startTimeUnixNano),
-      endMs: msOf(span.endTimeUnixNano),
-      failed: code === 2 || code === "STATUS_CODE_ERROR",
-      statusMessage: asString(message) || undefined,
+      startMs,
+      endMs,
+      durationMs: startMs && endMs && elapsedMs(span.startTimeUnixNano, span.endTimeUnixNano),
+      failed: /^(2|(status_code_)?error)$/.test(wordOf(status, "code") ?? ""),
+      statusMessage: asString(status.message) || undefined,
       events: objects(span.events, "events").map(({ name, timeUnixNano, attributes }) => ({
         name: asString(name) || undefined,
         timestamp: msOf(timeUnixNano),
@@ -146,11 +150,17 @@ function nanosOf(value: Json | undefined): string {
     typeof value === "number" || value instanceof ExactNumber ? String(value) : (asString(value) ?? "0");
   if (/^\d{1,20}$/.test(text)) return text;
   // A tool that held the number in a double may have saved it with an exponent.
-  return Number.isFinite(Number(text)) ? Number(text).toFixed(0) : "0";
+  return Math.abs(Number(text)) < 1e20 ? Number(text).toFixed(0) : "0";
 }
 
 /** Undefined for a time that is unset or impossible. The event then takes the time of its arrival. */
 function msOf(nanos: Json | undefined): number | undefined {
   const parsed = parseTimestamp(Number(nanosOf(nanos).slice(0, -6)));
   return "ms" in parsed ? parsed.ms : undefined;
+}
+
+/** Whole milliseconds, except that a time under one keeps its fraction, so that it does not read as zero. */
+function elapsedMs(start: Json | undefined, end: Json | undefined): number | undefined {
+  const ms = Number(BigInt(nanosOf(end)) - BigInt(nanosOf(start))) / 1e6;
+  return ms >= 1 ? Math.round(ms) : ms > 0 ? ms : undefined;
 }

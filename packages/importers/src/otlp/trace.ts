@@ -1,144 +1,184 @@
 import type { Usage } from "../usage.ts";
 import { traceSessionId } from "./conventions.ts";
-import { otlpLimits } from "./limits.ts";
+import { isBoundary, SpanTree, type TreeSpan } from "./span-tree.ts";
+import { usageBeyond } from "./span-usage.ts";
+import { isModelWork, modelWorkMark, Subagents } from "./subagents.ts";
 
-/** What other spans need to know of a span. It holds none of its content. */
-export interface Outline {
-  id: string;
-  parent?: string;
-  /** Of the whole span. */
+/** What the other spans of a trace need to know of a span. It is stored, so it holds none of the span's content. */
+export interface SpanSummary extends TreeSpan {
+  /** A digest of the whole span. */
   digest: string;
   conversation?: string;
-  /** It is a model's or a tool's work, not plumbing such as an HTTP call. */
+  /** The span is a model's or a tool's work, and not plumbing such as an HTTP call. */
   acts?: true;
-  /** Digests of what it tells and a wrapper may tell again: messages and errors. */
+  /** Digests of what a wrapper may repeat: the span's new input and its error, and its output. */
   tells?: string[];
+  answers?: string[];
   usage?: Usage;
+  /** The span's output asks for tools. */
+  asks?: true;
+  /** The span has a system prompt. */
+  instructs?: true;
+  /** A digest of the system prompt and the first user message, which the model calls of one agent share. */
+  thread?: string;
+  /** The model has not spoken yet in this thread. */
+  opensThread?: true;
+  /** Keys of LangGraph's nodes: the tool node above a subagent's span, and a tool span's own node. */
+  enclosingTool?: string;
+  toolNode?: string;
 }
 
-/** What was decided about a span when it first arrived. A retry is recorded by the same note. */
-export interface Note extends Outline {
-  /** It goes to the trace's own session, and not to its conversation's. */
+/** What was decided about a span when it first arrived. A retry is recorded by the same decision. */
+export interface SpanDecision extends SpanSummary {
+  /** Absent where an earlier release or another file recorded the span. It is decided anew if it comes again. */
+  version?: 2;
+  /** The span goes to the trace's own session, and not to its conversation's. */
   apart?: true;
-  /** Those of `tells` that another span records. */
+  /** The key of the subagent whose work the span is, and of the one that a tool's span started. */
+  subagent?: string;
+  started?: string;
+  /** Those of the span's marks (see `marksOf`) that stand for something which another span records. */
   repeats?: string[];
-  /** The part of `usage` that no other span counts. */
-  counts?: Usage;
-  /** The ancestor that came first and has counted the rest. */
+  /** The part of `usage` that no other span counts. Null if that is none, because a wrapper counted it all. */
+  counts?: Usage | null;
+  /** The wrapper that arrived first and has counted the rest of `usage`. */
   coveredBy?: string;
 }
 
-const anyUsage = "usage";
+const usageMark = "usage";
+export const answerMark = "answer";
+export const systemMark = "system";
 
-const less = (usage: Usage, other: Usage | undefined): Usage => ({
-  input_tokens: Math.max(0, usage.input_tokens - (other?.input_tokens ?? 0)),
-  cache_read_tokens: Math.max(0, usage.cache_read_tokens - (other?.cache_read_tokens ?? 0)),
-  output_tokens: Math.max(0, usage.output_tokens - (other?.output_tokens ?? 0)),
-});
+const marksOf = (span: SpanDecision): string[] =>
+  [
+    ...(span.tells ?? []),
+    ...(span.answers ?? []),
+    span.usage && usageMark,
+    span.answers && answerMark,
+    span.instructs && systemMark,
+    isModelWork(span) && modelWorkMark,
+  ].filter((mark) => typeof mark === "string");
+
+/** Whether a span's output is stored already, as that span's own, so that the spans inside it must not add it. */
+const keepsAnswers = (span: SpanDecision, known: SpanDecision | undefined): boolean =>
+  !!known?.answers?.some((one) => one === answerMark || span.answers?.includes(one));
 
 /**
- * One trace, as far as it has arrived. A stored event cannot move or change, so each span's session and
- * share of the tokens are decided once, from the spans known then.
+ * One trace, as far as it has arrived. A stored event cannot move or change, so each span's session, and which of
+ * its messages and tokens count, are decided once, from the spans that are known then.
  */
 export class Trace {
-  readonly #notes = new Map<string, Note>();
-  /** For each span, arrived or not, what its descendants tell, and how many hops down. */
-  readonly #below = new Map<string, Map<string, number>>();
-  /** Tokens that a span has counted and that its descendants have not yet accounted for. */
-  readonly #credit = new Map<string, Usage>();
+  readonly #tree = new SpanTree<SpanDecision>();
+  readonly #subagents = new Subagents(this.#tree);
+  /** The tokens that a span has counted and that its descendants have not yet accounted for. */
+  readonly #credit = new Map<string, Usage | undefined>();
   #conversation: string | undefined;
-  #actsApart = false;
-  #anyApart = false;
+  #workIsApart = false;
+  #hasOwnSession = false;
 
-  constructor(
-    readonly id: string,
-    earlier: readonly Note[] = [],
-  ) {
-    for (const note of earlier) this.#link(note);
-    for (const note of earlier) this.#book(note);
+  constructor(readonly id: string) {}
+
+  /** Takes in decisions that were made earlier, in their order. */
+  restore(decisions: readonly SpanDecision[]): void {
+    for (const decision of decisions) this.#link(decision);
+    for (const decision of decisions) this.#book(decision);
   }
 
-  /** Decides on the spans that are new, and returns their notes. */
-  admit(outlines: readonly Outline[]): Note[] {
-    const notes: Note[] = [];
-    for (const outline of outlines) {
-      if (this.#notes.has(outline.id)) continue;
-      const note = { ...outline };
-      this.#link(note);
-      notes.push(note);
+  /** Decides on the spans that are new, and returns those decisions. */
+  admit(summaries: readonly SpanSummary[]): SpanDecision[] {
+    const before = new Map<SpanDecision, SpanDecision | undefined>();
+    for (const summary of summaries) {
+      const known = this.#tree.get(summary.id);
+      if (known?.version) continue;
+      const decision: SpanDecision = { ...summary, version: 2 };
+      this.#link(decision);
+      before.set(decision, known);
     }
-    const together = new Set(notes);
-    for (const note of notes) {
-      const ancestors = this.#ancestors(note);
-      note.conversation ??= ancestors.find((one) => one.conversation)?.conversation ?? this.#conversation;
+    const decisions = [...before.keys()].sort((a, b) => (a.end ?? 0) - (b.end ?? 0));
+    for (const decision of decisions) {
+      const ancestors = this.#tree.ancestors(decision);
+      const known = before.get(decision);
+      decision.conversation =
+        known?.conversation ??
+        decision.conversation ??
+        ancestors.find((one) => one.conversation)?.conversation ??
+        this.#conversation;
       // Once some of a trace's work is in the trace's own session, the rest joins it there.
-      if (this.#actsApart || !note.conversation) note.apart = true;
-      this.#share(
-        note,
-        ancestors.filter((one) => !together.has(one)),
+      if (known?.apart || (!known?.conversation && (this.#workIsApart || !decision.conversation)))
+        decision.apart = true;
+      decision.subagent = this.#subagents.agentOf(decision);
+      if (decision.kind === "tool") decision.started = this.#subagents.startedBy(decision);
+      const earlier = this.#wrappers(decision, ancestors).filter((one) =>
+        before.has(one)
+          ? keepsAnswers(one, before.get(one))
+          : !one.version || one.subagent === decision.subagent,
       );
-      this.#book(note);
+      this.#findRepeats(decision, earlier, known);
+      this.#book(decision);
     }
-    return notes;
+    return decisions;
   }
 
-  noteOf(spanId: string): Note | undefined {
-    return this.#notes.get(spanId);
+  decisionOn(spanId: string): SpanDecision {
+    const decision = this.#tree.get(spanId);
+    if (!decision) throw new Error(`The span ${spanId} was not admitted to its trace.`);
+    return decision;
   }
 
-  sessionOf(note: Note): string {
-    return (!note.apart && note.conversation) || traceSessionId(this.id);
+  /** The session of the span's main agent. */
+  sessionOf({ apart, conversation }: SpanDecision): string {
+    return (!apart && conversation) || traceSessionId(this.id);
   }
 
-  /** Whether the trace has a session of its own. */
-  get standsApart(): boolean {
-    return this.#anyApart;
+  get hasOwnSession(): boolean {
+    return this.#hasOwnSession;
   }
 
-  #link(note: Note): void {
-    this.#notes.set(note.id, note);
-    this.#conversation ??= note.conversation;
-    for (const [told, hops] of [...(this.#below.get(note.id) ?? [])]) this.#raise(note, told, hops + 1);
-    for (const told of note.tells ?? []) this.#raise(note, told, 1);
-    if (note.usage) this.#raise(note, anyUsage, 1);
+  #link(span: SpanDecision): void {
+    this.#tree.add(span, marksOf(span));
+    this.#conversation ??= span.conversation;
   }
 
-  #raise({ parent }: Note, told: string, from: number): void {
-    for (let id = parent, hops = from; id && hops <= otlpLimits.ancestorHopsMax; hops++) {
-      const below = this.#below.get(id) ?? new Map<string, number>();
-      if ((below.get(told) ?? Number.POSITIVE_INFINITY) <= hops) return;
-      this.#below.set(id, below.set(told, hops));
-      id = this.#notes.get(id)?.parent;
-    }
+  /** The spans above this one that may repeat it. */
+  #wrappers(span: SpanDecision, ancestors: SpanDecision[]): SpanDecision[] {
+    const boundary = [span, ...ancestors].findIndex(isBoundary);
+    const near = ancestors.filter(({ kind }, index) => kind !== "model" || boundary < 0 || index < boundary);
+    if (!span.tells && !span.answers && !span.usage) return near;
+    return [...near, ...this.#tree.presumedAncestors(span).filter(({ kind }) => kind === "wrapper")];
   }
 
-  #ancestors(note: Note): Note[] {
-    const ancestors: Note[] = [];
-    for (let one = this.#notes.get(note.parent ?? ""); one; one = this.#notes.get(one.parent ?? "")) {
-      if (ancestors.push(one) === otlpLimits.ancestorHopsMax) break;
-    }
-    return ancestors;
+  /** The innermost span records a thing, unless one of the wrappers that arrived `earlier` already has. */
+  #findRepeats(span: SpanDecision, earlier: SpanDecision[], known: SpanDecision | undefined): void {
+    const isBelow = this.#tree.marksBelow(span);
+    const recordedAbove = (mark: string): boolean =>
+      earlier.some(
+        ({ tells, answers, repeats }) =>
+          (tells?.includes(mark) || answers?.includes(mark)) && !repeats?.includes(mark),
+      );
+    // A wrapper's output is put together from that of the model calls inside it, in ways that no digest matches.
+    const answerIsBelow = isBelow(answerMark) && !keepsAnswers(span, known);
+    const repeats = marksOf(span).filter((mark) => {
+      if (mark === modelWorkMark || mark === usageMark) return false;
+      return (
+        (mark === answerMark || span.answers?.includes(mark) ? answerIsBelow : isBelow(mark)) ||
+        recordedAbove(mark)
+      );
+    });
+    if (repeats.length > 0) span.repeats = repeats;
+    if (!span.usage || (isBelow(usageMark) && !known?.counts)) return;
+    span.coveredBy = earlier.find(({ id }) => this.#credit.has(id))?.id;
+    span.counts = usageBeyond(span.usage, this.#credit.get(span.coveredBy ?? "")) ?? null;
   }
 
-  /** The innermost span records a thing, unless a wrapper that arrived `earlier` already has. */
-  #share(note: Note, earlier: Note[]): void {
-    const below = this.#below.get(note.id);
-    const above = new Set(
-      earlier.flatMap(({ tells = [], repeats }) => tells.filter((told) => !repeats?.includes(told))),
-    );
-    const repeats = note.tells?.filter((told) => below?.has(told) || above.has(told));
-    if (repeats?.length) note.repeats = repeats;
-    if (!note.usage || below?.has(anyUsage)) return;
-    note.coveredBy = earlier.find(({ id }) => this.#credit.has(id))?.id;
-    note.counts = less(note.usage, this.#credit.get(note.coveredBy ?? ""));
-  }
-
-  #book({ id, apart, acts, usage, counts, coveredBy = "" }: Note): void {
-    if (apart) this.#anyApart = true;
-    if (apart && acts) this.#actsApart = true;
-    if (!usage || !counts) return;
+  #book(span: SpanDecision): void {
+    const { id, version, apart, acts, usage, counts, coveredBy = "" } = span;
+    if (apart) this.#hasOwnSession = true;
+    if (apart && acts) this.#workIsApart = true;
+    if (!version) return;
+    this.#subagents.add(span);
+    if (!usage || counts === undefined) return;
     const credit = this.#credit.get(coveredBy);
-    if (credit) this.#credit.set(coveredBy, less(credit, usage));
+    if (credit) this.#credit.set(coveredBy, usageBeyond(credit, usage));
     this.#credit.set(id, usage);
   }
 }

@@ -2,7 +2,7 @@ import { asArray, asObject, asString } from "../../base/json/value.ts";
 import { wellFormed } from "../../base/text.ts";
 import type { RecordedEvent } from "../../events/event.ts";
 import type { LogRecord } from "../../events/record.ts";
-import { inStatedOrder, inTelemetryOrder } from "../../session/order.ts";
+import { inStatedOrder, inTelemetryOrder, isFromTelemetry } from "../../session/order.ts";
 import { channelOf, customKindOf } from "../../session/vocabulary/words.ts";
 import { type AnthropicMessage, anthropicConversation } from "./anthropic.ts";
 import { turnsOf } from "./conversation.ts";
@@ -30,7 +30,8 @@ export async function buildContext(
 ): Promise<Context> {
   const recorded: RecordedEvent[] = [];
   for await (const block of blocks) for (const { event } of block) recorded.push(withoutUnusedData(event));
-  const events = inStatedOrder(inTelemetryOrder(recorded), recorded).flatMap(withCopiedHistory);
+  const ordered = inStatedOrder(inTelemetryOrder(recorded), recorded);
+  const events = withoutRetracted(ordered).flatMap(withCopiedHistory);
   const system = systemPromptOf(events);
   const turns = turnsOf(sinceCompaction(withoutRepeats(events)));
   const closedCalls = turns.flatMap(({ calls }) =>
@@ -47,6 +48,15 @@ function withoutUnusedData(event: RecordedEvent): RecordedEvent {
   const unused = type === "custom" ? customKindOf(event) === undefined : type === "agent.thinking";
   // A subagent whose work is recorded in its parent's session has a conversation of its own.
   return unused || typeof data.subagent === "string" ? { ...event, type: "custom", data: {} } : event;
+}
+
+/** A retracted event from telemetry never happened. One from a transcript is copied history, which the model was sent. */
+function withoutRetracted(events: RecordedEvent[]): RecordedEvent[] {
+  const retractions = events.filter(
+    (event) => isFromTelemetry(event) && customKindOf(event) === "retraction",
+  );
+  const retracted = new Set(retractions.map(({ data }) => data.eventId));
+  return events.filter(({ id }) => !retracted.has(id));
 }
 
 /** An agent's own fork starts with a copy of its parent's history, which an importer keeps inside one event. */
