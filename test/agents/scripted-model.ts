@@ -117,6 +117,7 @@ function responses({ body, reply, usage }: Exchange, number: number) {
   const opened = { id: `resp_${number}`, object: "response", created_at: unixSeconds(), model: body.model };
   const whole = {
     ...opened,
+    instructions: body.instructions,
     status: "completed",
     output,
     usage: {

@@ -8,5 +8,6 @@ export { readTraces } from "./reading.ts";
 export { type Read, readLogs, readSpans, type Span } from "./request.ts";
 export { SavedOtlp } from "./saved.ts";
 export { SessionSpans, spansBySession } from "./span-events.ts";
+export type { SpanDecision } from "./span-summary.ts";
 export { storedEventOf } from "./stored-events.ts";
-export { type SpanDecision, Trace } from "./trace.ts";
+export { Trace } from "./trace.ts";

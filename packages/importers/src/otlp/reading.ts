@@ -4,10 +4,10 @@ import { digest } from "../ids.ts";
 import { conversationOf, type Failure, failureOf, graphNodesOf, kindOf, modelOf } from "./conventions.ts";
 import type { Span } from "./request.ts";
 import { contentOf } from "./span-content.ts";
+import type { SpanSummary } from "./span-summary.ts";
 import { spanUsage } from "./span-usage.ts";
 import { decidedByResume, heldByInterrupt, inputSteps, isSpeech, outputSteps, type Step } from "./steps.ts";
 import { type ToolRun, toolRunOf } from "./tool-span.ts";
-import type { SpanSummary } from "./trace.ts";
 
 /** How many of a span's messages and calls are compared with those of the spans around it. */
 const comparedStepsMax = 200;

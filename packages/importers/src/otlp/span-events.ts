@@ -9,8 +9,9 @@ import type { Conversation, Instruction } from "./conversation.ts";
 import { distinct, type MappedEvent, resourceEvent } from "./mapped.ts";
 import { type Reading, spanRecord } from "./reading.ts";
 import type { Span } from "./request.ts";
+import type { SpanDecision } from "./span-summary.ts";
 import { type CallStep, isSpeech, type Speech, type Step } from "./steps.ts";
-import { answerMark, type SpanDecision, systemMark, type Trace } from "./trace.ts";
+import { answerMark, systemMark, type Trace } from "./trace.ts";
 
 /** A span, and what its trace decided about it. */
 export interface PlacedSpan extends Reading {

@@ -11,10 +11,11 @@ import type { Usage } from "../usage.ts";
 import { type CallIdentity, identityOf, type StoredCall, textDigest } from "./calls.ts";
 import type { MappedEvent } from "./mapped.ts";
 import { speechDigest } from "./reading.ts";
+import type { SpanDecision } from "./span-summary.ts";
 import { ancestorHopsMax } from "./span-tree.ts";
 import { usageBeyond } from "./span-usage.ts";
 import { refusedCallId } from "./tool-span.ts";
-import { answerMark, type SpanDecision } from "./trace.ts";
+import { answerMark } from "./trace.ts";
 
 /** A stored event without its content. */
 export interface StoredEvent {

@@ -1,5 +1,5 @@
+import type { SpanDecision } from "./span-summary.ts";
 import { clockSlackMs, remember, type SpanTree } from "./span-tree.ts";
-import type { SpanDecision } from "./trace.ts";
 
 /** The key of the agent that a trace begins with. */
 const mainAgent = "";
