@@ -124,7 +124,7 @@ describe("a decision", () => {
         events: [request, { ...decision, verified: true }],
       });
       await lengthen(sessionId, 1000);
-      const snapshot = await snapshots.newest(await log.open(sessionId));
+      const snapshot = await snapshots.newest(await log.open(sessionId), () => true);
       expect(snapshot.index.scanDecisionsTo).toBe(3);
       if (release === "release 0.1.0")
         await snapshots.put({ ...snapshot, index: { ...snapshot.index, scanDecisionsTo: undefined } });

@@ -56,6 +56,8 @@ function override(target: object, values: object = {}) {
 
 /** One run. Returns what it found wrong, and a summary that is the same whenever the seed is. */
 export async function simulate(seed: number, sabotage: (typeof sabotages)[string] = {}) {
+  // Vitest resets `process.nextTick` a tick after each of its reports, which would undo what virtual time puts there.
+  await new Promise(setImmediate);
   const dice = new Dice(seed);
   const config = resolveConfig({
     storage: {
