@@ -77,6 +77,8 @@ beforeAll(async () => {
      sandbox_mode = "workspace-write"
      check_for_update_on_startup = false
      features.code_mode = true
+     # Without this tool Codex leaves its advice on plans out of the system prompt, but not out of the rollout.
+     tools.update_plan.enabled = true
      analytics.enabled = false
      model_providers.scripted = { name = "scripted", base_url = "${model.url}", wire_api = "responses", env_key = "KEY" }`,
   );
