@@ -22,7 +22,13 @@ test("a transcript whose lines are 10 MB long imports in under 256 MB of memory"
   for (let call = 0; call < 12; call++) {
     await appendFile(path, jsonl([result(`c${call}`, output, false, { toolUseResult: output })]));
   }
-  const server = await scriptedServer(() => ({ body: { events: [] } }));
+  const server = await scriptedServer(({ body }) => {
+    const events = body
+      .trim()
+      .split("\n")
+      .map((line, index) => ({ id: JSON.parse(line).id, seq: index + 1, duplicate: false }));
+    return { body: { events, head: { seq: events.length, hash: "0".repeat(64) } } };
+  });
   const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(peakPrinter)}` };
   const { code, stderr } = await runCommand(["import", path, "--url", server.url], { env });
   expect(code).toBe(0);
