@@ -28,6 +28,12 @@ export const limits = {
   /** The legal holds on one session, with their reasons, as JSON. They share one table item. */
   sessionHoldsBytesMax: 350_000,
 
+  // What `import`, `watch` and `hook` read.
+  /** One line, array element or document of a log. It is held in memory whole. */
+  importRecordBytesMax: 128 * MiB,
+  /** Well past what the server takes, and well short of what would overflow the stack. */
+  importNestingMax: 500,
+
   // What a client gets. Lambda returns 6 MiB, and base64 takes a third more.
   responseBytesMax: 4_500_000,
   recordBytesMax: 4_400_000,

@@ -1,4 +1,5 @@
-import { nestingMax, type RawValue, type Splitter, ValueBuffer } from "./splitter.ts";
+import { limits } from "@trajectory/core";
+import { type RawValue, type Splitter, ValueBuffer } from "./splitter.ts";
 
 const [newline, quote, comma, colon, backslash] = [0x0a, 0x22, 0x2c, 0x3a, 0x5c];
 const [openArray, closeArray, openObject, closeObject] = [0x5b, 0x5d, 0x7b, 0x7d];
@@ -14,7 +15,7 @@ export class ObjectSplitter implements Splitter {
   readonly #open = new ValueBuffer();
   #start = { line: 1, column: 0 };
   #depth = 0;
-  readonly #containers = new Uint8Array(nestingMax);
+  readonly #containers = new Uint8Array(limits.importNestingMax);
   #previous = 0;
   #inString = false;
   #escaped = false;

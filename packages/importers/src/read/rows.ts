@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
-import { isObject, measureValue, messageOf, parseJson } from "@trajectory/core";
+import { isObject, limits, measureValue, messageOf, parseJson } from "@trajectory/core";
 import type { Row } from "../format.ts";
 import type { Damage } from "../imported.ts";
 import { LineSplitter } from "./lines.ts";
 import { ObjectSplitter } from "./objects.ts";
-import { nestingMax, type RawValue, type Splitter } from "./splitter.ts";
+import type { RawValue, Splitter } from "./splitter.ts";
 import { startsZstd, ZstdFrames } from "./zstd.ts";
 
 /** How much of a file's start is examined to tell JSON Lines from JSON that is spread over lines. */
@@ -78,8 +78,8 @@ function parse(raw: RawValue): Row | string | undefined {
   // `trim` also removes a byte-order mark.
   const text = raw.bytes.toString().trim();
   if (text === "") return undefined;
-  if (measureValue(text, 0, nestingMax).depth > nestingMax) {
-    return `nests deeper than ${nestingMax} levels`;
+  if (measureValue(text, 0, limits.importNestingMax).depth > limits.importNestingMax) {
+    return `nests deeper than ${limits.importNestingMax} levels`;
   }
   try {
     const value = parseJson(text);

@@ -1,7 +1,4 @@
-/** One line, array element or document of a log. It is held in memory whole. */
-const recordBytesMax = 128 * 1024 * 1024;
-/** Well past what the server takes, and well short of what would overflow the stack. */
-export const nestingMax = 500;
+import { limits } from "@trajectory/core";
 
 /** The bytes of what should be one JSON value. `last` is set when the file ends inside it or right after it. */
 export type RawValue = { line: number; bytes: Buffer; last?: true } | { line: number; problem: string };
@@ -25,7 +22,7 @@ export class ValueBuffer {
 
   add(part: Buffer): void {
     this.#bytes += part.length;
-    if (this.#bytes <= recordBytesMax) this.#parts.push(part);
+    if (this.#bytes <= limits.importRecordBytesMax) this.#parts.push(part);
     else this.#parts = [];
   }
 
@@ -33,10 +30,10 @@ export class ValueBuffer {
     const [parts, bytes] = [this.#parts, this.#bytes];
     this.#parts = [];
     this.#bytes = 0;
-    if (bytes > recordBytesMax) {
+    if (bytes > limits.importRecordBytesMax) {
       return {
         line,
-        problem: `is over the limit of ${recordBytesMax / 2 ** 20} MiB for one record`,
+        problem: `is over the limit of ${limits.importRecordBytesMax / 2 ** 20} MiB for one record`,
       };
     }
     return { line, last, bytes: parts.length === 1 && parts[0] ? parts[0] : Buffer.concat(parts) };
