@@ -23,7 +23,9 @@ function lambda(stalled?: string) {
     );
     return createApp(createRuntime(backends, server.runtime.config), { auth: true });
   });
-  async function call(method, rawPath, { body, headers, remainingMs = 29_000, waitedMs = 0 } = {}) {
+  async function call(method, rawPath, options = {}) {
+    const { body, headers, remainingMs = 29_000, waitedMs = 0 } = options;
+    const { context = [{ getRemainingTimeInMillis: () => remainingMs }] } = options;
     const event = {
       rawPath,
       rawQueryString: "",
@@ -31,7 +33,7 @@ function lambda(stalled?: string) {
       body: JSON.stringify(body),
       requestContext: { domainName: "api.example", http: { method }, timeEpoch: Date.now() - waitedMs },
     };
-    const result = await handler(event, { getRemainingTimeInMillis: () => remainingMs });
+    const result = await handler(event, ...context);
     return { ...result, text: Buffer.from(result.body, "base64").toString() };
   }
   return { call, signals };
@@ -71,16 +73,24 @@ it("stops the work that ran out of time, and serves the retry without it", async
 });
 
 it.each([
-  ["the function's timeout", 0, 27_500],
-  ["the gateway's, which a cold start has used up in part", 4000, 24_500],
-])("answers before %s", async (_, waitedMs, answerAtMs) => {
+  ["the function's timeout", {}, 27_500],
+  ["the gateway's, which a cold start has used up in part", { waitedMs: 4000 }, 24_500],
+  ["the function's, for an event that was saved long ago", { waitedMs: 86_400_000 }, 27_500],
+  ["the gateway's, when there is no context", { context: [] }, 28_500],
+  ["the gateway's, when the context tells no time", { context: [{}], waitedMs: -60_000 }, 28_500],
+])("answers before %s", async (_, options, answerAtMs) => {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
   const { call, signals } = lambda("control");
-  const answer = call("POST", "/v1/sessions/c/events", { body: message("m"), waitedMs });
+  const answer = call("POST", "/v1/sessions/c/events", { body: message("m"), ...options });
   await vi.advanceTimersByTimeAsync(answerAtMs - 1);
   expect(signals[0].aborted).toBe(false);
   await vi.advanceTimersByTimeAsync(1);
   expect((await answer).statusCode).toBe(503);
+});
+
+it.each([[[]], [[{}]]])("appends when the arguments after the event are %j", async (context) => {
+  const answer = await lambda().call("POST", "/v1/sessions/d/events", { body: message("m"), context });
+  expect(answer.statusCode).toBe(200);
 });
 
 it("takes headers in any script, and refuses those that HTTP does not allow", async () => {

@@ -4,23 +4,26 @@ import type { App } from "../api/app.ts";
 import { problemOf, problemReply } from "../api/problem.ts";
 import { toResponse } from "../api/respond.ts";
 
-type Invocation = Pick<Context, "getRemainingTimeInMillis">;
+type Invocation = Partial<Pick<Context, "getRemainingTimeInMillis">>;
 
 export type GatewayHandler = (
   event: APIGatewayProxyEventV2,
-  invocation: Invocation,
+  /** Lambda always passes it. A program that calls the handler itself need not. */
+  invocation?: Invocation,
 ) => Promise<APIGatewayProxyStructuredResultV2>;
 
 /** An HTTP API waits this long from when the request reached it, so a cold start counts too. */
 const gatewayTimeoutMs = 30 * secondMs;
-/** Lambda gives a function this long to load. A longer delay can only be a difference between two clocks. */
+/** Lambda gives a function this long to load. An event that seems older was replayed, or dated by another clock. */
 const coldStartMsMax = 10 * secondMs;
 /** Time to send the 503, even if the timer is held up by a stretch of computing. */
 const answerMarginMs = 1.5 * secondMs;
 
-function timeLeftMs({ requestContext }: APIGatewayProxyEventV2, invocation: Invocation): number {
-  const waitedMs = Math.min(Date.now() - requestContext.timeEpoch || 0, coldStartMsMax);
-  return Math.min(invocation.getRemainingTimeInMillis(), gatewayTimeoutMs - waitedMs) - answerMarginMs;
+function timeLeftMs({ requestContext }: APIGatewayProxyEventV2, invocation?: Invocation): number {
+  const ageMs = Date.now() - requestContext.timeEpoch;
+  const gatewayLeftMs = gatewayTimeoutMs - (ageMs > 0 && ageMs <= coldStartMsMax ? ageMs : 0);
+  const functionLeftMs = invocation?.getRemainingTimeInMillis?.() ?? gatewayLeftMs;
+  return Math.min(functionLeftMs, gatewayLeftMs) - answerMarginMs;
 }
 
 /** `Headers` holds a byte in each character, as Node's HTTP server delivers them. The gateway has decoded them. */
@@ -59,7 +62,7 @@ function answer(
 }
 
 /**
- * Serves an app to an HTTP API. Hono's own adapter is deprecated, and cannot take a path that is already decoded.
+ * Serves an app to an HTTP API. Hono's Lambda adapter is not used, because it cannot take a path that is already decoded.
  *
  * A request that runs out of time is answered while its work is still under way. Lambda freezes that work, and
  * would resume it in the next invocation, perhaps hours later, when a put could land in a slot that has since been
