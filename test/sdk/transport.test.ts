@@ -56,10 +56,11 @@ describe("failures", () => {
   });
 
   test("a gateway's own refusal, and a page that is not ours, are named", async () => {
-    const answers = [{ status: 403, body: { message: "Forbidden" } }, { body: "<html>" }];
+    const answers = [{ status: 403, body: { message: "Forbidden" } }, { body: "<html>" }, { body: "" }];
     const { client, url } = await clientOf((_, number) => answers[number - 1]);
     await expect(client.me()).rejects.toThrow(`${url} answered 403: Forbidden`);
     await expect(client.me()).rejects.toThrow("did not answer with JSON");
+    await expect(client.session("s").getReport()).rejects.toThrow("did not answer with JSON");
   });
 
   test("a closed port and a silent server are told apart", async () => {

@@ -90,7 +90,7 @@ class Transport:
     def _parse(self, call: Call, body: bytes) -> Any:
         checked = call.method != "GET" or call.accepts is not None
         try:
-            answer = loads(body or "null")
+            answer = loads(body)
         except ValueError as error:
             if not checked:
                 message = f"{self.base_url} did not answer with JSON. Check that it is a Trajectory server."

@@ -123,6 +123,11 @@ class TransportTest(ScriptedTest):
             self.assertNotIn("secret", str(raised.exception))
         self.assertEqual(seen, [])
 
+    def test_an_empty_answer_to_a_read_is_an_error(self):
+        with self.assertRaises(dsh.DSHError) as raised:
+            dsh.DSHClient(self.serve((200, {}, b""))[0]).session("s").get_report()
+        self.assertEqual(raised.exception.code, "unexpected_answer")
+
     def test_no_write_counts_without_its_own_acknowledgement(self):
         for body in NOT_STORED:
             client = dsh.DSHClient(self.serve((200, {}, body))[0], retries=0)
@@ -186,6 +191,20 @@ class RecorderFaultTest(ScriptedTest):
         self.assertEqual([json.loads(line)["id"] for line in gzip.decompress(seen[1].body).splitlines()], ids)
         self.assertEqual(seen[1].headers["Content-Type"], "application/octet-stream")
         self.assertGreaterEqual(seen[1].at - seen[0].at, 1)
+
+    def test_events_recorded_during_a_request_linger_too(self):
+        def record_meanwhile(request):
+            recorder.record("custom")
+            return receipts(request)
+
+        url, seen = self.serve((200, {}, record_meanwhile), STORED)
+        recorder = self.recorder(url)
+        recorder.record("custom")
+        self.assertTrue(recorder.flush())
+        time.sleep(0.1)
+        recorder.record("custom")
+        self.assertTrue(recorder.flush())
+        self.assertEqual([len(each.body.splitlines()) for each in seen], [1, 2])
 
     def test_sends_again_until_those_very_ids_are_acknowledged(self):
         for body in NOT_STORED:

@@ -82,7 +82,7 @@ export class Transport {
   #parse(text: string, accepts: RequestOptions["accepts"]): unknown {
     let answer: unknown;
     try {
-      answer = parseJson(text || "null");
+      answer = parseJson(text);
     } catch {
       const message = `${this.baseUrl} did not answer with JSON. Check that it is a Trajectory server.`;
       if (!accepts) throw new TrajectoryError("unsupported", "unexpected_answer", message);

@@ -68,6 +68,11 @@ class Backlog:
             self.close_tail()
         return self.chunks[0]
 
+    @property
+    def is_filling(self) -> bool:
+        """Whether all that waits is one chunk that still has room."""
+        return self._tail is not None and len(self.chunks) == 1
+
     def shift(self) -> None:
         chunk = self.chunks.popleft()
         self.delivered_chunks += 1

@@ -33,6 +33,8 @@ class Sender:
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._due = 0.0
+        self._flush_target = 0
+        """The backlog's `delivered_chunks` at which the newest flush has all that it asked for."""
         self._quiet_until = 0.0
         """The time before which the server asked not to be called."""
         self._last_try = math.inf
@@ -67,7 +69,7 @@ class Sender:
         with self._changed:
             backlog.note_gap()
             target, rejections = backlog.delivered_chunks + len(backlog.chunks), self._rejections
-            self._due, self._failures = self._quiet_until, 0
+            self._due, self._failures, self._flush_target = self._quiet_until, 0, target
             self._changed.notify_all()
 
             def over() -> bool:
@@ -146,6 +148,9 @@ class Sender:
         with self._changed:
             if own:
                 self.backlog.shift()
+                # Events recorded meanwhile linger too, or a busy agent would pay for every round trip.
+                if self.backlog.is_filling and self.backlog.delivered_chunks >= self._flush_target:
+                    self._due = time.monotonic() + self._linger
             else:
                 self.backlog.other_sessions_files.popleft()
             self._failures, self._reported = 0, None
