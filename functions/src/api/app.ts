@@ -20,18 +20,18 @@ export function createApp(runtime: Runtime, options: AppOptions): App {
   const app: App = new Hono();
   mount(app, events, dispatch);
 
-  // Most functions only ever append and read, so the other routes are loaded by the first request for one.
-  let rest: Promise<App> | undefined;
+  // Most Lambda instances only ever append and read, so the other routes are loaded by the first request for one.
+  let otherRoutes: Promise<App> | undefined;
   const fail = (error: Error): Response => {
     const problem = problemOf(error);
     if (problem.status >= 500) runtime.backends.telemetry.error("request", errorFields(error));
     return toResponse(problemReply(problem));
   };
   app.notFound(async (c) => {
-    rest ??= import("./rest.ts").then(({ createRest }) =>
-      createRest({ runtime, options, authenticate, dispatch, events }).onError(fail),
+    otherRoutes ??= import("./other-routes.ts").then(({ createOtherRoutes }) =>
+      createOtherRoutes({ runtime, options, authenticate, dispatch, events }).onError(fail),
     );
-    return (await rest).fetch(c.req.raw, c.env);
+    return (await otherRoutes).fetch(c.req.raw, c.env);
   });
   return app.onError(fail);
 }

@@ -60,9 +60,10 @@ const append = ({ log }: Runtime): Route =>
     },
     responses: { 200: { description: "The events are stored.", schema: appendResultSchema } },
     async handle({ params, query, caller, request }) {
-      const batch = parseBatch(await readText(request), params.id);
-      const result = await log.append({ ...batch, ...query, sessionId: params.id, caller });
-      return json(result);
+      const sessionId = params.id;
+      const { events, expectedSeq } = parseBatch(await readText(request), sessionId);
+      const { project, owner, seenSeq } = query;
+      return json(await log.append({ sessionId, caller, events, expectedSeq, project, owner, seenSeq }));
     },
   });
 

@@ -17,6 +17,7 @@ export class Committer {
     private readonly layout: Layout,
   ) {}
 
+  /** A random mark for one commit, by which its writer can tell it from another writer's in the same slot. */
   newToken(): string {
     return Math.floor(this.backends.random.fraction() * 2 ** 32)
       .toString(16)

@@ -20,13 +20,13 @@ export interface RememberedHead {
   /** The time before the call that showed the head, because the process may have been frozen during that call. */
   seenAt: number;
   /** Whether this process's last read of the head found that another process had appended. */
-  shared: boolean;
+  contended: boolean;
 }
 
 /**
  * The heads that a writer remembers, so that the usual append is one put and no read. A stale head does no harm,
- * because the put after it collides. That holds only while the next slot cannot have been filled and trimmed
- * again, which is why heads expire, by the wall clock.
+ * because the put after it collides with another writer's commit. That holds only until the lifecycle job moves that
+ * commit to a segment and deletes it from the table, so remembered heads expire long before, by the wall clock.
  */
 export class RememberedHeads {
   readonly #heads = new LRUCache<string, RememberedHead>({
@@ -41,8 +41,8 @@ export class RememberedHeads {
     return known && isTrusted(known.seenAt, this.clock) ? known : undefined;
   }
 
-  set({ head, seenAt, shared }: RememberedHead): void {
+  set({ head, seenAt, contended }: RememberedHead): void {
     // A copy, because the reader keeps the commits that came with a head for as long as that object lives.
-    this.#heads.set(head.sessionId, { head: { ...head }, seenAt, shared });
+    this.#heads.set(head.sessionId, { head: { ...head }, seenAt, contended });
   }
 }

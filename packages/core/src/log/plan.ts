@@ -7,7 +7,7 @@ import type { IncomingEvent } from "../events/incoming.ts";
 import { LogRecord } from "../events/record.ts";
 import { eventNotFound } from "./errors.ts";
 
-/** An event with all that must stay the same from one attempt to the next. */
+/** An event with its secrets masked, and with the id and timestamp that every attempt to store it must use. */
 export interface PreparedEvent extends IncomingEvent {
   id: string;
   timestamp: number;
@@ -44,7 +44,7 @@ export interface Plan {
   receipts: Receipt[];
 }
 
-/** Decides what a batch adds to a session. */
+/** Decides which events of a batch are new, and makes their records. It calls no storage. */
 export function planAppend({
   sessionId,
   headSeq,

@@ -68,7 +68,7 @@ export interface WriterParts {
 /** A request after redaction, with the ids and timestamps that must stay the same in every attempt. */
 interface PreparedRequest extends AppendRequest {
   events: PreparedEvent[];
-  /** The ids that may already be in the log. */
+  /** The ids that the client chose, and the targets of its restores. Ids that the server made cannot be in the log. */
   lookups: string[];
 }
 
@@ -77,7 +77,11 @@ export const headOf = (commit: Commit | undefined): Head => ({
   hash: commit?.hash ?? genesisHash,
 });
 
-/** Appends with one conditional put at the head's next slot, and after a collision reads the head and tries again. */
+/**
+ * Appends a batch as one commit, with one put on the condition that its slot is empty. A slot is a key of the log
+ * table: the session's id and the seq after the head. If another writer has filled the slot, the put collides, and
+ * this writer reads the new head and tries again.
+ */
 export class LogWriter {
   readonly #heads: RememberedHeads;
   readonly #queue: AppendQueue;
@@ -132,7 +136,7 @@ export class LogWriter {
     return { ...request, events, lookups };
   }
 
-  /** One try at an append. Undefined means that it must be tried again, from a fresh head. */
+  /** Gets the head, plans the records and puts the commit. Undefined means: try again, from a fresh head. */
   async #attempt(
     request: PreparedRequest,
     isFirst: boolean,
@@ -142,9 +146,10 @@ export class LogWriter {
     const { sessionId } = request;
     const known = this.#heads.get(sessionId);
     const remembered = isFirst && known && !isLikelyStale(known, request.seenSeq) ? known : undefined;
-    const { head, shared } = remembered ?? (await this.#readHead(request, known));
+    const { head, contended } = remembered ?? (await this.#readHead(request, known));
 
-    // Only a put confirms a remembered head. Every other answer has to come from a fresh one.
+    // A remembered head may be stale, and only a successful put shows that it was not. So if planning from one gives
+    // a refusal or only duplicates, that outcome is dropped, and the next attempt works it out from a fresh head.
     const plan = await this.#plan(request, head).catch((error: unknown) => {
       if (!remembered || isKind(error, "unavailable", "overloaded")) throw error;
     });
@@ -154,9 +159,9 @@ export class LogWriter {
     if (!head) await catalog.reserve(sessionId);
     const commit = await committer.prepare(head, plan.access, plan.records);
     const putAt = backends.clock.now();
-    // A process that slept since it looked at the head must look again.
+    // After a long freeze, the slot may have been filled and emptied again, so that the put would not collide.
     if (putAt > deadline + limits.headTrustMs || !(await committer.put(commit))) return undefined;
-    this.#heads.set({ head: commit, seenAt: putAt, shared });
+    this.#heads.set({ head: commit, seenAt: putAt, contended });
     indexes.learn(sessionId, plan.records);
     if (!head) await catalog.announce(commit, Summary.of(sessionId, plan.records));
     await this.parts.onCommit?.(commit, plan.records);
@@ -166,7 +171,7 @@ export class LogWriter {
   async #readHead(
     { sessionId, lookups }: PreparedRequest,
     known: RememberedHead | undefined,
-  ): Promise<{ head?: Commit; shared: boolean }> {
+  ): Promise<{ head?: Commit; contended: boolean }> {
     const { backends, reader } = this.parts;
     const seenAt = backends.clock.now();
     // The id check needs the commits that other processes have added, and one query can bring them with the head.
@@ -174,9 +179,9 @@ export class LogWriter {
       known && lookups.length > 0
         ? await reader.headWithTail(sessionId, known.head.last)
         : await reader.head(sessionId);
-    const shared = known !== undefined && known.head.last !== head?.last;
-    if (head) this.#heads.set({ head, seenAt, shared });
-    return { head, shared };
+    const contended = known !== undefined && known.head.last !== head?.last;
+    if (head) this.#heads.set({ head, seenAt, contended });
+    return { head, contended };
   }
 
   async #plan(request: PreparedRequest, head: Commit | undefined): Promise<Plan & { access: Access }> {
@@ -210,6 +215,7 @@ export class LogWriter {
     return { ...plan, access };
   }
 
+  /** The answer to an append. A duplicate's receipt says so if a restore has abandoned the original. */
   async #result({ receipts }: Plan, head: Commit): Promise<AppendResult> {
     if (head.lastRestore === 0 || !receipts.some(({ duplicate }) => duplicate))
       return { events: receipts, head: headOf(head) };
@@ -225,8 +231,8 @@ export class LogWriter {
  * Whether to read the head rather than put after the remembered one. A put that collides is billed like any other,
  * and costs five times as much as a read. Without a hint, the best guess is that things are as they last were.
  */
-function isLikelyStale({ head, shared }: RememberedHead, seenSeq: number | undefined): boolean {
-  return seenSeq === undefined ? shared : seenSeq > head.last;
+function isLikelyStale({ head, contended }: RememberedHead, seenSeq: number | undefined): boolean {
+  return seenSeq === undefined ? contended : seenSeq > head.last;
 }
 
 function namedProject({ project, events }: PreparedRequest): string | undefined {

@@ -35,7 +35,7 @@ const features: ((runtime: Runtime, options: AppOptions) => Route[])[] = [
   otlpRoutes,
 ];
 
-export interface RestParts {
+export interface OtherRoutesParts {
   runtime: Runtime;
   options: AppOptions;
   authenticate: Authenticate;
@@ -45,7 +45,13 @@ export interface RestParts {
 }
 
 /** All of the API but the routes for events. */
-export function createRest({ runtime, options, authenticate, dispatch, events }: RestParts): Hono<AppEnv> {
+export function createOtherRoutes({
+  runtime,
+  options,
+  authenticate,
+  dispatch,
+  events,
+}: OtherRoutesParts): Hono<AppEnv> {
   const app = new Hono<AppEnv>();
   const routes = features.flatMap((feature) => feature(runtime, options));
   mount(app, routes, dispatch);
