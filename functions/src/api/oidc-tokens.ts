@@ -1,9 +1,10 @@
 import { messageOf, TrajectoryError, truncate } from "@trajectory/core";
 import { callerOf, unauthenticated } from "@trajectory/core/access";
 import type { Caller } from "@trajectory/core/auth";
-import { discover, issuerTimeoutMs, issuerUnavailable } from "@trajectory/core/auth";
+import { issuerTimeoutMs, issuerUnavailable } from "@trajectory/core/auth";
 import type { IssuerConfig } from "@trajectory/core/config";
 import type { Clock } from "@trajectory/core/ports";
+import { discover } from "@trajectory/core/sign-in";
 import { createRemoteJWKSet, decodeJwt, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
 
 export type VerifyToken = (token: string) => Promise<Caller>;

@@ -1,16 +1,16 @@
 /** The command's side of OAuth: the device flow (RFC 8628) and refreshing. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, secondMs, TrajectoryError } from "@trajectory/core";
+import { issuerUnavailable } from "@trajectory/core/auth";
+import type { SignIn } from "@trajectory/core/config";
 import {
   claimsOf,
   discover,
-  issuerUnavailable,
   oauthParties,
   providerRefusal,
   providerRequestOptions,
   refreshTokens,
-} from "@trajectory/core/auth";
-import type { SignIn } from "@trajectory/core/config";
+} from "@trajectory/core/sign-in";
 import * as oauth from "oauth4webapi";
 import type { Login } from "./store.ts";
 

@@ -1,15 +1,6 @@
 /** Callers, roles and what each may do. */
 
 export { type Caller, defaultProject, type KeyInfo, localCaller, type Role, roles } from "./caller.ts";
-export {
-  claimsOf,
-  discover,
-  oauthParties,
-  type ProviderAccess,
-  providerRefusal,
-  providerRequestOptions,
-  refreshTokens,
-} from "./identity-provider.ts";
 export { issuerTimeoutMs, issuerUnavailable } from "./issuer.ts";
 export {
   accessForNew,

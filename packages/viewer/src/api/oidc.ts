@@ -1,5 +1,6 @@
 /** Sign-in as a public OpenID Connect client: the authorization code flow with PKCE (RFC 7636). */
 import { secondMs } from "@trajectory/core";
+import type { SignIn } from "@trajectory/core/config";
 import {
   claimsOf,
   discover,
@@ -8,8 +9,7 @@ import {
   providerRefusal,
   providerRequestOptions,
   refreshTokens,
-} from "@trajectory/core/auth";
-import type { SignIn } from "@trajectory/core/config";
+} from "@trajectory/core/sign-in";
 import * as oauth from "oauth4webapi";
 import { pageUrl } from "../commands.ts";
 import { type Credential, keepCredential, type Provider, type Renewal } from "./credential.ts";

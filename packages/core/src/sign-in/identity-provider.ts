@@ -1,7 +1,7 @@
 /** Talking to an OpenID Connect provider: discovery for the server, and what signing in shares between clients. */
 import { decodeJwt } from "jose";
 import * as oauth from "oauth4webapi";
-import { isSecureUrl, issuerTimeoutMs, issuerUnavailable } from "./issuer.ts";
+import { isSecureUrl, issuerTimeoutMs, issuerUnavailable } from "../auth/issuer.ts";
 
 /** How requests reach the provider. */
 export interface ProviderAccess {
