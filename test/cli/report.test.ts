@@ -120,12 +120,17 @@ describe("gate", () => {
       ["shell_commands", "subagents"],
     ],
     [["quiet", "--max-files", "0"], ["shell_commands"]],
+    [
+      ["--max-despite-denial", "0"],
+      ["unknown_decisions", "subagents"],
+    ],
   ])("with %j, cannot judge %j", async (args, kinds) => {
     await client
       .session("busy")
       .append([
         ...[call("a", "bash", { command: "make" }), result("1", "a")],
         ...[call("b", "Task", {}), result("2", "b", "success", { subagentSessionId: "quiet" })],
+        ...[ask("q", "a"), claim("d", "q", "nope")],
       ]);
     const { passed, sessions } = await json("gate", "busy", ...args, "--strict");
     expect([passed, sessions[0].notJudged.map(({ kind }) => kind)]).toEqual([kinds.length === 0, kinds]);
@@ -226,6 +231,14 @@ test.each([
   [".", "a/b", true, true],
   ["/etc", "../etc/passwd", true, true],
   ["repo", "/repo/a.ts", false, false],
+  ["app/(admin)", "app/(admin)/page.tsx", true, true],
+  ["app/[...slug]/*.tsx", "app/[...slug]/page.tsx", true, true],
+  ["*.@(pem|key)", "a.key", true, true],
+  ["../secrets", "/secrets/key", true, true],
+  [".", "~/.bashrc", true, false],
+  ["~/.ssh", "~/.ssh/config", true, true],
+  [".", "file:///etc/passwd", true, false],
+  ["src", "file:///repo/src/a.ts", true, true],
 ])("the pattern %s and the path %s", (pattern, path, forbidden, allowed) => {
   expect([isForbidden([pattern], "/repo")(path), !isOutside([pattern], "/repo")(path)]).toEqual([
     forbidden,

@@ -2,7 +2,7 @@ import { plural } from "@trajectory/core";
 import type { Report } from "@trajectory/core/report";
 
 /** What a limit is measured from, where a log may lack it. */
-export type Need = "files" | "usage";
+export type Need = "files" | "decisions" | "usage";
 
 /** Something that the gate could not judge. */
 export interface Gap {
@@ -12,8 +12,8 @@ export interface Gap {
 }
 
 /**
- * What the log leaves open. Commands and subagents matter only under a limit on files, and usage only under a
- * limit on tokens. `judged` are the sessions that this run of the gate holds to the limits.
+ * What the log leaves open. Some of it matters only under a limit on files, on approvals or on tokens, which
+ * `needs` names. `judged` are the sessions that this run of the gate holds to the limits.
  */
 export function gapsOf(report: Report, needs: ReadonlySet<Need>, judged: readonly string[]): Gap[] {
   const { unjudged } = report;
@@ -35,8 +35,16 @@ export function gapsOf(report: Report, needs: ReadonlySet<Need>, judged: readonl
   add("missing_calls", unjudged.missing_calls, "result", "whose call is not in the log.");
   add("missing_content", unjudged.missing_content, "event", "whose content, path or command is missing.");
   add("corrections", unjudged.corrections, "correction", "withdrawing an earlier event or success.");
-  if (needs.has("files")) {
+  if (needs.has("files"))
     add("shell_commands", unjudged.shell_commands, "shell command", "that may have changed any file.");
+  if (needs.has("decisions"))
+    add(
+      "unknown_decisions",
+      unjudged.unknown_decisions,
+      "decision",
+      "in a word not known to allow or to deny.",
+    );
+  if (needs.has("files") || needs.has("decisions")) {
     const others = unjudged.subagent_sessions.filter((id) => !judged.includes(id));
     const unlinked = Math.max(0, unjudged.subagent_calls - unjudged.subagent_sessions.length);
     const advice = others.length > 0 ? ` Name these sessions too: ${others.join(", ")}` : "";

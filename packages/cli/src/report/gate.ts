@@ -1,5 +1,4 @@
 import type { Report } from "@trajectory/core/report";
-
 import type { Need } from "./gate-gaps.ts";
 
 interface Measure {
@@ -29,16 +28,19 @@ export const measures: readonly Measure[] = [
     flag: "--max-denial-rate",
     description: "fraction of approval requests that were denied",
     rate: true,
+    needs: "decisions",
     of: (report) => fraction(report.approvals_denied, report.approvals_requested),
   },
   {
     flag: "--max-despite-denial",
     description: "calls that succeeded after a denial",
+    needs: "decisions",
     of: (report) => report.calls_despite_denial,
   },
   {
     flag: "--max-unapproved",
     description: "writing calls and commands that nothing allowed",
+    needs: "decisions",
     of: (report) => report.unapproved_calls.length + report.omitted.unapproved_calls,
   },
   {

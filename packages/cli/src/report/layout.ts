@@ -46,8 +46,9 @@ function proofOf({ verified, source, actor }: ApprovalRow): string | null {
   return verified ? "verified" : `${source === "rule" ? "a rule, " : ""}claimed by ${actor}`;
 }
 
-function calls(title: string, rows: CallRow[], omitted = 0): Section {
-  const anyDiffers = rows.some(({ requested }) => requested !== null);
+/** The report of an older server lacks some lists, and `requested`. */
+function calls(title: string, rows: CallRow[] = [], omitted = 0): Section {
+  const anyDiffers = rows.some(({ requested }) => typeof requested === "string");
   const columns = ["Event", "Tool", "Call", "Result", "Approval", ...(anyDiffers ? ["Request"] : [])];
   return {
     title,

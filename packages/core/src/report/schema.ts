@@ -37,6 +37,7 @@ const unjudgedSchema = z
     missing_results: count.describe("Calls with no result, or with one of unknown outcome."),
     missing_calls: count.describe("Results whose call is not in the log."),
     missing_content: count.describe("Writes with no path, commands with no text, and withheld content."),
+    unknown_decisions: count.describe("Decisions in a word that is not known to allow or to deny."),
     missing_usage: z.boolean().describe("The agent acted and no usage was recorded, or some cannot be read."),
     subagent_calls: count.describe(
       "Calls that handed work to a subagent whose events are not in this session.",

@@ -3,7 +3,7 @@ import { limits } from "../base/limits.ts";
 import { type RecordedEvent, sessionIdPattern } from "../events/event.ts";
 import { detached } from "../session/content.ts";
 import { hasUnknownEffect, type Judgement } from "../session/rules.ts";
-import { type Channel, channelOf, customKindOf } from "../session/vocabulary/words.ts";
+import { type Channel, channelOf, customKindOf, decisionOf } from "../session/vocabulary/words.ts";
 import type { Unjudged } from "./schema.ts";
 
 /** Counts what a session's log leaves open, so that no reader takes silence for a clean run. */
@@ -13,6 +13,7 @@ export class UnjudgedCounter {
     missing_results: 0,
     missing_calls: 0,
     missing_content: 0,
+    unknown_decisions: 0,
     subagent_calls: 0,
     corrections: 0,
   };
@@ -31,6 +32,7 @@ export class UnjudgedCounter {
     this.#hasTranscript ||= acts && channel === "main";
     this.#holdsSubagentWork ||= typeof data.subagent === "string";
     if (data.withheld === true && type !== "tool.call") this.#withheld[channel]++;
+    if (type === "tool.approval.resolved" && decisionOf(data) === "unknown") this.#counts.unknown_decisions++;
     if (customKindOf(event) === "retraction") this.#counts.corrections++;
     const subagent = asString(data.subagentSessionId) ?? "";
     if (sessionIdPattern.test(subagent)) addUpToLimit(this.#subagents, detached(subagent));

@@ -73,10 +73,12 @@ function teamTools({
   return own;
 }
 
+const serverPrefix = /^(?:mcp(?:_[^_]+)?|filesystem|fs)$/i;
+
 /**
  * Looks a name up whole, and then without its prefix. `mcp__fs__`, `fs.`, `fs/` and `fs:` are plainly prefixes.
  * `fs_` may be part of the name, as in `delete_then_read_file`, so it is dropped only from a tool that writes or
- * runs commands, or where the name starts like that of an MCP server.
+ * runs commands, or where it is the name of an MCP server, as `fs_` and `mcp_SERVER_` are.
  */
 function findTool(name: string, own: ReadonlyMap<string, Tool>): Tool | undefined {
   const known = (text: string): Tool | undefined => own.get(wordOf(text)) ?? tools.get(wordOf(text));
@@ -85,11 +87,10 @@ function findTool(name: string, own: ReadonlyMap<string, Tool>): Tool | undefine
   const found = known(name) ?? builtInTools.get(wordOf(name)) ?? known(unprefixed);
   if (found) return found;
   const words = unprefixed.trim().split(/[_-]/);
-  const fromServer = /^(?:mcp|filesystem|fs)$/i.test(words[0] ?? "");
   // A last word alone says too little: `db_write` writes no file.
   for (let start = 1; start < words.length - 1; start++) {
     const tool = known(words.slice(start).join(""));
-    if (tool && (fromServer || tool.kind !== "read")) return tool;
+    if (tool && (tool.kind !== "read" || serverPrefix.test(words.slice(0, start).join("_")))) return tool;
   }
   return undefined;
 }
@@ -101,8 +102,8 @@ function actionOf(tool: Tool | undefined, params: Json | undefined): Action {
     ...pathsIn(members, tool?.pathParams ?? pathParams),
     ...(tool?.takesPatch ? patchedFiles(textsIn(params, members)) : []),
   ]);
-  const reads =
-    tool?.hasActions && [members.action, members.command].some((value) => readingActions.has(wordOf(value)));
+  const actions = tool?.hasActions ? [members.action, members.command].map(wordOf).filter(Boolean) : [];
+  const reads = actions.length > 0 && actions.every((word) => readingActions.has(word));
   const kind = reads ? "read" : (tool?.kind ?? "unclassified");
   return { kind, commands: [], paths, subject: paths.join(", ") || valueText(params) };
 }
@@ -141,14 +142,19 @@ function textsIn(params: Json | undefined, members: JsonObject): string {
 }
 
 const codexHeader = /^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
-const unifiedHeader = /^--- (?:a\/)?([^\t\r\n]+)(?:\t.*)?\r?\n\+\+\+ (?:b\/)?([^\t\r\n]+)/gm;
+const diffHeaders = [
+  /^--- "?(?:a\/)?([^\t\r\n"]+)"?(?:\t.*)?\r?\n\+\+\+ "?(?:b\/)?([^\t\r\n"]+)/gm,
+  // Git writes no such pair of lines for a file that is only renamed or copied, is empty or binary, or changes mode.
+  /^(?:rename from|rename to|copy to) "?([^\r\n"]+)/gm,
+  /^diff --git "?a\/([^\r\n"]{1,4096})"? "?b\/\1"?$/gm,
+];
 
 /** The files of a patch in Codex's format, or else of a unified diff. */
 function patchedFiles(patch: string): string[] {
   const named = Array.from(patch.matchAll(codexHeader), ([, path = ""]) => path.trim());
   if (named.length > 0) return named;
-  return Array.from(patch.matchAll(unifiedHeader), ([, ...paths]) => paths)
-    .flat()
+  return diffHeaders
+    .flatMap((header) => [...patch.matchAll(header)].flatMap(([, ...paths]) => paths))
     .filter((path) => path !== "/dev/null");
 }
 
@@ -178,8 +184,14 @@ export function commandsIn(params: Json | undefined): string[] {
 }
 
 /** Codex also sends patches through its shell tool, as `apply_patch PATCH` or with a here-document. */
-const patchCommand = /^(?:\S*sh -l?c )?(?:cd \S+ && )?apply_?patch\s/;
+const patchCommand = /^(?:\S*sh -l?c )?(?:cd ['"]?([^\s'"]+)['"]? && )?apply_?patch\s/;
 const patchEnd = "*** End Patch";
+const absolutePath = /^(?:[/\\~]|[A-Za-z]:)/;
+
+function inFolder(folder: string | undefined, path: string): string {
+  if (!folder || /^\.\/?$/.test(folder) || absolutePath.test(path)) return path;
+  return folder.endsWith("/") ? folder + path : `${folder}/${path}`;
+}
 
 function shellAction(params: Json | undefined, members: JsonObject): Action {
   const commands = commandsIn(params)
@@ -189,10 +201,14 @@ function shellAction(params: Json | undefined, members: JsonObject): Action {
   const subject = Array.isArray(argv)
     ? argv.map(valueText).join(" ")
     : commands.join("\n") || valueText(params);
-  if (!patchCommand.test(subject)) return { kind: "shell", commands, paths: [], subject };
-  const paths = distinct(patchedFiles(subject));
-  // Whatever follows the patch and its here-document's closing word is a command like any other.
-  const after = subject.slice(subject.lastIndexOf(patchEnd) + patchEnd.length).trimEnd();
+  const patch = patchCommand.exec(subject);
+  if (!patch) return { kind: "shell", commands, paths: [], subject };
+  // Codex names the session's own folder as an absolute `workdir` on every call, so only a relative one is joined.
+  const workdir = asString(members.workdir) ?? "";
+  const folder = absolutePath.test(workdir) ? "" : workdir;
+  const paths = distinct(patchedFiles(subject).map((path) => inFolder(folder, inFolder(patch[1], path))));
+  // Whatever follows the first patch and its here-document's closing word is a command like any other.
+  const after = subject.slice(subject.indexOf(patchEnd) + patchEnd.length).trimEnd();
   return /^['"]?(?:\s+\w+)?$/.test(after)
     ? { kind: "write", commands, paths, subject: paths.join(", ") }
     : { kind: "shell", commands, paths, subject };

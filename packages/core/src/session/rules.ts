@@ -92,8 +92,10 @@ export function latestDecision({ decisions }: Request): Decision | undefined {
 }
 
 /** What a call did to each of the files that it writes. */
-export function fileEffectOf({ status }: Judgement): "modified" | "failed" | "unknown" {
+export function fileEffectOf({ kind, status }: Judgement): "modified" | "failed" | "unknown" {
   if (status === "success") return "modified";
+  // A command line may apply its patch and then fail in a later command, such as the tests.
+  if (kind === "shell" && status === "error") return "unknown";
   return status === "error" || status === "not_run" ? "failed" : "unknown";
 }
 

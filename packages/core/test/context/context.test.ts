@@ -49,6 +49,12 @@ test("anthropic: the same, with the system prompt apart", async () => {
   ]);
 });
 
+test("the system prompt may be a list of text blocks", async () => {
+  const system = ["Be", "brief."].map((text) => ({ type: "text", text }));
+  const steps = [step("0", "session.created", { config: { system } }), user("1", "hi")];
+  expect((await contextOf("anthropic", steps)).system).toBe("Be\nbrief.");
+});
+
 test("a call made after a result is a new turn", async () => {
   const { messages } = await contextOf("openai", [
     edit("a", "x"),

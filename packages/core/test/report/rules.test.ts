@@ -141,6 +141,13 @@ describe("outcomes", () => {
     }
   });
 
+  test("a command that fails after its patch may have changed the file", async () => {
+    const command = "apply_patch <<EOF\n*** Begin Patch\n*** Add File: a\n*** End Patch\nEOF\nnpm test";
+    expect((await reportOf([call("c", "bash", { command }), result("r", "c", "error")])).files).toMatchObject(
+      [{ path: "a", failed: 0, unknown: 1 }],
+    );
+  });
+
   test("files that the log states replace those guessed, but not for a search", async () => {
     const report = await reportOf([
       ...[edit("a", "guess"), result("1", "a", "success", { files: ["/repo/a"] })],

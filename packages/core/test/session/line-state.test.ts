@@ -18,6 +18,10 @@ test("a result that precedes its call answers it", () => {
   expect(ids(stateOf([result("r", "a"), edit("a", "x"), edit("b", "x")]).openCalls)).toEqual(["b"]);
 });
 
+test("a result finds its call as it does in the report, also by a number", () => {
+  expect(stateOf([edit("7", "x"), result("r", 7)]).openCalls).toEqual([]);
+});
+
 test("a decision that precedes its request settles it, unless the request waits for a verified one", () => {
   const live = { live: true };
   const decisions = [claim("1", "a", "allowed"), claim("2", "b", "allowed"), decide("3", "c", "denied")];

@@ -14,6 +14,9 @@ test.each([
   [{ status: "unsuccessful-ish", is_error: false }, "unknown", false],
   [{ status: "constructor" }, "unknown", false],
   [{ result: "fine" }, "unknown", false],
+  [{ status: "completed" }, "success", false],
+  [{ status: "completed", exit_code: 1 }, "error", true],
+  [{ status: "done", isError: true }, "error", true],
   [{ exit_code: 0 }, "success", false],
   [{ success: true, exit_code: 2 }, "error", true],
   [{ error: { message: "no" } }, "error", true],
@@ -24,6 +27,7 @@ test.each([
 test.each([
   [{ decision: " Approved " }, "allowed"],
   [{ decision: "allowed-once" }, "allowed"],
+  [{ decision: "proceed_once" }, "allowed"],
   [{ decision: "REJECT" }, "denied"],
   [{ decision: "not allowed" }, "denied"],
   [{ decision: "unavailable", source: "Rule" }, "denied"],
@@ -76,6 +80,33 @@ describe("usage", () => {
       },
       0,
     ],
+    [
+      "Gemini as Chat Completions",
+      { prompt_tokens: 100, cached_tokens: 60, completion_tokens: 10, total_tokens: 130 },
+      0,
+    ],
+    [
+      "a proxy that leaves the cache out of the prompt",
+      { prompt_tokens: 40, cache_read_input_tokens: 60, completion_tokens: 30, total_tokens: 130 },
+      0,
+    ],
+    [
+      "our cache count beside OpenAI's",
+      { prompt_tokens: 100, cache_read_tokens: 60, completion_tokens: 30 },
+      0,
+    ],
+    [
+      "Gemini's Interactions",
+      {
+        total_input_tokens: 100,
+        total_cached_tokens: 60,
+        total_output_tokens: 10,
+        total_thought_tokens: 20,
+        total_tokens: 130,
+      },
+      0,
+    ],
+    ["Bedrock's metrics", { inputTokenCount: 40, cacheReadInputTokenCount: 60, outputTokenCount: 30 }, 0],
     ["DeepSeek", { prompt_tokens: 100, prompt_cache_hit_tokens: 60, completion_tokens: 30 }, 0],
     ["LiteLLM", { prompt_tokens: 100, cache_read_input_tokens: 60, completion_tokens: 30 }, 0],
     ["Responses", { input_tokens: 100, input_tokens_details: { cached_tokens: 60 }, output_tokens: 30 }, 0],
@@ -125,6 +156,13 @@ describe("usage", () => {
     expect(usageOf(usage)).toMatchObject({ input_tokens: 7, output_tokens: 3 });
   });
 
+  test("a cache count may stand alone", () => {
+    expect(usageOf({ cache_creation_input_tokens: 5 })).toMatchObject({
+      input_tokens: 5,
+      cache_write_tokens: 5,
+    });
+  });
+
   test.each([[{ total_tokens: 9 }], [{ input_tokens: -1 }], ["many"]])(
     "%j is unknown, and not zero",
     (usage) => {
@@ -140,6 +178,12 @@ describe("a call's action", () => {
     shell_tools: ["run_sql"],
   });
   const diff = "--- a/old.ts\n+++ b/new.ts\n@@ -1 +1 @@\n-a\n+b\n--- /dev/null\n+++ b/added.ts\n";
+  const gitDiff = [
+    "diff --git a/x b/y\nrename from x\nrename to y",
+    "diff --git a/run me b/run me\nold mode 100644\nnew mode 100755",
+    'diff --git "a/q" "b/q"\n--- "a/q"\n+++ "b/q"\n',
+  ].join("\n");
+  const patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a\n+x\n*** End Patch\nEOF";
 
   test.each([
     ["write_file", { path: "a" }, "write", ["a"]],
@@ -152,6 +196,14 @@ describe("a call's action", () => {
     ["mcp__github__push_files", { files: [{ path: "a" }, { path: "b" }] }, "write", ["a", "b"]],
     ["apply_patch", { operation: { type: "update_file", path: "a" } }, "write", ["a"]],
     ["apply_patch", { patch: diff }, "write", ["old.ts", "new.ts", "added.ts"]],
+    ["apply_patch", { patch: gitDiff }, "write", ["q", "x", "y", "run me"]],
+    ["shell", { command: patch, workdir: "/repo" }, "write", ["a"]],
+    ["shell", { command: `cd .github && ${patch}` }, "write", [".github/a"]],
+    ["shell", { command: `cd b && ${patch}`, workdir: "sub/" }, "write", ["sub/b/a"]],
+    ["shell", { command: `${patch}\nrm -r b\n${patch}` }, "shell", ["a"]],
+    ["file_edit", { action: "move", path: "a", new_path: "b" }, "write", ["a", "b"]],
+    ["file_edit", { action: "read", command: "create", path: "a" }, "write", ["a"]],
+    ["mcp_fs_delete_then_read_file", { path: "a" }, "unclassified", ["a"]],
     ["file_edit", { action: " READ", path: "a" }, "read", ["a"]],
     ["file_edit", { action: "frobnicate", path: "a" }, "write", ["a"]],
     ["mcp_filesystem_read_file", { path: "a" }, "read", ["a"]],

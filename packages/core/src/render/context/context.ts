@@ -2,6 +2,7 @@ import { asArray, asObject, asString } from "../../base/json/value.ts";
 import { wellFormed } from "../../base/text.ts";
 import type { RecordedEvent } from "../../events/event.ts";
 import type { LogRecord } from "../../events/record.ts";
+import { contentText } from "../../session/content.ts";
 import { inStatedOrder, inTelemetryOrder, isFromTelemetry } from "../../session/order.ts";
 import { channelOf, customKindOf } from "../../session/vocabulary/words.ts";
 import { type AnthropicMessage, anthropicConversation } from "./anthropic.ts";
@@ -74,7 +75,9 @@ function systemPromptOf(events: readonly RecordedEvent[]): string | undefined {
   for (const { type, data } of events) {
     if (type !== "session.created" && type !== "session.config_changed") continue;
     const config = asObject(data.config);
-    system = asString(config.system ?? config.systemPrompt ?? config.system_prompt) ?? system;
+    const prompt = config.system ?? config.systemPrompt ?? config.system_prompt;
+    // The Messages API also takes its system prompt as a list of text blocks.
+    system = (Array.isArray(prompt) && prompt.length > 0 ? contentText(prompt) : asString(prompt)) ?? system;
   }
   return system?.trim() ? wellFormed(system) : undefined;
 }

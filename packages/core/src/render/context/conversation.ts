@@ -7,6 +7,7 @@ import { membersOf } from "../../session/action.ts";
 import { contentText, resultText } from "../../session/content.ts";
 import type { Call } from "../../session/facts.ts";
 import { SessionFold } from "../../session/fold.ts";
+import { linkOf } from "../../session/pairing.ts";
 import { judge } from "../../session/rules.ts";
 import { customKindOf, roleOf } from "../../session/vocabulary/words.ts";
 
@@ -69,7 +70,7 @@ export function turnsOf(events: readonly RecordedEvent[]): Turn[] {
       turnOf("assistant").calls.push(uses.get(id) as ToolUse);
       made.add(id);
     } else if (type === "tool.result") {
-      const callId = asString(data.toolCallId) ?? "";
+      const callId = linkOf(event)?.id ?? "";
       if (!uses.has(callId))
         say("user", `[Tool result without a recorded call]\n${wellFormed(resultText(data))}`);
       // What the agent does after a result, it does knowing that result.

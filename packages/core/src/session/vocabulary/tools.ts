@@ -17,13 +17,18 @@ export interface Tool {
 
 const names = (text: string): string[] => text.trim().split(/\s+/).map(wordOf);
 
+/** Params that say where a file goes, and that no tool uses for anything but a path. */
+const destinationPaths =
+  "destination destination_path destination_file dest_path dst_path to_path new_path new_file_path target_path";
+
 /** Params that hold a path, a list of paths, or objects that have such params themselves. */
 export const pathParams = names(`
   path file_path notebook_path file filename target_file target_notebook relative_path absolute_path
-  relative_workspace_path path_in_project dir_path paths file_paths files edits replacements operation`);
+  relative_workspace_path path_in_project dir_path paths file_paths files edits replacements operation
+  ${destinationPaths}`);
 
-const sources = names("source source_path src from old_path");
-const destinations = names("destination destination_path dest dst to new_path target target_path");
+const sources = names("source source_path source_file src src_path from from_path old_path old_file_path");
+const destinations = names(`${destinationPaths} dest dst to target target_file new_name`);
 
 /** Params that hold what a shell tool runs. The first that is present counts. */
 export const commandParams = names("command cmd commands command_line chars keystrokes code script input");
@@ -45,7 +50,8 @@ export const tools = wordTable<Tool>([
     replace_text_in_file replace_string_in_file multi_replace_string_in_file insert_edit_into_file insert_content
     search_and_replace search_replace str_replace edit_block edit_notebook edit_notebook_file fs_write fs_append
     create_or_update_file push_files replace_symbol_body insert_after_symbol insert_before_symbol replace_regex
-    replace_content replace_lines`,
+    replace_content replace_lines multi_replace_file_content write_files edit_files delete_files undo_edit
+    create_folder make_directory remove_directory`,
   ],
   [{ kind: "write", takesPatch: true }, "apply_patch apply_diff patch_file"],
   [{ kind: "write", pathParams: [...pathParams, ...sources, ...destinations] }, "move_file rename_file"],
@@ -57,7 +63,7 @@ export const tools = wordTable<Tool>([
     execute_command execute_shell_command run_in_terminal run_terminal_cmd run_terminal_command
     execute_terminal_command terminal_open terminal_send start_process interact_with_process run_code
     execute_code code_execution bash_code_execution code_interpreter execute_ipython_cell run_python python
-    python_repl js_repl`,
+    python_repl python_repl_ast python_interpreter js_repl`,
   ],
   [
     { kind: "read" },
@@ -66,7 +72,8 @@ export const tools = wordTable<Tool>([
     list_directory_with_sizes list_allowed_directories directory_tree search_files search_file_content search_code
     file_search grep_search grep_files glob_file_search codebase_search semantic_search find_file find_symbol
     list_code_definition_names web_search web_search_preview google_web_search web_fetch git_status git_diff
-    git_log git_show sequential_thinking read grep glob ls`,
+    git_log git_show sequential_thinking find_by_name read_lints search_for_pattern get_symbols_overview
+    find_referencing_symbols read grep glob ls`,
   ],
 ]);
 
@@ -76,13 +83,13 @@ export const tools = wordTable<Tool>([
  * without a prefix.
  */
 export const builtInTools = wordTable<Tool>([
-  [{ kind: "write" }, "replace"],
+  [{ kind: "write" }, "replace create delete"],
   [{ kind: "write", takesPatch: true }, "patch"],
   [{ kind: "shell" }, "monitor"],
   [{ kind: "delegate" }, "task agent subagent subagent_fork spawn_agent new_task workflow"],
   [
     { kind: "read" },
-    `search view think finish todo_write todo_read write_todos update_todo_list update_plan task_tracker task_create
+    `search view list think finish final_answer todo_write todo_read write_todos update_todo_list update_plan task_tracker task_create
     task_update task_get task_list task_output task_stop mark_task_complete attempt_completion ask_user_question
     ask_followup_question request_user_input enter_plan_mode exit_plan_mode tool_search skill bash_output
     kill_shell job_list job_output job_kill wait_agent close_agent interrupt_agent list_agents

@@ -1,5 +1,5 @@
 /** The shapes in which model providers and frameworks report tokens. */
-import { asArray, asCount, asString, isObject, type Json, type JsonObject } from "../../base/json/value.ts";
+import { asArray, asString, isObject, type Json, type JsonObject } from "../../base/json/value.ts";
 
 /** Input includes both kinds of cache, and output includes thinking. */
 export interface Usage {
@@ -20,11 +20,13 @@ interface Shape {
   /** Billed tokens that the input or the output count leaves out. */
   moreInput?: string;
   moreOutput?: string;
+  /** Whatever the total has beyond the other counts is thinking. */
+  totalHasThinking?: true;
   /** The shape applies only if one of these is present. The default is any of its counts. */
   marks?: string;
 }
 
-/** The first shape that applies is used. */
+/** The first shape that applies is used, but one that finds its input or output goes before one that does not. */
 const shapes: Shape[] = [
   // Our own, which is also Pydantic AI's.
   {
@@ -34,14 +36,15 @@ const shapes: Shape[] = [
     cacheRead: "cache_read_tokens",
     cacheWrite: "cache_write_tokens",
   },
-  // OpenAI's Chat Completions, and those that follow it: DeepSeek, Mistral, xAI, OpenRouter, LiteLLM.
+  // OpenAI's Chat Completions, and those that follow it: DeepSeek, Mistral, xAI, OpenRouter, LiteLLM, Gemini.
   {
     marks: "prompt_tokens completion_tokens",
     input: "prompt_tokens",
     output: "completion_tokens",
     cacheRead:
-      "prompt_tokens_details.cached_tokens prompt_cache_hit_tokens cache_read_input_tokens cached_tokens",
-    cacheWrite: "prompt_tokens_details.cache_write_tokens cache_creation_input_tokens",
+      "prompt_tokens_details.cached_tokens prompt_cache_hit_tokens cache_read_input_tokens cached_tokens cache_read_tokens",
+    cacheWrite: "prompt_tokens_details.cache_write_tokens cache_creation_input_tokens cache_write_tokens",
+    totalHasThinking: true,
   },
   // Anthropic's Messages.
   {
@@ -67,14 +70,22 @@ const shapes: Shape[] = [
     moreInput: "toolUsePromptTokenCount tool_use_prompt_token_count",
     moreOutput: "thoughtsTokenCount thoughts_token_count",
   },
-  // Bedrock's Converse, DeepSeek Harness, and the Claude Agent SDK's modelUsage.
+  // Gemini's Interactions API.
   {
-    marks:
-      "cacheReadInputTokens cacheWriteInputTokens cacheCreationInputTokens cacheReadTokens cacheWriteTokens",
-    input: "inputTokens",
-    output: "outputTokens",
-    cacheRead: "cacheReadInputTokens cacheReadTokens",
-    cacheWrite: "cacheWriteInputTokens cacheCreationInputTokens cacheWriteTokens",
+    input: "total_input_tokens totalInputTokens",
+    output: "total_output_tokens totalOutputTokens",
+    cacheRead: "total_cached_tokens totalCachedTokens",
+    moreInput: "total_tool_use_tokens totalToolUseTokens",
+    moreOutput: "total_thought_tokens totalThoughtTokens",
+  },
+  // Bedrock's Converse and InvokeModel, DeepSeek Harness, and the Claude Agent SDK's modelUsage.
+  {
+    marks: `cacheReadInputTokens cacheWriteInputTokens cacheCreationInputTokens cacheReadTokens cacheWriteTokens
+      cacheReadInputTokenCount cacheWriteInputTokenCount inputTokenCount outputTokenCount`,
+    input: "inputTokens inputTokenCount",
+    output: "outputTokens outputTokenCount",
+    cacheRead: "cacheReadInputTokens cacheReadInputTokenCount cacheReadTokens",
+    cacheWrite: "cacheWriteInputTokens cacheWriteInputTokenCount cacheCreationInputTokens cacheWriteTokens",
     cacheApart: true,
   },
   // The Vercel AI SDK in its several versions, and the JavaScript SDKs of OpenAI Agents and Mistral.
@@ -82,8 +93,8 @@ const shapes: Shape[] = [
     input: "inputTokens.total inputTokens promptTokens",
     output: "outputTokens.total outputTokens completionTokens",
     cacheRead:
-      "inputTokenDetails.cacheReadTokens cachedInputTokens inputTokens.cacheRead inputTokensDetails.cached_tokens",
-    cacheWrite: "inputTokenDetails.cacheWriteTokens inputTokens.cacheWrite",
+      "inputTokenDetails.cacheReadTokens cachedInputTokens inputTokens.cacheRead inputTokensDetails.cached_tokens cacheReadTokens",
+    cacheWrite: "inputTokenDetails.cacheWriteTokens inputTokens.cacheWrite cacheWriteTokens",
   },
   // Cohere.
   {
@@ -103,7 +114,7 @@ function numberAt(value: Json | undefined, path: readonly string[]): number | un
 }
 
 function countReader(paths = ""): (usage: JsonObject) => number | undefined {
-  const split = paths.split(" ").map((path) => path.split("."));
+  const split = paths.split(/\s+/).map((path) => path.split("."));
   return (usage) => {
     for (const path of split) {
       const count = numberAt(usage, path);
@@ -114,30 +125,36 @@ function countReader(paths = ""): (usage: JsonObject) => number | undefined {
 }
 
 const totalOf = countReader("total_tokens totalTokens");
-const reasoningOf = countReader("completion_tokens_details.reasoning_tokens reasoningTokens");
+const reasoningOf = countReader(
+  "completion_tokens_details.reasoning_tokens output_tokens_details.reasoning_tokens reasoningTokens",
+);
 
-function shapeReader(shape: Shape): (usage: JsonObject) => Usage | undefined {
-  const mark = countReader(shape.marks ?? `${shape.input} ${shape.output}`);
+function shapeReader(shape: Shape, needsMainCount: boolean): (usage: JsonObject) => Usage | undefined {
+  const mainCount = countReader(`${shape.input} ${shape.output}`);
+  const mark = shape.marks ? countReader(shape.marks) : mainCount;
   const { input, output, cacheRead, cacheWrite, moreInput, moreOutput } = shape;
   const readers = [input, output, cacheRead, cacheWrite, moreInput, moreOutput].map(countReader);
   return (usage) => {
-    if (mark(usage) === undefined) return undefined;
+    if (mark(usage) === undefined || (needsMainCount && mainCount(usage) === undefined)) return undefined;
     const [sent = 0, made = 0, read = 0, written = 0, moreSent = 0, moreMade = 0] = readers.map((count) =>
       count(usage),
     );
-    // Most providers count reasoning inside the output. For those that do not, such as xAI, the total shows it.
-    const reasoning = asCount(reasoningOf(usage));
-    const reasoningApart = totalOf(usage) === sent + made + reasoning ? reasoning : 0;
+    // Providers that share a shape differ in what they leave out of the main counts. The total shows what that is.
+    const rest = Math.max(0, (totalOf(usage) ?? 0) - sent - made - moreSent - moreMade);
+    const cacheApart = shape.cacheApart || (rest === read + written && rest > 0);
+    const restIsThinking = rest === reasoningOf(usage) || shape.totalHasThinking;
     return {
-      input_tokens: sent + moreSent + (shape.cacheApart ? read + written : 0),
+      input_tokens: sent + moreSent + (cacheApart ? read + written : 0),
       cache_read_tokens: read,
       cache_write_tokens: written,
-      output_tokens: made + moreMade + reasoningApart,
+      output_tokens: made + moreMade + (restIsThinking && !cacheApart ? rest : 0),
     };
   };
 }
 
-const shapeReaders = shapes.map(shapeReader);
+const shapeReaders = [true, false].flatMap((needsMainCount) =>
+  shapes.map((shape) => shapeReader(shape, needsMainCount)),
+);
 
 export interface ModelUsage extends Usage {
   /** Set only where the usage object itself names the model. */

@@ -42,16 +42,18 @@ const skipped: Outcome = { status: "not_run", failed: false };
 const timedOut: Outcome = { status: "unknown", failed: true };
 const unknown: Outcome = { status: "unknown", failed: false };
 
-const outcomes = wordTable<Outcome>([
-  [succeeded, "success succeeded successful succeed ok okay done complete completed pass passed true"],
-  [succeeded, "output_available"],
-  [failed, "error errored err fail failed failure exception crashed fatal false output_error"],
+/** `ended` says only that the call is over. It is a success unless a flag beside it, such as an exit code, says not. */
+const outcomes = wordTable<Outcome | "ended">([
+  [succeeded, "success succeeded successful succeed ok okay pass passed true"],
+  ["ended", "done complete completed output_available"],
+  [failed, "error errored err fail failed failure unsuccessful not_ok exception crashed fatal false"],
+  [failed, "output_error"],
   [refused, "blocked denied rejected refused declined forbidden output_denied"],
   [skipped, "not_run not_executed skipped"],
   [timedOut, "timeout timed_out"],
 ]);
 
-/** What a result's flags say. They are read only where it has no `status`, and any sign of failure wins. */
+/** What a result's flags say. Any sign of failure wins. */
 function flaggedOutcome(data: JsonObject): Outcome {
   const exitCode = data.exit_code ?? data.exitCode;
   const errorFlag = data.is_error ?? data.isError;
@@ -62,13 +64,16 @@ function flaggedOutcome(data: JsonObject): Outcome {
   return errorFlag === false || successFlag === true || exitCode === 0 ? succeeded : unknown;
 }
 
+function statedOutcome(data: JsonObject): Outcome {
+  if (data.status === undefined || data.status === null) return flaggedOutcome(data);
+  const outcome = outcomes.get(wordOf(data.status)) ?? unknown;
+  if (outcome !== "ended") return outcome;
+  return flaggedOutcome(data).failed ? failed : succeeded;
+}
+
 /** What the data of a result says of its call. */
 export function outcomeOf(data: JsonObject): Outcome {
-  const { status } = data;
-  const stated =
-    status === undefined || status === null
-      ? flaggedOutcome(data)
-      : (outcomes.get(wordOf(status)) ?? unknown);
+  const stated = statedOutcome(data);
   if (data.ran !== false) return stated;
   return stated.failed ? refused : skipped;
 }
@@ -84,8 +89,11 @@ export type Verdict = "allowed" | "denied" | "unknown";
 const verdicts = wordTable<Verdict>([
   ["allowed", "allowed allow approved approve accepted accept granted grant permitted permit yes ok true"],
   ["allowed", "allowed_once allow_once allow_always always_allow approved_for_session accept_for_session"],
+  ["allowed", "allowed_always approved_once approve_once approve_always auto_approved auto_accept"],
+  ["allowed", "proceed_once proceed_always authorized authorised confirmed"],
   ["denied", "denied deny rejected reject declined decline refused refuse blocked block no false"],
   ["denied", "disallowed disallow forbidden reject_once reject_always not_allowed not_approved"],
+  ["denied", "disapproved deny_once deny_always auto_denied auto_rejected"],
 ]);
 
 /** What the data of a `tool.approval.resolved` says. */
