@@ -74,6 +74,18 @@ async function rowsRead(caller: Caller, query: Partial<SessionQuery>) {
   return rows.read;
 }
 
+it("shows a new session in a large team's filtered lists while the stream still gathers its appends", async () => {
+  await create("s0", "key:ann", "web");
+  await lifecycle();
+  await append(rig.coldFunction(), "new", message("m"), agent);
+  await append(rig.coldFunction(), "bobs", message("m"), { ...agent, actor: "key:bob" });
+  await crowd(0, 120);
+  for (const sort of sortOrders) {
+    const found = await pages(agent, { sort }, { ...rig.backends, catalogLagSeconds: 300 });
+    expect(found.flat().sort()).toEqual(["new", "s0"]);
+  }
+});
+
 it("gives full pages in the team's order, of quiet, busy, woken and forked sessions alike", async () => {
   const fill = async (from: number, to: number) => {
     for (let n = from; n < to; n++)

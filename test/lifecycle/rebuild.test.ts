@@ -83,6 +83,23 @@ describe("what release 0.1.0 stored", () => {
     expect(rig.telemetry.alarms()).toEqual([]);
   });
 
+  it("counts a row once when that release's job rolls it up while this release rebuilds it", async () => {
+    // That job has added the rows to their roll-ups, and has yet to record this in the rows.
+    const rows = [];
+    for (const shard of statsShards)
+      rows.push(...(await rig.backends.catalog.query({ partition: `stats${shard}`, limit: 1000 })).rows);
+    const contributions = rows.map(({ body }) => JSON.parse(body).rolled);
+    expect(contributions.some(Boolean)).toBe(true);
+    for (const row of rows) await editRow(row, (body) => delete body.rolled);
+
+    await rebuildOutdated(rig.coldFunction(), new Budget(rig.clock, rig.deadline()));
+    for (const [n, row] of rows.entries())
+      await editRow(row, (body) => Object.assign(body, { rolled: contributions[n] }));
+    expect(await stats()).toEqual(released);
+    await lifecycle();
+    expect(await stats()).toEqual(released);
+  });
+
   it("is rebuilt over several runs when each has little time", async () => {
     await doubleToolCalls();
     const slow = intercept(rig.backends, ({ store }, perform) => {
@@ -147,6 +164,21 @@ describe("a rebuild", () => {
       await projector(racing).project("s");
       expect(await toolCalls()).toBe(5 + at);
     }
+  });
+
+  it.each([
+    ["the next projection", () => projector().project("s")],
+    ["the lifecycle job", lifecycle],
+  ])("is begun by %s when a function of release 0.1.0 has projected the session since", async (_, mend) => {
+    await lifecycle();
+    const { head } = await append(rig.coldFunction(), "s", calls([0, 1]));
+    // That release moves the entry on, keeps the members that it does not know, and cannot count into the rows.
+    await editRow(entryKey("s"), (entry) => {
+      entry.projectedSeq = head.seq;
+      entry.listing.head = head;
+    });
+    await mend();
+    expect(await toolCalls()).toBe(7);
   });
 
   it("follows the loss of the catalog entry, and counts on", async () => {

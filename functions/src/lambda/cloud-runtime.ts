@@ -7,7 +7,9 @@ import { configFileName, setting, variables } from "./environment.ts";
 import { lazyBackends } from "./lazy-backends.ts";
 
 /** Allowed for the stream's delivery, a cold project function, and the catalog's indexes. */
-const projectionSeconds = 10;
+const deliverySeconds = 10;
+/** Allowed for projecting, as a fraction of the stream's window: a commit waits for the batch before it and for its own. */
+const projectingFraction = 1 / 5;
 
 /** The engine on the stack's resources. Once `signal` aborts, it makes no further call to AWS. */
 export function createCloudRuntime(signal?: AbortSignal): Runtime {
@@ -15,7 +17,7 @@ export function createCloudRuntime(signal?: AbortSignal): Runtime {
   const backends = {
     ...createTableBackends(connectDynamoDb({ signal }), (name) => setting(variables.table(name))),
     ...lazyBackends({ signal }),
-    catalogLagSeconds: config.aws.catalog_delay_seconds + projectionSeconds,
+    catalogLagSeconds: config.aws.catalog_delay_seconds * (1 + projectingFraction) + deliverySeconds,
     clock: systemClock,
     random: systemRandom,
     // Not `console`, which Lambda would wrap in a line of its own, out of the metric filters' reach.

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { type Access, type Head, trailId } from "../events/event.ts";
-import { versioned } from "../ports/documents.ts";
+import { type RowFormat, versioned } from "../ports/documents.ts";
 import type { Row, RowKey } from "../ports/rows.ts";
 import type { Counters } from "../session/counters.ts";
 import type { SummaryData } from "../session/summary.ts";
@@ -54,7 +54,21 @@ export interface CatalogEntry {
   forkOf?: string;
 }
 
-export const entryFormat = versioned<CatalogEntry>("A catalog entry", 1);
+const storedFormat = versioned<CatalogEntry & { rulesSeq?: number }>("A catalog entry", 1);
+
+/**
+ * A stored entry says how far its `rules` were applied. Release 0.1.0, which runs beside this one during an upgrade,
+ * moves `projectedSeq` by its own rules and keeps the other members. Such an entry is read as having no rules, so its
+ * session is rebuilt.
+ */
+export const entryFormat: RowFormat<CatalogEntry> = {
+  parse(body) {
+    const { rulesSeq, ...entry } = storedFormat.parse(body);
+    if (rulesSeq !== entry.projectedSeq) delete entry.rules;
+    return entry;
+  },
+  stringify: (entry) => storedFormat.stringify({ ...entry, rulesSeq: entry.projectedSeq }),
+};
 
 /** The seqs of all of a session's snapshots, ascending. */
 export function allSnapshots({ snapshots = [], restoreSnapshot }: Partial<CatalogEntry> = {}): number[] {

@@ -1,7 +1,8 @@
 import pMap from "p-map";
 import { type Caller, defaultProject } from "../../auth/caller.ts";
 import { auditingRoles, inProject } from "../../auth/permissions.ts";
-import { type SortOrder, type Status, sortKeyOf } from "../entry.ts";
+import { secondMs } from "../../base/limits.ts";
+import { type SortOrder, type Status, sortable, sortKeyOf } from "../entry.ts";
 import { isBackfilled } from "./backfill-progress.ts";
 import type { Catalog, Listed } from "./catalog.ts";
 import { merged } from "./merge.ts";
@@ -60,21 +61,38 @@ async function* narrowed(
   scopes: string[],
   order: SortOrder,
 ): AsyncGenerator<Listed> {
+  const inScope = ({ listing }: ListedEntry): boolean =>
+    scopesOf(listing.access).some((scope) => scopes.includes(scope));
   let missesLeft = missesMax;
   let triedScopes = false;
   for await (const listed of team) {
-    if (scopesOf(listed.entry.listing.access).some((scope) => scopes.includes(scope))) {
+    if (inScope(listed.entry)) {
       missesLeft += missesPerMatch;
       yield listed;
     } else if (--missesLeft < 0) {
       const busy =
         !triedScopes && (await isBackfilled(backends)) && (await catalog.scopes.busyIn(scopes, order));
-      if (busy) return yield* fromScopeIndex(catalog, scopes, busy, order, listed.cursor);
+      if (busy) {
+        for await (const entry of unprojected({ catalog, backends })) if (inScope(entry)) busy.add(entry.id);
+        return yield* fromScopeIndex(catalog, scopes, busy, order, listed.cursor);
+      }
       triedScopes = true;
       // A session that does not match is still yielded, so that the list can stop at its deadline with a cursor.
       yield listed;
     }
   }
+}
+
+/** The new sessions whose appends the stream still gathers. They enter the scope index at their first projection. */
+async function* unprojected({
+  catalog,
+  backends,
+}: Pick<QueryParts, "backends" | "catalog">): AsyncGenerator<ListedEntry> {
+  const { clock, catalogLagSeconds } = backends;
+  if (!catalogLagSeconds) return;
+  const after = sortable(clock.now() - catalogLagSeconds * secondMs);
+  for await (const { entry } of catalog.sorted("created", { after }, ["active"]))
+    if (!entry.projectedSeq) yield entry;
 }
 
 /** Merges the scopes' busy and quiet sessions. The scope index only names them: what is shown comes from the entry. */

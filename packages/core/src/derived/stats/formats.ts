@@ -75,7 +75,7 @@ interface RollupV1 {
   taken: [string, ContributionV1][];
 }
 
-export const statsRowFormat = versioned<StatsRow, StatsRowV1>(
+const storedRowFormat = versioned<StatsRow & Pick<StatsRowV1, "rolled">, StatsRowV1>(
   "A row of the statistics",
   2,
   ({ access, through, actors, rolled }) => ({
@@ -90,12 +90,23 @@ export const statsRowFormat = versioned<StatsRow, StatsRowV1>(
         logs: logs && named(countersV1, logs),
       })),
     },
-    rolledUp: rolled && {
-      revision: rolled.through,
-      subtotals: mapCounts(rolled.shares, (counts) => named(columnsV1, counts)),
-    },
+    rolled,
   }),
 );
+
+/**
+ * During an upgrade, release 0.1.0's job may record a contribution, as `rolled`, in a row that already has version 2.
+ * Passing over it would add the row to its roll-up a second time.
+ */
+export const statsRowFormat: RowFormat<StatsRow> = {
+  parse(body) {
+    const { rolled, ...row } = storedRowFormat.parse(body);
+    if (!rolled || rolled.through <= (row.rolledUp?.revision ?? 0)) return row;
+    const subtotals = mapCounts(rolled.shares, (counts) => named(columnsV1, counts));
+    return { ...row, rolledUp: { revision: rolled.through, subtotals } };
+  },
+  stringify: storedRowFormat.stringify,
+};
 
 /** To fit more in an item, a stored roll-up names its counters once, and holds their values by position. */
 const storedRollupFormat = versioned<Rollup<number[]> & { columns: string[] }, RollupV1>(
