@@ -1,4 +1,5 @@
 import { commitToItem, createJsonTelemetry, rowToItem } from "@trajectory/aws";
+import { trailId } from "@trajectory/core/events";
 import type { Backends, Commit, ObjectStore } from "@trajectory/core/ports";
 import { type IndexName, type Row, type RowKey, type RowStore, rowTables } from "@trajectory/core/ports";
 import { assumed, noUsage, type Usage } from "./prices.ts";
@@ -21,6 +22,18 @@ function indexWriteUnits(before: Row | undefined, after: Row | undefined): numbe
   });
 }
 
+/** Storage adds 100 bytes to each item, and to each of its entries in an index. */
+const storedOverheadBytes = 100;
+
+function storedBytes(row: Row): number {
+  const indexes = Object.keys(row.indexes ?? {}) as IndexName[];
+  const keysBytes = rowBytes({ ...row, body: "" });
+  const indexBytes = total(indexes, (name) =>
+    rowTables.catalog[name] === "rows" ? rowBytes(row) : keysBytes,
+  );
+  return rowBytes(row) + indexBytes + storedOverheadBytes * (1 + indexes.length);
+}
+
 /** Counts what AWS would bill for the calls that pass through it. */
 export class Meter {
   usage: Usage = { ...noUsage };
@@ -29,9 +42,17 @@ export class Meter {
   readonly #rows = new Map<string, Row>();
   #underWay = 0;
 
-  /** Storage adds 100 bytes to each item. */
-  get logTableBytes(): number {
-    return total([...this.#commits.values()], (bytes) => bytes + 100);
+  /** The commits in the log table, apart from the trail's, which is never trimmed. */
+  get sessionCommits(): number {
+    return [...this.#commits.keys()].filter((key) => !key.startsWith(`${trailId} `)).length;
+  }
+
+  /** What all the tables and their indexes hold. */
+  get tableBytes(): number {
+    return (
+      total([...this.#commits.values()], (bytes) => bytes + storedOverheadBytes) +
+      total([...this.#rows.values()], storedBytes)
+    );
   }
 
   /** What was used since the last call of this. */

@@ -82,7 +82,12 @@ async function bytesInBuckets({ backends }: Rig): Promise<number> {
 }
 
 /** A bill means nothing if the work was not done. */
-async function requireSettled(rig: Rig, { agents, sessions }: Workload, events: number): Promise<void> {
+async function requireSettled(
+  rig: Rig,
+  { meter }: MeteredDeployment,
+  { agents, sessions }: Workload,
+  events: number,
+): Promise<void> {
   const { totals } = await teamStats(rig.backends, localCaller, { from: null, to: null });
   let finished = 0;
   for await (const { entry } of rig.coldFunction().runtime.catalog.sorted("created", {}, ["archived"]))
@@ -91,6 +96,9 @@ async function requireSettled(rig: Rig, { agents, sessions }: Workload, events: 
     throw new Error(
       `Only ${totals.events} events were counted, and ${finished} sessions sealed and archived.`,
     );
+  // Trimming leaves each session its newest commit.
+  if (meter.sessionCommits > finished)
+    throw new Error(`${meter.sessionCommits} commits of ${finished} sessions were not trimmed.`);
 }
 
 /** From the first append until the sessions are archived and trimmed, 30 days later. */
@@ -102,11 +110,10 @@ function millionEvents(label: string, workload: Workload, mark?: Figure["mark"])
     await deployment.runJob("export");
     await deployment.runJob("lifecycle");
     const storage =
-      deployment.meter.logTableBytes * prices.tableByteMonth +
-      (await bytesInBuckets(rig)) * prices.s3ByteMonth;
+      deployment.meter.tableBytes * prices.tableByteMonth + (await bytesInBuckets(rig)) * prices.s3ByteMonth;
     rig.advanceClock(monthMs);
     await deployment.runJob("lifecycle");
-    await requireSettled(rig, workload, events);
+    await requireSettled(rig, deployment, workload, events);
 
     const requests = deployment.spent.get("api")?.invocations ?? 0;
     const spent: Lines = [
