@@ -18,7 +18,10 @@ it("takes an event for a duplicate when only the masks have changed since it was
   await before.api.append("s", sent);
   await before.close();
 
-  const after = await startTestServer({ data });
+  const after = await startTestServer({
+    data,
+    config: { redaction: { patterns: [{ ...badge, name: "staff" }] } },
+  });
   try {
     expect((await after.api.append("s", sent)).body.events).toMatchObject([
       { id: "e", seq: 2, duplicate: true },

@@ -39,7 +39,9 @@ export function splitOverflow(line: string, redact: (json: string) => { json: st
 
   const texts = partTexts(data);
   const parts = texts.length;
-  const mark: Member = ["overflow", JSON.stringify({ parts, sha256: sha256(data) })];
+  // The server needs to know whether other masking rules could give the same content another hash.
+  const masked = data.includes("[REDACTED:") || undefined;
+  const mark: Member = ["overflow", JSON.stringify({ parts, sha256: sha256(data), masked })];
   const kept = truncateToFit(data).filter(([name]) => name !== "overflow");
   const timestamp = [...fields].filter(([name]) => name === "timestamp");
   return [

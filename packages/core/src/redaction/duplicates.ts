@@ -12,11 +12,13 @@ import { decodeEscapes } from "./unescape.ts";
 
 /** Today's masking, as the config sets it. */
 export interface Masking {
-  teamKinds: readonly string[];
   findTeam(text: string): Secret[];
   mask(json: string): string;
-  /** Set while the texts are as they were stored and sent, so that a mask in the sent one is its client's. */
-  asSent?: boolean;
+}
+
+interface Comparison extends Masking {
+  /** Set for an event that its client masked and split, so that the sent side no longer shows its secrets. */
+  maskedByClient?: boolean;
 }
 
 /** How much of a text is searched for, so that no search takes more than linear time. */
@@ -28,31 +30,43 @@ export function sameButForMasks(stored: string, sent: string, masking: Masking):
   const maskedSent = masking.mask(sent);
   if (sameJson(maskedStored, maskedSent)) return true;
   return (
-    sameData(parseJson(stored), parseJson(sent), { ...masking, asSent: true }) ||
+    sameData(parseJson(stored), parseJson(sent), masking) ||
     sameData(parseJson(maskedStored), parseJson(maskedSent), masking)
   );
 }
 
 function sameData(stored: Json, sent: Json, masking: Masking): boolean {
   const sameText = (a: string, b: string): boolean => eitherHides(a, b, masking);
+  const split = { ...masking, maskedByClient: true };
   if (!isObject(stored) || !isObject(sent)) return sameValue(stored, sent, sameText);
   // An event past the size limit is masked and then split by its client. Other masks change its hash, and move
-  // the places where it is cut. Its parts hold all of its content, so they still show any real difference.
+  // the places where it is cut. Its parts are then compared in place of the hash.
   if (isObject(stored.overflow) && isObject(sent.overflow)) {
+    if (!mayBeSameContent(stored.overflow, sent.overflow)) return sameValue(stored, sent, sameText);
     const sameStart = (a: string, b: string): boolean =>
       a.endsWith("…") && b.endsWith("…")
-        ? sameExcerpt(a.slice(0, -1), b.slice(0, -1), masking)
-        : sameText(a, b);
+        ? sameExcerpt(a.slice(0, -1), b.slice(0, -1), split)
+        : eitherHides(a, b, split);
     return sameValue({ ...stored, overflow: null }, { ...sent, overflow: null }, sameStart);
   }
   if (isOverflowPart(stored) && isOverflowPart(sent))
     return (
       stored.eventId === sent.eventId &&
       stored.part === sent.part &&
-      samePart(stored.text, sent.text, masking)
+      stored.parts === sent.parts &&
+      samePart(stored.text, sent.text, split)
     );
   return sameValue(stored, sent, sameText);
 }
+
+/** Compares the `overflow` members of two split events. Content with no mask in it must have the same hash. */
+const mayBeSameContent = (stored: JsonObject, sent: JsonObject): boolean =>
+  typeof stored.sha256 === "string" &&
+  sameJson(
+    stringifyJson({ ...stored, sha256: null, masked: null }),
+    stringifyJson({ ...sent, sha256: null, masked: null }),
+  ) &&
+  (stored.sha256 === sent.sha256 || stored.masked === true || sent.masked === true);
 
 const isOverflowPart = (data: JsonObject): data is JsonObject & { text: string } =>
   data.name === "overflow" && typeof data.text === "string";
@@ -79,15 +93,15 @@ function sameValue(
   );
 }
 
-const eitherHides = (a: string, b: string, masking: Masking): boolean =>
+const eitherHides = (a: string, b: string, masking: Comparison): boolean =>
   hides(a, b, masking, false) || hides(b, a, masking, false);
 
 /** As `eitherHides`, for texts that start at the same place and are cut off at different ones. */
-const sameExcerpt = (a: string, b: string, masking: Masking): boolean =>
+const sameExcerpt = (a: string, b: string, masking: Comparison): boolean =>
   hides(a, b, masking, true) || hides(b, a, masking, true);
 
 /** Whether two parts of an overflow are the same content, where one may start a little later than the other. */
-function samePart(a: string, b: string, masking: Masking): boolean {
+function samePart(a: string, b: string, masking: Comparison): boolean {
   const startsIn = (earlier: string, later: string): boolean => {
     const shift = earlier.indexOf(later.slice(0, probeChars));
     return earlier.endsWith(later) || (shift >= 0 && sameExcerpt(earlier.slice(shift), later, masking));
@@ -114,7 +128,7 @@ function secretsIn(text: string, { findTeam }: Masking): Secret[] {
 }
 
 /** Whether `masked` is `text` with masks in place of some secrets. With `cutOff`, either may end early. */
-function hides(masked: string, text: string, masking: Masking, cutOff: boolean): boolean {
+function hides(masked: string, text: string, masking: Comparison, cutOff: boolean): boolean {
   const masks = findMasks(masked);
   const head = masked.slice(0, masks[0]?.start);
   if (!text.startsWith(head)) return cutOff && head.startsWith(text);
@@ -149,15 +163,18 @@ function mayHide(
   text: string,
   { start, end }: { start: number; end: number },
   secret: Secret | undefined,
-  { teamKinds, asSent = false }: Masking,
+  { maskedByClient = false }: Comparison,
 ): boolean {
   if (secret && secret.start <= start && secret.end >= end) return true;
   const hidden = text.slice(start, end);
   // A line of a private key in an array is known only by the lines before it, which are masked by now.
-  if (kind === "private_key" && hidden === text && !/\n./.test(text) && /[A-Za-z0-9+/]{16}/.test(text))
-    return true;
-  // A built-in mask stands for other text only where a client or an earlier release masked a part of the same token.
-  if (builtInKinds.has(kind)) return asSent && /^[\w.-]*\[REDACTED:[\w-]+\][\w.+/=~%-]*$/.test(hidden);
-  // What a team's pattern matched before it was changed or removed is not known any more.
-  return !(teamKinds.includes(kind) ? /\s/ : /\n/).test(hidden);
+  if (kind === "private_key" && hidden === text && isKeyLine(text)) return true;
+  // One client masked a token whole, and another, of an earlier release, only a part of it.
+  return maskedByClient && builtInKinds.has(kind) && /^[\w.-]*\[REDACTED:[\w-]+\][\w.+/=~%-]*$/.test(hidden);
+}
+
+/** Whether a text is one run of base64, with no word beside it, though perhaps a diff's mark or a line number. */
+function isKeyLine(text: string): boolean {
+  const [run = "", ...others] = (text.match(/[A-Za-z0-9+/=]+/g) ?? []).filter((one) => /[A-Za-z]/.test(one));
+  return others.length === 0 && run.length >= 16 && /[A-Z]/.test(run) && /[a-z]/.test(run);
 }

@@ -60,11 +60,7 @@ export function createRedactor({
     };
   };
   const sameData = (stored: string, sent: string): boolean =>
-    sameButForMasks(stored, sent, {
-      teamKinds: patterns.map(({ name }) => name),
-      findTeam: findInText,
-      mask,
-    });
+    sameButForMasks(stored, sent, { findTeam: findInText, mask: enabled ? mask : (json) => json });
   return Object.assign(redact, { sameData });
 }
 

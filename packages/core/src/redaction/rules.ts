@@ -8,6 +8,8 @@ const hex = "[0-9a-f]";
 const dotted = raw`[\w.-]*[\w-]`;
 /** Digits among letters, which random text has and names such as `oauth2_client_v2` do not. */
 const mixed = raw`\d[A-Za-z]{1,8}\d`;
+/** A capital or eight hex digits near the start, which a name of lower-case words, such as a branch's, lacks. */
+const notWords = `(?=[a-z0-9_-]{0,24}${anyOf("[A-Z]", `${hex}{8}`)})`;
 
 /** A secret that starts with one of its issuer's prefixes, which are separated by spaces. Lengths are minimums. */
 const token = (kind: string, prefixes: string, secret: string, options?: Partial<Rule>): Rule => ({
@@ -39,14 +41,14 @@ const tokenRules: Rule[] = [
   infixed("azure_key", 52, alnum, "JQQJ99", `${atLeast(18, alnum)}=*`),
   infixed("azure_key", 3, raw`[\w~.-]`, "8Q~", raw`[\w~.-]{30}[\w~.-]*[\w~-]`),
   token("google_api_key", "AIza", atLeast(35, urlSafe), byChance),
-  token("google_api_key", "AQ.", `${urlSafe}{30}${dotted}`),
+  token("google_api_key", "AQ.", `(?=${urlSafe}{0,60}\\d)${urlSafe}{30}${dotted}`),
   token("google_oauth", "ya29. GOCSPX-", raw`[\w.-]{27}${dotted}`),
   token("google_oauth", "1//0", atLeast(40, urlSafe), byChance),
   token("alibaba_key", "LTAI", raw`(?=[A-Z]{0,20}[a-z0-9])${atLeast(16, alnum)}`, byChance),
   token("cloudflare_token", "cfk_ cfut_ cfat_ cfast_", atLeast(40, alnum)),
   token("digitalocean_token", "dop_v1_ doo_v1_ dor_v1_", atLeast(64, hex)),
   token("vercel_token", "vcp_ vci_ vca_ vcr_ vck_", atLeast(24, alnum)),
-  token("supabase_key", "sb_secret_ sbp_", `(?:oauth_|v0_)?(?=${urlSafe}{0,40}\\d)${atLeast(30, urlSafe)}`),
+  token("supabase_key", "sb_secret_ sbp_", `(?:oauth_|v0_)?${notWords}${atLeast(30, urlSafe)}`),
   token("databricks_token", "dapi", raw`${atLeast(32, hex)}(?:-\d+)?`),
 
   // Code hosts and registries. A GitHub installation token is `ghs_`, the app's id, `_` and a JWT.
@@ -79,7 +81,7 @@ const tokenRules: Rule[] = [
   token(
     "api_key",
     "sk-",
-    `${anyOf(`(?:[a-z0-9]{1,8}-){0,2}${alnum}{20}`, `(?=${urlSafe}{20})${urlSafe}{0,24}?${mixed}`)}${urlSafe}*`,
+    `${anyOf(`(?:[a-z0-9]{1,8}-){0,2}${alnum}{20}`, `${notWords}(?=${urlSafe}{20})${urlSafe}{0,24}?${mixed}`)}${urlSafe}*`,
   ),
   // Groq, xAI, Perplexity and Cerebras; Replicate, Tavily and Firecrawl; NVIDIA, Pinecone, LangSmith and Together.
   token("api_key", "gsk_ xai- pplx- csk-", atLeast(40, alnum)),
@@ -101,7 +103,7 @@ const tokenRules: Rule[] = [
   // Other senders of webhooks use Stripe's prefix with a secret in base64.
   token("stripe_key", "whsec_", `${atLeast(20, base64)}=*`),
   token("sendgrid_key", "SG.", raw`${atLeast(22, urlSafe)}\.${atLeast(43, urlSafe)}`),
-  token("vault_token", "hvs. hvb. hvr.", `${urlSafe}{23}${dotted}`),
+  token("vault_token", "hvs. hvb. hvr.", `${notWords}${urlSafe}{23}${dotted}`),
   token("onepassword_token", "ops_eyJ", atLeast(100, raw`[\w+/=-]`)),
   token("atlassian_token", "ATATT3 ATCTT3", atLeast(100, raw`[\w=-]`)),
   token("linear_key", "lin_api_ lin_oauth_", atLeast(40, alnum)),
@@ -133,7 +135,8 @@ const inPassword = raw`[\w.~%!$&*+=^#:;?(),-]`;
 const inAuthority = raw`[\w.~%!$&*+=^#:;(),@-]`;
 const pastAt = raw`@${inAuthority}*(?:\?(?!\w{1,32}=)${inAuthority}*){0,256}`;
 const placeholder = raw`(?:pass(?:word|wd)?|PASS(?:WORD)?|pwd|secret|token|TOKEN|x+|\*+|\.+|%\(\w{1,40}\)s|${inPassword}{0,2})(?!${pastAt}@)@`;
-const portInProse = raw`\d{2,5}[,)]`;
+/** A port that prose or a query follows, or an image's tag that its digest follows. */
+const portOrTag = anyOf(raw`\d{2,5}(?:[,)]|\?\w{1,32}=)`, raw`[\w.-]{1,128}@sha256:`);
 
 const inBearer = raw`[\w.~+/-]`;
 
@@ -142,9 +145,16 @@ const tested = raw`[\w+/.~!@#$^*-]`;
 const looksRandom = raw`(?=(?:\d{5,16}:)?${tested}*?${anyOf(mixed, `(?<!${alnum})${alnum}{32}`)})`;
 const hasDigit = raw`(?=${tested}*\d)`;
 
-/** A value that is no variable or mask: up to the closing quote if it is quoted, or else to the first delimiter. */
+const path = "(?:~|[.][.]?|/(?:etc|home|mnt|opt|root|run|srv|tmp|usr|var|Users))/";
+/** An unquoted name with a dot or an underscore in it, and then a parenthesis. */
+const call = raw`(?<!["'])[A-Za-z]${alnum}{0,40}[._][\w.]{1,80}\(`;
+
+/**
+ * A value that is no variable, mask, path or call: up to the closing quote if it is quoted, or else to the first
+ * delimiter.
+ */
 const value = (charsMin: number): string =>
-  raw`(?![$%{<*])${anyOf(
+  raw`(?![$%{<*]|${path}|${call})${anyOf(
     `(?<=["'])${atLeast(charsMin, raw`[!#-&(-Z^_a-~]`)}`,
     raw`[\w+/.~!@#$%^*=:?-]{${charsMin - 1}}[\w+/.~!@#$%^*=:?-]*[\w+/~!@#$%^*=-]`,
   )}`;
@@ -188,7 +198,7 @@ const contextRules: Rule[] = [
   after(
     "url_password",
     ["://"],
-    raw`[\w.%+@-]*:(?!${placeholder}|${portInProse}|\$)`,
+    raw`[\w.%+@-]*:(?!${placeholder}|${portOrTag}|\$)`,
     `${inPassword}*(?:${pastAt})?(?=@)`,
   ),
   // A password need not look random, so it is masked only under the names that configuration gives it.
@@ -203,7 +213,10 @@ const contextRules: Rule[] = [
     anyOf(thenWords("key"), thenWords("token")),
   ),
   // Of the names that end in `token` in mixed or lower case, many are a page's cursor.
-  named([...["secret", "password", "auth"].flatMap(spellings), "TOKEN"], ""),
+  // In an ARN, `secret` follows the account's number, and a name follows it.
+  named([...["secret", "password"].flatMap(spellings), "TOKEN", "AUTH"], raw`(?<!\d{12}:secret)`),
+  // Docker and npm keep credentials under `auth`, which is also the name of many a folder, image and branch.
+  named(["auth", "Auth"], "(?<![/Oo].{4})(?:(?<=--.{4})|(?! [^=]))"),
   named(["token", "Token"], raw`(?:(?<!\w.{5})|(?<=\\[nrt].{5}))`),
 ];
 

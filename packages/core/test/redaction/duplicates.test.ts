@@ -16,7 +16,6 @@ it.each([
   ["was masked in part", "a whsec=[REDACTED:stripe_key]+abc= b", `a whsec=whsec_${filler(30)}+abc= b`],
   ["was masked under another kind", "é\n Bearer [REDACTED:bearer_token] x", `é\n Bearer ${installation} x`],
   ["kept its tail", `[REDACTED:private_key]\n${tail}`, `${pem.split("\n").slice(0, 3).join("\n")}\n${tail}`],
-  ["comes masked further by its client", "ghs_12_[REDACTED:jwt] x", "[REDACTED:github_token] x"],
   ["is a key's line in an array", ["[REDACTED:private_key]"], [filler(64)]],
   ["is a member's name", { "[REDACTED:jwt]": 1 }, { [installation]: 1 }],
 ])("knows an event again whose secret %s", (_, stored, sent) => {
@@ -25,8 +24,6 @@ it.each([
 
 it.each([
   ["adds a pattern", "id ACME-123456.", "id ACME-123456.", { patterns: [badge] }],
-  ["removes one", "by [REDACTED:person], at [REDACTED:badge].", "by Ana Lima, at ACME-123456.", {}],
-  ["narrows one", "id [REDACTED:badge].", "id ACME-1234.", { patterns: [badge] }],
   ["widens one", "id ACME-[REDACTED:badge] x", "id ACME-123456 x", { patterns: [badge] }],
   ["renames one", "id [REDACTED:staff]", "id ACME-123456", { patterns: [badge] }],
   ["skips a kind", "[REDACTED:github_token] x", `${github} x`, { skip: ["github_token"] }],
@@ -43,12 +40,36 @@ it.each([
   ["[REDACTED:jwt] ls [REDACTED:jwt]", "[REDACTED:jwt] ls; rm [REDACTED:jwt]"],
   ["[REDACTED:github_token]/a", `${github}/b/a`],
   ["id [REDACTED:badge]", "id ACME-123456 was revoked"],
+  ["id [REDACTED:badge]", "id revoked"],
   ["[REDACTED:removed]", "two\nlines"],
+  ["echo [REDACTED:removed]", "echo a; rm -rf build"],
+  ["rm -rf build", "[REDACTED:anything]"],
+  ["[REDACTED:private_key]", "rm -rf /home/ana/Projects/site"],
+  ["GET /keys/[REDACTED:jwt]", "GET /keys/[REDACTED:jwt]/delete"],
   [["[REDACTED:jwt]"], [installation, installation]],
   [{ a: "[REDACTED:jwt]" }, { b: installation }],
   ["[REDACTED:jwt]", 5],
 ])("tells %j from %j", (stored, sent) => {
   expect(same(stored, sent, { patterns: [badge] })).toBe(false);
+});
+
+it("tells two secrets apart where masking is off, since the record would have kept either", () => {
+  expect(same(github, `${github}A`, { enabled: false })).toBe(false);
+});
+
+it("knows a split event again whose secret a newer client masks further", () => {
+  const data = (text, sha256) => JSON.stringify({ text, overflow: { parts: 5, sha256, masked: true } });
+  const { sameData } = createRedactor();
+  expect(sameData(data("ghs_12_[REDACTED:jwt] x", "a"), data("[REDACTED:github_token] x", "b"))).toBe(true);
+});
+
+it("tells large events apart that hold no secret, however alike their parts are", () => {
+  const today = createRedactor();
+  const [stored, sent] = [1_000_000, 1_000_001].map((count) => {
+    const line = JSON.stringify({ id: "e", type: "tool.result", data: { text: "line ".repeat(count) } });
+    return JSON.stringify(JSON.parse(splitOverflow(line, today)[0]).data);
+  });
+  expect(today.sameData(stored, sent)).toBe(false);
 });
 
 it("knows the parts of a large event again, though other masks move where it is split", () => {

@@ -104,6 +104,7 @@ export const examples = [
   ["url_password", "postgres://app:", "s3cr3t!x", "@db.internal/app"],
   ["url_password", `https://${"u".repeat(100)}:`, filler(2000), "@example.com/"],
   ["url_password", "smtp://ana@example.com:", "s3cr3t!x", "@mail"],
+  ["named_secret", '{"auth": "', filler(40), '"}'],
   ["named_secret", "PGPASSWORD=", "hunter22", " psql"],
   ["named_secret", "MISTRAL_API_KEY=", filler(32), "\nHOME=/root"],
   ["named_secret", "api-key: ", hex(32), ""],

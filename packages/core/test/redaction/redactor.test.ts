@@ -148,6 +148,9 @@ describe("built-in rules", () => {
     ["url_password", "redis://:", "@home@", "@cache"],
     ["github_token", "\u001b[38;5;208m", github, ""],
     ["github_token", "token%3d", github, ""],
+    ["named_secret", "X-Auth: ", filler(40), ""],
+    ["named_secret", "//registry.example.com/:_auth=", filler(40), ""],
+    ["named_secret", 'PASSWORD="', "my_pa55(word", '"'],
   ])("mask a %s after %j", (kind, before, secret, after) => {
     expect(through(before + secret + after)).toBe(`${before}[REDACTED:${kind}]${after}`);
   });
@@ -180,6 +183,13 @@ describe("built-in rules", () => {
     "api_key = os.environ.get_required_setting2 API_KEY=$OPENAI_API_KEY_FROM_VAULT_2 token: <your-token-goes-here>",
     "SECRET=arn:aws:secretsmanager:eu-west-1:123456789012:secret:db PRIVATE_KEY=/home/ana/.ssh/id_ed25519",
     "docker run -u 1000:1000 ghs_classification_of_hazardous_chemicals_list DB_PASSWORD=changeme",
+    "privateKey = secp256k1.utils.randomPrivateKey(); PASSWORD = base64.b64decode(raw)",
+    "private_key: ./keys/id_ed25519v2_deploy.pem DB_PASSWORD=/run/secrets/db1",
+    "fix auth 9fceb02d0ae598e95dc970b74767f19372d61af8 ghcr.io/acme/auth:9fceb02d0ae598e95dc970b74767f193",
+    "arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/payments/database-a1B2c3",
+    "git checkout sk-142-fix-s3v4-signature-errors sbp_process_message_v2_with_callback_handler",
+    "hvr.some_long_attribute_name_here AQ.getSomethingWithAVeryLongMethodName()",
+    "uses: docker://alpine:3.19@sha256:9fceb02d0ae5 http://host:8080?email=ana@example.com",
     `{"nextPageToken":"${filler(40)}","next_token":"${filler(40)}"}`,
   ])("leave ordinary code: %s", (text) => {
     expect(redact(JSON.stringify(text))).toEqual({ json: JSON.stringify(text), kinds: [] });

@@ -45,12 +45,11 @@ def split_overflow(line: bytes) -> list[bytes]:
 
     json = dumps(data)
     texts = [json[start : start + _PART_CHARS_MAX] for start in range(0, len(json), _PART_CHARS_MAX)]
-    events = [
-        {
-            **event,
-            "data": {**_truncate_to_fit(data), "overflow": {"parts": len(texts), "sha256": _sha256(json)}},
-        }
-    ]
+    mark: dict[str, Any] = {"parts": len(texts), "sha256": _sha256(json)}
+    # The server needs to know whether other masking rules could give the same content another hash.
+    if "[REDACTED:" in json:
+        mark["masked"] = True
+    events = [{**event, "data": {**_truncate_to_fit(data), "overflow": mark}}]
     when = {"timestamp": event["timestamp"]} if "timestamp" in event else {}
     for part, text in enumerate(texts, 1):
         carried = {"name": "overflow", "eventId": event_id, "part": part, "parts": len(texts), "text": text}
