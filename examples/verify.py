@@ -23,9 +23,10 @@ def require_known(what: str, version: int) -> None:
     require(version <= 1, f"{what} has format version {version}, and needs a newer release of this script")
 
 
-def require_nothing_added(folder: Path) -> None:
+def require_nothing_added(folder: Path, snapshot_seqs: list[int] | None) -> None:
     """Besides the pull's own files, only what a file manager leaves may be there."""
-    own = r"events\.log|metadata\.json|snapshots(/\d{12}\.json)?"
+    seqs = r"\d{12}" if snapshot_seqs is None else "|".join(f"{seq:012}" for seq in snapshot_seqs) or "(?!)"
+    own = rf"events\.log|metadata\.json|snapshots(/({seqs})\.json)?"
     left = r"(.*/)?(\.DS_Store|\.localized|Thumbs\.db|ehthumbs\.db|desktop\.ini|\.directory)"
     for file in sorted(path for path in folder.rglob("*") if not path.is_dir() or path.is_symlink()):
         name = file.relative_to(folder).as_posix()
@@ -64,7 +65,7 @@ def root_of(leaf: str, index: int, size: int, proof: list[bytes]) -> bytes:
 def verify(folder: Path, verifier_key: str) -> str:
     metadata = json.loads((folder / "metadata.json").read_bytes())
     require_known("metadata.json", metadata["version"])
-    require_nothing_added(folder)
+    require_nothing_added(folder, metadata.get("snapshotSeqs"))
     proof = metadata["proof"]
     records = (folder / "events.log").read_bytes().removesuffix(b"\n").split(b"\n")
     require(bool(proof["leaves"]), f"nothing is proven: all {len(records)} events are unsealed")

@@ -317,3 +317,18 @@ it("fails a pulled session with a file added, and names the file", async () => {
   const { code, problems } = await verify(folder);
   expect([code, problems.map(({ message }) => message.split(" ")[0]).sort()]).toEqual([1, added]);
 });
+
+it.each([
+  ["lists its snapshots", false, { sessionId: "s", seq: 3 }],
+  ["is of a release that listed none", true, { approved: true }],
+])("fails a file that is named like a snapshot, in a pull that %s", async (_, unlisted, content) => {
+  const folder = await tampered((lines, metadata) => {
+    if (unlisted) metadata.snapshotSeqs = undefined;
+    return lines;
+  });
+  await writeFile(join(folder, "snapshots/000000000003.json"), JSON.stringify(content));
+  expect(await verify(folder)).toMatchObject({
+    code: 1,
+    problems: [{ message: expect.stringMatching(/^snapshots\/000000000003.json was added/) }],
+  });
+});

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { cp, readFile, writeFile } from "node:fs/promises";
+import { cp, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { VerifierKey } from "@trajectory/core/proof";
 import { afterAll, beforeAll, expect, it } from "vitest";
@@ -71,6 +71,8 @@ it("refuses an added file, but not a file manager's own", async () => {
   expect(verify("added").status).toBe(0);
   await writeFile(join(copy, "notes.txt"), "");
   expect(verify("added")).toEqual({ status: 1, said: expect.stringMatching(/notes\.txt was added/) });
+  await rename(join(copy, "notes.txt"), join(copy, "snapshots/000000000002.json"));
+  expect(verify("added")).toEqual({ status: 1, said: expect.stringMatching(/0002\.json was added/) });
 });
 
 it("trusts only the key that it is given", async () => {

@@ -36,16 +36,16 @@ export async function pullSession(
     progress.update(0, head.seq);
     const records = firstLines(client.session(sessionId).export("jsonl"), head.seq, progress);
     await writeFile(join(draft, pulledFiles.events), records, { flush: true });
-    const snapshots = await pullSnapshots(client, sessionId, head, join(draft, pulledFiles.snapshots));
+    const snapshotSeqs = await pullSnapshots(client, sessionId, head, join(draft, pulledFiles.snapshots));
     const last = parseLeaf(proof.leaves.at(-1) ?? "");
     const sealedSeq = last?.type === "seal" ? last.to.seq : 0;
-    const metadata = stringifyJson({ version: pulledVersion, ...session, sealedSeq, proof }, 2);
+    const metadata = stringifyJson({ version: pulledVersion, ...session, sealedSeq, snapshotSeqs, proof }, 2);
     await writeFile(join(draft, pulledFiles.metadata), `${metadata}\n`, { flush: true });
 
     await mkdir(folder, { recursive: true });
     await rm(join(folder, pulledFiles.snapshots), { recursive: true, force: true });
     for (const name of Object.values(pulledFiles)) await rename(join(draft, name), join(folder, name));
-    return { sessionId, folder, head, sealedSeq, snapshots };
+    return { sessionId, folder, head, sealedSeq, snapshots: snapshotSeqs.length };
   } finally {
     await rm(draft, { recursive: true, force: true });
   }
@@ -87,20 +87,20 @@ async function pullSnapshots(
   sessionId: string,
   head: Head,
   folder: string,
-): Promise<number> {
+): Promise<number[]> {
   await mkdir(folder);
-  let count = 0;
+  const pulled: number[] = [];
   for (const { seq } of await client.session(sessionId).getSnapshots()) {
     if (!Number.isSafeInteger(seq) || seq > head.seq) continue;
     const file = join(folder, `${padded(seq)}.json`);
     try {
       await writeFile(file, client.download(sessionPath(sessionId, `/snapshots/${seq}`)));
-      count++;
+      pulled.push(seq);
     } catch (error) {
       // A newer snapshot has taken its place since the listing.
       if (!isKind(error, "not_found")) throw error;
       await rm(file, { force: true });
     }
   }
-  return count;
+  return pulled;
 }

@@ -1,6 +1,8 @@
+import { json } from "node:stream/consumers";
 import * as z from "zod";
+import { asObject } from "../base/json/value.ts";
 import { checkNothingAdded, type Folder, hasFile, parseDocument, readWhole } from "./folder.ts";
-import { headSchema } from "./leaf.ts";
+import { countSchema, headSchema } from "./leaf.ts";
 import type { VerifierKey } from "./note.ts";
 import { leavesCoveringCopy, type Service } from "./outdated-copy.ts";
 import { checkRecords, concludeSession, provenLeaves, sessionProofSchema } from "./session.ts";
@@ -20,6 +22,8 @@ const metadataSchema = z.object({
   project: z.string(),
   owner: z.string(),
   head: headSchema,
+  /** The snapshots that were pulled. Release 0.1.0 did not list them. */
+  snapshotSeqs: z.array(countSchema).optional(),
   proof: sessionProofSchema,
 });
 
@@ -30,9 +34,19 @@ export interface PulledOptions {
   service?: Service;
 }
 
-function isPulledFile(path: string, headSeq: number): boolean {
-  const snapshotSeq = Number(/^snapshots\/(\d{12})\.json$/.exec(path)?.[1]);
-  return path === pulledFiles.events || path === pulledFiles.metadata || snapshotSeq <= headSeq;
+/** The files that are snapshots of this session, at the seq that their name gives, and that the pull lists. */
+async function pulledSnapshots(
+  folder: Folder,
+  { id, head, snapshotSeqs }: z.output<typeof metadataSchema>,
+): Promise<string[]> {
+  const paths: string[] = [];
+  for (const path of folder.paths) {
+    const seq = Number(/^snapshots\/(\d{12})\.json$/.exec(path)?.[1]);
+    if (!(seq <= head.seq) || snapshotSeqs?.includes(seq) === false) continue;
+    const snapshot = asObject(await json(folder.read(path)).catch(() => undefined));
+    if (snapshot.sessionId === id && snapshot.seq === seq) paths.push(path);
+  }
+  return paths;
 }
 
 /** Checks a folder that `session pull` wrote. */
@@ -68,7 +82,12 @@ export async function verifyPulled(
   if (!reached) return;
   const sealed = reached.filter(({ type }) => type === "seal");
   await checkRecords(verdict, { sessionId, sealed, head, content });
-  checkNothingAdded(verdict, folder, (path) => isPulledFile(path, head.seq));
+  const own = new Set([
+    pulledFiles.events,
+    pulledFiles.metadata,
+    ...(await pulledSnapshots(folder, metadata)),
+  ]);
+  checkNothingAdded(verdict, folder, (path) => own.has(path));
   concludeSession(verdict, sessionId, reached, head);
   verdict.notProven.push(
     `${pulledFiles.snapshots}/ and the rest of ${pulledFiles.metadata}, such as the title, derive from the events and were not checked.`,
