@@ -40,6 +40,14 @@ describe("a seal", () => {
     }
   });
 
+  it("does not take a second jump for a clock that has run on", async () => {
+    await d.write("s", 1);
+    for (const jumpMs of [60 * dayMs, yearMs]) {
+      d.clock.advance(jumpMs);
+      await expect(d.seal()).rejects.toMatchObject({ code: "clock_wrong" });
+    }
+  });
+
   it("seals at once after idle months", async () => {
     d.clock.advance(200 * dayMs);
     expect(await d.seal()).toMatchObject({ sealed: 0 });
@@ -116,6 +124,28 @@ describe("a ledger that a wrong clock got into", () => {
     await d.api.runJob("export");
     const { files } = (await d.api.get("/v1/exports/scheduled")).body;
     expect(files.at(-1).day).toBe(new Date(d.clock.now()).toISOString().slice(0, 10));
+  });
+
+  it.each([
+    ["20 hours", 20 * hourMs],
+    ["three months", 90 * dayMs],
+  ])("gives right periods after the whole machine ran %s ahead for several seals", async (_, jumpMs) => {
+    d.clock.advance(jumpMs);
+    for (const id of ["a", "b", "c"]) {
+      d.clock.advance(5 * minuteMs);
+      await d.write(id, 1);
+      await d.seal();
+    }
+    d.clock.advance(-jumpMs);
+    const start = d.clock.now();
+    for (const name of ["first", "second"]) {
+      await edit(name);
+      await d.seal();
+      d.clock.advance(3 * hourMs);
+    }
+    expect(alarms()).toEqual(["ledger_ahead"]);
+    expect(await filesChanged(start, start + 2 * hourMs)).toEqual(["first"]);
+    expect(await filesChanged(start + 2 * hourMs, start + 4 * hourMs)).toEqual(["second"]);
   });
 
   it("gives right periods although a leaf is dated before its events arrived", async () => {

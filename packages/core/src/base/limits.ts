@@ -76,6 +76,8 @@ export const limits = {
   sealClockJumpMsMax: 45 * dayMs,
   /** It also refuses a clock that is this far past the newest leaf, whatever the events say. */
   sealIdleMsMax: 330 * dayMs,
+  /** A ledger that is dated this far past a seal's clock raises an alarm, and periods then go by arrival. */
+  sealAheadMsMax: hourMs,
   /** A refused clock is accepted once it has run on for this long. */
   sealClockConfirmMs: 10 * minuteMs,
   /** A seal names this many damaged sessions, and counts the rest. */

@@ -4,6 +4,7 @@
  */
 import { isKind } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
+import { isAmongAheadTimes } from "../ledger/clock-check.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { batchLeavesMax } from "../ledger/rows.ts";
 import type { SessionLog } from "../ledger/session-log.ts";
@@ -14,11 +15,17 @@ import type { BundlePlan } from "./layout.ts";
 interface Sources {
   ledger: Ledger;
   log: SessionLog;
+  /** The times at which seals found the ledger ahead of the clock. */
+  aheadAt: readonly number[];
 }
 
-/** Whether a leaf is dated too long after an event's arrival for its time to tell the event's period. */
-export const isDatedLate = (leafTime: number, receivedAt: number): boolean =>
-  leafTime > receivedAt + limits.sealLagMsMax;
+/**
+ * Whether a leaf is dated too long after an event's arrival for its time to tell the event's period. Much less is
+ * allowed where the ledger is known to have been ahead of the clock.
+ */
+export const isDatedLate = (leafTime: number, receivedAt: number, aheadAt: readonly number[]): boolean =>
+  leafTime >
+  receivedAt + (isAmongAheadTimes(leafTime, aheadAt) ? limits.sealAheadMsMax : limits.sealLagMsMax);
 
 export const isDatedEarly = (leafTime: number, receivedAt: number): boolean =>
   leafTime < receivedAt - limits.sealLagMsMax;
@@ -39,32 +46,28 @@ async function arrivalOf(log: SessionLog, leaf: Leaf): Promise<number | undefine
 }
 
 /** The earliest arrival among the first leaves of a span that are dated late. Infinite if none is. */
-async function earliestLateArrival({ ledger, log }: Sources, span: Span): Promise<number> {
+async function earliestLateArrival({ ledger, log, aheadAt }: Sources, span: Span): Promise<number> {
   const arrivals: number[] = [];
   for await (const { leaf } of ledger.leaves(span)) {
     const arrival = await arrivalOf(log, leaf);
-    if (arrival !== undefined && isDatedLate(leaf.time, arrival)) arrivals.push(arrival);
+    if (arrival !== undefined && isDatedLate(leaf.time, arrival, aheadAt)) arrivals.push(arrival);
     if (arrivals.length === batchLeavesMax) break;
   }
   return Math.min(...arrivals);
 }
 
 /**
- * How far past `sealed.to` the period's events reach. While the ledger is ahead of the clock, its leaves share one
+ * How far past `sealed.to` the period's events reach, among the leaves from `span.start` on. While the ledger is ahead of the clock, its leaves share one
  * time, which each marker raises by a millisecond. So this goes from one time to the next until the times move on.
  */
-async function endWithLateLeaves(
-  sources: Sources,
-  { sealed, leaves }: BundlePlan,
-  marker: number,
-): Promise<number> {
+async function endWithLateLeaves(sources: Sources, { sealed }: BundlePlan, span: Span): Promise<number> {
   const { ledger } = sources;
   let to = sealed.to;
   let lastTime = Number.POSITIVE_INFINITY;
-  for (let start = leaves.end; start < marker; ) {
+  for (let start = span.start; start < span.end; ) {
     const { time } = (await ledger.leaf(start)).leaf;
     if (time > lastTime + 1) break;
-    const end = await ledger.firstAt(time + 1, marker);
+    const end = await ledger.firstAt(time + 1, span.end);
     const arrival = await earliestLateArrival(sources, { start, end });
     if (arrival < sealed.to) to = time + 1;
     else if (Number.isFinite(arrival)) break;
@@ -102,7 +105,12 @@ export async function withMisdatedLeaves(
   marker: number,
 ): Promise<BundlePlan> {
   const from = await startWithEarlyLeaves(sources, plan);
-  const to = await endWithLateLeaves(sources, plan, marker);
+  let { to } = plan.sealed;
+  // A wrong clock that lasted leaves many times in the ledger, and only the last is shared with later leaves.
+  for (const time of [to, ...sources.aheadAt.filter((one) => one > to)]) {
+    const start = await sources.ledger.firstAt(time, marker);
+    to = Math.max(to, await endWithLateLeaves(sources, plan, { start, end: marker }));
+  }
   if (from === plan.sealed.from && to === plan.sealed.to) return plan;
   return { sealed: { from, to }, leaves: await sources.ledger.spanOfPeriod(from, to, marker + 1) };
 }

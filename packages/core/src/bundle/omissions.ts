@@ -20,11 +20,12 @@ export class Omissions {
 
   private constructor(
     private readonly filter: Manifest["filter"],
+    private readonly aheadAt: readonly number[],
     /** By session, the leaves whose records are still to come, the newest first. */
     private readonly leaves: ReadonlyMap<string, { lastSeq: number; time: number }[]>,
   ) {}
 
-  static async of(folder: Folder, { filter }: Manifest): Promise<Omissions> {
+  static async of(folder: Folder, { filter, ledgerAheadAt = [] }: Manifest): Promise<Omissions> {
     const leaves = new Map<string, { lastSeq: number; time: number }[]>();
     for await (const text of textLines(folder, bundleFiles.leaves)) {
       const leaf = parseLeaf(text);
@@ -33,7 +34,7 @@ export class Omissions {
       leaves.get(leaf.sessionId)?.push({ lastSeq: leaf.to.seq, time: leaf.time });
     }
     for (const ofSession of leaves.values()) ofSession.reverse();
-    return new Omissions(filter, leaves);
+    return new Omissions(filter, ledgerAheadAt, leaves);
   }
 
   /** Notes whether a record was sealed in the period. Where its leaf is misdated, its time of arrival decides. */
@@ -42,7 +43,7 @@ export class Omissions {
     while ((leaves.at(-1)?.lastSeq ?? seq) < seq) leaves.pop();
     const time = leaves.at(-1)?.time ?? receivedAt;
     // A leaf that is dated before an arrival may be right: the wrong clock may have been the writer's.
-    const times = isDatedLate(time, receivedAt)
+    const times = isDatedLate(time, receivedAt, this.aheadAt)
       ? [receivedAt]
       : isDatedEarly(time, receivedAt)
         ? [time, receivedAt]

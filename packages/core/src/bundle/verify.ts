@@ -48,7 +48,7 @@ export async function verifyBundle(
   const { from, to, by } = manifest.filter;
   if (period.from < (from ?? 0) || (by === "received" && period.to > (to ?? period.to)))
     verdict.notProven.push(
-      "That the ledger's dates are right. The bundle reaches past its period, to leaves that are dated over a day away from when their events arrived: the service was off, or its clock was wrong.",
+      "That the ledger's dates are right. The bundle reaches past its period, to leaves that are dated far from when their events arrived: the service was off, or its clock was wrong.",
     );
   return verdict.ok ? proven.histories.sessions : undefined;
 }

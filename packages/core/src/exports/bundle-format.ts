@@ -7,6 +7,7 @@ import { withMisdatedLeaves } from "../bundle/misdated.ts";
 import { type RecordCounts, recordFileContent } from "../bundle/record-file.ts";
 import { unsealableIn } from "../bundle/unsealable.ts";
 import { trailId } from "../events/event.ts";
+import { loadAheadTimes } from "../ledger/clock-check.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { idHash } from "../log/id-table.ts";
@@ -33,6 +34,7 @@ const planName = "bundle";
 /** A bundle's plan as it is stored, where `stretch` is the span of its leaves. */
 interface SavedPlan extends Pick<BundlePlan, "sealed"> {
   stretch: Span;
+  ledgerAheadAt?: number[];
   unsealable?: Unsealable;
 }
 
@@ -52,11 +54,13 @@ async function sealAndPlan(
       "The seal that a bundle starts with did not finish.",
     );
   const asked = await planBundle(ledger, started.filter, seal.marker);
-  const plan = await withMisdatedLeaves({ ledger, log: runtime.log }, asked, seal.marker);
+  const aheadAt = await loadAheadTimes(runtime.backends);
+  const plan = await withMisdatedLeaves({ ledger, log: runtime.log, aheadAt }, asked, seal.marker);
   const unsealable = await unsealableIn(runtime, seal, plan.sealed);
   await workspace.save(planName, {
     sealed: plan.sealed,
     stretch: plan.leaves,
+    ledgerAheadAt: aheadAt.length > 0 ? aheadAt : undefined,
     unsealable,
   } satisfies SavedPlan);
   return workspace.load(planName);
@@ -116,7 +120,13 @@ export const bundleFormat: TeamExportFormat<Span, ShardResult, ProofJob> = {
       files: [...proofFiles, ...files],
       holds,
       counts: { ...counts, unsealable: plan.unsealable?.count ?? 0 },
-      manifest: { sealed: plan.sealed, unsealable: plan.unsealable, report, readingTools },
+      manifest: {
+        sealed: plan.sealed,
+        ledgerAheadAt: plan.ledgerAheadAt,
+        unsealable: plan.unsealable,
+        report,
+        readingTools,
+      },
     };
   },
 };

@@ -4,7 +4,6 @@ import { padded } from "../base/ids.ts";
 import { limits } from "../base/limits.ts";
 import { readAhead } from "../base/read-ahead.ts";
 import { gzipStream } from "../bundle/gzip.ts";
-import { isDatedLate } from "../bundle/misdated.ts";
 import { readAheadLeaves, sealedRecords } from "../bundle/sealed-records.ts";
 import { trailId } from "../events/event.ts";
 import { dayOf } from "../events/period.ts";
@@ -44,7 +43,7 @@ async function nextRange(
   let [leaves, bytes] = [0, 0];
   for await (const { index, leaf } of teamLeaves(ledger, { start, end })) {
     // A wrong clock may have dated the ledger far ahead, where no query for the period would look.
-    const day = dayOf(isDatedLate(leaf.time, now) ? now : leaf.time);
+    const day = dayOf(leaf.time > now + limits.sealAheadMsMax ? now : leaf.time);
     if (range && (day !== range.day || leaves >= fileLeavesMax || bytes >= fileBytesMax)) break;
     range = {
       start,

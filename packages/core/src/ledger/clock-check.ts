@@ -1,5 +1,5 @@
 import { TrajectoryError } from "../base/errors.ts";
-import { limits } from "../base/limits.ts";
+import { limits, minuteMs } from "../base/limits.ts";
 import type { Backends } from "../ports/backends.ts";
 import { Documents } from "../ports/documents.ts";
 import { clockRowKey } from "./rows.ts";
@@ -8,9 +8,28 @@ import { clockRowKey } from "./rows.ts";
 interface ClockRow {
   /** The first reading that was refused, while no later one has been plausible. */
   refusedAt?: number;
-  /** Whether the alarm was raised for a ledger that is dated ahead of the clock. */
-  aheadReported?: boolean;
+  /** Each time at which the ledger was found to stand ahead of the clock, in ascending order. */
+  aheadAt?: number[];
 }
+
+type ClockBackends = Pick<Backends, "ledger" | "clock" | "random">;
+
+/** Keeps the row within an item's size. */
+const aheadTimesMax = 1000;
+
+const clockRows = (backends: ClockBackends): Documents<ClockRow> =>
+  new Documents({ ...backends, store: backends.ledger });
+
+export async function loadAheadTimes(backends: ClockBackends): Promise<number[]> {
+  return (await clockRows(backends).get(clockRowKey))?.aheadAt ?? [];
+}
+
+/**
+ * Whether a leaf has one of the times at which the ledger stood ahead of the clock. Such leaves share a time, but
+ * for the millisecond that each marker adds, so this allows a minute.
+ */
+export const isAmongAheadTimes = (leafTime: number, aheadAt: readonly number[]): boolean =>
+  aheadAt.some((time) => leafTime >= time && leafTime < time + minuteMs);
 
 /** The other times that a seal knows. */
 export interface KnownTimes {
@@ -41,23 +60,27 @@ export class ClockCheck {
   readonly #rows: Documents<ClockRow>;
   #hasPassed = false;
 
-  constructor(private readonly backends: Pick<Backends, "ledger" | "clock" | "random" | "telemetry">) {
-    this.#rows = new Documents({ ...backends, store: backends.ledger });
+  constructor(private readonly backends: ClockBackends & Pick<Backends, "telemetry">) {
+    this.#rows = clockRows(backends);
   }
 
   /** The clock's time. If it cannot be trusted, this raises the alarm and throws. */
   async now(known: KnownTimes): Promise<number> {
     const now = this.backends.clock.now();
-    if (!isPlausible(now, known)) await this.#requireConfirmed(now);
-    else if (!this.#hasPassed) await this.#recordPlausible(now, known);
+    const { lastLeaf = now } = known;
+    if (!isPlausible(now, known)) await this.#requireConfirmed(now, lastLeaf);
+    else if (!this.#hasPassed) await this.#forgetRefusal();
+    if (lastLeaf > now + limits.sealAheadMsMax) await this.#recordAhead(now, lastLeaf);
     return now;
   }
 
-  async #requireConfirmed(now: number): Promise<void> {
-    const row = await this.#rows.update(clockRowKey, (row) => ({
-      ...row,
-      refusedAt: Math.min(row?.refusedAt ?? now, now),
-    }));
+  async #requireConfirmed(now: number, lastLeaf: number): Promise<void> {
+    const row = await this.#rows.update(clockRowKey, (row) => {
+      const refusedAt = Math.min(row?.refusedAt ?? now, now);
+      // A clock that is much further ahead than when it was refused has jumped again, rather than run on.
+      const hasJumped = now >= lastLeaf && now > refusedAt + limits.sealLagMsMax;
+      return { ...row, refusedAt: hasJumped ? now : refusedAt };
+    });
     if (now >= (row?.refusedAt ?? now) + limits.sealClockConfirmMs) return;
     this.backends.telemetry.alarm("job_failed", { job: "seal", code: "clock_wrong", clock: now });
     throw new TrajectoryError(
@@ -67,19 +90,25 @@ export class ClockCheck {
     );
   }
 
-  /** Forgets a refusal. It raises the alarm, once, if the ledger shows that a wrong clock was accepted earlier. */
-  async #recordPlausible(now: number, { lastLeaf = now }: KnownTimes): Promise<void> {
-    const isAhead = lastLeaf > now + limits.sealLagMsMax;
-    await this.#rows.update(clockRowKey, (row) => {
-      if (isAhead && !row?.aheadReported)
-        this.backends.telemetry.alarm("job_failed", {
-          job: "seal",
-          code: "ledger_ahead",
-          clock: now,
-          lastLeaf,
-        });
-      return isAhead || row ? { aheadReported: isAhead || undefined } : undefined;
-    });
+  async #forgetRefusal(): Promise<void> {
+    await this.#rows.update(clockRowKey, (row) =>
+      row?.refusedAt === undefined ? undefined : { aheadAt: row.aheadAt },
+    );
     this.#hasPassed = true;
+  }
+
+  /** Raises the alarm once for a wrong clock that got into the ledger, and notes where, so that bundles look there. */
+  async #recordAhead(now: number, lastLeaf: number): Promise<void> {
+    await this.#rows.update(clockRowKey, (row) => {
+      const aheadAt = row?.aheadAt ?? [];
+      if (isAmongAheadTimes(lastLeaf, aheadAt)) return undefined;
+      this.backends.telemetry.alarm("job_failed", {
+        job: "seal",
+        code: "ledger_ahead",
+        clock: now,
+        lastLeaf,
+      });
+      return { ...row, aheadAt: [...aheadAt, lastLeaf].slice(-aheadTimesMax) };
+    });
   }
 }

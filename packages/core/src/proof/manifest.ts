@@ -30,6 +30,8 @@ export const manifestSchema = z.looseObject({
   }),
   /** In a bundle: the seal times whose leaves it holds; `to` is excluded. */
   sealed: z.object({ from: timeSchema, to: timeSchema }).optional(),
+  /** In a bundle: the leaf times at which the service found its ledger ahead of its clock. */
+  ledgerAheadAt: z.array(timeSchema).optional(),
   /** In a bundle: sessions with events in its period that are damaged, and so not in the ledger. */
   unsealable: unsealableSchema.optional(),
   files: z.array(fileSchema),
