@@ -37,12 +37,12 @@ export interface PulledOptions {
 /** The files that are snapshots of this session, at the seq that their name gives, and that the pull lists. */
 async function pulledSnapshots(
   folder: Folder,
-  { id, head, snapshotSeqs }: z.output<typeof metadataSchema>,
+  { id, snapshotSeqs }: z.output<typeof metadataSchema>,
 ): Promise<string[]> {
   const paths: string[] = [];
   for (const path of folder.paths) {
     const seq = Number(/^snapshots\/(\d{12})\.json$/.exec(path)?.[1]);
-    if (!(seq <= head.seq) || snapshotSeqs?.includes(seq) === false) continue;
+    if (Number.isNaN(seq) || snapshotSeqs?.includes(seq) === false) continue;
     const snapshot = asObject(await json(folder.read(path)).catch(() => undefined));
     if (snapshot.sessionId === id && snapshot.seq === seq) paths.push(path);
   }
