@@ -4,7 +4,7 @@ import { Cursors, Follower } from "@trajectory/cli/capture";
 import { describe, expect, test } from "vitest";
 import { cases } from "./cases.ts";
 import released from "./fixtures/imported-by-0.1.0.json";
-import { jsonl } from "./logs.ts";
+import { claudeRows, jsonl } from "./logs.ts";
 import { recording } from "./recording.ts";
 
 const [fresh, upgraded, watched] = [recording(), recording(), recording()];
@@ -76,6 +76,37 @@ test("a file is sent again from its start if its cursor is from 0.1.0, and only 
   await writeFile(cursorPath, JSON.stringify({ line, bytes, fingerprint }));
   await catchUp(watched);
   expect(await watched.report("codex-usage")).toMatchObject(reports["codex-usage"]);
+});
+
+test("a journal whose last line is still being written is no damage", async () => {
+  await fresh.write("unfinished/journal.jsonl", '{"type":"started"}\n{"type":"res');
+  expect(await fresh.import(join(fresh.folder, "unfinished"))).toMatchObject([
+    { damaged: 0, skipped: "It is JSON, but no log." },
+  ]);
+});
+
+test("a Codex call that was aborted for any reason is no success", async () => {
+  await importCase(
+    fresh,
+    Object.keys(cases).find((name) => "codex-refusals" in cases[name].reports),
+  );
+  const results = await fresh.events("codex-refusals", "tool.result");
+  expect(results.find(({ id }) => id === "result:stopped").data.status).toBe("unknown");
+});
+
+test("a call that was allowed, and that 0.1.0 took for denied, is no conflict", async () => {
+  const { call, result } = claudeRows("interrupted");
+  const stopped = "The user doesn't want to proceed with this tool use.";
+  const log = (fields) => jsonl([first, { ...second, ...fields }]);
+  const [first, second] = [call("m1", "c1", "Bash", { command: "make" }), result("c1", stopped, true)];
+  // That release did not read `permissionDecision`.
+  await watched.import(await watched.write("interrupted.jsonl", log({})));
+  const permissionDecision = { decision: "accept", source: "user_temporary" };
+  const outcomes = await watched.import(
+    await watched.write("interrupted.jsonl", log({ permissionDecision })),
+  );
+  expect(outcomes).toMatchObject([{ damaged: 0 }]);
+  expect(await watched.report("interrupted")).toMatchObject({ tool_calls: 1, approvals_requested: 1 });
 });
 
 test("a result whose text has changed in the log is still a conflict", async () => {

@@ -31,6 +31,18 @@ function claudeCases() {
       `<command-message>${name}</command-message>\n<command-name>/${name}</command-name>\n<command-args>${args}</command-args>`,
     );
 
+  const goals = claudeRows("claude-goals");
+  const tags = (name, args) => `<command-name>/${name}</command-name>\n<command-args>${args}</command-args>`;
+  const printed = "<local-command-stdout>Set</local-command-stdout>";
+  const system = (content) => goals.row("system", { subtype: "local_command", content });
+
+  const hooks = claudeRows("claude-hooks");
+  const hooked = (id, decision) => [
+    hooks.call(`m-${id}`, id, "Bash", { command: `echo ${id}` }),
+    hooks.row("attachment", { attachment: { type: "hook_permission_decision", decision, toolUseID: id } }),
+    hooks.result(id, "The hook's or the tool's own words", decision !== "allow"),
+  ];
+
   const tools = claudeRows("claude-outcomes");
   const bash = (id, content, failed, fields) => [
     tools.call(`m-${id}`, id, "Bash", { command: `echo ${id}` }),
@@ -103,6 +115,25 @@ function claudeCases() {
         "assistant: Wait.",
       ],
     },
+    "Claude Code: a command that prints a confirmation may still go on to the model": {
+      files: {
+        "a.jsonl": [
+          goals.user(tags("goal", "all tests pass")),
+          goals.user(printed),
+          goals.user("A Stop hook is active.", { isMeta: true }),
+          goals.assistant("m1", text("On it.")[0]),
+          ...[system(tags("goal", "clear")), system(printed), goals.assistant("m2", text("Still.")[0])],
+          ...[system(tags("plan", "a cache")), system(printed), goals.assistant("m3", text("So.")[0])],
+        ],
+      },
+      reports: { "claude-goals": { user_messages: 2 } },
+    },
+    "Claude Code: a hook's answer to a permission prompt is a rule's decision": {
+      files: { "a.jsonl": [...hooked("yes", "allow"), ...hooked("no", "deny"), ...hooked("odd", "later")] },
+      reports: {
+        "claude-hooks": { approvals_requested: 2, approvals_denied: 1, decisions: { by_rule: 2 } },
+      },
+    },
     "Claude Code: stated decisions and changed files are read": {
       files: {
         "a.jsonl": [
@@ -134,6 +165,7 @@ function claudeCases() {
         "p.jsonl": history,
         "p/subagents/agent-q.jsonl": aside.map((row) => ({ ...row, isSidechain: true, agentId: "q" })),
         "p/subagents/workflows/w/journal.jsonl": [{ type: "started", agentId: "q" }],
+        "p/subagents/workflows/w/names.json": [["q", "r"]],
         "p/tool-results/c1.json": [{ type: "user.message", data: { content: "Printed by a tool" } }],
       },
       reports: {
@@ -190,13 +222,14 @@ function codexCases() {
             "policy",
             'exec_command failed: CreateProcess { message: "Rejected(\\"policy forbids\\")" }',
           ),
+          ...answered("stopped", "aborted: the turn was replaced"),
           ...answered("broken", "failed to parse function arguments: missing field `cmd`"),
           ...answered("echo", "Process exited with code 0\nOutput:\nCommand blocked by PreToolUse hook: no"),
         ],
       },
       reports: {
         "codex-refusals": {
-          tool_calls: 5,
+          tool_calls: 6,
           tool_failures: 2,
           approvals_denied: 3,
           decisions: { by_rule: 2 },
@@ -321,6 +354,16 @@ function dshCases() {
       },
       context: ["system: You code.", "user: Summary", "user: Kept", "user: Runtime context", "user: Next"],
     },
+    "DeepSeek Harness: a result that names no call counts once": {
+      files: {
+        "session.v4.jsonl": [
+          dshHeader("dsh-no-call", 4),
+          ...numbered([result(undefined, "Stopped", true, { error: { code: "TOOL_NOT_STARTED" } })]),
+        ],
+      },
+      reports: { "dsh-no-call": { tool_results: 1, tool_failures: 1 } },
+      onlyTotalsAfterUpgrade: true,
+    },
     "DeepSeek Harness: exit codes, hooks, crashes and diffs are read": {
       files: {
         "session.v4.jsonl": [
@@ -377,10 +420,13 @@ function atifCases() {
             edit("e", { content: "No match\n\n[error] tool reported failure" }),
             edit("f", { content: "[error] tool reported failure", extra: { is_error: false } }),
             edit("g", {}),
+            edit("h", { extra: { returncode: 2 } }),
+            edit("i", { extra: { is_error: false, tool_result_is_error: true } }),
+            edit("j", { is_error: true }),
           ]),
         ],
       },
-      reports: { "atif-failures": { tool_results: 7, tool_failures: 5, files_modified: ["f", "g"] } },
+      reports: { "atif-failures": { tool_results: 10, tool_failures: 8, files_modified: ["f", "g"] } },
     },
     "ATIF: a failed result that names no call counts once": {
       files: {

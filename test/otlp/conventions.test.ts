@@ -2,6 +2,7 @@
 import { describe, expect, it } from "vitest";
 import { said, steps, stored, sum } from "./mapping.ts";
 import {
+  anyValue,
   keyValues,
   logs,
   nanos,
@@ -247,11 +248,17 @@ describe("a tool's span", () => {
     [{ "process.exit.code": 2 }, {}, "error"],
     [{}, { status: { code: "Error" } }, "error"],
     [{ "output.value": json({ content: [], isError: true }) }, {}, "error"],
+    [{ "gen_ai.tool.status": "success", "output.value": json({ isError: true }) }, {}, "error"],
     [{ "output.value": json(toolMessage({ content: "no", status: "error" })) }, {}, "error"],
     [{ "gcp.vertex.agent.tool_response": json({ error: "no such city" }) }, {}, "error"],
     [{ "output.value": json({ order: 7, status: "failed" }) }, {}, "success"],
   ])("with %j and %j ends in %s", (attributes, fields, status) => {
     expect(steps(one({ ...named, ...attributes }, fields))[1].data.status).toBe(status);
+  });
+
+  it("is a call if it has only `tool.name`, unless it says that it is of another kind", () => {
+    expect(said(one({ "tool.name": "search" }))).toEqual(["tool.call search", "tool.result success"]);
+    expect(steps(one({ "tool.name": "search", "openinference.span.kind": "GUARDRAIL" }))).toEqual([]);
   });
 
   it("is no call where it is a framework's bookkeeping", () => {
@@ -358,12 +365,42 @@ it.each([
     },
     [10, 4, 0, 45],
   ],
+  [
+    "thinking that only the provider's response has, under OpenInference",
+    {
+      "openinference.span.kind": "LLM",
+      "llm.token_count.prompt": 10,
+      "llm.token_count.completion": 5,
+      "output.value": json({
+        usage_metadata: { prompt_token_count: 10, candidates_token_count: 5, thoughts_token_count: 40 },
+      }),
+    },
+    [10, 0, 0, 45],
+  ],
+  [
+    "a cache write that is smaller than the fresh input beside it",
+    {
+      "ai.usage.inputTokens": 100,
+      "ai.response.providerMetadata": json({ anthropic: { cacheCreationInputTokens: 20 } }),
+    },
+    [120, 0, 20, 0],
+  ],
+  [
+    "Google ADK's thinking beside a total that leaves it out",
+    { ...tokens(10, 5), "gen_ai.usage.total_tokens": 15, "gen_ai.usage.experimental.reasoning_tokens": 40 },
+    [10, 0, 0, 45],
+  ],
   ["an embedding", { "ai.usage.tokens": 12 }, [12, 0, 0, 0]],
 ])("counts %s once", (_name, attributes, expected) => {
   const found = one(attributes);
   expect(
     ["input", "cache_read", "cache_write", "output"].map((name) => sum(found, `${name}_tokens`)),
   ).toEqual(expected);
+});
+
+it("counts usage that only the GenAI details event has", () => {
+  const found = one({}, events(["gen_ai.client.inference.operation.details", tokens(10, 5)]));
+  expect([sum(found, "input_tokens"), sum(found, "output_tokens")]).toEqual([10, 5]);
 });
 
 it("counts a model call whose span encloses a tool with a model call of its own", () => {
@@ -402,6 +439,15 @@ describe("an agent's log records", () => {
     ],
   ])("with %j end in %s, after a time that is not known", (attributes, status) => {
     expect(steps(read("codex.tool_result", attributes))[1].data).toMatchObject({ status, duration_ms: null });
+  });
+
+  it.each([
+    [{ meta: { diffs: [{ path: "a.ts" }] } }, { status: "success", files: ["a.ts"] }],
+    [{ error: { code: "TOOL_OUTCOME_UNKNOWN" } }, { status: "unknown" }],
+    [{ message: { content: "No\n[exit code: 1]" } }, { status: "unknown" }],
+  ])("from DeepSeek Harness state in %j the outcome %j", (body, outcome) => {
+    const attributes = keyValues({ "session.id": "s", "event.type": "tool/result", "event.seq": 1 });
+    expect(steps(stored(logs({ attributes, body: anyValue(body) })))).toMatchObject([{ data: outcome }]);
   });
 
   it("count cache writes", () => {

@@ -7,7 +7,7 @@ import { dsh } from "./dsh/mapper.ts";
 import type { Context, Format, Item, Mapper, Row } from "./format.ts";
 import type { Damage } from "./imported.ts";
 import { ownEvents } from "./own-events.ts";
-import { RowReader } from "./read/rows.ts";
+import { notAnObject, RowReader } from "./read/rows.ts";
 import { savedOtlp } from "./saved-otlp.ts";
 
 // A file in which no format is recognized within this many rows or bytes is refused.
@@ -73,8 +73,11 @@ export class LogReader {
   }
 }
 
+/** Damage may hide a log's header, unless it is JSON that is no object, or the unfinished end of other records. */
 function unknownFormat(rows: (Row | Damage)[]): TrajectoryError {
-  const damage = rows.find((row) => "message" in row);
+  const damage = (rows.length > 1 ? rows.slice(0, -1) : rows)
+    .filter((row) => "message" in row)
+    .find(({ message }) => message !== notAnObject);
   const names = formats.map(({ name }) => name).join(", ");
   const known = `Import reads UTF-8 JSON in these formats: ${names}.`;
   return damage

@@ -211,7 +211,8 @@ export class Transcript {
       callId,
     });
     const by = decider === "rule" ? { source: "rule" } : { decidedBy: "user" };
-    this.add(eventIdOf("decision", callId), "tool.approval.resolved", {
+    // Release 0.1.0 stored a denial as `decision` for a call that was allowed and then interrupted.
+    this.add(eventIdOf(decision === "denied" ? "decision" : "allowed", callId), "tool.approval.resolved", {
       approvalId,
       decision,
       callId,

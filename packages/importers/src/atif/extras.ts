@@ -1,5 +1,5 @@
 /** ATIF has no field for a failure or a cache write, so its writers put these in `extra`, each in its own way. */
-import { asCount, asObject, type Json, type JsonObject } from "@trajectory/core";
+import { asArray, asCount, asObject, type Json, type JsonObject } from "@trajectory/core";
 import { statusOf } from "@trajectory/core/session";
 import { messageData } from "../transcript.ts";
 import type { Usage } from "../usage.ts";
@@ -15,15 +15,20 @@ export function resultStatus(
   alone: boolean,
 ): string {
   const ofStep = asObject(step.extra);
-  const extras = [result.extra, asObject(ofStep.tool_call_details)[callId ?? ""], alone ? ofStep : undefined]
+  const call = asArray(step.tool_calls).find((entry) => callId && asObject(entry).tool_call_id === callId);
+  const details = asObject(ofStep.tool_call_details)[callId ?? ""];
+  const extras = [result, result.extra, asObject(call).extra, details, alone ? ofStep : undefined]
     .map(asObject)
     .flatMap((extra) =>
       [extra, extra.metadata, extra.tool_metadata, extra.tool_result_metadata].map(asObject),
     );
-  const flags = extras.map(({ status, tool_result_is_error, ...flags }) =>
-    statusOf({ is_error: tool_result_is_error, ...flags }),
+  const flags = extras.flatMap(({ status, tool_result_is_error, returncode, return_code, ...flags }) => [
+    statusOf(flags),
+    statusOf({ is_error: tool_result_is_error, exit_code: returncode ?? return_code }),
+  ]);
+  const words = extras.flatMap(({ status }) =>
+    typeof status === "string" || typeof status === "boolean" ? statusOf({ status }) : [],
   );
-  const words = extras.flatMap(({ status }) => (typeof status === "string" ? statusOf({ status }) : []));
   if (flags.includes("error") || words.includes("error")) return "error";
   if (words.includes("not_run")) return "not_run";
   if (flags.includes("success")) return "success";

@@ -8,8 +8,8 @@ import {
   resultOf,
   type Transcript,
 } from "../transcript.ts";
-import { decisionIn, filesChangedByCommand, resultStatus } from "./results.ts";
-import { blocksOf, synthetic, userRowOf } from "./rows.ts";
+import { decisionIn, filesChangedByCommand, hookDecision, resultStatus } from "./results.ts";
+import { blocksOf, goesOnAfterOutput, isCommandOutput, synthetic, typedCommand, userRowOf } from "./rows.ts";
 import { ClaudeUsage, responseOf } from "./usage.ts";
 
 export const subagentSessionId = (root: string, agentId: string): string =>
@@ -22,7 +22,9 @@ export class ClaudeEvents {
   readonly #beforePrompts = new Map<string, RestorePoint>();
   #titledByUser = false;
   /** The slash command that was just typed. It becomes a prompt if the model answers it. */
-  #command: { content: Json; place: Place } | undefined;
+  #command: { content: string; place: Place } | undefined;
+  /** What a hook answered in a person's place, for each call whose result has yet to come. */
+  readonly #hookDecisions = new Map<Json | undefined, Json | undefined>();
   /** The first row that the latest compaction left in the conversation. */
   #keptFrom: string | undefined;
 
@@ -44,24 +46,39 @@ export class ClaudeEvents {
   }
 
   #keep(id: string, row: JsonObject): void {
-    const { type, systemPrompt } = asObject(row.attachment);
+    const { type, systemPrompt, toolUseID, decision } = asObject(row.attachment);
+    if (type === "hook_permission_decision") this.#hookDecisions.set(toolUseID, decision);
     if (type === "prompt_snapshot" && systemPrompt)
       this.transcript.configure({ system: messageData(systemPrompt).content });
-    if (row.subtype === "local_command") this.#command = undefined;
     if (row.subtype === "compact_boundary") {
       const { headUuid } = asObject(asObject(row.compactMetadata).preservedSegment);
       this.#keptFrom = headUuid ? eventIdOf("row", headUuid) : undefined;
     }
     const name = [row.type, row.subtype ?? type].filter(asString).join("/");
     this.transcript.add(id, "custom", { name: name || "unknown", record: row });
+    if (row.subtype === "local_command") this.#localCommand(row);
+  }
+
+  /** Some releases write a built-in command, and what it printed, as system rows. */
+  #localCommand(row: JsonObject): void {
+    this.#settleCommand(row);
+    const content = typedCommand(asString(row.content) ?? "");
+    if (content && goesOnAfterOutput(content)) this.#command = { content, place: this.transcript.place };
+  }
+
+  /** Forgets the command that was just typed, if this row shows that it stayed local. */
+  #settleCommand(row: JsonObject): void {
+    // Meta rows hold the text that a command stands for.
+    if (!this.#command || row.isMeta) return;
+    if (!goesOnAfterOutput(this.#command.content) || !isCommandOutput(row)) this.#command = undefined;
   }
 
   /** Maps a row in the user's role, and returns whether it was one. */
   #user(id: string, row: JsonObject): boolean {
-    const { kind, content } = userRowOf(row) ?? {};
-    if (content === undefined) return false;
-    // Meta rows hold the text that a command stands for. Anything else shows that the command stayed local.
-    if (!row.isMeta) this.#command = undefined;
+    const said = userRowOf(row);
+    if (!said) return false;
+    const { kind, content } = said;
+    this.#settleCommand(row);
     if (kind === "prompt") this.#prompt(id, row, content);
     else if (kind === "command") {
       this.#keep(id, row);
@@ -152,7 +169,8 @@ export class ClaudeEvents {
   }
 
   #result(callId: string | undefined, row: JsonObject, result: JsonObject): void {
-    const decided = decisionIn(row, result);
+    const decided = decisionIn(row, result) ?? hookDecision(this.#hookDecisions.get(callId), result);
+    this.#hookDecisions.delete(callId);
     if (callId && decided) this.transcript.decide(callId, decided.decision, decided.decider);
     const status = resultStatus(row, result);
     const files = filesChangedByCommand(row);

@@ -1,5 +1,5 @@
 /** What a Claude Code row says about a tool's result, beyond its content. */
-import { asArray, asObject, asString, type JsonObject } from "@trajectory/core";
+import { asArray, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { type Decider, messageData } from "../transcript.ts";
 
 const refusedByPerson =
@@ -7,11 +7,13 @@ const refusedByPerson =
 const refusedByRule =
   /^(?:Error: |<tool_use_error>)?(?:Permission (?:to use|for this) .*denied|Claude requested permissions? to .*haven't granted|Hook PreToolUse:\S+ denied|PreToolUse:\S+ hook (?:blocking )?error|(?:\S+ operation b|B)locked by hook|File is [^\n]*(?:denied by|deny rule in) your permission settings)/s;
 
+interface Decided {
+  decision: "allowed" | "denied";
+  decider: Decider;
+}
+
 /** The decision about the call that `result` answers, if the row shows one. Older releases show only denials. */
-export function decisionIn(
-  row: JsonObject,
-  result: JsonObject,
-): { decision: "allowed" | "denied"; decider: Decider } | undefined {
+export function decisionIn(row: JsonObject, result: JsonObject): Decided | undefined {
   const stated = asObject(row.permissionDecision);
   const byPerson = asString(stated.source)?.startsWith("user");
   if (stated.decision === "accept") return byPerson ? { decision: "allowed", decider: "person" } : undefined;
@@ -25,6 +27,12 @@ export function decisionIn(
   if (kind === "user-rejected") return denied("person");
   if (stated.decision === "reject") return denied(byPerson ? "person" : "rule");
   return kind === undefined || kind === "interrupted" || kind === "cancelled" ? undefined : denied("rule");
+}
+
+/** A hook's answer to a permission prompt. The text of its denial is the hook's own, so only the answer shows one. */
+export function hookDecision(answer: Json | undefined, result: JsonObject): Decided | undefined {
+  if (answer === "allow") return { decision: "allowed", decider: "rule" };
+  return answer === "deny" && result.is_error ? { decision: "denied", decider: "rule" } : undefined;
 }
 
 export function resultStatus(row: JsonObject, result: JsonObject): string {

@@ -40,7 +40,7 @@ function userContent(row: JsonObject): { content: Json; human: boolean } | undef
 /** What a row in the user's role is: a person's prompt, a slash command, or text that Claude Code added. */
 export function userRowOf(
   row: JsonObject,
-): { kind: "prompt" | "command" | "context"; content: Json } | undefined {
+): { kind: "prompt" | "context"; content: Json } | { kind: "command"; content: string } | undefined {
   const { content, human } = userContent(row) ?? {};
   if (content === undefined) return undefined;
   const text = messageData(content).content;
@@ -49,8 +49,17 @@ export function userRowOf(
   return command ? { kind: "command", content: command } : { kind: "context", content };
 }
 
+/** What a slash command printed, which Claude Code writes as a user's row or as a system row. */
+export function isCommandOutput(row: JsonObject): boolean {
+  return /^\s*<local-command-stdout>/.test(messageData(row.content ?? asObject(row.message).content).content);
+}
+
+/** Output shows that a command stayed local, except for these, which confirm and then go on to the model. */
+export const goesOnAfterOutput = (command: string): boolean =>
+  /^\/(?:goal|plan) (?!(?:clear|open)$)/.test(command);
+
 /** A slash command as it was typed, from the tags that Claude Code wraps it in. */
-function typedCommand(text: string): string | undefined {
+export function typedCommand(text: string): string | undefined {
   if (!/^\s*<command-/.test(text)) return undefined;
   const inTag = (tag: string): string => {
     const [start, end] = [text.indexOf(`<${tag}>`), text.lastIndexOf(`</${tag}>`)];

@@ -75,7 +75,7 @@ const rejectedByPerson = /rejected by user(?! approval settings)|^user (?:reject
 const neverStarted = /^(?:apply_patch verification failed|aborted(?: by user)?$)/;
 const failed =
   /^(?:Script failed|unsupported (?:custom tool )?call: |failed to parse function arguments|(?:exec_command|write_stdin) failed|execution error: |failed in sandbox|unable to (?:locate|process) image|tool call error: )/;
-const unfinished = /^(?:Script (?:running|terminated)|(?:Wall time: [^\n]*\n)?aborted by user)/;
+const unfinished = /^(?:Script (?:running|terminated)|(?:Wall time: [^\n]*\n)?aborted\b)/;
 
 const exitLine = /^(?:Process exited with code|Exit code:) (-?\d+)/m;
 const runningLine = /^Process running with session ID (\d+)/m;

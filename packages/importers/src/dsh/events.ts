@@ -202,11 +202,8 @@ export class DshEvents {
     const refusal = result.status === "error" ? this.#refusals.get(callId) : undefined;
     if (callId && refusal === "hook") this.transcript.decide(callId, "denied", "rule");
     const tool = callId && this.transcript.openCall(callId)?.tool;
-    this.transcript.result(callId, {
-      ...result,
-      ...statedOutcome(tool, result),
-      ...(refusal && { ran: false }),
-    });
+    const outcome = { ...statedOutcome(tool, result), ...(refusal && { ran: false }) };
+    this.transcript.result(callId, { ...result, ...outcome }, result);
     this.surface.append(seq, undefined);
     this.#refusals.delete(callId);
     this.#callIdsBySeq.delete(callSeq);

@@ -28,13 +28,19 @@ const failureMarker =
   /(?:^|\n)\[(?:exit code: -?[1-9]\d*|(?:shell )?killed by signal: \w+|timed out after \d+ms)\]$/;
 
 /** What a result's error code, metadata and closing marker add to its `isError` flag. */
-export function statedOutcome(tool: string | undefined, { result, error, meta }: JsonObject): JsonObject {
+export function statedOutcome(
+  tool: string | undefined,
+  { status, result, error, meta }: JsonObject,
+): JsonObject {
   const { code } = asObject(error);
   // The harness writes these results itself, for calls that a crash or an interruption left open.
   if (code === "TOOL_OUTCOME_UNKNOWN") return { status: "unknown" };
   if (code === "TOOL_NOT_STARTED" || code === "ABORTED_BEFORE_DISPATCH") return { ran: false };
-  if (shellTools.has(tool) && typeof result === "string" && failureMarker.test(result))
-    return { status: "error" };
+  if (typeof result === "string" && failureMarker.test(result)) {
+    if (shellTools.has(tool)) return { status: "error" };
+    // Without the tool's name, this may as well be the last line of a file that was read.
+    if (tool === undefined && status === "success") return { status: "unknown" };
+  }
   const files = new Set(asArray(asObject(meta).diffs).flatMap((diff) => asString(asObject(diff).path) ?? []));
   return files.size > 0 ? { files: [...files] } : {};
 }

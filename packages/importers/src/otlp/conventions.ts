@@ -85,10 +85,13 @@ const isBookkeeping = ({ attributes, name }: Span): boolean =>
 export function kindOf(span: Span): SpanKind | undefined {
   const { attributes, name } = span;
   const firstWord = name.split(" ", 1)[0]?.toLowerCase() ?? "";
+  const words = kindKeys.flatMap((key) => wordOf(attributes, key) ?? []);
+  // A span of another kind, such as a guardrail's, may use `tool.name` for the tool that it is about.
+  const toolKeys = ["gen_ai.tool.name", "ai.toolCall.name", ...(words.length === 0 ? ["tool.name"] : [])];
   const kind =
-    kindIn(kindKeys.flatMap((key) => wordOf(attributes, key) ?? [])) ??
+    kindIn(words) ??
     // Pydantic AI and Koog name the tool and no operation.
-    (nameOf(attributes, "gen_ai.tool.name", "ai.toolCall.name") ? "tool" : undefined) ??
+    (nameOf(attributes, ...toolKeys) ? "tool" : undefined) ??
     // A plain word such as "task" or "tool" is too common in a span's name to mean anything.
     kindIn(/[._]/.test(firstWord) ? [firstWord] : []) ??
     (name === "agent run" ? "wrapper" : undefined);

@@ -1,6 +1,6 @@
 /** DeepSeek Harness's telemetry: a record for each row of its log, with the row's data as the body. */
 import { asArray, asObject, type Json, type JsonObject } from "@trajectory/core";
-import { decisionOf, failureOf, resultData } from "../dsh/rows.ts";
+import { decisionOf, failureOf, resultData, statedOutcome } from "../dsh/rows.ts";
 import { eventIdOf } from "../ids.ts";
 import { decodeArguments, messageData } from "../transcript.ts";
 import { type LogEvent, usageEvent } from "./agent-logs.ts";
@@ -78,5 +78,6 @@ function usageEvents({ usage }: JsonObject, model: Json | undefined, id: string)
 function resultEvent(data: JsonObject, id: string): LogEvent {
   const callId = nameOf(asObject(asObject(data.message).source), "callId");
   const toolCallId = callId && eventIdOf("log:call", callId);
-  return { id, type: "tool.result", data: { toolCallId, ...resultData(data) } };
+  const result = resultData(data);
+  return { id, type: "tool.result", data: { toolCallId, ...result, ...statedOutcome(undefined, result) } };
 }

@@ -3,7 +3,7 @@ import type { JsonObject } from "@trajectory/core";
 import { digest } from "../ids.ts";
 import { conversationOf, type Failure, failureOf, graphNodesOf, kindOf, modelOf } from "./conventions.ts";
 import type { Span } from "./request.ts";
-import { contentOf } from "./span-content.ts";
+import { allAttributes, contentOf } from "./span-content.ts";
 import type { SpanSummary } from "./span-summary.ts";
 import { spanUsage } from "./span-usage.ts";
 import { decidedByResume, heldByInterrupt, inputSteps, isSpeech, outputSteps, type Step } from "./steps.ts";
@@ -65,7 +65,7 @@ function readingOf(span: Span): Reading {
     const found = [...new Set(steps.flatMap((step) => digests.get(step) ?? []))];
     return found.length > 0 ? found.slice(-comparedStepsMax) : undefined;
   };
-  const usage = spanUsage(span.attributes);
+  const usage = spanUsage(allAttributes(span));
   const opening = content?.input.find(({ role }) => role === "user");
   const nodes = graphNodesOf(span);
   const summary: SpanSummary = {

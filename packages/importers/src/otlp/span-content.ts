@@ -39,12 +39,15 @@ const outputSources: Source[] = [
   (attributes) => asObject(decoded(attributes.response_data)).message,
 ];
 
-export function contentOf(span: Pick<Span, "attributes" | "events">): Content {
+/** A span's attributes, with those of the events that stand in for them. */
+export function allAttributes(span: Pick<Span, "attributes" | "events">): JsonObject {
   const details = span.events.filter(({ name }) => detailEvents.test(name ?? ""));
-  const attributes: JsonObject =
-    details.length > 0
-      ? Object.fromEntries([...details, span].flatMap((holder) => Object.entries(holder.attributes)))
-      : span.attributes;
+  if (details.length === 0) return span.attributes;
+  return Object.fromEntries([...details, span].flatMap((holder) => Object.entries(holder.attributes)));
+}
+
+export function contentOf(span: Pick<Span, "attributes" | "events">): Content {
+  const attributes = allAttributes(span);
   const events = messageEvents(span);
   const firstFound = (sources: Source[]): Message[] => {
     for (const source of sources) {

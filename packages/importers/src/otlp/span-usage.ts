@@ -1,8 +1,8 @@
 /** The tokens that a span says were billed. */
-import { asObject, type JsonObject } from "@trajectory/core";
+import { asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { usageOf } from "@trajectory/core/session";
 import type { Usage } from "../usage.ts";
-import { countOf, decoded } from "./attributes.ts";
+import { countOf, decoded, wordOf } from "./attributes.ts";
 
 const countKeys = {
   input: [
@@ -100,9 +100,18 @@ export function spanUsage(attributes: JsonObject): Usage | undefined {
     asObject(decoded(attributes["gcp.vertex.agent.llm_response"])).usage_metadata,
     asObject(decoded(attributes.response_data)).usage,
     decoded(attributes["langfuse.observation.usage_details"]),
+    responseUsage(attributes),
   ];
   const reports = [statedUsage(attributes, providers), ...objects.flatMap((usage) => usageOf(usage) ?? [])];
   return usageFrom((name) => Math.max(...reports.map((usage) => usage[name] ?? 0)));
+}
+
+/** OpenInference keeps a provider's whole response as the output of a model's span. */
+function responseUsage(attributes: JsonObject): Json | undefined {
+  const text = asString(attributes["output.value"]);
+  if (wordOf(attributes, "openinference.span.kind") !== "llm" || !text?.includes('"usage')) return undefined;
+  const { usage, usage_metadata, usageMetadata } = asObject(decoded(text));
+  return usage ?? usage_metadata ?? usageMetadata;
 }
 
 function statedUsage(attributes: JsonObject, providers: JsonObject[]): Usage {
@@ -122,17 +131,20 @@ function statedUsage(attributes: JsonObject, providers: JsonObject[]): Usage {
   // The conventions put the cache inside the input and thinking inside the output. Some emitters pass on a
   // provider's separate counts, which shows when a part exceeds its whole or the total has room for it.
   const unexplained = total - input - output;
+  const hasDetails = "ai.usage.inputTokenDetails.cacheWriteTokens" in attributes;
   const cacheIsSeparate =
     cached > input ||
     unexplained === cached ||
     unexplained === cached + thinking ||
-    ("cacheReadInputTokens" in metadata && "ai.usage.promptTokens" in attributes);
+    ("cacheReadInputTokens" in metadata && "ai.usage.promptTokens" in attributes) ||
+    // Versions of that SDK which have neither Anthropic's own object nor details count only the fresh input.
+    ("cacheCreationInputTokens" in metadata && !("usage" in metadata) && !hasDetails);
   const thinkingIsSeparate =
     thinking > output || unexplained === thinking || unexplained === cached + thinking;
   return {
     input_tokens: input + (cacheIsSeparate ? cached : 0),
     cache_read_tokens: read,
     cache_write_tokens: written,
-    output_tokens: output + (thinkingIsSeparate ? thinking : count("separateThinking")),
+    output_tokens: output + Math.max(thinkingIsSeparate ? thinking : 0, count("separateThinking")),
   };
 }

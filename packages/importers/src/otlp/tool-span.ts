@@ -84,7 +84,11 @@ export function toolRunOf(span: Span, failure: Failure | undefined): ToolRun {
     callId: callIdOf(attributes, callIdKeys) ?? output.callId ?? refusedId,
     params,
     result: output.result,
-    status: failure ? "error" : (statedStatus(attributes) ?? output.status ?? "success"),
+    // A framework says "success" of any tool that returned, even one whose result flags a failure.
+    status:
+      failure || output.status === "error"
+        ? "error"
+        : (statedStatus(attributes) ?? output.status ?? "success"),
     denied: refusedId !== undefined || output.denied || undefined,
     rest: without(attributes, params === given ? paramsKey : undefined, output.lossy ? undefined : resultKey),
   };

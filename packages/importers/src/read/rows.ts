@@ -15,6 +15,9 @@ const spreadOverLines = /^(?:\[\s*[{\]]|\{(?:[^\n]*[[{,])?[ \t\r]*\n\s*"|\{[^\n]
 /** Matches a first line that ends as a whole object does. */
 const wholeFirstLine = /^\{[^\n]*\}[ \t\r]*\n/;
 
+/** The damage of a line that is sound JSON all the same. */
+export const notAnObject = "is not a JSON object";
+
 /** Turns the chunks of a file, compressed with zstd or not, into its JSON objects and its damage. */
 export class RowReader {
   #zstd: ZstdFrames | undefined;
@@ -83,7 +86,7 @@ function parse(raw: RawValue): Row | string | undefined {
   }
   try {
     const value = parseJson(text);
-    return isObject(value) ? { line: raw.line, text, value } : "is not a JSON object";
+    return isObject(value) ? { line: raw.line, text, value } : notAnObject;
   } catch (error) {
     if (/\}\r+\{/.test(text))
       return "holds several lines that end in CR alone; save the file with LF or CRLF";
