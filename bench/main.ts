@@ -15,6 +15,7 @@ const sections: Record<string, Section> = {
   units: async (settings) => (await import("./sections/peer.ts")).units(settings),
   "cold-start": async (settings) => (await import("./sections/cold-start.ts")).coldStart(settings),
   bill: async (settings) => (await import("./sections/bill.ts")).bill(settings),
+  "other-bills": async (settings) => (await import("./sections/bill.ts")).otherBills(settings),
   waiters: async (settings) => (await import("./sections/waiters.ts")).waitingBill(settings),
   "archive-size": archiveSize,
   "hundred-thousand": hundredThousand,
@@ -27,6 +28,9 @@ const sections: Record<string, Section> = {
   commands: async (settings) => (await import("./sections/clients.ts")).commands(settings),
   viewer: async (settings) => (await import("./sections/clients.ts")).viewer(settings),
 };
+
+/** The viewer's section needs a browser, which `npm ci` does not install, and the other bills take long. */
+const onlyByName = ["viewer", "other-bills"];
 
 function parseScale(text: string): number {
   if (Number(text) >= 0.01 && Number(text) <= 1) return Number(text);
@@ -46,8 +50,7 @@ async function run(options: {
   );
   let missed = 0;
   for (const [name, section] of Object.entries(sections)) {
-    // The viewer's needs a browser, which `npm ci` does not install.
-    if (options.only ? !options.only.includes(name) : name === "viewer") continue;
+    if (options.only ? !options.only.includes(name) : onlyByName.includes(name)) continue;
     for (const figure of await section({ corpus, scale: options.scale })) {
       console.log(describe(figure));
       if (isMissed(figure)) missed++;
@@ -64,9 +67,10 @@ else {
   await new Command("npm run bench --")
     .option("--corpus <file>", "JSON Lines of events to use instead of generated ones")
     .addOption(
-      new Option("--only <sections...>", "run only these; viewer runs only if it is named").choices(
-        Object.keys(sections),
-      ),
+      new Option(
+        "--only <sections...>",
+        `run only these; ${onlyByName.join(" and ")} run only if named`,
+      ).choices(Object.keys(sections)),
     )
     .option("--scale <fraction>", "shrink the data, to see that the benchmark works", parseScale, 1)
     .option(

@@ -192,35 +192,40 @@ function teamMonth(agents: number, million: Figure, idle: Figure): Figure {
   };
 }
 
-export const bill: Section = async (settings) => {
-  const { corpus, scale } = settings;
+function workloads({ corpus, scale }: Settings): Record<"recorded" | "batched" | "cold", Workload> {
   const agents = (count: number): number => 2 * Math.ceil((count * scale) / 2);
-  const recorded = {
-    sessions: corpus.sessions(),
-    agents: agents(40),
-    clients: [recorder(), watch],
-    instances: 4,
-    startSpreadMs: hourMs,
-  };
   const steady = { sessions: [corpus.slice(0, 500)], startSpreadMs: 0 };
+  return {
+    recorded: {
+      sessions: corpus.sessions(),
+      agents: agents(40),
+      clients: [recorder(), watch],
+      instances: 4,
+      startSpreadMs: hourMs,
+    },
+    batched: { ...steady, agents: agents(40), clients: [fixedBatches(20)], instances: 4 },
+    cold: { ...steady, agents: agents(6), clients: [fixedBatches(1)], instances: Number.POSITIVE_INFINITY },
+  };
+}
+
+export const bill: Section = async (settings) => {
+  const { recorded, batched } = workloads(settings);
   const real = await millionEvents("recorded pace", recorded, { atMost: 4.5 });
   const idle = await idleMonth(settings);
   return [
     real,
-    await millionEvents("catalog delay 30 s", { ...recorded, streamWindowSeconds: 30 }),
-    await millionEvents("lingerMs 30,000", { ...recorded, clients: [recorder(30 * secondMs)] }),
-    await millionEvents(
-      "20 a request",
-      { ...steady, agents: agents(40), clients: [fixedBatches(20)], instances: 4 },
-      { atMost: 1.5 },
-    ),
-    await millionEvents("1 a request, all cold", {
-      ...steady,
-      agents: agents(6),
-      clients: [fixedBatches(1)],
-      instances: Number.POSITIVE_INFINITY,
-    }),
+    await millionEvents("20 a request", batched, { atMost: 1.5 }),
     idle,
     ...[10, 100, 1000].map((size) => teamMonth(size, real, idle)),
+  ];
+};
+
+/** What fresher lists, a patient recorder and the worst traffic do to the bill. */
+export const otherBills: Section = async (settings) => {
+  const { recorded, cold } = workloads(settings);
+  return [
+    await millionEvents("catalog delay 30 s", { ...recorded, streamWindowSeconds: 30 }),
+    await millionEvents("lingerMs 30,000", { ...recorded, clients: [recorder(30 * secondMs)] }),
+    await millionEvents("1 a request, all cold", cold),
   ];
 };
