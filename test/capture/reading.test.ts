@@ -232,11 +232,12 @@ describe("damage", () => {
     expect(damage).toEqual(["6 repeats seq 2 after seq 3; both versions are kept"]);
   });
 
-  test("an ATIF step's source may be in any case, and an unknown one is reported", () => {
+  test("an ATIF step's source may be in any case or a synonym, and an unknown one is reported", () => {
     const clean = jsonl([atifDocument()]);
     const withSource = (source) => read(clean.replace('"source":"user"', `"source":"${source}"`));
     expect(withSource("User")).toEqual(read(clean));
-    expect(withSource("human").damage).toEqual([expect.stringContaining("source is not user")]);
+    expect(withSource("human")).toEqual(read(clean));
+    expect(withSource("narrator").damage).toEqual([expect.stringContaining("source is not user")]);
   });
 
   test("a time that cannot be used is reported once, and one that was taken out is not", () => {
