@@ -102,7 +102,8 @@ export const limits = {
   segmentBytesMax: 256 * MiB,
   cleanSessionsMax: 200,
 
-  // A deleted commit's slot must stay closed: trust + the longest request or job < the trim delay.
+  // A writer with an old head must never put into the gap of a deleted commit. So the time for which
+  // a head is remembered, plus the longest request or job, must stay below the age at which commits go.
   headTrustMs: 5 * minuteMs,
   jobMsMax: 15 * minuteMs,
   trimDelayMs: hourMs,

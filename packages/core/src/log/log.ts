@@ -62,7 +62,7 @@ export class Log {
     for await (const records of this.records(head, range)) yield records.map(mark);
   }
 
-  /** The records of the line that ends at `seq`. */
+  /** The records on the path back from `seq`, without those that restores have set aside. Oldest first. */
   async *lineRecords(head: Commit, seq: number): AsyncGenerator<LogRecord[]> {
     yield* this.reader.select(head, (await this.indexes.line(head, seq)).ranges);
   }
