@@ -30,10 +30,20 @@ const isolatedFiles = [
 const slowFiles = [
   "test/capture/memory.test.ts",
   "test/exports/{faults,scheduled}.test.ts",
-  "test/infra/{background-functions,permissions}.test.ts",
-  "test/lifecycle/{backfill,crashes,filtered-lists,keeping-up,rebuild,statistics}.test.ts",
-  "test/proof/{bundle-gaps,seal,storage-tampering}.test.ts",
+  "test/infra/{background-functions,construct,permissions}.test.ts",
+  "test/lifecycle/{backfill,crashes,derived,filtered-lists,keeping-up,rebuild,statistics}.test.ts",
+  "test/proof/{bundle-gaps,clock,seal,storage-tampering}.test.ts",
   "test/server/serve.test.ts",
+];
+
+/** `npm run test:command`: files that start the built command, or a program that uses the SDK, for almost every test. */
+const commandFiles = [
+  "test/access/login.test.ts",
+  "test/capture/{following,refusals}.test.ts",
+  "test/cli/*.test.ts",
+  "test/exports/command.test.ts",
+  "test/proof/{audit-export,newer-format,pull}.test.ts",
+  "test/sdk/{recorder-process,smoke}.test.ts",
 ];
 
 const env = { AWS_EC2_METADATA_DISABLED: "true", CDK_DISABLE_CLI_TELEMETRY: "true" };
@@ -65,6 +75,7 @@ export default defineConfig({
     projects: [
       suite("main-isolated", { include: isolatedFiles }),
       suite("slow", { ...sharedProcess, include: slowFiles }),
+      suite("command", { ...sharedProcess, include: commandFiles }),
       suite("main", {
         ...sharedProcess,
         include: ["{packages/*,functions,infra,examples,bench}/test/**/*.test.ts", "test/**/*.test.ts"],
@@ -72,6 +83,7 @@ export default defineConfig({
           "**/node_modules/**",
           ...isolatedFiles,
           ...slowFiles,
+          ...commandFiles,
           ...Object.keys(otherSuites).map((name) => `test/${name}/**`),
         ],
       }),
