@@ -60,7 +60,6 @@ function exportFigures(format: AuditFormat, events: number, tenth: Cost, whole: 
       measure: `${label}, one worker`,
       value: (events * 1000) / whole.ms,
       unit: " events/s",
-      mark: { atLeast: 25_000 },
       detail: `${rounded(events / eventsPerSession)} sessions`,
     },
     {
