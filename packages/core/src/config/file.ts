@@ -3,7 +3,7 @@ import { parse } from "yaml";
 import { messageOf, TrajectoryError } from "../base/errors.ts";
 import { type Config, resolveConfig } from "./config.ts";
 
-export const defaultConfigFile = "dsh.config.yaml";
+const defaultConfigFile = "dsh.config.yaml";
 
 /** Reads dsh.config.yaml. A file that was named must exist; the default one need not. */
 export function readConfigFile(path?: string): Config {

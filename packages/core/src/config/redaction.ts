@@ -21,5 +21,3 @@ export const redactionSchema = z.strictObject({
   /** Built-in kinds to leave unmasked. */
   skip: z.array(z.enum([...builtInKinds])).default([]),
 });
-
-export type RedactionConfig = z.output<typeof redactionSchema>;

@@ -8,14 +8,7 @@ import { holdsOn } from "./holds.ts";
 import { coveredThrough, inArchive } from "./read-back.ts";
 
 /** Why a session is not purged. */
-export const spareReasons = [
-  "hold",
-  "retention",
-  "not_archived",
-  "changed",
-  "unsealed",
-  "not_found",
-] as const;
+const spareReasons = ["hold", "retention", "not_archived", "changed", "unsealed", "not_found"] as const;
 
 export type SpareReason = (typeof spareReasons)[number];
 

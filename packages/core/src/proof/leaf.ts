@@ -4,7 +4,7 @@ import { asObject } from "../base/json/value.ts";
 import type { Head } from "../events/event.ts";
 import { leafHash } from "./tree.ts";
 
-export const leafVersion = 1;
+const leafVersion = 1;
 
 export const countSchema = z.int().min(0);
 export const hexHashSchema = z.string().regex(/^[0-9a-f]{64}$/);

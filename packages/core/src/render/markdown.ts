@@ -27,11 +27,11 @@ export function markdownBlock(text: string): string {
   return plain ? `${text}\n` : markdownFence(text);
 }
 
-export function markdownRow(cells: readonly Cell[]): string {
+function markdownRow(cells: readonly Cell[]): string {
   return `| ${cells.map((cell) => markdownText(String(cell ?? ""))).join(" | ")} |\n`;
 }
 
-export function markdownTableHead(columns: readonly string[]): string {
+function markdownTableHead(columns: readonly string[]): string {
   return `${markdownRow(columns)}|${" --- |".repeat(columns.length)}\n`;
 }
 

@@ -43,7 +43,7 @@ const roles: [Message["role"], RegExp][] = [
 ];
 
 /** LangChain serializes a message as its class and `kwargs`, or as its `type` and `data`. */
-export function unwrapLangChain(value: JsonObject): JsonObject {
+function unwrapLangChain(value: JsonObject): JsonObject {
   if (value.lc && isObject(value.kwargs)) return { role: asArray(value.id).at(-1), ...value.kwargs };
   return isObject(value.data) && "content" in value.data ? { role: value.type, ...value.data } : value;
 }

@@ -73,7 +73,7 @@ const countKeys = {
 const tokenNames = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"] as const;
 
 /** A usage with these counts, or undefined if all are zero. */
-export function usageFrom(count: (name: (typeof tokenNames)[number]) => number): Usage | undefined {
+function usageFrom(count: (name: (typeof tokenNames)[number]) => number): Usage | undefined {
   const [input_tokens = 0, cache_read_tokens = 0, written = 0, output_tokens = 0] = tokenNames.map((name) =>
     Math.max(0, count(name)),
   );
