@@ -7,6 +7,7 @@ import { printResult } from "../terminal/output.ts";
 import type { Column } from "../terminal/table.ts";
 import { formatTime } from "../terminal/time.ts";
 import { UsageError } from "../usage.ts";
+import { resolveEvent } from "./event-reference.ts";
 
 export const approvalColumns: Column<PendingApproval>[] = [
   { title: "REQUEST", value: ({ id }) => id },
@@ -37,13 +38,15 @@ export function addApprovalCommands(approval: Command): void {
       .description(`${name} a pending request`)
       .usage("[options] [session] <request>")
       .argument("<session>", "may be left out when only one session has this request pending")
-      .argument("[request]", "the request's event id")
+      .argument("[request]", "the request's event id, or its seq if the session is named")
       .option("--reason <text>", "recorded with the decision, and shown to the agent")
       .action(
         async (first: string, second: string | undefined, options: { reason?: string }, command: Command) => {
           const client = connect(command);
           const [sessionId, requestId] =
-            second === undefined ? [await sessionOf(client, first), first] : [first, second];
+            second === undefined
+              ? [await sessionOf(client, first), first]
+              : [first, await resolveEvent(client.session(first), second)];
           const result = await client.session(sessionId).decide(requestId, decision, options.reason);
           printResult(command, result, () => `${done} ${requestId} in ${sessionId}.`);
         },

@@ -10,50 +10,52 @@ import { formatTime } from "../terminal/time.ts";
 import { choiceOption } from "../usage.ts";
 import { approvalColumns } from "./approvals.ts";
 import { indent } from "./event-line.ts";
+import { resolveEvent } from "./event-reference.ts";
 
 export function addTimeTravelCommands(session: Command): void {
   session
     .command("fork")
     .description("start a new session from a session's events up to one of them")
     .argument("<session>")
-    .requiredOption("--after-event <event>", "the last event that the fork inherits")
+    .requiredOption("--after-event <event>", "the last event that the fork inherits, by id or seq")
     .option("--id <session>", "the new session's id")
     .action(async (id: string, options: { afterEvent: string; id?: string }, command: Command) => {
       const parent = connect(command).session(id);
-      const fork = await withProgress(`Forking ${id}`, () => parent.fork(options));
-      printResult(command, fork, () => `Forked ${id} after ${options.afterEvent} as ${fork.id}`);
+      const afterEvent = await resolveEvent(parent, options.afterEvent);
+      const fork = await withProgress(`Forking ${id}`, () => parent.fork({ ...options, afterEvent }));
+      printResult(command, fork, () => `Forked ${id} after ${afterEvent} as ${fork.id}`);
     });
   session
     .command("restore")
     .description("go on from an earlier event; later ones are kept, and marked as restored away")
     .argument("<session>")
-    .requiredOption("--to-event <event>", "the event to go on from")
+    .requiredOption("--to-event <event>", "the event to go on from, by id or seq")
     .action(async (id: string, options: { toEvent: string }, command: Command) => {
-      const result = await connect(command).session(id).restore(options);
-      printResult(command, result, () => `Restored ${id} to ${options.toEvent}. Nothing was deleted.`);
+      const handle = connect(command).session(id);
+      const toEvent = await resolveEvent(handle, options.toEvent);
+      const result = await handle.restore({ toEvent });
+      printResult(command, result, () => `Restored ${id} to ${toEvent}. Nothing was deleted.`);
     });
   session
     .command("state")
     .description("print the config, pending approvals, open calls and counters at an event")
     .argument("<session>")
-    .option("--at <event>", "the event (default: the newest)")
+    .option("--at <event>", "the event, by id or seq (default: the newest)")
     .action(async (id: string, options: { at?: string }, command: Command) => {
       const handle = connect(command).session(id);
-      printResult(
-        command,
-        await withProgress(`Reading ${id}`, () => handle.getState(options)),
-        describeState,
-      );
+      const at = options.at && (await resolveEvent(handle, options.at));
+      printResult(command, await withProgress(`Reading ${id}`, () => handle.getState({ at })), describeState);
     });
   session
     .command("context")
     .description("print the conversation at an event, as messages for a model")
     .argument("<session>")
-    .option("--at <event>", "the event (default: the newest)")
+    .option("--at <event>", "the event, by id or seq (default: the newest)")
     .addOption(choiceOption("--format <api>", "whose messages", ["openai", "anthropic"]).default("openai"))
     .action(async (id: string, options: { at?: string; format: ContextFormat }, command: Command) => {
       const handle = connect(command).session(id);
-      const context = await withProgress(`Reading ${id}`, () => handle.getContext(options));
+      const at = options.at && (await resolveEvent(handle, options.at));
+      const context = await withProgress(`Reading ${id}`, () => handle.getContext({ ...options, at }));
       printResult(command, context, describeContext);
     });
 }
