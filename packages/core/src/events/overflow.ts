@@ -57,7 +57,7 @@ export function splitOverflow(line: string, redact: (json: string) => { json: st
   ];
 }
 
-function partId(eventId: string, part: number): string {
+export function partId(eventId: string, part: number): string {
   const plain = `${eventId}:part${part}`;
   return eventIdPattern.test(plain) ? plain : `${sha256(eventId)}:part${part}`;
 }

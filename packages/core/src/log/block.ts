@@ -17,6 +17,8 @@ export interface Block extends SeqRange {
   /** The chain hash at `last`, as stored. Reading does not check it. */
   hash: string;
   records: LogRecord[];
+  /** The JSON Lines as stored, by which a search rules out all the records at once. Never show them. */
+  lines?: Buffer;
 }
 
 export function extendChain(hash: string, records: readonly LogRecord[]): string {
@@ -49,5 +51,5 @@ export function decodeBlock(
   if (records.length !== last - first + 1) {
     throw corruptLog(sessionId, { first, last }, `${records.length} records are stored for them`);
   }
-  return { first, last, hash, records };
+  return { first, last, hash, records, lines };
 }

@@ -39,14 +39,27 @@ export class Segments {
       const folders = layouts.map((layout) =>
         archived ? layout.archiveFolder(sessionId) : layout.folder(sessionId, "segments"),
       );
-      for (const folder of new Set(folders)) {
-        for await (const { key, size } of this.backends.data.list(folder)) {
-          const range = segmentRange(key);
-          if (range) segments.push({ ...range, sessionId, key, size, archived });
-        }
-      }
+      for (const folder of new Set(folders)) segments.push(...(await this.#in(folder, sessionId, archived)));
     }
     this.#listed.set(sessionId, segments);
+    return segments;
+  }
+
+  /**
+   * For a session that is thought to be archived: one listing, which spares its next read three more calls. If that
+   * read finds a gap, it lists every folder as usual.
+   */
+  async lookInArchive(sessionId: string): Promise<void> {
+    if (this.remembered(sessionId).some(({ archived }) => archived)) return;
+    this.#listed.set(sessionId, await this.#in(this.layout.archiveFolder(sessionId), sessionId, true));
+  }
+
+  async #in(folder: string, sessionId: string, archived: boolean): Promise<Segment[]> {
+    const segments: Segment[] = [];
+    for await (const { key, size } of this.backends.data.list(folder)) {
+      const range = segmentRange(key);
+      if (range) segments.push({ ...range, sessionId, key, size, archived });
+    }
     return segments;
   }
 

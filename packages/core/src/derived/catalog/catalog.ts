@@ -21,7 +21,7 @@ import {
   tablePartition,
   tableShards,
 } from "../entry.ts";
-import { type IndexQuery, mergedRows, pageRows, sortKeyIn } from "./merge.ts";
+import { type IndexQuery, merged, mergedRows, movingRows, pageRows, sortKeyIn } from "./merge.ts";
 import { ScopeIndex } from "./scope-index.ts";
 
 /** An entry, and the cursor from which a list continues after it. */
@@ -45,6 +45,13 @@ export function listingOf(head: Commit, summary: Summary, pendingApprovals: numb
     counters: countersOf(summary.tally),
     pendingApprovals,
   };
+}
+
+async function* listedIn(rows: AsyncIterable<Row>, index: IndexQuery["index"]): AsyncGenerator<Listed> {
+  for await (const row of rows) {
+    const { listing, ...entry } = entryFormat.parse(row.body);
+    if (listing) yield { entry: { ...entry, listing }, cursor: sortKeyIn(row, index) };
+  }
 }
 
 /** The table of sessions, and its indexes. */
@@ -147,6 +154,22 @@ export class Catalog {
     );
   }
 
+  /** Every session, the newest first. Unlike `sorted`, it misses none that is archived or wakes meanwhile. */
+  everyByCreation(before: string | undefined, firstPageSize: number): AsyncGenerator<Listed> {
+    const index = "created";
+    const shards = everyIndexShard.map((shard) =>
+      movingRows(
+        this.backends.catalog,
+        [statusPartition("active", shard), statusPartition("archived", shard)],
+        { index, before, limit: firstPageSize },
+      ),
+    );
+    return listedIn(
+      merged(shards, (a, b) => sortKeyIn(a, index) > sortKeyIn(b, index)),
+      index,
+    );
+  }
+
   /** The forks and subagents of a session, by time of creation. */
   children(parentId: string, order: Order = {}): AsyncGenerator<Listed> {
     return this.#listed([parentId], "parent", order);
@@ -180,11 +203,8 @@ export class Catalog {
     }
   }
 
-  async *#listed(partitions: string[], index: IndexQuery["index"], order: Order): AsyncGenerator<Listed> {
-    for await (const row of this.#merged(partitions, index, order)) {
-      const { listing, ...entry } = entryFormat.parse(row.body);
-      if (listing) yield { entry: { ...entry, listing }, cursor: sortKeyIn(row, index) };
-    }
+  #listed(partitions: string[], index: IndexQuery["index"], order: Order): AsyncGenerator<Listed> {
+    return listedIn(this.#merged(partitions, index, order), index);
   }
 
   #merged(

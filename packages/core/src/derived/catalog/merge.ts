@@ -27,6 +27,32 @@ export async function* merged<T>(
   }
 }
 
+/**
+ * The rows of two partitions between which they move, the greatest key first. Read side by side, the two would miss a
+ * row that left one before it was read, and joined the other after. So one is read both before and after the other.
+ */
+export async function* movingRows(
+  store: RowStore,
+  [one, other]: readonly [string, string],
+  { index, before, limit }: Pick<IndexQuery, "index" | "before" | "limit">,
+): AsyncGenerator<Row> {
+  for (let query = { index, before, limit, descending: true }; ; ) {
+    const found = new Map<string, Row>();
+    // Down to this key, no page was cut short.
+    let floor: string | undefined;
+    for (const partition of [one, other, one]) {
+      const { rows, more } = await store.query({ ...query, partition, after: floor });
+      for (const row of rows) found.set(sortKeyIn(row, index), row);
+      const last = rows.at(-1);
+      if (more && last) floor = sortKeyIn(last, index);
+    }
+    const whole = [...found].filter(([key]) => key >= (floor ?? ""));
+    for (const [, row] of whole.sort(([a], [b]) => (a < b ? 1 : -1))) yield row;
+    if (!floor) return;
+    query = { ...query, before: floor, limit: pageRows };
+  }
+}
+
 /** The rows of several partitions of an index, in the index's order. */
 export function mergedRows(
   store: RowStore,

@@ -14,6 +14,8 @@ export const missesMax = 100;
 /** Each match allows this many more misses, since an index row costs a fraction of an entry that is read by itself. */
 const missesPerMatch = 8;
 const readsAtOnce = 16;
+/** Work that ends at its first few sessions should not pay for whole pages of every shard. */
+const firstRowsPerShard = 4;
 
 export interface SourceQuery {
   sort: SortOrder;
@@ -41,8 +43,22 @@ export function candidates(
   return scopes ? narrowed(parts, team, scopes, sort) : team;
 }
 
+/** As `candidates` by time of creation, an order that nothing changes, for work that must not miss a session. */
+export function everyCandidate(
+  parts: Pick<QueryParts, "backends" | "catalog">,
+  caller: Caller,
+  query: Pick<SourceQuery, "owner" | "project" | "cursor">,
+): AsyncIterable<Listed> {
+  const team = parts.catalog.everyByCreation(query.cursor, firstRowsPerShard);
+  const scopes = scopesFor(caller, query);
+  return scopes ? narrowed(parts, team, scopes, "created") : team;
+}
+
 /** Scopes that together hold all the matches, or undefined if only the whole team does. */
-function scopesFor(caller: Caller, { owner, project }: SourceQuery): string[] | undefined {
+function scopesFor(
+  caller: Caller,
+  { owner, project }: Pick<SourceQuery, "owner" | "project">,
+): string[] | undefined {
   const own = scopeOf("owner", caller.actor);
   if (caller.role === "agent") return [own];
   if (owner !== undefined) return [scopeOf("owner", owner)];
