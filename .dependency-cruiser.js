@@ -3,8 +3,8 @@
 /** Core's folders, lowest first. A folder may import only those before it. */
 const coreFolders = [
   // Formats and pure rules.
-  ...["base", "events", "redaction", "auth", "sign-in", "config", "ports"],
-  ...["proof", "session", "report", "render"],
+  ...["base", "events", "redaction", "patterns", "auth", "sign-in", "config", "ports"],
+  ...["proof", "session", "guard", "report", "render"],
   // The log, then what is derived from it.
   ...["log", "derived"],
   // Jobs, and what they need.

@@ -36,6 +36,8 @@ report:
   writing_tools: [] # such as { tool: save_page, path_params: [path] }
   shell_tools: []
 
+rules: [] # such as { name: no-force-push, match: { command: "git push .*--force" }, action: deny }
+
 ledger:
   seal_interval_minutes: 5
   lock:

@@ -13,6 +13,8 @@ it("ships a dsh.config.yaml that says the defaults", () => {
 });
 
 it("documents every key, and no other", () => {
-  const documented = readFileSync("docs/configuration.md", "utf8").match(/(?<=^\| `)\w+\.[\w.]+(?=` +\|)/gm);
+  // A table with another heading, such as "Key of an issuer", describes the items of a list.
+  const tables = readFileSync("docs/configuration.md", "utf8").match(/^\| Key +\|.*\n(?:\|.*\n)+/gm);
+  const documented = tables.join("").match(/(?<=^\| `)[\w.]+(?=` +\|)/gm);
   expect(documented.sort()).toEqual(keysOf(z.toJSONSchema(configSchema, { io: "input" })).sort());
 });

@@ -1,42 +1,21 @@
 import { posix } from "node:path";
+import { leavesFolder, normalPath, placedGlobs, placedPaths } from "@trajectory/core/patterns";
 import picomatch from "picomatch";
 
 type PathTest = (path: string) => boolean;
 
-/**
- * Agents on Windows record backslashes and drives, and any agent may write `a/../b` or a `file:` URL. The agent's
- * home folder is not known here, so `~` is a folder of its own, outside the root.
- */
-function normal(path: string): string {
-  const slashed = path.replaceAll("\\", "/").replace(/^file:\/\//i, "/");
-  return posix.normalize(slashed.replace(/^(?:[A-Za-z]:\/|~(?:\/|$))/, "/$&"));
-}
-
 /** Web frameworks name folders `(admin)` and `[...slug]`, so a pattern's brackets also stand for themselves. */
 const readingsOf = (glob: string): string[] => [glob, glob.replace(/[()[\]]/g, "\\$&")];
 
-const leavesRoot = /^\.\.(?:\/|$)/;
-
-/** Absolute patterns are held against the whole path, and the others against the path from `root`. */
+/** Paths are read as rules read them. The gate's options also take extended globs, which only picomatch runs. */
 function matcher(patterns: string[], root: string, anywhere: boolean): PathTest {
   const globs = patterns
-    .map((pattern) => normal(pattern.trim()))
-    .map((glob) => (leavesRoot.test(glob) ? posix.join(normal(root), glob) : glob).replace(/\/$/, ""));
-  const compile = (some: string[]): PathTest =>
-    // A pattern that names a folder covers all that is in it.
-    picomatch(
-      some.flatMap(readingsOf).flatMap((glob) => [glob || "/", `${glob}/**`]),
-      { dot: true, nocase: anywhere, nonegate: true },
-    );
-  const whole = compile(globs.filter((glob) => /^(?:\/|$)/.test(glob)));
-  const relative = globs.filter((glob) => /^[^/]/.test(glob)).map((glob) => (glob === "." ? "**" : glob));
-  const within = compile(relative.map((glob) => (anywhere ? `**/${glob}` : glob)));
-  return (path) => {
-    const absolute = posix.resolve(normal(root), normal(path));
-    const fromRoot = posix.relative(normal(root), absolute);
-    const outside = leavesRoot.test(fromRoot);
-    return whole(absolute) || (outside ? anywhere && within(absolute.slice(1)) : within(fromRoot));
-  };
+    .map((pattern) => normalPath(pattern.trim()))
+    .map((glob) => (leavesFolder(glob) ? posix.join(normalPath(root), glob) : glob))
+    .flatMap((glob) => placedGlobs(glob, { anywhere }));
+  const matches = picomatch(globs.flatMap(readingsOf), { dot: true, nocase: anywhere, nonegate: true });
+  const folder = posix.resolve(normalPath(root));
+  return (path) => placedPaths(path, folder, { anywhere }).some((placed) => matches(placed));
 }
 
 /** It errs towards refusing: at any depth, since the agent's checkout may be anywhere, and in any case. */

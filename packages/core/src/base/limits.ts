@@ -28,6 +28,13 @@ export const limits = {
   /** The legal holds on one session, with their reasons, as JSON. They share one table item. */
   sessionHoldsBytesMax: 350_000,
 
+  // Rules.
+  rulesMax: 1000,
+  ruleReasonCharsMax: 1000,
+  /** How long a person has to answer a rule's request. */
+  askSecondsDefault: 300,
+  askSecondsMax: 86_400,
+
   // What `import`, `watch` and `hook` read.
   /** One line, array element or document of a log. It is held in memory whole. */
   importRecordBytesMax: 128 * MiB,

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { roles } from "../auth/caller.ts";
 import { isSecureUrl } from "../auth/issuer.ts";
 import { nameSchema } from "../events/event-schema.ts";
+import { oneOrMore } from "./one-or-more.ts";
 
 /** With a symmetric algorithm, whoever could check a token could also make one. */
 const algorithms = [
@@ -17,9 +18,6 @@ const algorithms = [
   "EdDSA",
   "Ed25519",
 ] as const;
-
-const oneOrMore = <T extends z.ZodType>(item: T) =>
-  z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item).min(1));
 
 const secureUrl = z.string().refine(isSecureUrl, "must be an https URL");
 

@@ -3,3 +3,4 @@
 export { type AuthConfig, type IssuerConfig, type SignIn, signInOf, signInOrigins } from "./auth.ts";
 export { type Config, type ConfigInput, configSchema, resolveConfig } from "./config.ts";
 export { readConfigFile } from "./file.ts";
+export type { GuardRule } from "./rules.ts";
