@@ -165,6 +165,7 @@ describe("values", () => {
       "type",
       "timestamp",
       "sessionId",
+      "salt",
       "receivedAt",
       "actor",
       "origin",

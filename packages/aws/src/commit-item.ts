@@ -11,6 +11,7 @@ const formatVersion = "1";
  *
  *   p session id   n first seq   v format version   l last seq      h chain hash   t written at
  *   k token        z size        r last restore     o owner         j project      w parent's owner
+ *   e last erasure order
  *   b compressed records  |  x object key, y object size  |  d who purged the session
  */
 export function commitToItem(commit: Commit): Item {
@@ -28,6 +29,7 @@ export function commitToItem(commit: Commit): Item {
     j: { S: access.project },
   };
   if (commit.lastRestore > 0) item.r = { N: String(commit.lastRestore) };
+  if (commit.lastErasure) item.e = { N: String(commit.lastErasure) };
   if (access.parentOwner !== undefined) item.w = { S: access.parentOwner };
   if (body.kind === "inline") item.b = { B: body.bytes };
   else if (body.kind === "tombstone") item.d = { S: body.actor };
@@ -56,6 +58,7 @@ export function commitFromItem(item: Item): Commit {
     token: hex("k"),
     sizeBytes: number("z"),
     lastRestore: item.r ? number("r") : 0,
+    ...(item.e && { lastErasure: number("e") }),
     access: { owner: text("o"), project: text("j"), ...(parentOwner !== undefined && { parentOwner }) },
     body,
   };

@@ -48,12 +48,17 @@ export const eventSchema = z
     timestamp: time,
     sessionId: text,
     receivedAt: time,
+    erased: z
+      .object({ sha256: text, bytes: count })
+      .optional()
+      .describe("The event's content was erased. These are the digest and the size of the original record."),
     actor: text,
     parentId: text.optional(),
     verified: marked,
     access: z.object({ owner: text, project: text, parentOwner: text.optional() }).optional(),
     toSeq: count.optional(),
     redacted: z.array(text).optional(),
+    salt: text.optional(),
     origin: anyObjectSchema.optional(),
     data: anyObjectSchema,
     inherited: marked,

@@ -52,6 +52,8 @@ export interface RecordedEvent {
   /** Where it happened. In a fork, inherited records name an ancestor. */
   sessionId: string;
   receivedAt: number;
+  /** On a stub: the digest and the size of the record that was erased. `data` then holds only links to other events. */
+  erased?: { sha256: string; bytes: number };
   actor: string;
   parentId?: string;
   /** The server made this record itself: a decision through the approvals route, or a real fork. */
@@ -61,6 +63,8 @@ export interface RecordedEvent {
   toSeq?: number;
   /** The kinds of secret that were masked. */
   redacted?: string[];
+  /** Random text that is erased with the content, so that the content cannot be guessed from the record's digest. */
+  salt?: string;
   origin?: JsonObject;
   data: JsonObject;
 }
@@ -80,6 +84,8 @@ export const serverFields = [
   "access",
   "toSeq",
   "redacted",
+  "salt",
+  "erased",
   "inherited",
   "restoredAway",
 ] as const;

@@ -1,7 +1,8 @@
 /** Events, the records that store them, and the hash chain. */
 
 export { parseBatch } from "./batch.ts";
-export { chainHash, genesisHash } from "./chain.ts";
+export { chainHash, erasedDigest, genesisHash } from "./chain.ts";
+export { orderOf } from "./erasure.ts";
 export {
   type EventType,
   eventIdPattern,

@@ -10,7 +10,7 @@ export type RecordStamp = Pick<
 >;
 
 /** The rest of a record. `origin` and `data` are minified JSON text, as the client wrote them. */
-export interface RecordContent extends Omit<RecordedEvent, keyof RecordStamp | "origin" | "data"> {
+export interface RecordContent extends Omit<RecordedEvent, keyof RecordStamp | "erased" | "origin" | "data"> {
   originJson?: string;
   dataJson: string;
 }
@@ -48,7 +48,7 @@ export class LogRecord {
   ) {}
 
   static encode(content: RecordContent, stamp: RecordStamp): LogRecord {
-    const { id, type, timestamp, parentId, verified, redacted, originJson, dataJson } = content;
+    const { id, type, timestamp, parentId, verified, redacted, salt, originJson, dataJson } = content;
     const { seq, sessionId, receivedAt, actor, access, toSeq } = stamp;
     const envelope = {
       seq,
@@ -63,6 +63,7 @@ export class LogRecord {
       access,
       toSeq,
       redacted,
+      salt,
     };
     const origin = originJson === undefined ? "" : originMember + originJson;
     const start = `${JSON.stringify(envelope).slice(0, -1)}${origin}${dataMember}`;

@@ -1,4 +1,5 @@
 import { genesisHash } from "../events/chain.ts";
+import { orderOf } from "../events/erasure.ts";
 import type { Access } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { Backends } from "../ports/backends.ts";
@@ -47,6 +48,7 @@ export class Committer {
       sizeBytes: (head?.sizeBytes ?? 0) + bytes,
       lastRestore:
         records.findLast(({ header }) => header.type === "session.restored")?.seq ?? head?.lastRestore ?? 0,
+      lastErasure: records.findLast(orderOf)?.seq ?? head?.lastErasure,
     };
   }
 

@@ -2,6 +2,7 @@ import { TrajectoryError } from "../base/errors.ts";
 import { sameJson } from "../base/json/exact.ts";
 import { limits } from "../base/limits.ts";
 import { formatCount } from "../base/text.ts";
+import { isStub } from "../events/erasure.ts";
 import { type Access, trailId } from "../events/event.ts";
 import type { IncomingEvent } from "../events/incoming.ts";
 import { LogRecord } from "../events/record.ts";
@@ -12,6 +13,7 @@ export interface PreparedEvent extends IncomingEvent {
   id: string;
   timestamp: number;
   redacted?: string[];
+  salt?: string;
   /** `dataJson` before it was masked. */
   sentJson?: string;
 }
@@ -76,9 +78,10 @@ export function planAppend({
     const earlier = known.get(id);
     if (earlier) {
       const { dataJson, sentJson = dataJson } = event;
+      // What an erased event held is unknown, and an answer that depended on it would let a client test guesses.
       const isSame =
         earlier.header.type === event.type &&
-        (sameJson(earlier.dataJson, dataJson) || sameData(earlier.dataJson, sentJson));
+        (isStub(earlier) || sameJson(earlier.dataJson, dataJson) || sameData(earlier.dataJson, sentJson));
       if (!isSame) throw idConflict(id, index);
       return { id, seq: earlier.seq, duplicate: true };
     }

@@ -1,7 +1,7 @@
 import type { Caller } from "../auth/caller.ts";
 import { accessForNew, checkAppend, requireRole, writingRoles } from "../auth/permissions.ts";
 import { isKind, TrajectoryError } from "../base/errors.ts";
-import { newId } from "../base/ids.ts";
+import { newId, newSalts } from "../base/ids.ts";
 import { limits } from "../base/limits.ts";
 import { genesisHash } from "../events/chain.ts";
 import type { Access, Head } from "../events/event.ts";
@@ -109,6 +109,7 @@ export class LogWriter {
   #prepare(request: AppendRequest): PreparedRequest {
     const { backends, redact } = this.parts;
     const now = backends.clock.now();
+    const saltAt = newSalts(request.events.length, backends.random);
     const events = request.events.map((event, index): PreparedEvent => {
       const data = redact(event.dataJson);
       const origin = event.originJson === undefined ? undefined : redact(event.originJson);
@@ -129,6 +130,7 @@ export class LogWriter {
         sentJson: event.dataJson,
         originJson: origin?.json,
         redacted: kinds.length > 0 ? kinds : undefined,
+        salt: saltAt(index),
       };
     });
     const named = [...request.events.map(({ id }) => id), ...request.events.map(({ toEvent }) => toEvent)];

@@ -23,6 +23,8 @@ export interface Commit {
   sizeBytes: number;
   /** The `seq` of the newest `session.restored` up to `last`, or 0. */
   lastRestore: number;
+  /** The `seq` of the session's own newest erasure order up to `last`, if it has one. */
+  lastErasure?: number;
   access: Access;
   body: CommitBody;
 }
