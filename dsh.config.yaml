@@ -38,6 +38,11 @@ report:
 
 rules: [] # such as { name: no-force-push, match: { command: "git push .*--force" }, action: deny }
 
+webhooks: [] # such as { url: "env:SLACK_URL", format: slack, on: [approval.requested, rule.matched] }
+
+trail:
+  reads: false # also record who read which session
+
 ledger:
   seal_interval_minutes: 5
   lock:

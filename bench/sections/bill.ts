@@ -157,7 +157,10 @@ function idleMonth({ corpus, scale }: Settings): Promise<Figure> {
         2 * prices.sqsRequest;
       lines.push([job, (run * monthMs) / everyMs]);
     }
-    const polls = (queueNames.length * standing.pollersPerQueue * monthMs) / standing.pollMs;
+    // Only a stack with webhooks has the notify queue.
+    const polls =
+      (queueNames.filter((name) => name !== "notify").length * standing.pollersPerQueue * monthMs) /
+      standing.pollMs;
     lines.push(
       ["KMS key", standing.keys * prices.keyMonth],
       ["alarms", standing.alarms * prices.alarmMonth],

@@ -19,6 +19,7 @@ import { permissions } from "./permissions.ts";
 import { allow, type Resources, statementsFor } from "./policy.ts";
 import { recordOf } from "./record-of.ts";
 import { timeouts } from "./timeouts.ts";
+import { namesInUse } from "./webhooks.ts";
 
 const descriptions: Record<FunctionName, string> = {
   api: "Serves the HTTP API and the viewer",
@@ -26,6 +27,7 @@ const descriptions: Record<FunctionName, string> = {
   seal: "Seals changed sessions into the ledger and signs checkpoints",
   lifecycle: "Rotates, archives, purges and repairs",
   worker: "Runs exports, and forks and reports too large for a request",
+  notify: "Posts notifications to webhooks",
   "admin-key": "Makes an admin key for whoever may invoke it",
 };
 
@@ -46,8 +48,9 @@ export class Functions extends Construct {
     super(scope, id);
     const retention = config.aws.log_retention_days;
     this.logs = new LogGroup(this, "logs", { retention, removalPolicy: RemovalPolicy.DESTROY });
-    this.roles = recordOf(functionNames, (name) => this.#role(name));
-    this.byName = recordOf(functionNames, (name) => this.#function(name));
+    const names = namesInUse(functionNames, config);
+    this.roles = recordOf(names, (name) => this.#role(name));
+    this.byName = recordOf(names, (name) => this.#function(name));
     Validations.of(this).acknowledge(
       {
         id: "AwsSolutions-IAM5",
@@ -59,6 +62,11 @@ export class Functions extends Construct {
         reason: "The runtime is pinned, so that an upgrade of CDK does not change it.",
       },
     );
+  }
+
+  /** Tells the notify function, if there is one, where its messages' links lead. */
+  linkTo(url: string): void {
+    if (this.resources.queues.names.includes("notify")) this.byName.notify.addEnvironment(variables.url, url);
   }
 
   #role(name: FunctionName): Role {
@@ -98,7 +106,7 @@ function environmentOf({ tables, buckets, queues, signingKey }: Resources): Reco
   return Object.fromEntries([
     ...tableNames.map((name) => [variables.table(name), tables.byName[name].tableName]),
     ...bucketNames.map((name) => [variables.bucket(name), buckets.byName[name].bucketName]),
-    ...queueNames.map((name) => [variables.queue(name), queues.byName[name].queueUrl]),
+    ...queues.names.map((name) => [variables.queue(name), queues.byName[name].queueUrl]),
     [variables.signingKey, signingKey.keyArn],
   ]);
 }

@@ -18,11 +18,15 @@ export interface Rights {
   tables: Partial<Record<TableName, TableAction[]>>;
   /** The only sessions whose commits it may touch. Without this, all. */
   sessions?: string[];
+  /** A pattern for the only partitions of the control table that it may write. Without this, all. */
+  writesOnly?: string;
   /** May write API keys, which are rows of the control table. */
   makesKeys?: true;
   buckets: Partial<Record<BucketName, ObjectRights>>;
   sendsTo?: QueueName[];
   signs?: true;
+  /** May read the parameters that the config's webhooks name. */
+  readsWebhookSettings?: true;
 }
 
 const read: TableAction[] = ["GetItem", "Query"];
@@ -44,11 +48,12 @@ export const permissions: Record<FunctionName, Rights> = {
       data: { read: true, write: [largeCommits] },
       exports: { read: true, write: ["sessions/*"] },
     },
-    sendsTo: ["seal", "lifecycle", "worker"],
+    sendsTo: ["seal", "lifecycle", "worker", "notify"],
   },
   project: {
     tables: { log: ["Query"], catalog: write, control: ["GetItem"] },
     buckets: { data: { read: true, write: derived, delete: derived } },
+    sendsTo: ["notify"],
   },
   seal: {
     tables: { log: ["Query"], catalog: write, control: write, ledger: write },
@@ -67,7 +72,7 @@ export const permissions: Record<FunctionName, Rights> = {
       data: { read: true, write: "all", delete: "all", erase: true },
       exports: { read: true, write: "all", delete: "all", erase: true },
     },
-    sendsTo: ["seal", "lifecycle", "worker"],
+    sendsTo: ["seal", "lifecycle", "worker", "notify"],
   },
   worker: {
     tables: { log: append, catalog: write, control: write, ledger: read },
@@ -76,6 +81,13 @@ export const permissions: Record<FunctionName, Rights> = {
       exports: { read: true, write: "all" },
     },
     sendsTo: ["seal", "worker"],
+  },
+  notify: {
+    tables: { log: ["Query"], catalog: ["GetItem"], control: ["GetItem", "PutItem"] },
+    writesOnly: "webhook/*",
+    buckets: { data: { read: true } },
+    sendsTo: ["notify"],
+    readsWebhookSettings: true,
   },
   "admin-key": {
     tables: { log: append, catalog: ["GetItem", "PutItem"], control: ["GetItem", "PutItem"] },

@@ -9,6 +9,7 @@ import type { Buckets } from "./buckets.ts";
 import type { ObjectRights, Rights } from "./permissions.ts";
 import type { Queues } from "./queues.ts";
 import type { Tables } from "./tables.ts";
+import { webhookParameters } from "./webhooks.ts";
 
 export interface Resources {
   tables: Tables;
@@ -23,7 +24,14 @@ const keysPartition = "keys";
 
 /** Spells a function's rights as IAM statements. */
 export function statementsFor(rights: Rights, resources: Resources, config: Config): PolicyStatement[] {
-  const queueArns = (rights.sendsTo ?? []).map((name) => resources.queues.byName[name].queueArn);
+  const { names, byName } = resources.queues;
+  const queueArns = names
+    .filter((name) => rights.sendsTo?.includes(name))
+    .map((name) => byName[name].queueArn);
+  const stack = Stack.of(resources.tables);
+  const parameterArns = webhookParameters(config).map((name) =>
+    stack.formatArn({ service: "ssm", resource: `parameter${name}` }),
+  );
   return [
     ...tableStatements(rights, resources.tables),
     ...bucketNames.flatMap((name) => {
@@ -32,9 +40,8 @@ export function statementsFor(rights: Rights, resources: Resources, config: Conf
     }),
     ...allow("sqs", ["SendMessage"], queueArns),
     ...allow("kms", rights.signs ? ["GetPublicKey", "Sign"] : [], [resources.signingKey.keyArn]),
-    ...(resources.encryptionKey
-      ? encryptionStatements(resources.encryptionKey, Stack.of(resources.tables))
-      : []),
+    ...allow("ssm", rights.readsWebhookSettings ? ["GetParameter"] : [], parameterArns),
+    ...(resources.encryptionKey ? encryptionStatements(resources.encryptionKey, stack) : []),
   ];
 }
 
@@ -71,11 +78,14 @@ function tableStatements(rights: Rights, { byName }: Tables): PolicyStatement[] 
   });
   if (rights.makesKeys) return statements;
   // Otherwise a function that may note a job's progress could also make itself an admin key.
+  const conditions = rights.writesOnly
+    ? { "ForAnyValue:StringNotLike": { "dynamodb:LeadingKeys": [rights.writesOnly] } }
+    : { "ForAnyValue:StringEquals": { "dynamodb:LeadingKeys": [keysPartition] } };
   const noKeys = new PolicyStatement({
     effect: Effect.DENY,
     actions: ["dynamodb:PutItem", "dynamodb:DeleteItem"],
     resources: [byName.control.tableArn],
-    conditions: { "ForAnyValue:StringEquals": { "dynamodb:LeadingKeys": [keysPartition] } },
+    conditions,
   });
   return [...statements, noKeys];
 }

@@ -9,5 +9,6 @@ export const timeouts: Record<FunctionName, Duration> = {
   seal: Duration.minutes(5),
   lifecycle: Duration.millis(limits.jobMsMax),
   worker: Duration.millis(limits.jobMsMax),
+  notify: Duration.minutes(1),
   "admin-key": Duration.seconds(30),
 };

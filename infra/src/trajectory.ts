@@ -18,6 +18,7 @@ import { Schedules } from "./schedules.ts";
 import { SigningKey } from "./signing-key.ts";
 import { Tables } from "./tables.ts";
 import { Triggers } from "./triggers.ts";
+import { checkWebhooks } from "./webhooks.ts";
 
 /** A whole Trajectory service. Its id is part of its tables' and buckets' logical ids, so never change it. */
 export class Trajectory extends Construct {
@@ -36,6 +37,7 @@ export class Trajectory extends Construct {
   constructor(scope: Construct, id: string, props: TrajectoryProps = {}) {
     super(scope, id);
     const config = configFrom(props);
+    checkWebhooks(config);
     const keyArn = config.aws.encryption_key_arn;
     const encryptionKey =
       props.encryptionKey ?? (keyArn ? Key.fromKeyArn(this, "EncryptionKey", keyArn) : undefined);
@@ -44,7 +46,7 @@ export class Trajectory extends Construct {
     const buckets = new Buckets(this, "Buckets", config, encryptionKey);
     const signingKey = new SigningKey(this, "SigningKey");
 
-    const queues = new Queues(this, "Queues", encryptionKey);
+    const queues = new Queues(this, "Queues", config, encryptionKey);
     const resources = { tables, buckets, signingKey, queues, encryptionKey };
     const functions = new Functions(this, "Functions", resources, config);
     tables.keepLogAppendOnly(functions.roles.lifecycle);
@@ -55,6 +57,7 @@ export class Trajectory extends Construct {
       aws: config.aws,
     });
     const { api, url, domainTarget } = frontDoor;
+    functions.linkTo(url);
     const alarms = new Alarms(this, "Alarms", { functions, queues, api, config });
     // Last, so that no job has written to a bucket when a failed first deployment must delete it.
     new Schedules(this, "Schedules", queues, config).node.addDependency(triggers, frontDoor, alarms);

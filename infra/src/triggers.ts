@@ -1,5 +1,5 @@
 import type { Config } from "@trajectory/core/config";
-import { type QueueName, queueNames } from "@trajectory/core/ports";
+import type { QueueName } from "@trajectory/core/ports";
 import { Duration } from "aws-cdk-lib";
 import { EventSourceMapping, FilterCriteria, FilterRule, StartingPosition } from "aws-cdk-lib/aws-lambda";
 import { SqsDlq } from "aws-cdk-lib/aws-lambda-event-sources";
@@ -24,7 +24,7 @@ export class Triggers extends Construct {
   ) {
     super(scope, id);
     this.#stream();
-    for (const name of queueNames) this.#queue(name);
+    for (const name of props.queues.names) this.#queue(name);
   }
 
   #stream(): void {

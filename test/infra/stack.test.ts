@@ -98,7 +98,8 @@ describe("who may", () => {
     const access = action.startsWith("s3")
       ? { action, resource: `${arn}/${key}` }
       : { action, resource: arn, leadingKey: key };
-    expect(functionNames.filter((name) => isAllowed(stack, name, access))).toEqual(expected);
+    const deployed = functionNames.filter((name) => name !== "notify");
+    expect(deployed.filter((name) => isAllowed(stack, name, access))).toEqual(expected);
   });
 
   it("do anything by a wildcard action or a managed policy: nobody", () => {

@@ -4,7 +4,15 @@ import type { BucketName, QueueName } from "@trajectory/core/ports";
 // What the stack and the functions must agree on.
 
 /** Each has an entry point of its name in this folder, and a bundle under dist/functions. */
-export const functionNames = ["api", "project", "seal", "lifecycle", "worker", "admin-key"] as const;
+export const functionNames = [
+  "api",
+  "project",
+  "seal",
+  "lifecycle",
+  "worker",
+  "notify",
+  "admin-key",
+] as const;
 
 export type FunctionName = (typeof functionNames)[number];
 
@@ -14,6 +22,8 @@ export const variables = {
   bucket: (name: BucketName) => `TRAJECTORY_${name.toUpperCase()}_BUCKET`,
   queue: (name: QueueName) => `TRAJECTORY_${name.toUpperCase()}_QUEUE`,
   signingKey: "TRAJECTORY_SIGNING_KEY",
+  /** The service's address, for the notify function's links. */
+  url: "TRAJECTORY_URL",
 } as const;
 
 /** The stack puts the resolved config beside each bundle, because a function's environment holds only 4 KB. */

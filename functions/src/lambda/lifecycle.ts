@@ -1,3 +1,4 @@
+import { createJobHandler } from "./job-handler.ts";
 import { createQueueHandler } from "./queue-handler.ts";
 
-export const handler = createQueueHandler("lifecycle");
+export const handler = createQueueHandler("lifecycle", createJobHandler);

@@ -1,6 +1,6 @@
 import { TrajectoryError } from "@trajectory/core";
 
-export type Service = "DynamoDB" | "S3" | "SQS" | "KMS";
+export type Service = "DynamoDB" | "S3" | "SQS" | "KMS" | "SSM";
 
 const throttled = /Throttl|ProvisionedThroughputExceeded|RequestLimitExceeded|SlowDown|TooManyRequests/;
 /**

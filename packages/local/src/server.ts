@@ -5,6 +5,7 @@ import { createAdaptorServer } from "@hono/node-server";
 import { limits, messageOf, secondMs, TrajectoryError } from "@trajectory/core";
 import type { AppOptions } from "@trajectory/functions/api";
 import { createApp } from "@trajectory/functions/api";
+import { createWebhookHandler } from "@trajectory/functions/tasks";
 import { ensureAdminKey } from "./admin-key.ts";
 import { expireExports } from "./backends/expiry.ts";
 import { hasCode } from "./backends/files.ts";
@@ -12,6 +13,7 @@ import { recordDemo } from "./demo.ts";
 import { createFront, loopbackHosts } from "./front.ts";
 import { type LocalService, openService, type ServiceOptions } from "./service.ts";
 import { startTimers } from "./timers.ts";
+import { checkWebhooks, localWebhookHost } from "./webhooks.ts";
 
 export interface ServerOptions extends ServiceOptions, AppOptions {
   /** 0 takes any free port. */
@@ -43,6 +45,7 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
       `Listening on ${host} needs --auth: without it anyone who can connect is an admin.`,
     );
   }
+  await checkWebhooks(options.config);
   const service = await openService(options);
   const { runtime, worker, stream } = service;
   let adminKey: string | undefined;
@@ -80,13 +83,10 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
     await service.close();
   }
   const { port } = http.address() as AddressInfo;
-  return {
-    ...service,
-    adminKey,
-    hasDemo,
-    url: `http://${host.includes(":") ? `[${host}]` : host}:${port}`,
-    close,
-  };
+  const url = `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
+  // Messages link to the viewer, so they wait until the port is known.
+  service.queue.start({ notify: createWebhookHandler(runtime, { ...localWebhookHost, url }) });
+  return { ...service, adminKey, hasDemo, url, close };
 }
 
 async function listen(http: Server, host: string, port: number): Promise<Server> {

@@ -25,6 +25,7 @@ export function streamRecord(eventName: string, Keys: object, SequenceNumber = "
 /** The synthesized stack, running on this machine: its bundles, environments, policies, triggers and schedules. */
 export async function deploy(config: ConfigInput = {}) {
   const stack = synthesize(config);
+  const deployed = functionNames.filter((name) => stack.named(`Functions${name.replace("-", "")}`));
   const logs: string[] = [];
   /** Deliveries that a function failed, which AWS would have tried again. */
   const failures: string[] = [];
@@ -38,7 +39,7 @@ export async function deploy(config: ConfigInput = {}) {
   /** Follows the template's event source mapping from a stream or queue to its function. */
   function trigger(sourceArn: string, event: object): Promise<unknown> {
     const { FunctionName } = mappings.find(({ EventSourceArn }) => EventSourceArn.endsWith(sourceArn));
-    const name = functionNames.find(
+    const name = deployed.find(
       (name) => nameOf(stack.named(`Functions${name.replace("-", "")}`).id) === FunctionName,
     );
     const delivery = functions[name]
@@ -76,9 +77,7 @@ export async function deploy(config: ConfigInput = {}) {
     },
   });
   const options = { endpoint: services.endpoint, aheadMs: () => aheadMs, onLog: (line) => logs.push(line) };
-  const functions = Object.fromEntries(
-    functionNames.map((name) => [name, startFunction(stack, name, options)]),
-  );
+  const functions = Object.fromEntries(deployed.map((name) => [name, startFunction(stack, name, options)]));
 
   async function settle(): Promise<void> {
     while (inFlight.size > 0) await Promise.all(inFlight);

@@ -37,6 +37,7 @@ export function isAllowed(stack: Synthesized, functionName: string, access: Acce
 const operators = {
   "ForAllValues:StringEquals": (listed, value) => value === undefined || listed.includes(value),
   "ForAnyValue:StringEquals": (listed, value) => listed.includes(value),
+  "ForAnyValue:StringNotLike": (listed, value) => value !== undefined && !matches(listed, value),
   ArnNotEquals: (listed, value) => !listed.includes(value),
 };
 

@@ -104,6 +104,18 @@ export const limits = {
   /** Appends that may wait for one session in one process. */
   sessionQueueMax: 512,
 
+  // Webhooks.
+  /** How long a receiver has to answer. */
+  webhookMsMax: 10 * secondMs,
+  /** In each window a webhook gets this many messages on one topic, and this many of them from one session. */
+  webhookWindowMs: 5 * minuteMs,
+  webhookMessagesMax: 60,
+  webhookSessionMessagesMax: 20,
+  /** An event that arrives this long after it happened is not announced. */
+  webhookHistoryMs: hourMs,
+  /** Nor is one that its projection reaches this long after it arrived. */
+  webhookLagMsMax: dayMs,
+
   // Storage.
   /** Whatever the config allows, so that one segment is written well within a job. */
   segmentBytesMax: 256 * MiB,

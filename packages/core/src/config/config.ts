@@ -9,6 +9,8 @@ import { redactionSchema } from "./redaction.ts";
 import { reportSchema } from "./report.ts";
 import { rulesSchema } from "./rules.ts";
 import { retentionSchema, storageSchema } from "./storage.ts";
+import { trailSchema } from "./trail.ts";
+import { webhooksSchema } from "./webhooks.ts";
 
 export const configSchema = z.strictObject({
   storage: storageSchema.prefault({}),
@@ -17,6 +19,8 @@ export const configSchema = z.strictObject({
   redaction: redactionSchema.prefault({}),
   report: reportSchema.prefault({}),
   rules: rulesSchema.default([]),
+  webhooks: webhooksSchema.default([]),
+  trail: trailSchema.prefault({}),
   ledger: ledgerSchema.prefault({}),
   exports: exportsSchema.prefault({}),
   aws: awsSchema.prefault({}),

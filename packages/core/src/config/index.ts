@@ -4,3 +4,4 @@ export { type AuthConfig, type IssuerConfig, type SignIn, signInOf, signInOrigin
 export { type Config, type ConfigInput, configSchema, resolveConfig } from "./config.ts";
 export { readConfigFile } from "./file.ts";
 export type { GuardRule } from "./rules.ts";
+export { type Reference, referenceIn, type Webhook } from "./webhooks.ts";

@@ -29,6 +29,8 @@ export interface CatalogEntry {
   generation?: number;
   /** Set until this generation first reaches the session's head. */
   rebuilding?: boolean;
+  /** During a rebuild: the newest record that an earlier generation took. */
+  followedSeq?: number;
   /** The end of the newest commit that may have changed which requests wait, until that commit is projected. */
   approvalsSeq?: number;
   /** The seqs of the snapshots that are kept, ascending. */

@@ -10,8 +10,8 @@ import type { CatalogEntry } from "./entry.ts";
  * be able to take the same records again.
  */
 export interface Follower {
-  /** Names what it stores. Changing it, like adding a follower, has every session rebuilt. */
-  readonly version: string;
+  /** Names what it stores. Changing or adding one has every session rebuilt. A follower that stores nothing has none. */
+  readonly version?: string;
   /** Begins a pass that adds a slice's records to what is stored. */
   follow(slice: Slice): Pass;
   /**

@@ -4,6 +4,7 @@ import { approvalsFollower } from "./approvals/follower.ts";
 import type { Catalog } from "./catalog/catalog.ts";
 import { catalogFollower } from "./catalog/follower.ts";
 import type { Follower } from "./follower.ts";
+import { noticesFollower } from "./notices/follower.ts";
 import { snapshotsFollower } from "./snapshots/follower.ts";
 import type { Snapshots } from "./snapshots/snapshots.ts";
 import { statsFollower } from "./stats/follower.ts";
@@ -20,5 +21,6 @@ export const createFollowers = (parts: FollowerParts): Follower[] => [
   snapshotsFollower(parts.snapshots, parts.config),
   catalogFollower(parts.catalog, parts.config, parts.backends.clock),
   approvalsFollower(parts.catalog),
+  noticesFollower(parts.backends, parts.config),
   statsFollower(parts.backends),
 ];

@@ -12,6 +12,7 @@ export { busySessionsMax, scopesOf } from "./catalog/scope-index.ts";
 export type { SessionInfo } from "./catalog/session.ts";
 export { missesMax } from "./catalog/sources.ts";
 export { entryKey, indexShards, sortKeyOf, sortOrders, statuses } from "./entry.ts";
+export type { Announcement } from "./notices/notice.ts";
 export { describeSession, listSessions, type SessionQuery } from "./queries.ts";
 export { stateAt } from "./snapshots/state-at.ts";
 export { type TeamStats, teamStats } from "./stats/query.ts";

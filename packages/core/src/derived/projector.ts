@@ -32,7 +32,7 @@ export class Projector {
 
   constructor(private readonly parts: FollowerParts & ReplayParts) {
     this.#followers = createFollowers(parts);
-    const versions = [rulesVersion, ...this.#followers.map(({ version }) => version)];
+    const versions = [rulesVersion, ...this.#followers.flatMap(({ version }) => version ?? [])];
     this.rules = hash("sha256", versions.join(), "base64url").slice(0, 6);
   }
 
@@ -98,12 +98,13 @@ export class Projector {
   #beginRebuild(sessionId: string): Promise<CatalogEntry | undefined> {
     const { catalog, backends } = this.parts;
     const now = Math.floor(backends.clock.now() / secondMs);
-    return catalog.update(sessionId, ({ rules, purgedAt, generation = 0, projectedSeq }) => {
+    return catalog.update(sessionId, ({ rules, purgedAt, generation = 0, projectedSeq, followedSeq = 0 }) => {
       if (rules === this.rules || purgedAt) return undefined;
       return {
         rules: this.rules,
         generation: Math.max(generation + 1, now),
         rebuilding: true,
+        followedSeq: Math.max(followedSeq, projectedSeq ?? 0) || undefined,
         projectedSeq: projectedSeq === undefined ? undefined : 0,
       };
     });
@@ -153,6 +154,7 @@ export class Projector {
         ...next,
         projectedSeq: through,
         rebuilding: through < head.last ? next.rebuilding : undefined,
+        followedSeq: through < (next.followedSeq ?? 0) ? next.followedSeq : undefined,
       };
     });
     if (changed) for (const pass of passes) await pass.cleanUp?.();

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../base/json/value.ts";
 
 /** Each queue feeds the function of the same name, which alone has the rights that its tasks need. */
-export const queueNames = ["seal", "lifecycle", "worker"] as const;
+export const queueNames = ["seal", "lifecycle", "worker", "notify"] as const;
 
 export type QueueName = (typeof queueNames)[number];
 

@@ -1,3 +1,4 @@
+import { AccessLog } from "../access/access-log.ts";
 import { Keys } from "../access/keys.ts";
 import { Trail } from "../access/trail.ts";
 import type { Config } from "../config/config.ts";
@@ -31,6 +32,7 @@ export interface Runtime {
   catalog: Catalog;
   projector: Projector;
   trail: Trail;
+  accessLog: AccessLog;
   keys: Keys;
   jobs: Jobs;
 }
@@ -70,6 +72,7 @@ export function createRuntime(backends: Backends, config: Config): Runtime {
     catalog,
     projector,
     trail,
+    accessLog: new AccessLog(trail, backends.clock, config.trail),
     keys,
     jobs: new Jobs(backends),
   };

@@ -18,7 +18,9 @@ import { folderFault } from "./folder-fault.ts";
 const retryMs = 250;
 /** The wait before a task that met a full or failing disk is delivered again. */
 const diskRetryMs = 5 * secondMs;
-const tasksAtOnce: Record<QueueName, number> = { seal: 1, lifecycle: 1, worker: 4 };
+const tasksAtOnce: Record<QueueName, number> = { seal: 1, lifecycle: 1, worker: 4, notify: 4 };
+
+type Handlers = Partial<Record<QueueName, TaskHandler>>;
 
 export interface QueueOptions {
   data: string;
@@ -27,8 +29,8 @@ export interface QueueOptions {
 }
 
 export interface LocalQueue extends TaskQueue {
-  /** Begins delivering, starting with the tasks that an earlier process left. */
-  start(handlers: Record<QueueName, TaskHandler>): void;
+  /** Begins delivering from these queues, starting with the tasks that an earlier process left. */
+  start(handlers: Handlers): void;
   /** Resolves when no task is running, ready or about to be retried. It does not wait out a task's delay. */
   idle(): Promise<void>;
   /** Waits for the tasks that are running. The rest stay in the folder. */
@@ -52,11 +54,11 @@ export async function openQueue(options: QueueOptions): Promise<LocalQueue> {
 }
 
 class FolderQueue implements LocalQueue {
-  readonly #ready: Record<QueueName, Entry[]> = { seal: [], lifecycle: [], worker: [] };
-  readonly #running: Record<QueueName, number> = { seal: 0, lifecycle: 0, worker: 0 };
+  readonly #ready: Record<QueueName, Entry[]> = { seal: [], lifecycle: [], worker: [], notify: [] };
+  readonly #running: Record<QueueName, number> = { seal: 0, lifecycle: 0, worker: 0, notify: 0 };
   readonly #waiting = new Map<NodeJS.Timeout, Message>();
   readonly #whenIdle: (() => void)[] = [];
-  #handlers: Record<QueueName, TaskHandler> | undefined;
+  readonly #handlers: Handlers = {};
   #closed = false;
 
   constructor(
@@ -82,8 +84,8 @@ class FolderQueue implements LocalQueue {
     }
   };
 
-  start(handlers: Record<QueueName, TaskHandler>): void {
-    this.#handlers = handlers;
+  start(handlers: Handlers): void {
+    Object.assign(this.#handlers, handlers);
     this.#dispatch();
   }
 
@@ -131,7 +133,7 @@ class FolderQueue implements LocalQueue {
 
   #dispatch(): void {
     for (const queue of queueNames) {
-      const handler = this.#handlers?.[queue];
+      const handler = this.#handlers[queue];
       if (!handler) continue;
       const entries = this.#ready[queue].splice(0, tasksAtOnce[queue] - this.#running[queue]);
       this.#running[queue] += entries.length;

@@ -1,0 +1,15 @@
+import { createParameterReader } from "@trajectory/aws/ssm";
+import { createWebhookHandler } from "../tasks/webhooks.ts";
+import { setting, variables } from "./environment.ts";
+import { createQueueHandler } from "./queue-handler.ts";
+
+const readParameter = createParameterReader();
+
+export const handler = createQueueHandler("notify", (runtime) =>
+  createWebhookHandler(runtime, {
+    url: setting(variables.url),
+    allowsHttp: false,
+    // The stack refuses every reference but `ssm:`.
+    lookUp: ({ name }) => readParameter(name),
+  }),
+);
