@@ -105,7 +105,7 @@ describe("a bundle", () => {
     expect(manifestOf(bundle).counts).toEqual({ events: 16, purged: 3, missing: 0 });
   });
 
-  it.each([bundleFiles.leaves, bundleFiles.purges])("names %s if it has an endless line", async (path) => {
+  it.each([bundleFiles.leaves, bundleFiles.removals])("names %s if it has an endless line", async (path) => {
     expect(await problemsOf(new Map([...bundle, [path, Buffer.alloc(5_000_000, "a")]]))).toMatchObject([
       { code: "unreadable", message: expect.stringContaining(path) },
     ]);
@@ -213,8 +213,8 @@ describe("removing from a bundle", () => {
   it("a session is not excused by a purge that the ledger lacks", async () => {
     const files = without(({ sessionId }) => sessionId === "whole");
     files.set(
-      bundleFiles.purges,
-      Buffer.from(String(files.get(bundleFiles.purges)).replace("doomed", "whole")),
+      bundleFiles.removals,
+      Buffer.from(String(files.get(bundleFiles.removals)).replace("doomed", "whole")),
     );
     const problems = await problemsOf(files);
     expect(problems.map(({ code, sessionId }) => sessionId ?? code)).toEqual([

@@ -40,10 +40,15 @@ export async function signedSize(ledger: Ledger, wanted: number | undefined): Pr
   );
 }
 
+/** An erase leaf can take 35 KB, and a full page of those would not fit in a response. */
+const pageCharsMax = 2_000_000;
+
 export async function leafPage(entries: AsyncIterable<Entry>, limit: number): Promise<Reply> {
   const items: { index: number; leaf: string }[] = [];
+  let chars = 0;
   for await (const { index, text } of entries) {
-    if (items.length === limit) return list("leaves", { items, next: String(index) });
+    chars += text.length;
+    if (items.length === limit || chars > pageCharsMax) return list("leaves", { items, next: String(index) });
     items.push({ index, leaf: text });
   }
   return list("leaves", { items });

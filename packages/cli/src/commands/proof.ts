@@ -18,9 +18,13 @@ function parseVerifierKey(text: string): VerifierKey {
   }
 }
 
-function describePull({ folder, head, sealedSeq, snapshots }: Pulled): string {
+function describePull({ folder, head, sealedSeq, snapshots, pendingErasures }: Pulled): string {
   const unsealed = head.seq > sealedSeq ? ` (${head.seq - sealedSeq} not sealed yet)` : "";
-  return `Pulled ${plural(head.seq, "event")}${unsealed} and ${plural(snapshots, "snapshot")} into ${folder}`;
+  const pending =
+    pendingErasures > 0
+      ? `\nThe erasure of ${plural(pendingErasures, "event")} is not sealed yet, so this copy does not verify offline. Pull it again after the next seal.`
+      : "";
+  return `Pulled ${plural(head.seq, "event")}${unsealed} and ${plural(snapshots, "snapshot")} into ${folder}${pending}`;
 }
 
 export function addProofCommands(program: Command): void {

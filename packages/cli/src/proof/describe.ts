@@ -1,5 +1,12 @@
 import { formatCount, plural } from "@trajectory/core";
-import { isoTime, type Purge, type Verdict } from "@trajectory/core/proof";
+import {
+  type Erasure,
+  eventsText,
+  isoTime,
+  type Purge,
+  rangesOf,
+  type Verdict,
+} from "@trajectory/core/proof";
 
 const shownMax = 50;
 
@@ -17,13 +24,21 @@ function describePurge({ sessionId, purgedAt, actor, seq, sealedSeq }: Purge): s
   return `Session ${sessionId}, purged by ${actor} at ${isoTime(purgedAt)}, with ${plural(seq, "event")}${early}.`;
 }
 
+function describeErasure({ sessionId, erasedAt, actor, reason, seqs }: Erasure): string {
+  const events = rangesOf(seqs).map(eventsText).join(", ");
+  return `Session ${sessionId}, ${events}, erased by ${actor}, sealed at ${isoTime(erasedAt)}. Reason: ${reason}`;
+}
+
 function headline(verdict: Verdict): string {
   const { ok, subject, problemCount, sessions, verifiedEvents, unsealedEvents, behindEvents } = verdict;
+  if (!ok && verdict.problems.filter(({ code }) => code === "erasure_pending").length === problemCount)
+    return "NOT VERIFIED YET: an erasure awaits its seal.";
   if (!ok) return `FAILED: ${plural(problemCount, "problem")}.`;
   if (subject === "export") return "OK: the manifest's signature and the files' hashes are verified.";
+  const erased = verdict.erasedEvents > 0 ? `; ${plural(verdict.erasedEvents, "event")} erased` : "";
   const unsealed = unsealedEvents > 0 ? `; ${plural(unsealedEvents, "event")} unsealed` : "";
   const behind = behindEvents > 0 ? `; the copy is ${plural(behindEvents, "event")} behind` : "";
-  return `OK: ${plural(verifiedEvents, "event")} verified in ${plural(sessions, "session")}${unsealed}${behind}.`;
+  return `OK: ${plural(verifiedEvents, "event")} verified in ${plural(sessions, "session")}${erased}${unsealed}${behind}.`;
 }
 
 export function describeVerdict(verdict: Verdict): string {
@@ -40,6 +55,7 @@ export function describeVerdict(verdict: Verdict): string {
       ? [
           ...section("Proven", proven),
           ...section("Purged", purges.map(describePurge), purgeCount),
+          ...section("Erased", verdict.erasures.map(describeErasure), verdict.erasureCount),
           ...section("Not proven", notProven),
         ]
       : []),

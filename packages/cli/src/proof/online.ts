@@ -1,9 +1,10 @@
 import { isKind } from "@trajectory/core";
 import { type Head, trailId } from "@trajectory/core/events";
-import type { Link, Service, TreeHead } from "@trajectory/core/proof";
+import type { Link, Service, SessionRecords, TreeHead } from "@trajectory/core/proof";
 import {
   checkRecords,
   concludeSession,
+  erasuresIn,
   Frontier,
   Histories,
   type History,
@@ -70,7 +71,7 @@ export class OnlineCheck {
     if (!leaves || (!tree && !verdict.ok)) return;
     if (leaves.at(-1)?.type === "purge")
       return verdict.prove(`Session ${sessionId} was purged, and the ledger says so.`);
-    const head = await this.#records(sessionId, leaves);
+    const head = await this.#records({ sessionId, sealed: leaves, erasures: erasuresIn(leaves) });
     if (head) concludeSession(verdict, sessionId, leaves, head);
   }
 
@@ -83,7 +84,13 @@ export class OnlineCheck {
     verdict.sessions = sessions.size;
     progress.update(0, sessions.size);
     const check = async ([sessionId, history]: [string, History]): Promise<void> => {
-      if (!history.purged) await this.#records(sessionId, await this.#links(sessionId, history, tree.size));
+      const { purged, erasures } = history;
+      if (!purged)
+        await this.#records({
+          sessionId,
+          sealed: await this.#links(sessionId, history, tree.size),
+          erasures,
+        });
       progress.advance(1);
     };
     // Check the trail first, before it has recorded this check's own downloads as unsealed events.
@@ -96,7 +103,7 @@ export class OnlineCheck {
       if (!sessions.has(id)) verdict.unsealedEvents += head.seq;
     }
     verdict.prove(
-      "Every event that the ledger covers is still served, unchanged, unless its session was purged.",
+      "Every event that the ledger covers is still served, unchanged, unless it was erased or its session was purged.",
     );
     if (verdict.unsealedEvents > 0)
       verdict.notProven.push("The unsealed events, which are newer than the last seal.");
@@ -138,13 +145,16 @@ export class OnlineCheck {
   }
 
   /** Returns the head that the service claims, if it serves the session at all. */
-  async #records(sessionId: string, sealed: readonly Link[]): Promise<Head | undefined> {
+  async #records(
+    proven: Pick<SessionRecords, "sessionId" | "sealed" | "erasures">,
+  ): Promise<Head | undefined> {
+    const { sessionId, sealed } = proven;
     const { verdict, client } = this;
     const range = { first: 1, last: sealed.at(-1)?.to.seq ?? 1 };
     try {
       const { head } = await fetchSession(client, sessionId);
       const content = client.session(sessionId).export("jsonl");
-      await checkRecords(verdict, { sessionId, sealed, head, content, live: true });
+      await checkRecords(verdict, { ...proven, head, content, live: true });
       return head;
     } catch (error) {
       if (isDamage(error)) {

@@ -1,9 +1,16 @@
-import { existsSync } from "node:fs";
+import { createReadStream, existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isKind, padded, stringifyJson, TrajectoryError } from "@trajectory/core";
 import type { Head } from "@trajectory/core/events";
-import { parseLeaf, pulledFiles, pulledVersion } from "@trajectory/core/proof";
+import {
+  linesOf,
+  parseLeaf,
+  pulledFiles,
+  pulledVersion,
+  type SessionProof,
+  StubCheck,
+} from "@trajectory/core/proof";
 import type { DSHClient } from "@trajectory/sdk";
 import { sessionPath } from "@trajectory/sdk/internal";
 import type { Progress } from "../terminal/progress.ts";
@@ -15,7 +22,11 @@ export interface Pulled {
   head: Head;
   sealedSeq: number;
   snapshots: number;
+  /** Stubs whose erasure is not sealed yet. A copy with any does not verify on its own. */
+  pendingErasures: number;
 }
+
+const attemptsMax = 3;
 
 /** Writes `output/ID`. A pull that fails leaves an earlier one as it was. */
 export async function pullSession(
@@ -23,6 +34,7 @@ export async function pullSession(
   sessionId: string,
   output: string,
   progress: Progress,
+  attempt = 1,
 ): Promise<Pulled> {
   // Fetch the proof, then the head, then the records, so that each reaches at least as far as the one before.
   const proof = await fetchProof(client, sessionId);
@@ -36,6 +48,10 @@ export async function pullSession(
     progress.update(0, head.seq);
     const records = firstLines(client.session(sessionId).export("jsonl"), head.seq, progress);
     await writeFile(join(draft, pulledFiles.events), records, { flush: true });
+    const stubs = await checkStubs(sessionId, proof, join(draft, pulledFiles.events));
+    // An erasure during the download leaves stubs whose order is past the head that was read, and they would look forged.
+    if (stubs.unorderedCount > 0 && attempt < attemptsMax)
+      return await pullSession(client, sessionId, output, progress, attempt + 1);
     const snapshotSeqs = await pullSnapshots(client, sessionId, head, join(draft, pulledFiles.snapshots));
     const last = parseLeaf(proof.leaves.at(-1) ?? "");
     const sealedSeq = last?.type === "seal" ? last.to.seq : 0;
@@ -45,10 +61,27 @@ export async function pullSession(
     await mkdir(folder, { recursive: true });
     await rm(join(folder, pulledFiles.snapshots), { recursive: true, force: true });
     for (const name of Object.values(pulledFiles)) await rename(join(draft, name), join(folder, name));
-    return { sessionId, folder, head, sealedSeq, snapshots: snapshotSeqs.length };
+    return {
+      sessionId,
+      folder,
+      head,
+      sealedSeq,
+      snapshots: snapshotSeqs.length,
+      pendingErasures: stubs.pendingCount,
+    };
   } finally {
     await rm(draft, { recursive: true, force: true });
   }
+}
+
+async function checkStubs(sessionId: string, { leaves }: SessionProof, file: string): Promise<StubCheck> {
+  const stubs = new StubCheck(
+    sessionId,
+    leaves.map(parseLeaf).filter((leaf) => leaf?.type === "erase"),
+  );
+  let seq = 0;
+  for await (const lines of linesOf(createReadStream(file))) for (const line of lines) stubs.add(line, ++seq);
+  return stubs;
 }
 
 /**

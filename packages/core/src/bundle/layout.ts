@@ -8,7 +8,8 @@ export const bundleFiles = {
   checkpoint: "checkpoint",
   leaves: "ledger/leaves.ndjson",
   proof: "ledger/proof.json",
-  purges: "ledger/purges.ndjson",
+  /** It lists erase leaves too, so that release 0.1.0 meets them, and says that it is too old for the stubs. */
+  removals: "ledger/purges.ndjson",
 } as const;
 
 export const bundleVersion = 1;
@@ -35,11 +36,11 @@ export const bundleProofSchema = z.object({
   right: hashesSchema,
 });
 
-/** A purge leaf that comes after the bundle's leaves, with its inclusion proof. */
-export const laterPurgeSchema = z.object({ index: countSchema, leaf: z.string(), proof: hashesSchema });
+/** A purge leaf or an erase leaf that comes after the bundle's leaves, with its inclusion proof. */
+export const laterRemovalSchema = z.object({ index: countSchema, leaf: z.string(), proof: hashesSchema });
 
 export type BundleProof = z.output<typeof bundleProofSchema>;
-export type LaterPurge = z.output<typeof laterPurgeSchema>;
+export type LaterRemoval = z.output<typeof laterRemovalSchema>;
 
 /** Which of the ledger's leaves a bundle holds. */
 export interface BundlePlan {

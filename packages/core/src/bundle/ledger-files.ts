@@ -1,6 +1,6 @@
 import type { Ledger, SignedCheckpoint } from "../ledger/ledger.ts";
 import { type Span, toBase64 } from "../proof/tree.ts";
-import { type BundleProof, bundleFiles, bundleVersion, type LaterPurge } from "./layout.ts";
+import { type BundleProof, bundleFiles, bundleVersion, type LaterRemoval } from "./layout.ts";
 
 export interface BundleFile {
   path: string;
@@ -9,7 +9,8 @@ export interface BundleFile {
 
 /**
  * The files that tie a bundle's records to the ledger. Read `checkpoint` after the last record file was written,
- * so that it covers every purge for which records were left out. The same checkpoint gives the same bytes.
+ * so that it covers every purge for which records were left out, and every erasure for which they are stubs.
+ * The same checkpoint gives the same bytes.
  */
 export function ledgerFiles(ledger: Ledger, leaves: Span, checkpoint: SignedCheckpoint): BundleFile[] {
   // Times never decrease along the ledger, so one more leaf on each side shows that the period has no others.
@@ -18,7 +19,7 @@ export function ledgerFiles(ledger: Ledger, leaves: Span, checkpoint: SignedChec
     { path: bundleFiles.checkpoint, content: checkpointContent(checkpoint) },
     { path: bundleFiles.leaves, content: leavesContent(ledger, span) },
     { path: bundleFiles.proof, content: proofContent(ledger, span, checkpoint.size) },
-    { path: bundleFiles.purges, content: purgesContent(ledger, leaves, checkpoint.size) },
+    { path: bundleFiles.removals, content: removalsContent(ledger, leaves, checkpoint.size) },
   ];
 }
 
@@ -42,15 +43,19 @@ async function* proofContent(ledger: Ledger, span: Span, size: number): AsyncGen
   yield Buffer.from(`${JSON.stringify(proof, null, 2)}\n`);
 }
 
-async function* purgesContent(ledger: Ledger, leaves: Span, size: number): AsyncGenerator<Buffer> {
-  for await (const { index, text, leaf } of ledger.purges({ start: leaves.end, end: size })) {
+async function* removalsContent(ledger: Ledger, leaves: Span, size: number): AsyncGenerator<Buffer> {
+  for await (const { index, text, leaf } of ledger.removals({ start: leaves.end, end: size })) {
     const earlier = await ledger.lastLeafOf(leaf.sessionId, leaves.end);
     if (!earlier || earlier.index < leaves.start) continue;
-    const purge: LaterPurge = {
+    if (leaf.type === "erase") {
+      const after = (await ledger.lastLeafOf(leaf.sessionId, leaves.start))?.leaf.to.seq ?? 0;
+      if (!leaf.records.some(({ seq }) => seq > after && seq <= earlier.leaf.to.seq)) continue;
+    }
+    const removal: LaterRemoval = {
       index,
       leaf: text,
       proof: toBase64(await ledger.inclusionProof(index, size)),
     };
-    yield Buffer.from(`${JSON.stringify(purge)}\n`);
+    yield Buffer.from(`${JSON.stringify(removal)}\n`);
   }
 }

@@ -1,5 +1,6 @@
 import { pMapIterable } from "p-map";
 import { readAhead } from "../base/read-ahead.ts";
+import { isStub } from "../events/erasure.ts";
 import { joinRecords, type LogRecord } from "../events/record.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { SessionLog } from "../ledger/session-log.ts";
@@ -14,6 +15,8 @@ export interface RecordSources {
   ledger: Ledger;
   log: SessionLog;
   telemetry: Telemetry;
+  /** Gains the sessions of which a stub is written. */
+  withStubs?: Set<string>;
 }
 
 /** Sealed events, by what became of them. */
@@ -66,6 +69,7 @@ async function* blocksOf(
   };
   for await (const records of sealedRecords(log, head, leaf, lost)) {
     counts.events += records.length;
+    if (records.some(isStub)) sources.withStubs?.add(sessionId);
     yield records;
   }
 }

@@ -12,7 +12,7 @@ import {
   bundleFiles,
   bundleProofSchema,
   bundleVersion,
-  laterPurgeSchema,
+  laterRemovalSchema,
 } from "./layout.ts";
 
 export type SealedPeriod = BundlePlan["sealed"];
@@ -68,7 +68,7 @@ export async function verifyLeaves(
       `${bundleFiles.leaves} is not a range of the signed ledger: ${how}.`,
     );
   }
-  await addLaterPurges(verdict, folder, histories, tree);
+  await addLaterRemovals(verdict, folder, histories, tree);
   return { start: proof.start, histories };
 }
 
@@ -90,35 +90,33 @@ function checkEnds(
   }
 }
 
-/** A purge excuses a session's records only if the signed ledger holds it. */
-async function addLaterPurges(
+/** A purge excuses a session's records, and an erasure its stubs, only if the signed ledger holds it. */
+async function addLaterRemovals(
   verdict: Verdict,
   folder: Folder,
   histories: Histories,
   tree: TreeHead,
 ): Promise<void> {
-  if (!hasFile(verdict, folder, bundleFiles.purges)) return;
-  for await (const line of textLines(folder, bundleFiles.purges)) {
-    const purge = parseDocument(
-      verdict,
-      bundleFiles.purges,
-      Buffer.from(line),
-      laterPurgeSchema,
-      bundleVersion,
-    );
-    if (!purge) continue;
-    const leaf = parseLeaf(purge.leaf);
-    const proven = provesInclusion(tree, purge.index, leafHash(purge.leaf), fromBase64(purge.proof));
-    if (leaf?.type !== "purge" || !proven) {
+  const path = bundleFiles.removals;
+  if (!hasFile(verdict, folder, path)) return;
+  for await (const line of textLines(folder, path)) {
+    const removal = parseDocument(verdict, path, Buffer.from(line), laterRemovalSchema, bundleVersion);
+    if (!removal) continue;
+    const leaf = parseLeaf(removal.leaf);
+    const proven = provesInclusion(tree, removal.index, leafHash(removal.leaf), fromBase64(removal.proof));
+    if (!proven || (leaf?.type !== "purge" && leaf?.type !== "erase")) {
       verdict.fail(
         "not_in_ledger",
-        `${bundleFiles.purges} claims a purge that the signed ledger does not hold.`,
+        `${path} claims a purge or an erasure that the signed ledger does not hold.`,
       );
       continue;
     }
     const history = histories.sessions.get(leaf.sessionId);
     if (!history || history.purged) continue;
-    history.purged = true;
-    verdict.purged(leaf);
+    if (leaf.type === "erase") histories.addErasure(leaf);
+    else {
+      history.purged = true;
+      verdict.purged(leaf);
+    }
   }
 }

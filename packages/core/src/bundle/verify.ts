@@ -1,6 +1,6 @@
 import { isKind, messageOf } from "../base/errors.ts";
 import { plural } from "../base/units.ts";
-import { ChainCheck, Damage, lengthOf, type Outcome, rangeOf } from "../proof/chain-check.ts";
+import { ChainCheck, countSealed, Damage, type Outcome, rangeOf } from "../proof/chain-check.ts";
 import { checkListedFiles } from "../proof/export.ts";
 import { type Folder, readWhole } from "../proof/folder.ts";
 import type { History } from "../proof/histories.ts";
@@ -8,6 +8,7 @@ import { parseLeaf, type SealLeaf } from "../proof/leaf.ts";
 import { placeOf } from "../proof/lines.ts";
 import { type Manifest, manifestFile, type Unsealable } from "../proof/manifest.ts";
 import type { VerifierKey } from "../proof/note.ts";
+import { StubCheck } from "../proof/stub-check.ts";
 import { isoTime, type Verdict } from "../proof/verdict.ts";
 import { bundleFiles } from "./layout.ts";
 import { type RecordFile, recordFileLines, recordFiles } from "./records.ts";
@@ -38,7 +39,11 @@ export async function verifyBundle(
   // Check the files' hashes last: a problem found against the ledger names the events, and a hash only the file.
   await checkListedFiles(verdict, folder, manifest);
   const since = period.from > 0 ? `from ${isoTime(period.from)}` : "from the ledger's start";
-  const except = verdict.purgeCount > 0 ? ", but for the purged sessions" : "";
+  const gone = [
+    verdict.purgeCount > 0 && "the purged sessions",
+    verdict.erasedEvents > 0 && "the erased events",
+  ].filter(Boolean);
+  const except = gone.length > 0 ? `, but for ${gone.join(" and ")}` : "";
   verdict.prove(
     `The bundle holds every event sealed ${since} until ${isoTime(period.to)}, unchanged${except}.`,
   );
@@ -67,7 +72,7 @@ function reportUnsealable(verdict: Verdict, { count, sessions }: Unsealable): vo
  * session.
  */
 class RecordsCheck {
-  readonly #damage = new Map<string, Damage>();
+  readonly #findings = new Map<string, { damage: Damage; stubs: StubCheck }>();
   /** The first and last leaf that should have records, and the first and last that has any. */
   readonly #wanted: SealLeaf[] = [];
   readonly #found: SealLeaf[] = [];
@@ -104,7 +109,8 @@ class RecordsCheck {
     const checkOf = (sessionId: string): ChainCheck<SealLeaf> => {
       let check = checks.get(sessionId);
       if (!check) {
-        check = new ChainCheck(bySession.get(sessionId) ?? [], this.#damageOf(sessionId));
+        const { damage, stubs } = this.#findingsOf(sessionId);
+        check = new ChainCheck(bySession.get(sessionId) ?? [], damage, stubs);
         checks.set(sessionId, check);
       }
       return check;
@@ -118,7 +124,7 @@ class RecordsCheck {
     }
     for (const leaf of leaves) {
       const outcome = outcomes.get(leaf);
-      if (outcome?.intact) this.verdict.verifiedEvents += lengthOf(rangeOf(leaf));
+      if (outcome) countSealed(this.verdict, outcome);
       if (this.#purged(leaf.sessionId)) continue;
       for (const ends of outcome?.found ? [this.#wanted, this.#found] : [this.#wanted]) {
         ends[0] ??= leaf;
@@ -156,17 +162,21 @@ class RecordsCheck {
       const message = `The end of the period is missing: events were sealed until ${isoTime(lastWanted.time)}, but the bundle has none after those of ${isoTime(lastFound.time)}.`;
       verdict.fail("period_end_missing", message);
     }
-    for (const [sessionId, damage] of this.#damage) {
+    for (const [sessionId, { damage, stubs }] of this.#findings) {
       const history = this.proven.histories.sessions.get(sessionId);
       const extent = history ? rangeOf(history) : { first: 1, last: 0 };
       damage.report(verdict, sessionId, extent, "added, since no leaf of that file covers them");
+      stubs.report(verdict);
     }
   }
 
-  #damageOf(sessionId: string): Damage {
-    const damage = this.#damage.get(sessionId) ?? new Damage();
-    this.#damage.set(sessionId, damage);
-    return damage;
+  #findingsOf(sessionId: string): { damage: Damage; stubs: StubCheck } {
+    const findings = this.#findings.get(sessionId) ?? {
+      damage: new Damage(),
+      stubs: new StubCheck(sessionId, this.proven.histories.sessions.get(sessionId)?.erasures ?? []),
+    };
+    this.#findings.set(sessionId, findings);
+    return findings;
   }
 
   #purged(sessionId: string): boolean {

@@ -9,6 +9,7 @@ import { unsealableIn } from "../bundle/unsealable.ts";
 import { trailId } from "../events/event.ts";
 import { loadAheadTimes } from "../ledger/clock-check.ts";
 import { Ledger } from "../ledger/ledger.ts";
+import type { SealResult } from "../ledger/seal.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Unsealable } from "../proof/manifest.ts";
@@ -21,6 +22,8 @@ interface ShardResult {
   file: ExportFile;
   counts: RecordCounts;
   holds: number[];
+  /** The sessions of which the file holds a stub. */
+  withStubs?: string[];
 }
 
 interface ProofJob {
@@ -38,21 +41,21 @@ interface SavedPlan extends Pick<BundlePlan, "sealed"> {
   unsealable?: Unsealable;
 }
 
-/** Seals, and chooses the bundle's leaves. If two planners race, both go on with the plan that was stored first. */
-async function sealAndPlan(
-  { runtime, started, workspace, deadline }: Attempt,
-  ledger: Ledger,
-): Promise<SavedPlan> {
-  const seal = await new SealClient(runtime.jobs, started.actor, deadline).seal({
-    marker: true,
-    sessions: [trailId],
-  });
+/** Seals these sessions and all that are listed as unsealed. The marker shows that the seal got to its end. */
+async function sealWithMarker(
+  { runtime, started, deadline }: Attempt,
+  sessions: string[],
+): Promise<SealResult & { marker: number }> {
+  const seal = await new SealClient(runtime.jobs, started.actor, deadline).seal({ marker: true, sessions });
   if (seal.marker === undefined)
-    throw new TrajectoryError(
-      "unavailable",
-      "seal_behind",
-      "The seal that a bundle starts with did not finish.",
-    );
+    throw new TrajectoryError("unavailable", "seal_behind", "The seal that a bundle needs did not finish.");
+  return { ...seal, marker: seal.marker };
+}
+
+/** Seals, and chooses the bundle's leaves. If two planners race, both go on with the plan that was stored first. */
+async function sealAndPlan(attempt: Attempt, ledger: Ledger): Promise<SavedPlan> {
+  const { runtime, started, workspace } = attempt;
+  const seal = await sealWithMarker(attempt, [trailId]);
   const asked = await planBundle(ledger, started.filter, seal.marker);
   const aheadAt = await loadAheadTimes(runtime.backends);
   const plan = await withMisdatedLeaves({ ledger, log: runtime.log, aheadAt }, asked, seal.marker);
@@ -86,22 +89,27 @@ export const bundleFormat: TeamExportFormat<Span, ShardResult, ProofJob> = {
     const holds = heads.flatMap((head) =>
       head && head.body.kind !== "tombstone" ? [idHash(head.sessionId)] : [],
     );
+    const withStubs = new Set<string>();
     const file = await workspace.storeFile(
       recordFilePath(shard),
-      recordFileContent({ ledger, log, telemetry: backends.telemetry }, shard, counts),
+      recordFileContent({ ledger, log, telemetry: backends.telemetry, withStubs }, shard, counts),
     );
-    return { file, counts, holds };
+    return { file, counts, holds, withStubs: [...withStubs] };
   },
 
-  async planFiles(_attempt, results) {
+  async planFiles(attempt, results) {
     const files: ExportFile[] = [];
     const counts = { events: 0, purged: 0, missing: 0 };
     const holds = new Set<number>();
+    const withStubs = new Set<string>();
     for await (const result of results) {
       files.push(result.file);
       for (const name of ["events", "purged", "missing"] as const) counts[name] += result.counts[name];
       for (const held of result.holds) holds.add(held);
+      for (const id of result.withStubs ?? []) withStubs.add(id);
     }
+    // An erasure may have been ordered since the bundle's first seal, and its stubs verify only with its leaf.
+    if (withStubs.size > 0) await sealWithMarker(attempt, [...withStubs]);
     return [{ files, counts, holds: [...holds] }];
   },
 

@@ -1,7 +1,14 @@
 import { LRUCache } from "lru-cache";
 import type { Head } from "../events/event.ts";
 import type { RowStore } from "../ports/rows.ts";
-import { corruptLedger, type Entry, entryOf, type PurgeLeaf, type SessionLeaf } from "../proof/leaf.ts";
+import {
+  corruptLedger,
+  type Entry,
+  type EraseLeaf,
+  entryOf,
+  type PurgeLeaf,
+  type SessionLeaf,
+} from "../proof/leaf.ts";
 import { consistencyNodes, inclusionNodes, type RangeProof } from "../proof/paths.ts";
 import { joinSubtrees, type Span, subtreesOf } from "../proof/tree.ts";
 import {
@@ -114,9 +121,9 @@ export class Ledger {
     for await (const row of rowsIn(this.rows, partitions.session(sessionId), span)) yield pointerOf(row);
   }
 
-  async *purges(span: Span): AsyncGenerator<Entry<PurgeLeaf>> {
-    for await (const row of rowsIn(this.rows, partitions.purges, span))
-      yield pointerOf(row) as Entry<PurgeLeaf>;
+  async *removals(span: Span): AsyncGenerator<Entry<PurgeLeaf | EraseLeaf>> {
+    for await (const row of rowsIn(this.rows, partitions.removals, span))
+      yield pointerOf(row) as Entry<PurgeLeaf | EraseLeaf>;
   }
 
   async root(size: number): Promise<Buffer> {

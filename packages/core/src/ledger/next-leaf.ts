@@ -2,6 +2,7 @@ import { TrajectoryError } from "../base/errors.ts";
 import { asString } from "../base/json/value.ts";
 import { limits } from "../base/limits.ts";
 import { chainHash, genesisHash } from "../events/chain.ts";
+import { type ErasureOrder, orderOf } from "../events/erasure.ts";
 import type { Head } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { Commit } from "../ports/commits.ts";
@@ -13,8 +14,10 @@ import type { UndatedSessionLeaf } from "./writer.ts";
 export interface NextLeaf {
   sessionId: string;
   leaf?: UndatedSessionLeaf;
+  /** Goes just before `leaf`, if that ends with an erasure order. */
+  erasure?: UndatedSessionLeaf;
   sealed: { seq: number; purge: boolean };
-  /** The leaf is full before the head, so the session needs another. */
+  /** The leaf ends before the head, so the session needs another. */
   more: boolean;
   /** When the session's newest commit was written. */
   writtenAt: number;
@@ -57,21 +60,34 @@ export async function nextLeaf(
   if (head.body.kind === "tombstone")
     return { ...next, leaf: { type: "purge", ...named, from, to: at, actor: head.body.actor } };
 
-  const covered = await hashRecords(log, head, from);
+  const { order, ...covered } = await hashRecords(log, head, from);
+  const erasure = order && {
+    type: "erase" as const,
+    ...named,
+    from: covered.from,
+    to: covered.from,
+    actor: order.actor,
+    reason: order.reason,
+    records: order.records,
+  };
   const leaf = { type: "seal" as const, ...named, ...covered };
-  return { ...next, leaf, sealed: { seq: covered.to.seq, purge }, more: covered.to.seq < at.seq };
+  return { ...next, leaf, erasure, sealed: { seq: covered.to.seq, purge }, more: covered.to.seq < at.seq };
 }
 
-/** Hashes a leaf's worth of records on from `from`. The log's stored hash is only compared with the result. */
+/**
+ * Hashes a leaf's worth of records on from `from`, up to the first erasure order among them. The log's stored hash is
+ * only compared with the result.
+ */
 async function hashRecords(
   log: SessionLog,
   head: Commit,
   from: Head,
-): Promise<{ from: Head; to: Head; bytes: number }> {
+): Promise<{ from: Head; to: Head; bytes: number; order: ErasureOrder | undefined }> {
   const { sessionId } = head;
   const range = { first: from.seq + 1, last: Math.min(head.last, from.seq + limits.leafEventsMax) };
   const to = { ...from };
   let bytes = 0;
+  let order: ErasureOrder | undefined;
   for await (const records of log.records(head, range)) {
     for (const record of records) {
       const own = record.header.sessionId === sessionId;
@@ -80,12 +96,14 @@ async function hashRecords(
       to.seq = record.seq;
       to.hash = chainHash(to.hash, record.bytes);
       bytes += record.bytes.length + 1;
+      order = orderOf(record);
+      if (order) break;
     }
-    if (bytes >= leafBytesMax) break;
+    if (order || bytes >= leafBytesMax) break;
   }
   if (to.hash !== (await log.hashAt(head, to.seq)))
     throw broken(sessionId, `records ${range.first} to ${to.seq} do not lead from its last seal to its head`);
-  return { from, to, bytes };
+  return { from, to, bytes, order };
 }
 
 /** Finds a fork's last inherited record by bisection, to avoid reading all that its parent's leaves already cover. */

@@ -15,7 +15,8 @@ export const partitions = {
   batches: "leaves",
   /** Copies of leaves, by index, for finding them. They derive from the batches. */
   session: (sessionId: string): string => `session#${sessionId}`,
-  purges: "purges",
+  /** Purge leaves and erase leaves. */
+  removals: "purges",
 } as const;
 
 /** A copy of the newest checkpoint in the bucket, and the key that signed it. */
@@ -76,7 +77,7 @@ export function pointerRows({ index, text, leaf }: Entry): Row[] {
   if (leaf.type === "marker") return [];
   const listedIn = [
     partitions.session(leaf.sessionId),
-    ...(leaf.type === "purge" ? [partitions.purges] : []),
+    ...(leaf.type === "seal" ? [] : [partitions.removals]),
   ];
   return listedIn.map((partition) => ({ partition, sort: sortKey(index), version: 1, body: text }));
 }

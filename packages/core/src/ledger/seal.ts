@@ -9,7 +9,7 @@ import { Ledger } from "./ledger.ts";
 import { type NextLeaf, nextLeaf } from "./next-leaf.ts";
 import { batchLeavesMax, cursorRowKey } from "./rows.ts";
 import type { SessionLog } from "./session-log.ts";
-import { LedgerWriter, rowWritesAtOnce } from "./writer.ts";
+import { LedgerWriter, rowWritesAtOnce, type UndatedLeaf } from "./writer.ts";
 
 /** Sessions that a seal reads at once, each a page or a block at a time. */
 export const sessionsAtOnce = 8;
@@ -95,6 +95,15 @@ async function appendMarker(writer: LedgerWriter): Promise<number> {
   return writer.size - 1;
 }
 
+/**
+ * What a session adds to the ledger. An erase leaf stands between a marker and a seal of the same time, so it is never
+ * the leaf on either side of a bundle's period, and release 0.1.0 still verifies the bundles before and after it.
+ */
+function leavesOf({ leaf, erasure }: NextLeaf): UndatedLeaf[] {
+  if (!leaf) return [];
+  return erasure ? [{ type: "marker" }, erasure, leaf] : [leaf];
+}
+
 class SealRun {
   readonly added = { sealed: 0, purged: 0 };
   readonly broken = new Set<string>();
@@ -129,7 +138,6 @@ class SealRun {
 
   /** Returns the sessions that need another turn. */
   async #sealBatch(sessionIds: string[]): Promise<string[]> {
-    const { backends, catalog } = this.parts;
     const again: string[] = [];
     const planned: NextLeaf[] = [];
     const plan = async (sessionId: string): Promise<void> => {
@@ -139,11 +147,33 @@ class SealRun {
     };
     await pMap(sessionIds, plan, { concurrency: sessionsAtOnce });
 
-    const leaves = planned.flatMap(({ leaf }) => leaf ?? []);
+    // An erase leaf can be a hundred times the size of another, so each gets a row of its own.
+    const batches = [
+      planned.filter(({ erasure }) => !erasure),
+      ...planned.filter(({ erasure }) => erasure).map((next) => [next]),
+    ];
+    for (const [at, batch] of batches.entries()) {
+      // After a race, what was planned for any of these sessions may be out of date.
+      if (!(await this.#store(batch)))
+        return [
+          ...again,
+          ...batches
+            .slice(at)
+            .flat()
+            .map(({ sessionId }) => sessionId),
+        ];
+      again.push(...batch.filter(({ more }) => more).map(({ sessionId }) => sessionId));
+    }
+    return again;
+  }
+
+  /** False if another sealer was first. */
+  async #store(planned: NextLeaf[]): Promise<boolean> {
+    const { backends, catalog } = this.parts;
+    const leaves = planned.flatMap(leavesOf);
     const lastWrite = Math.max(...planned.map(({ writtenAt }) => writtenAt));
-    if (leaves.length > 0 && (await this.writer.append(leaves, lastWrite)) === "taken")
-      return [...again, ...planned.map(({ sessionId }) => sessionId)];
-    for (const { type, sessionId, from, to } of leaves) {
+    if (leaves.length > 0 && (await this.writer.append(leaves, lastWrite)) === "taken") return false;
+    for (const { type, sessionId, from, to } of planned.flatMap(({ leaf }) => leaf ?? [])) {
       this.added[type === "seal" ? "sealed" : "purged"]++;
       if (type === "purge" && !sameHead(from, to))
         backends.telemetry.alarm("chain_broken", { sessionId, reason: "purged before it was sealed" });
@@ -151,7 +181,7 @@ class SealRun {
     await pMap(planned, ({ sessionId, sealed }) => catalog.markSealed(sessionId, sealed), {
       concurrency: rowWritesAtOnce,
     });
-    return [...again, ...planned.filter(({ more }) => more).map(({ sessionId }) => sessionId)];
+    return true;
   }
 
   async #nextLeafOf(sessionId: string): Promise<NextLeaf | undefined> {

@@ -2,7 +2,7 @@ import pMap from "p-map";
 import type { Backends } from "../ports/backends.ts";
 import type { PutOutcome } from "../ports/outcome.ts";
 import { checkpointText, originFor } from "../proof/checkpoint.ts";
-import { corruptLedger, encodeLeaf, type SessionLeaf } from "../proof/leaf.ts";
+import { corruptLedger, encodeLeaf, leafId, type SessionLeaf } from "../proof/leaf.ts";
 import { manifestText } from "../proof/manifest.ts";
 import { signNote, VerifierKey } from "../proof/note.ts";
 import { Frontier } from "../proof/tree.ts";
@@ -71,10 +71,16 @@ export class LedgerWriter {
     await this.#checkBucket();
     let latest = this.#time ?? 0;
     let time = Math.max(await this.#clock.now({ lastLeaf: this.#time, lastWrite }), latest);
+    // A leaf's hash depends on its time, so only here can it be linked to its session's next leaf in the batch.
+    const lastTexts = new Map<string, string>();
     const leaves = undated.map((leaf) => {
       if (leaf.type === "marker") time = Math.max(time, latest + 1);
       latest = time;
-      return encodeLeaf({ ...leaf, time });
+      if (leaf.type === "marker") return encodeLeaf({ ...leaf, time });
+      const before = lastTexts.get(leaf.sessionId);
+      const text = encodeLeaf({ ...leaf, time, previous: before ? leafId(before) : leaf.previous });
+      lastTexts.set(leaf.sessionId, text);
+      return text;
     });
     const batch = { start: this.#frontier.size, frontier: this.#frontier.hashes, leaves };
     const outcome = await this.backends.ledger.put(batchRow(batch));

@@ -1,6 +1,7 @@
 import { chainHash } from "../events/chain.ts";
 import type { Head } from "../events/event.ts";
 import type { SeqRange } from "../events/timeline.ts";
+import type { StubCheck } from "./stub-check.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** A range of a session's chain: the records after `from` must hash to `to`. */
@@ -17,7 +18,16 @@ export interface Outcome<L extends Link> {
   link: L;
   /** How many records claimed a seq within the link. */
   found: number;
+  /** How many of those are stubs. */
+  erased: number;
   intact: boolean;
+}
+
+/** Counts the events of a sealed link, if it is intact. */
+export function countSealed(verdict: Verdict, { found, erased, intact }: Outcome<Link>): void {
+  if (!intact) return;
+  verdict.verifiedEvents += found - erased;
+  verdict.erasedEvents += erased;
 }
 
 /** What is wrong with a session's records. The ranges of each kind ascend. */
@@ -55,7 +65,7 @@ export class Damage {
  * is pinned to one link, and the seqs that records claim narrow it further.
  */
 export class ChainCheck<L extends Link> {
-  readonly #states: { link: L; hash: string; found: number }[];
+  readonly #states: { link: L; hash: string; found: number; erased: number }[];
   /** The seqs that were seen, as runs in the order of arrival: one run, unless there is damage. */
   readonly #runs: SeqRange[] = [];
   #at = 0;
@@ -63,12 +73,13 @@ export class ChainCheck<L extends Link> {
   constructor(
     links: readonly L[],
     private readonly damage: Damage,
+    private readonly stubs: StubCheck,
   ) {
-    this.#states = links.map((link) => ({ link, hash: link.from.hash, found: 0 }));
+    this.#states = links.map((link) => ({ link, hash: link.from.hash, found: 0, erased: 0 }));
   }
 
   /** A line too damaged to name its seq is taken for the next record. */
-  add(line: Uint8Array, claimed?: number): void {
+  add(line: Buffer, claimed?: number): void {
     const run = this.#runs.at(-1);
     const seq = claimed ?? (run?.last ?? this.#states[0]?.link.from.seq ?? 0) + 1;
     if (run && seq === run.last + 1) run.last = seq;
@@ -80,6 +91,7 @@ export class ChainCheck<L extends Link> {
     if (state) {
       state.hash = chainHash(state.hash, line);
       state.found++;
+      if (this.stubs.add(line, seq)) state.erased++;
     } else this.damage.note("uncovered", { first: seq, last: seq });
   }
 
@@ -87,10 +99,10 @@ export class ChainCheck<L extends Link> {
   finish(mayBeAbsent = false): Outcome<L>[] {
     const runs = this.#runs.toSorted((a, b) => a.first - b.first);
     let at = 0;
-    return this.#states.map(({ link, hash, found }) => {
+    return this.#states.map(({ link, hash, found, erased }) => {
       const range = rangeOf(link);
       const intact = hash === link.to.hash && found === lengthOf(range);
-      if (intact || (found === 0 && mayBeAbsent)) return { link, found, intact };
+      if (intact || (found === 0 && mayBeAbsent)) return { link, found, erased, intact };
       const gaps: SeqRange[] = [];
       for (let next = range.first; next <= range.last; ) {
         while ((runs[at]?.last ?? next) < next) at++;
@@ -103,7 +115,7 @@ export class ChainCheck<L extends Link> {
         ({ first, last }) => first <= range.last && last >= range.first,
       );
       if (gaps.length === 0 && !disordered) this.damage.note("changed", range);
-      return { link, found, intact };
+      return { link, found, erased, intact };
     });
   }
 

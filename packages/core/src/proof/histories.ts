@@ -1,5 +1,5 @@
 import type { Access, Head } from "../events/event.ts";
-import { type Leaf, leafId, parseLeaf, type SessionLeaf, sameHead } from "./leaf.ts";
+import { type EraseLeaf, type Leaf, leafId, parseLeaf, type SessionLeaf, sameHead } from "./leaf.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** What a run of leaves says of one session. */
@@ -10,6 +10,7 @@ export interface History {
   to: Head;
   lastLeafId: string;
   purged: boolean;
+  erasures: EraseLeaf[];
 }
 
 /** Follows leaves in the ledger's order, and checks the rules that hold between them. */
@@ -52,6 +53,14 @@ export class Histories {
       to,
       lastLeafId: leafId(text),
       purged,
+      erasures: before?.erasures ?? [],
     });
+    if (leaf.type === "erase") this.addErasure(leaf);
+  }
+
+  /** Notes a proven erase leaf of one of the sessions. */
+  addErasure(leaf: EraseLeaf): void {
+    this.sessions.get(leaf.sessionId)?.erasures.push(leaf);
+    this.verdict.erased(leaf);
   }
 }

@@ -28,6 +28,15 @@ export {
   type TreeHead,
 } from "./paths.ts";
 export { pulledFiles, pulledVersion, verifyPulled } from "./pulled.ts";
-export { checkRecords, concludeSession, linkedLeaves, provenLeaves, type SessionProof } from "./session.ts";
+export {
+  checkRecords,
+  concludeSession,
+  erasuresIn,
+  linkedLeaves,
+  provenLeaves,
+  type SessionProof,
+  type SessionRecords,
+} from "./session.ts";
+export { rangesOf, StubCheck } from "./stub-check.ts";
 export { Frontier, fromBase64, leafHash, subtreesOf, toBase64 } from "./tree.ts";
-export { isoTime, type Purge, Verdict } from "./verdict.ts";
+export { type Erasure, eventsText, isoTime, type Purge, Verdict } from "./verdict.ts";

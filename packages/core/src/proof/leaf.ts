@@ -4,7 +4,8 @@ import { asObject } from "../base/json/value.ts";
 import type { Head } from "../events/event.ts";
 import { leafHash } from "./tree.ts";
 
-const leafVersion = 1;
+/** An erase leaf has a version of its own, since release 0.1.0 would call an unknown type of version 1 damaged. */
+const versionOf = (type: unknown): number => (type === "erase" ? 2 : 1);
 
 export const countSchema = z.int().min(0);
 export const hexHashSchema = z.string().regex(/^[0-9a-f]{64}$/);
@@ -30,6 +31,17 @@ const leafSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("seal"), ...sessionFields, bytes: countSchema }),
   /** `actor` destroyed the session when its head was `to`. */
   z.object({ type: z.literal("purge"), ...sessionFields, actor: z.string() }),
+  /**
+   * `actor` replaced these records with stubs, which are named by their SHA-256 as the records are. It seals nothing,
+   * so `to` is `from`. The session's next leaf seals the record that ordered it.
+   */
+  z.object({
+    type: z.literal("erase"),
+    ...sessionFields,
+    actor: z.string(),
+    reason: z.string(),
+    records: z.array(z.object({ seq: countSchema, sha256: hexHashSchema, stub: hexHashSchema })),
+  }),
   /** Later than every leaf before it: it shows that nothing else was sealed before `time`. */
   z.object({ type: z.literal("marker"), time: timeSchema }),
 ]);
@@ -37,7 +49,8 @@ const leafSchema = z.discriminatedUnion("type", [
 export type Leaf = z.output<typeof leafSchema>;
 export type SealLeaf = Extract<Leaf, { type: "seal" }>;
 export type PurgeLeaf = Extract<Leaf, { type: "purge" }>;
-export type SessionLeaf = SealLeaf | PurgeLeaf;
+export type EraseLeaf = Extract<Leaf, { type: "erase" }>;
+export type SessionLeaf = SealLeaf | PurgeLeaf | EraseLeaf;
 
 /** A leaf at its place in the ledger. The tree hashes `text`. */
 export interface Entry<L extends Leaf = Leaf> {
@@ -48,7 +61,7 @@ export interface Entry<L extends Leaf = Leaf> {
 
 export function encodeLeaf(leaf: Leaf): string {
   // Parsing puts the fields in the schema's order, and keeps a leaf that no reader would take out of the tree.
-  return JSON.stringify({ v: leafVersion, ...leafSchema.parse(leaf) });
+  return JSON.stringify({ v: versionOf(leaf.type), ...leafSchema.parse(leaf) });
 }
 
 /** Undefined if the text is not a leaf. A leaf from a newer release throws `unsupported`. */
@@ -60,6 +73,7 @@ export function parseLeaf(text: string): Leaf | undefined {
     return undefined;
   }
   const { v, type } = asObject(value);
+  const leafVersion = versionOf(type);
   if (typeof v === "number" && v > leafVersion) throw unsupportedFormat("A leaf of the ledger", v);
   if (
     v === leafVersion &&

@@ -5,7 +5,7 @@ import { checkNothingAdded, type Folder, hasFile, parseDocument, readWhole } fro
 import { countSchema, headSchema } from "./leaf.ts";
 import type { VerifierKey } from "./note.ts";
 import { leavesCoveringCopy, type Service } from "./outdated-copy.ts";
-import { checkRecords, concludeSession, provenLeaves, sessionProofSchema } from "./session.ts";
+import { checkRecords, concludeSession, erasuresIn, provenLeaves, sessionProofSchema } from "./session.ts";
 import { isoTime, type Verdict } from "./verdict.ts";
 
 export const pulledFiles = {
@@ -81,7 +81,7 @@ export async function verifyPulled(
   const reached = service ? await leavesCoveringCopy(verdict, service, metadata, leaves) : leaves;
   if (!reached) return;
   const sealed = reached.filter(({ type }) => type === "seal");
-  await checkRecords(verdict, { sessionId, sealed, head, content });
+  await checkRecords(verdict, { sessionId, sealed, erasures: erasuresIn(leaves), head, content });
   const own = new Set([
     pulledFiles.events,
     pulledFiles.metadata,

@@ -2,11 +2,12 @@ import * as z from "zod";
 import { isKind } from "../base/errors.ts";
 import { genesisHash } from "../events/chain.ts";
 import type { Head } from "../events/event.ts";
-import { ChainCheck, Damage, type Link, lengthOf, rangeOf } from "./chain-check.ts";
+import { ChainCheck, countSealed, Damage, type Link } from "./chain-check.ts";
 import { Histories } from "./histories.ts";
-import { countSchema, type SessionLeaf, sameHead } from "./leaf.ts";
+import { countSchema, type EraseLeaf, type SessionLeaf, sameHead } from "./leaf.ts";
 import { type Chunks, linesOf, placeOf } from "./lines.ts";
 import { provesInclusion, type TreeHead } from "./paths.ts";
+import { StubCheck } from "./stub-check.ts";
 import { fromBase64, leafHash } from "./tree.ts";
 import { eventsText, isoTime, type Verdict } from "./verdict.ts";
 
@@ -60,10 +61,15 @@ export function linkedLeaves(
   return verdict.problemCount === problemsBefore ? leaves : undefined;
 }
 
+export const erasuresIn = (leaves: readonly SessionLeaf[]): EraseLeaf[] =>
+  leaves.filter((leaf) => leaf.type === "erase");
+
 export interface SessionRecords {
   sessionId: string;
   /** Consecutive, from the session's start or its fork point. */
   sealed: readonly Link[];
+  /** The session's own proven erase leaves. */
+  erasures: readonly EraseLeaf[];
   /** The head that whoever supplied the records claims. It is no evidence, but they must agree with it. */
   head: Head;
   /** JSON Lines. A `corrupt` error ends them early. */
@@ -85,27 +91,30 @@ export async function checkRecords(verdict: Verdict, records: SessionRecords): P
 
   const problemsBefore = verdict.problemCount;
   const damage = new Damage();
-  const check = new ChainCheck([...inherited, ...sealed, ...unsealed], damage);
+  const stubs = new StubCheck(sessionId, records.erasures);
+  const check = new ChainCheck([...inherited, ...sealed, ...unsealed], damage, stubs);
   try {
     for await (const lines of linesOf(records.content)) {
       for (const line of lines) {
         const seq = placeOf(line)?.seq;
         if (!records.live || seq === undefined || seq <= extent.last) check.add(line, seq);
+        else stubs.addIfOrder(line, seq);
       }
     }
   } catch (error) {
     if (!isKind(error, "corrupt")) throw error;
     return verdict.fail("unreadable", `Session ${sessionId} cannot be read: ${error.message}`, { sessionId });
   }
-  for (const { link, intact } of check.finish()) {
-    if (intact)
-      verdict[link === unsealed[0] ? "unsealedEvents" : "verifiedEvents"] += lengthOf(rangeOf(link));
+  for (const outcome of check.finish()) {
+    if (outcome.link !== unsealed[0]) countSealed(verdict, outcome);
+    else if (outcome.intact) verdict.unsealedEvents += outcome.found;
   }
   damage.report(verdict, sessionId, extent, "added after the session's head, and not sealed");
   if (verdict.problemCount === problemsBefore && unsealed.length === 0 && !sameHead(head, end)) {
     const message = `Session ${sessionId}: the head that it claims, at event ${head.seq}, is not the head that was sealed, at event ${end.seq}.`;
     verdict.fail("head_changed", message, { sessionId });
   }
+  stubs.report(verdict, records.live);
 }
 
 /** Puts into words what the check of a single session showed. */
@@ -127,8 +136,9 @@ export function concludeSession(
     return;
   }
   const sealed = eventsText({ first: 1, last: last.to.seq });
+  const except = verdict.erasedEvents > 0 ? ", but for the erased events" : "";
   verdict.prove(
-    `Session ${sessionId} (project ${last.project}, owner ${last.owner}), ${sealed}: exactly as sealed by ${isoTime(last.time)}.`,
+    `Session ${sessionId} (project ${last.project}, owner ${last.owner}), ${sealed}: exactly as sealed by ${isoTime(last.time)}${except}.`,
   );
   if (head.seq <= last.to.seq) return;
   const unsealed = eventsText({ first: last.to.seq + 1, last: head.seq });

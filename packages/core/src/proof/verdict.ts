@@ -1,7 +1,7 @@
 import { limits } from "../base/limits.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import { openCheckpoint } from "./checkpoint.ts";
-import type { PurgeLeaf } from "./leaf.ts";
+import type { EraseLeaf, PurgeLeaf } from "./leaf.ts";
 import type { VerifierKey } from "./note.ts";
 import type { TreeHead } from "./paths.ts";
 
@@ -21,6 +21,15 @@ export interface Purge {
   sealedSeq: number;
 }
 
+export interface Erasure {
+  sessionId: string;
+  /** When its leaf was added. */
+  erasedAt: number;
+  actor: string;
+  reason: string;
+  seqs: number[];
+}
+
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
 export const eventsText = ({ first, last }: SeqRange): string =>
@@ -33,6 +42,8 @@ export class Verdict {
   checkpoint: { origin: string; size: number; root: string } | null = null;
   sessions = 0;
   verifiedEvents = 0;
+  /** Sealed events of which only a stub is left. Their place in the chain is verified, and their content is gone. */
+  erasedEvents = 0;
   /** Newer than their session's last seal. Nothing is proven of them. */
   unsealedEvents = 0;
   /** Sealed events that a pulled session lacks, since it was pulled before them. Only an online check knows. */
@@ -41,6 +52,8 @@ export class Verdict {
   readonly problems: Problem[] = [];
   purgeCount = 0;
   readonly purges: Purge[] = [];
+  erasureCount = 0;
+  readonly erasures: Erasure[] = [];
   /** What was proven, in words. Empty unless `ok`. */
   proven: string[] = [];
   /** What a reader might take for proven, and is not. */
@@ -65,6 +78,11 @@ export class Verdict {
   purged({ sessionId, time, actor, from, to }: PurgeLeaf): void {
     if (this.purgeCount++ < limits.verdictItemsMax)
       this.purges.push({ sessionId, purgedAt: time, actor, seq: to.seq, sealedSeq: from.seq });
+  }
+
+  erased({ sessionId, time, actor, reason, records }: EraseLeaf): void {
+    if (this.erasureCount++ < limits.verdictItemsMax)
+      this.erasures.push({ sessionId, erasedAt: time, actor, reason, seqs: records.map(({ seq }) => seq) });
   }
 
   /** Opens a checkpoint, and returns the tree that `key` signed. Every other check rests on that tree. */
