@@ -1,13 +1,10 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { isObject, stringifyJson } from "@trajectory/core";
 import { sessionIdPattern } from "@trajectory/core/events";
 
 /** 80 bits of a hash of a JSON value, whatever its white space, escapes and order of keys were. */
 export function digest(value: unknown): string {
-  return createHash("sha256")
-    .update(stringifyJson(withSortedKeys(value)))
-    .digest()
-    .toString("hex", 0, 10);
+  return hash("sha256", stringifyJson(withSortedKeys(value)), "buffer").toString("hex", 0, 10);
 }
 
 function withSortedKeys(value: unknown): unknown {

@@ -27,7 +27,7 @@ export const savedOtlp: Format = {
       read({ line }) {
         const { items = [], rejections } = request?.events() ?? {};
         request = undefined;
-        for (const item of items) sink({ ...eventItem(item, line), stored: item.stored });
+        for (const item of items) sink({ stored: item.stored, ...eventItem(item, line) });
         for (const reason of new Set(rejections)) damage(line, `was recorded in part: ${reason}`);
       },
     };

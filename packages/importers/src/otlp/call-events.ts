@@ -25,24 +25,24 @@ export function callEvents(
   const approvalId = `${toolCallId}:request`;
   const resultId = resultIdOf(step.kind, mention.id, toolCallId);
 
-  if (brings.has("call")) add(toolCallId, "tool.call", before, { tool, params, callId });
-  if (brings.has("request")) {
+  if (brings.call) add(toolCallId, "tool.call", before, { tool, params, callId });
+  if (brings.request) {
     const data = { tool, params, toolCallId, callId, reason: step.kind === "held" ? reason : undefined };
     add(approvalId, "tool.approval.requested", before, data);
   }
-  if (brings.has("decision"))
+  if (brings.decision)
     add(`${toolCallId}:decision`, "tool.approval.resolved", before, {
       approvalId,
       decision: step.decision ?? "denied",
       reason,
     });
-  if (brings.has("params")) {
+  if (brings.params) {
     const ranAs = { tool, params, status: step.kind === "ran" ? status : verdict.status };
     add(`${toolCallId}:params`, "custom", at, { name: "nested_call", ...ranAs, parentCallId: callId });
   }
-  if (brings.has("result"))
+  if (brings.result)
     add(resultId, "tool.result", at, { toolCallId, status, result, duration_ms: null, ...fields });
-  if (brings.has("outcome"))
+  if (brings.outcome)
     add(resultId, "custom", at, {
       name: "outcome",
       toolCallId,
@@ -51,7 +51,6 @@ export function callEvents(
       result,
       ...fields,
     });
-  if (brings.has("seen"))
-    add(`${toolCallId}:seen`, "custom", at, { name: "outcome", toolCallId, seen: result });
+  if (brings.seen) add(`${toolCallId}:seen`, "custom", at, { name: "outcome", toolCallId, seen: result });
   return events;
 }

@@ -47,10 +47,15 @@ export interface StoredCall
   extends CallIdentity,
     Pick<Call, "id" | "trace" | "start" | "asked" | "ran" | "result" | "masked"> {}
 
+/** Some of a call's events. One is kept for every call of a file, and a `Set` would take four times the memory. */
+type CallEvents = Partial<
+  Record<"call" | "request" | "decision" | "result" | "outcome" | "params" | "seen", true>
+>;
+
 /** The events that a mention is the first to bring. */
 export interface Verdict {
   callEventId: string;
-  brings: Set<"call" | "request" | "decision" | "result" | "outcome" | "params" | "seen">;
+  brings: CallEvents;
   /** The status of the call's result so far, and when its tool began. */
   status?: string;
   ranAt?: number;
@@ -72,7 +77,7 @@ interface Call extends CallIdentity {
   ran?: { mention: string; span: string; parent?: string; start: number };
   result?: { id: string; status?: string; text?: string };
   returned?: Pick<Mention, "at" | "resultIndex" | "text">;
-  brought?: Set<string>;
+  brought?: CallEvents;
 }
 
 export function identityOf({
@@ -106,7 +111,7 @@ export function textDigest(result: Json | undefined): string | undefined {
     typeof result === "string"
       ? result.replace(/^\s*[[{].*/s, (json) => json.replace(/\s+/g, ""))
       : stringifyJson(result).replace(/\s+/g, "");
-  return hash("sha256", text).slice(0, 20);
+  return hash("sha256", text, "buffer").toString("hex", 0, 10);
 }
 
 type Clue = "callId" | "args" | "trace";
@@ -185,7 +190,7 @@ export class Calls {
           this.#find(mention, (call, clue) => fits(call, mention, clue)))
         : this.#lastHeld?.calls[requestIndex];
     if (!known && requestIndex !== undefined) {
-      this.#verdicts.set(mention.id, { callEventId: mention.id, brings: new Set() });
+      this.#verdicts.set(mention.id, { callEventId: mention.id, brings: {} });
       return;
     }
     const call = known ?? {
@@ -197,7 +202,7 @@ export class Calls {
     };
     const verdict: Verdict = {
       callEventId: call.id,
-      brings: new Set(),
+      brings: {},
       status: call.result?.status,
       ranAt: call.ran?.start,
     };
@@ -207,12 +212,12 @@ export class Calls {
       return;
     }
     const bringOnce = (event: "request" | "decision" | "params" | "seen"): void => {
-      call.brought ??= new Set();
-      if (!call.brought.has(event)) verdict.brings.add(event);
-      call.brought.add(event);
+      call.brought ??= {};
+      if (!call.brought[event]) verdict.brings[event] = true;
+      call.brought[event] = true;
     };
 
-    if (mention.tool && (call.unnamed || call.id === mention.id)) verdict.brings.add("call");
+    if (mention.tool && (call.unnamed || call.id === mention.id)) verdict.brings.call = true;
     if (hasTruerParams(call, mention)) bringOnce("params");
     this.#learn(call, mention);
     // A tool that ran was not refused, whatever its output says.
@@ -232,12 +237,13 @@ export class Calls {
 
   #takeResult(call: Call, { id, kind, status, text }: Mention, verdict: Verdict): void {
     const resultId = resultIdOf(kind, id, call.id);
-    if (!call.result || (call.result.id === resultId && !call.brought?.has("result"))) {
+    if (!call.result || (call.result.id === resultId && !call.brought?.result)) {
       call.result ??= { id: resultId, status, text };
-      call.brought = (call.brought ?? new Set()).add("result");
-      verdict.brings.add("result");
+      call.brought ??= {};
+      call.brought.result = true;
+      verdict.brings.result = true;
     } else if (kind === "ran") {
-      verdict.brings.add("outcome");
+      verdict.brings.outcome = true;
       call.result = { ...call.result, status };
     }
   }

@@ -50,7 +50,7 @@ function readingOf(span: Span): Reading {
   const run = thrown?.pause ? undefined : use;
   if (use) {
     const { rest: _, ...step } = use;
-    output.push({ ...step, kind: run ? "ran" : "held" });
+    output.push({ kind: run ? "ran" : "held", ...step });
   }
 
   const digests: Reading["digests"] = new Map();

@@ -65,7 +65,6 @@ export function readSpans(request: JsonObject): Read<Span> {
     const [startMs, endMs] = [msOf(span.startTimeUnixNano), msOf(span.endTimeUnixNano)];
     const parentSpanId = hexId(span.parentSpanId, 8);
     return {
-      ...item,
       traceId,
       spanId,
       parentSpanId: parentSpanId === spanId ? undefined : parentSpanId,
@@ -85,6 +84,7 @@ export function readSpans(request: JsonObject): Read<Span> {
         spanId: hexId(link.spanId, 8),
         attributes: attributesOf(link.attributes),
       })),
+      ...item,
     };
   });
 }

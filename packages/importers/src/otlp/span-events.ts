@@ -106,7 +106,7 @@ export class SessionSpans {
       return [
         ...[...opening, ...marked].map((event) => ({ sessionId, event })),
         ...links.map((link) => (this.isOnlySession ? { ...link, sessionId } : link)),
-      ].map((one) => ({ ...one, source: span }));
+      ].map((one) => ({ source: span, ...one }));
     });
     return distinct(
       events.sort((a, b) => Number(a.event.timestamp ?? 0) - Number(b.event.timestamp ?? 0)),

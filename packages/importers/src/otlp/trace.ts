@@ -50,7 +50,8 @@ export class Trace {
     for (const summary of summaries) {
       const known = this.#tree.get(summary.id);
       if (known?.version) continue;
-      const decision: SpanDecision = { ...summary, version: 2 };
+      // V8 makes an object that begins with a spread, and then gains members, several times as large.
+      const decision: SpanDecision = { version: 2, ...summary };
       this.#link(decision);
       before.set(decision, known);
     }
