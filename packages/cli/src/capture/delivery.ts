@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { isKind, limits, minuteMs } from "@trajectory/core";
 import { splitOverflow } from "@trajectory/core/events";
 import { createRedactor } from "@trajectory/core/redaction";
@@ -5,6 +6,7 @@ import { Corrections, type Damage, type EventItem, type Item } from "@trajectory
 import type { DSHClient } from "@trajectory/sdk";
 import type { Placement, Refusal } from "@trajectory/sdk/internal";
 import { ApiError } from "@trajectory/sdk/internal";
+import pMap from "p-map";
 import { lookUp } from "./lookup.ts";
 
 export interface Destination extends Placement {
@@ -20,6 +22,10 @@ export interface SessionTotals {
 
 /** How much text may wait in memory before it is sent. */
 const queuedCharsMax = 1_500_000;
+/** A request under way makes progress only when the event loop gets a turn, which reading a log seldom gives it. */
+const eventsPerTurn = 16;
+/** Few enough to leave room for live appends in an account that may run only 10 functions at once. */
+const sessionsAtOnce = 3;
 
 const redact = createRedactor();
 
@@ -40,7 +46,7 @@ const isOpenedAlready = (eventId: unknown, { code }: ApiError): boolean =>
 /** How long a file is left alone after the server has refused its session. */
 export const refusedPauseMs = 10 * minuteMs;
 
-/** Sends one file's events in order, a batch at a time. */
+/** Sends one file's events in order, a batch at a time. The next batch is gathered while the last is on its way. */
 export class Delivery {
   readonly sessions = new Map<string, SessionTotals>();
   /** Sessions that the file forks, in order. The last is the one that was exported. */
@@ -50,6 +56,7 @@ export class Delivery {
   readonly #corrections = new Map<string, Corrections>();
   #queuedEvents = 0;
   #queuedChars = 0;
+  #sending: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly destination: Destination,
@@ -58,7 +65,7 @@ export class Delivery {
 
   async take(item: Item): Promise<void> {
     if (item.kind === "damage") return this.onDamage({ line: item.line, message: item.message });
-    if (item.kind === "lookup") return lookUp(item, this.destination.client);
+    if (item.kind === "lookup") return this.#sending.then(() => lookUp(item, this.destination.client));
     if (item.stored) return void this.#totals(item.sessionId).duplicates++;
     if (item.forks && (await this.#fork(item.sessionId, item.forks))) return;
     for (const json of splitOverflow(item.json, redact)) {
@@ -67,16 +74,36 @@ export class Delivery {
       queue.push({ ...item, json });
       this.#queuedChars += json.length;
       if (++this.#queuedEvents >= limits.requestEventsMax || this.#queuedChars >= queuedCharsMax)
-        await this.flush();
+        await this.#startSending();
+      else if (this.#queuedEvents % eventsPerTurn === 0) await setImmediate();
     }
   }
 
+  /** Resolves when the server has answered for every event taken so far. */
   async flush(): Promise<void> {
-    const queues = [...this.#queues];
+    await this.#startSending();
+    await this.#sending;
+  }
+
+  /** Waits for the batch before, and throws if that failed, so that no event passes one that was not stored. */
+  async #startSending(): Promise<void> {
+    await this.#sending;
+    this.#sending = this.#sendQueues([...this.#queues]);
+    // The next call that waits for this batch reports its failure.
+    this.#sending.catch(() => undefined);
     this.#queues.clear();
     this.#queuedEvents = 0;
     this.#queuedChars = 0;
-    for (const [sessionId, items] of queues) await this.#send(sessionId, items);
+  }
+
+  /** After a fault, the requests under way are still waited for, so that the totals are right. */
+  async #sendQueues(queues: [string, EventItem[]][]): Promise<void> {
+    const faults: unknown[] = [];
+    const send = async ([sessionId, items]: [string, EventItem[]]): Promise<void> => {
+      if (faults.length === 0) await this.#send(sessionId, items).catch((fault) => faults.push(fault));
+    };
+    await pMap(queues, send, { concurrency: sessionsAtOnce });
+    if (faults.length > 0) throw faults[0];
   }
 
   async #send(sessionId: string, items: EventItem[]): Promise<void> {
