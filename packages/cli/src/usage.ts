@@ -1,19 +1,15 @@
 /** Parsers for options' values. Each is given to commander, which names the option in its message. */
 
-import { dayMs, hourMs, minuteMs, secondMs } from "@trajectory/core";
+import { durationOf } from "@trajectory/core";
 import { InvalidArgumentError, Option } from "commander";
 
 /** The command was typed wrongly, so it exits with 2. */
 export class UsageError extends Error {}
 
-const unitsMs: Record<string, number> = { s: secondMs, m: minuteMs, h: hourMs, d: dayMs };
-
 /** `30d`, `12h`, `5m` or `90s`, in milliseconds. */
 export function parseDuration(text: string): number {
-  // A capital M often means months, so it is not taken for minutes.
-  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdSHD])$/.exec(text.trim()) ?? [];
-  const ms = Math.round(Number(amount) * (unitsMs[unit.toLowerCase()] ?? Number.NaN));
-  if (Number.isSafeInteger(ms)) return ms;
+  const ms = durationOf(text);
+  if (ms !== undefined) return ms;
   throw new InvalidArgumentError("Write a number and a unit (s, m for minutes, h or d), such as 30d.");
 }
 

@@ -15,17 +15,15 @@ import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
 import { encodeCursor, json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
-import { cursor, listQuery, searchText, typeList } from "../schemas/requests.ts";
+import { cursor, listQuery, periodMembers, searchText, typeList } from "../schemas/requests.ts";
 import { listOf } from "../schemas/responses.ts";
 
-const bound = z.union([z.string().max(100), z.number()]).nullish();
 const name = z.string().min(1).max(512).optional();
 const link = z.string().describe("Works for 5 minutes with no credential. It may be relative.");
 
 const requestSchema = z.strictObject({
   format: z.enum(auditFormats),
-  from: bound.describe("A date as people write them, in UTC unless it has a zone, or Unix milliseconds."),
-  to: bound.describe("Not included."),
+  ...periodMembers(z.union([z.string().max(100), z.number()]).nullish()),
   by: z.enum(["event", "received"]).default("event"),
   project: name,
   actor: name,
@@ -79,10 +77,10 @@ export function exportRoutes(runtime: Runtime): Route[] {
           schema: exportSchema,
         },
       },
-      async handle({ body: { format, ...filter }, caller }) {
+      async handle({ body: { format, period, ...filter }, caller }) {
         const started = await registry.start(
           format,
-          { ...filter, ...parsePeriod(filter, backends.clock.now()) },
+          { ...filter, ...parsePeriod({ ...filter, period }, backends.clock.now()) },
           caller.actor,
         );
         return json(viewOf(started), 202, { location: `/v1/exports/${started.id}`, "retry-after": "1" });

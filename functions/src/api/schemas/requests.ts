@@ -1,5 +1,5 @@
 import { limits } from "@trajectory/core";
-import { eventTypeSchema, sessionIdSchema, trailId } from "@trajectory/core/events";
+import { eventTypeSchema, sessionIdSchema, type TypedPeriod, trailId } from "@trajectory/core/events";
 import * as z from "zod";
 
 /** For routes that change a session. */
@@ -53,3 +53,18 @@ export const listQuery = z.object({
   limit: pageLimit(limits.listItemsDefault, limits.listItemsMax),
   cursor: cursor(),
 });
+
+/** The members that `parsePeriod` reads, each of the type `date`. */
+export function periodMembers<Typed extends z.ZodType>(date: Typed): Record<keyof TypedPeriod, Typed> {
+  return {
+    from: date.describe(
+      "A date as people write them, in UTC unless it has a zone; an age such as 90d; or Unix milliseconds.",
+    ),
+    to: date.describe("As from. Not included."),
+    period: date.describe(
+      "In place of from and to: the whole of 2026-11, 2026-Q4, yesterday or the last 90d.",
+    ),
+  };
+}
+
+export const periodQuery = periodMembers(z.string().max(100).optional());

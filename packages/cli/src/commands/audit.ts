@@ -1,36 +1,20 @@
-import { messageOf, plural } from "@trajectory/core";
+import { plural } from "@trajectory/core";
 import type { TeamStats } from "@trajectory/core/derived";
-import { parsePeriod } from "@trajectory/core/events";
 import type { ExportView } from "@trajectory/core/exports";
 import { auditFormats } from "@trajectory/core/exports";
 import { describeGaps } from "@trajectory/core/render";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { describeStats } from "../audit/stats.ts";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
+import { withPeriod } from "../period-options.ts";
 import { printResult } from "../terminal/output.ts";
 import { table } from "../terminal/table.ts";
 import { formatTime } from "../terminal/time.ts";
 import { choiceOption } from "../usage.ts";
 
-/** The server reads the date again. This only makes a wrong one a matter of usage. */
-function checkDate(text: string): string {
-  try {
-    parsePeriod({ from: text }, Date.now());
-    return text;
-  } catch (error) {
-    throw new InvalidArgumentError(messageOf(error).replace(/^from: /, ""));
-  }
-}
-
 const withFilters = (command: Command): Command =>
-  command
-    .option(
-      "--from <date>",
-      "the start of the period, such as 2026-07-01; UTC unless it has a zone",
-      checkDate,
-    )
-    .option("--to <date>", "its end, which is not included", checkDate)
+  withPeriod(command)
     .option("--project <name>", "only this project's sessions")
     .option("--actor <actor>", "only events by this actor, such as key:ci");
 

@@ -25,4 +25,4 @@ export { dayMs, hourMs, limits, minuteMs, secondMs } from "./limits.ts";
 export { pollDelayMs } from "./polling.ts";
 export { shellWord } from "./shell.ts";
 export { formatCount, preview, truncate, visible } from "./text.ts";
-export { formatBytes, formatDuration, plural } from "./units.ts";
+export { durationOf, formatBytes, formatDuration, plural } from "./units.ts";

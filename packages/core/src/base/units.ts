@@ -1,5 +1,5 @@
-/** Amounts as the command and the viewer write them. */
-import { hourMs, minuteMs, secondMs } from "./limits.ts";
+/** Amounts as the command and the viewer write them, and as people type them. */
+import { dayMs, hourMs, minuteMs, secondMs } from "./limits.ts";
 import { formatCount } from "./text.ts";
 
 /** `4.2 kB` */
@@ -20,4 +20,14 @@ export function formatDuration(ms: number): string {
   if (ms < minuteMs) return `${(ms / secondMs).toFixed(1)} s`;
   if (ms < hourMs) return `${Math.floor(ms / minuteMs)} min ${Math.floor((ms % minuteMs) / secondMs)} s`;
   return `${formatCount(Math.floor(ms / hourMs))} h ${Math.floor((ms % hourMs) / minuteMs)} min`;
+}
+
+const unitsMs: Record<string, number> = { s: secondMs, m: minuteMs, h: hourMs, d: dayMs };
+
+/** `30d`, `12h`, `5m` or `90s` in milliseconds, or undefined if the text is nothing like those. */
+export function durationOf(text: string): number | undefined {
+  // A capital M often means months, so it is not taken for minutes.
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdSHD])$/.exec(text.trim()) ?? [];
+  const ms = Math.round(Number(amount) * (unitsMs[unit.toLowerCase()] ?? Number.NaN));
+  return Number.isSafeInteger(ms) ? ms : undefined;
 }

@@ -43,3 +43,29 @@ it.each([
   ["2026-03-13 10:00 PST", /Write it as/],
   [1_773_360_000, /seconds/],
 ])("refuses %j", (text, reason) => expect(() => from(text)).toThrow(reason));
+
+const day = 86_400_000;
+
+it.each([
+  ["2026-11", Date.UTC(2026, 10), Date.UTC(2026, 11)],
+  ["December 2026", Date.UTC(2026, 11), Date.UTC(2027, 0)],
+  ["2026-Q4", Date.UTC(2026, 9), Date.UTC(2027, 0)],
+  [" q1 2026", Date.UTC(2026, 0), Date.UTC(2026, 3)],
+  ["2026", Date.UTC(2026, 0), Date.UTC(2027, 0)],
+  ["2026-01-31", Date.UTC(2026, 0, 31), Date.UTC(2026, 1)],
+  ["Yesterday", Date.UTC(2026, 2, 13), Date.UTC(2026, 2, 14)],
+  ["90d", now - 90 * day, null],
+  ["90 Days ago", now - 90 * day, null],
+])("takes %j whole as a period, and by its start as a bound", (text, start, end) => {
+  expect(parsePeriod({ period: text }, now)).toEqual({ from: start, to: end });
+  expect(parsePeriod({ from: text }, now)).toEqual({ from: start, to: null });
+  expect(parsePeriod({ to: text }, now)).toEqual({ from: null, to: start });
+});
+
+it.each([
+  [{ period: "2026-Q5" }, /2026-Q1/],
+  [{ period: "3M" }, /90d/],
+  [{ period: "2026-03-01 10:00" }, /is a moment/],
+  [{ period: "2026-11", from: "90d" }, /either/],
+  [{ from: "2026-11", to: "2026-11" }, /as `period`/],
+])("refuses the period %j", (typed, reason) => expect(() => parsePeriod(typed, now)).toThrow(reason));
