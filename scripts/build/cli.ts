@@ -11,7 +11,10 @@ const requireShim =
 export async function buildCli(): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
   await build({
-    entryPoints: { trajectory: "packages/cli/src/main.ts" },
+    entryPoints: {
+      trajectory: "packages/cli/src/main.ts",
+      "dsh-runner": "packages/cli/src/resume/dsh-runner.ts",
+    },
     outdir,
     // Beside the entry point, so that `../viewer` is the same folder from every chunk.
     chunkNames: "[name]-[hash]",

@@ -2,6 +2,7 @@ import type { JsonObject } from "@trajectory/core";
 import { stringifyJson } from "@trajectory/core";
 import type { RecordedEvent } from "@trajectory/core/events";
 import type { Damage, SessionEvent } from "./imported.ts";
+import type { Resumption } from "./resume/mark.ts";
 
 /** One JSON object of a file: a line, an element of an array, or a whole document. */
 export interface Row {
@@ -51,6 +52,8 @@ export interface Context {
   copiedRows?: ReadonlyMap<string, string>;
   /** For a Claude Code subagent's file: the `answerKey` of each assistant's row in its parent's transcript. */
   parentAnswers?: ReadonlySet<string>;
+  /** The log of this one's parent continues a session, which is therefore the parent. */
+  resumedParent?: Resumption;
 }
 
 export interface Mapper {

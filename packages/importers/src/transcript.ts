@@ -161,7 +161,12 @@ export class Transcript {
         data: { model: parseJson(this.#config.get("model") ?? "null") ?? undefined, ...data },
       };
     }
-    this.sink(eventItem({ sessionId: this.sessionId, event }, this.#line, this.cwd));
+    this.sink(eventItem({ sessionId: this.sessionId, event: this.renamed(event) }, this.#line, this.cwd));
+  }
+
+  /** The event with the ids that it is stored under. */
+  protected renamed(event: ImportedEvent): ImportedEvent {
+    return event;
   }
 
   /** Keeps a record that has no event type of its own. */

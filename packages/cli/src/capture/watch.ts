@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { secondMs } from "@trajectory/core";
 import { backoffMs } from "@trajectory/sdk/internal";
 import type { Command } from "commander";
+import { agentHome } from "../agent-homes.ts";
 import { print, printJson, wantsJson, warn } from "../terminal/output.ts";
 import { UsageError } from "../usage.ts";
 import { Follower } from "./follower.ts";
@@ -16,12 +16,11 @@ export const scanPauseMsMin = secondMs;
 const scanPauseMsMax = 5 * secondMs;
 
 function agentFolders(): string[] {
-  const home = (variable: string, name: string): string => process.env[variable] || join(homedir(), name);
   return [
-    join(home("DSH_HOME", ".dsh"), "sessions"),
-    join(home("CLAUDE_CONFIG_DIR", ".claude"), "projects"),
-    join(home("CODEX_HOME", ".codex"), "sessions"),
-    join(home("CODEX_HOME", ".codex"), "archived_sessions"),
+    join(agentHome("dsh"), "sessions"),
+    join(agentHome("claude-code"), "projects"),
+    join(agentHome("codex"), "sessions"),
+    join(agentHome("codex"), "archived_sessions"),
   ];
 }
 

@@ -11,6 +11,7 @@ import { choiceOption } from "../usage.ts";
 import { approvalColumns } from "./approvals.ts";
 import { indent } from "./event-line.ts";
 import { resolveEvent } from "./event-reference.ts";
+import { addResumeCommand } from "./resume.ts";
 
 export function addTimeTravelCommands(session: Command): void {
   session
@@ -25,6 +26,7 @@ export function addTimeTravelCommands(session: Command): void {
       const fork = await withProgress(`Forking ${id}`, () => parent.fork({ ...options, afterEvent }));
       printResult(command, fork, () => `Forked ${id} after ${afterEvent} as ${fork.id}`);
     });
+  addResumeCommand(session);
   session
     .command("restore")
     .description("go on from an earlier event; later ones are kept, and marked as restored away")
@@ -51,7 +53,14 @@ export function addTimeTravelCommands(session: Command): void {
     .description("print the conversation at an event, as messages for a model")
     .argument("<session>")
     .option("--at <event>", "the event, by id or seq (default: the newest)")
-    .addOption(choiceOption("--format <api>", "whose messages", ["openai", "anthropic"]).default("openai"))
+    .addOption(
+      choiceOption("--format <api>", "whose messages", [
+        "openai",
+        "anthropic",
+        "ai-sdk",
+        "responses",
+      ]).default("openai"),
+    )
     .action(async (id: string, options: { at?: string; format: ContextFormat }, command: Command) => {
       const handle = connect(command).session(id);
       const at = options.at && (await resolveEvent(handle, options.at));
@@ -84,8 +93,11 @@ function describeState(state: SessionState): string {
 function describeContext({ system, messages }: SessionContext): string {
   const opening: JsonObject[] = system ? [{ role: "system", content: system }] : [];
   const blocks = [...opening, ...messages].map(({ role, content, ...rest }) => {
-    const parts = [content && contentText(content), Object.keys(rest).length > 0 && stringifyJson(rest)];
-    return `${cellText(contentText(role))}:\n${indent(parts.filter(Boolean).join("\n"), 2)}`;
+    const parts = [
+      content && contentText(content),
+      Object.keys(rest).some((name) => name !== "type") && stringifyJson(rest),
+    ];
+    return `${cellText(contentText(role ?? rest.type))}:\n${indent(parts.filter(Boolean).join("\n"), 2)}`;
   });
   return blocks.join("\n\n") || "No messages.";
 }

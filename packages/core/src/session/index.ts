@@ -8,7 +8,7 @@ export { SessionFold } from "./fold.ts";
 export type { State } from "./line-state.ts";
 export { inTelemetryOrder, isFromTelemetry } from "./order.ts";
 export { linkOf } from "./pairing.ts";
-export { type Judgement, judge, latestDecision } from "./rules.ts";
+export { fileEffectOf, hasUnknownEffect, type Judgement, judge, latestDecision } from "./rules.ts";
 export { relations } from "./summary.ts";
 export { type Counts, countEvent, emptyTally, totalsOf } from "./tally.ts";
 export { usageOf } from "./vocabulary/usage.ts";

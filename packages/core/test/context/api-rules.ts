@@ -64,4 +64,40 @@ function anthropic({ messages }) {
   expectWellFormed(messages);
 }
 
-export const expectAccepted = (context) => ({ openai, anthropic })[context.format](context);
+/** The AI SDK and the Responses API demand what Chat Completions does, in other shapes. */
+function aiSdk({ messages }) {
+  const asChat = ({ role, content }) => {
+    if (role === "tool")
+      return content.map(({ toolCallId, output }) => ({
+        role,
+        tool_call_id: toolCallId,
+        content: output.value,
+      }));
+    expect(["user", "assistant"]).toContain(role);
+    const calls = content
+      .filter(({ type }) => type === "tool-call")
+      .map(({ toolCallId, toolName, input }) => ({
+        id: toolCallId,
+        function: { name: toolName, arguments: JSON.stringify(input) },
+      }));
+    return { role, content: content[0].text, tool_calls: calls.length > 0 ? calls : undefined };
+  };
+  openai({ messages: messages.flatMap(asChat) });
+}
+
+function responses({ messages }) {
+  const chat = [];
+  for (const { type, call_id, output, ...item } of messages) {
+    if (type === "message") chat.push(item);
+    else if (type === "function_call_output")
+      chat.push({ role: "tool", tool_call_id: call_id, content: output });
+    else {
+      if (!chat.at(-1)?.tool_calls) chat.push({ role: "assistant", tool_calls: [] });
+      chat.at(-1).tool_calls.push({ id: call_id, function: item });
+    }
+  }
+  openai({ messages: chat });
+}
+
+export const expectAccepted = (context) =>
+  ({ openai, anthropic, "ai-sdk": aiSdk, responses })[context.format](context);

@@ -118,8 +118,10 @@ test.each(contextFormats)("%s accepts any line, and every call is in it", async 
       format,
       events.map(([type, each], at) => step(idOf(at), type, each)),
     );
-    const calls = messages.flatMap((message) => message.tool_calls ?? message.content);
-    expect(calls.filter(({ id }) => id)).toHaveLength(events.filter(([type]) => type === "tool.call").length);
+    const calls = messages.flatMap((message) => message.tool_calls ?? message.content ?? message);
+    expect(calls.filter(({ id, type }) => id || /^(?:tool-|function_)call$/.test(type))).toHaveLength(
+      events.filter(([type]) => type === "tool.call").length,
+    );
   });
   await fc.assert(accepted, { seed: 5, numRuns: 300 });
 });

@@ -6,6 +6,7 @@ import { LRUCache } from "lru-cache";
 import type { Context } from "../format.ts";
 import { eventIdOf } from "../ids.ts";
 import { RowReader } from "../read/rows.ts";
+import { resumedParentOf } from "../resume/parent.ts";
 import { answerKey, isConversationRow, isSubagentRow } from "./rows.ts";
 
 /** How far into a transcript its first message is looked for. */
@@ -62,9 +63,13 @@ export class Copies {
   /** The parent that was read last. Its subagents' files are read one after another. */
   #parent: { version: string; answers: Set<string> } | undefined;
 
-  /** What the transcripts around this one show to be copied in it. */
-  async contextOf(path: string): Promise<Pick<Context, "copiedRows" | "parentAnswers">> {
-    return { copiedRows: await this.in(path), parentAnswers: await this.#parentAnswers(path) };
+  /** What the transcripts around this one show to be copied in it, and which session its parent continues. */
+  async contextOf(path: string): Promise<Pick<Context, "copiedRows" | "parentAnswers" | "resumedParent">> {
+    return {
+      copiedRows: await this.in(path),
+      parentAnswers: await this.#parentAnswers(path),
+      resumedParent: await resumedParentOf(path),
+    };
   }
 
   /** The parent of `ID/subagents/…` is `ID.jsonl`. Older releases keep subagents beside their parent. */

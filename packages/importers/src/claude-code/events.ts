@@ -45,6 +45,11 @@ export class ClaudeEvents {
     this.#billOthers(row);
   }
 
+  /** Notes where the session stood before a prompt that it holds already, in case the user goes back to that. */
+  promptAfter(parentUuid: Json | undefined, before: RestorePoint): void {
+    if (parentUuid) this.#beforePrompts.set(eventIdOf("row", parentUuid), before);
+  }
+
   #keep(id: string, row: JsonObject): void {
     const { type, systemPrompt, toolUseID, decision } = asObject(row.attachment);
     if (type === "hook_permission_decision") this.#hookDecisions.set(toolUseID, decision);

@@ -1,7 +1,9 @@
 import { asObject, asString, type JsonObject } from "@trajectory/core";
 import { CopiedHistory } from "../copied-history.ts";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
-import { eventIdOf, sessionIdOf } from "../ids.ts";
+import { eventIdOf } from "../ids.ts";
+import type { Resumption } from "../resume/mark.ts";
+import { historyMarkOf, ResumedTranscript, resumptionAt, sessionOfAgent } from "../resume/transcript.ts";
 import { Transcript } from "../transcript.ts";
 import { ClaudeEvents, subagentSessionId } from "./events.ts";
 import { answerKey, blocksOf, isConversationRow, isSubagentRow } from "./rows.ts";
@@ -29,12 +31,16 @@ class ClaudeMapper implements Mapper {
   readonly #copiedEvents: ClaudeEvents;
   /** The ids of calls that a subagent's file has repeated from its parent. */
   readonly #parentCalls = new Set<unknown>();
+  /** The resumed log that this one is, opens with, or is a subagent of. */
+  readonly #resumption: Resumption | undefined;
 
   constructor(
     opening: JsonObject,
     private readonly context: Context,
     private readonly sink: Sink,
   ) {
+    this.#resumption =
+      resumptionAt(opening, asObject(opening.trajectory).agentSessionId) ?? context.resumedParent;
     this.#session = this.#start(opening, 1);
     this.#copiedEvents = new ClaudeEvents(this.#copied, this.#session.transcript.sessionId);
   }
@@ -50,6 +56,13 @@ class ClaudeMapper implements Mapper {
     const source = this.#sourceOf(row);
     transcript.at(line, source ? undefined : row.timestamp);
     transcript.cwd = asString(row.cwd) ?? transcript.cwd;
+    if (transcript instanceof ResumedTranscript) {
+      if (row.trajectory) {
+        this.#history(row, transcript);
+        return;
+      }
+      transcript.begin();
+    }
     if (source) {
       this.#copiedFrom = source;
       this.#copiedEvents.read(row);
@@ -58,12 +71,21 @@ class ClaudeMapper implements Mapper {
     }
     if (this.#copiedFrom && isConversationRow(row)) {
       if (!transcript.ids.has("forked")) {
-        transcript.add("forked", "session.forked", { parentSessionId: sessionIdOf(this.#copiedFrom) });
+        transcript.add("forked", "session.forked", {
+          parentSessionId: sessionOfAgent(this.#copiedFrom, this.#resumption),
+        });
       }
       this.#copiedFrom = undefined;
     }
     transcript.copying = this.#repeatsParent(row);
     events.read(row);
+  }
+
+  /** Reads a row that `session resume` wrote, which repeats what the session holds. */
+  #history(row: JsonObject, transcript: ResumedTranscript): void {
+    const { eventId, follows } = historyMarkOf(row.trajectory);
+    if (eventId) transcript.alias(eventId, eventIdOf("row", row.uuid));
+    if (follows) this.#session.events.promptAfter(row.parentUuid, transcript.storedPoint(follows));
   }
 
   /** A subagent that starts from its parent's conversation, as a side question does, repeats that in its file. */
@@ -78,16 +100,21 @@ class ClaudeMapper implements Mapper {
   }
 
   #sourceOf(row: JsonObject): string | undefined {
-    const named = asString(asObject(row.forkedFrom).sessionId);
+    // A row that `session resume` wrote is a copy in any transcript but the one that it was written to.
+    if (row.trajectory && resumptionAt(row, row.sessionId)) return undefined;
+    const named = asString(asObject(row.trajectory ?? row.forkedFrom).sessionId);
     return named ?? (row.uuid ? this.context.copiedRows?.get(eventIdOf("row", row.uuid)) : undefined);
   }
 
   #start(row: JsonObject, line: number): Session {
     const id = asString(row.sessionId) ?? "";
-    const root = this.context.rootSession ?? sessionIdOf(id);
+    const root = this.context.rootSession ?? sessionOfAgent(id, this.#resumption);
     const agentId = isSubagentRow(row) ? asString(row.agentId) : undefined;
     const sessionId = this.context.session ?? (agentId ? subagentSessionId(root, agentId) : root);
-    const transcript = new Transcript(sessionId, this.sink);
+    const resumption = resumptionAt(row, id);
+    const transcript = resumption
+      ? new ResumedTranscript(resumption, sessionId, this.sink)
+      : new Transcript(sessionId, this.sink);
     transcript.cwd = asString(row.cwd);
     transcript.at(line, row.timestamp);
     transcript.add("created", "session.created", {

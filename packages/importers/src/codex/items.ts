@@ -9,6 +9,18 @@ const injected =
 
 export const isInjected = (text: string): boolean => injected.test(text);
 
+/** Whether this is context that Codex gives each thread anew, unlike its account of what happened in this one. */
+export const describesSurroundings = (text: string): boolean =>
+  /^\s*(?:<(?:user_instructions|environment_context|recommended_plugins)>|# AGENTS\.md instructions)/.test(
+    text,
+  );
+
+/** The thread that started the subagent with this header. */
+export const spawnerOf = (meta: JsonObject): string | undefined =>
+  asString(
+    asObject(asObject(asObject(meta.source).subagent).thread_spawn).parent_thread_id ?? meta.parent_thread_id,
+  );
+
 /** The working folder that a row names. Codex tells the model of a move before it writes the turn's context. */
 export function folderOf(row: JsonObject, payload: JsonObject): string | undefined {
   if (row.type === "session_meta" || row.type === "turn_context") return asString(payload.cwd);

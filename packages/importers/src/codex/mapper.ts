@@ -1,9 +1,10 @@
 import { asCount, asObject, asString, isObject, type Json, type JsonObject } from "@trajectory/core";
 import { CopiedHistory } from "../copied-history.ts";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
-import { digest, eventIdOf, sessionIdOf } from "../ids.ts";
+import { digest, eventIdOf } from "../ids.ts";
+import { historyMarkOf, ResumedTranscript, resumptionAt, sessionOfAgent } from "../resume/transcript.ts";
 import { contextData, messageData, type RestorePoint, Transcript } from "../transcript.ts";
-import { compactedMessages, folderOf, isContext, isInjected, readItem } from "./items.ts";
+import { compactedMessages, folderOf, isContext, isInjected, readItem, spawnerOf } from "./items.ts";
 import { CodexOutcomes } from "./outcomes.ts";
 import { Replay } from "./replay.ts";
 import { CodexUsage } from "./usage.ts";
@@ -20,11 +21,6 @@ export const codex: Format = {
 
 /** Notifications that only repeat a response item for the terminal. */
 const echoes = new Set(["agent_message", "agent_reasoning", "AgentMessage", "Reasoning"]);
-
-const spawnerOf = (meta: JsonObject): string | undefined =>
-  asString(
-    asObject(asObject(asObject(meta.source).subagent).thread_spawn).parent_thread_id ?? meta.parent_thread_id,
-  );
 
 /** Where the conversation's rows go: to the thread's own events, or to the history that it copied. */
 interface Target {
@@ -53,13 +49,16 @@ class CodexMapper implements Mapper {
     this.#bare = isBareHeader(header);
     const meta = this.#bare ? header : asObject(header.payload);
     this.#meta = meta;
-    const transcript = new Transcript(
-      context.session ?? sessionIdOf(asString(meta.id) ?? digest(meta)),
-      sink,
-    );
+    const resumption = resumptionAt(header, meta.id);
+    const sessionId = context.session ?? sessionOfAgent(asString(meta.id) ?? digest(meta), resumption);
+    const transcript = resumption
+      ? new ResumedTranscript(resumption, sessionId, sink)
+      : new Transcript(sessionId, sink);
     this.#transcript = transcript;
     this.#outcomes = new CodexOutcomes(transcript);
-    const [spawner, forkedFrom] = [spawnerOf(meta), asString(meta.forked_from_id)];
+    const [spawner, forkedFrom] = [spawnerOf(meta), asString(meta.forked_from_id)].map(
+      (id) => id && sessionOfAgent(id, context.resumedParent),
+    );
     transcript.cwd = asString(meta.cwd);
     this.#folders = { own: transcript.cwd, copied: transcript.cwd };
     transcript.at(1, header.timestamp);
@@ -70,15 +69,22 @@ class CodexMapper implements Mapper {
         cwd: meta.cwd,
         gitBranch: asObject(meta.git).branch,
       },
-      parentSessionId: spawner && sessionIdOf(spawner),
+      parentSessionId: spawner,
     });
-    if (forkedFrom) transcript.add("forked", "session.forked", { parentSessionId: sessionIdOf(forkedFrom) });
+    if (forkedFrom) transcript.add("forked", "session.forked", { parentSessionId: forkedFrom });
   }
 
   read({ line, value: row }: Row): void {
     if (row.record_type === "state") return;
     const payload = isObject(row.payload) ? row.payload : row;
     this.#transcript.at(line, row.timestamp);
+    if (this.#transcript instanceof ResumedTranscript) {
+      if (row.trajectory) {
+        this.#history(row, payload, this.#transcript);
+        return;
+      }
+      this.#transcript.begin();
+    }
     const usage = this.#usage.of(row, payload);
     const copied = this.#replay.isCopy(row, payload, Boolean(payload.forked_from_id ?? spawnerOf(payload)));
     const whose = copied ? "copied" : "own";
@@ -89,6 +95,13 @@ class CodexMapper implements Mapper {
       const kind = row.type === "event_msg" || row.type === "response_item" ? payload.type : row.type;
       this.#transcript.keep(asString(kind) ?? (isBareHeader(row) ? "session_meta" : "unknown"), row, usage);
     }
+  }
+
+  /** Reads a row that `session resume` wrote, which repeats what the session holds. */
+  #history(row: JsonObject, payload: JsonObject, transcript: ResumedTranscript): void {
+    const { follows } = historyMarkOf(row.trajectory);
+    if (follows) this.#beforeTurns.push(transcript.storedPoint(follows));
+    if (row.type === "session_meta") this.#map(row, payload);
   }
 
   /** Returns whether the events that it added say all that the row does. */

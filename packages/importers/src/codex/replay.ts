@@ -5,7 +5,7 @@ import { timeOf } from "../transcript.ts";
 const replayPauseMs = secondMs;
 
 /** When a version 7 UUID was made. */
-function uuidTime(id: unknown): number | undefined {
+export function uuidTime(id: unknown): number | undefined {
   const [, high, low] = /^([\da-f]{8})-([\da-f]{4})-7/i.exec(asString(id) ?? "") ?? [];
   return high ? Number.parseInt(`${high}${low}`, 16) : undefined;
 }

@@ -3,6 +3,9 @@ import { sessionIdPattern } from "@trajectory/core/events";
 import { CopiedHistory } from "../copied-history.ts";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
 import { digest, sessionIdOf } from "../ids.ts";
+import { eventOfMessage } from "../resume/dsh.ts";
+import { resumptionOf } from "../resume/mark.ts";
+import { ResumedTranscript } from "../resume/transcript.ts";
 import { Transcript, timeOf } from "../transcript.ts";
 import { DshEvents, deltaTypes, recordOf } from "./events.ts";
 import { endsSeed, Seed } from "./seed.ts";
@@ -28,6 +31,8 @@ class DshMapper implements Mapper {
   readonly #copied = new CopiedHistory();
   readonly #copiedEvents: DshEvents;
   readonly #seed: Seed;
+  /** A fork's compaction may replace rows that it copied, so both kinds of row are on one surface. */
+  readonly #surface = new Surface();
   readonly #undecided: { row: JsonObject; seq: number }[] = [];
   #nextSeq = 0;
   #line = 1;
@@ -38,13 +43,15 @@ class DshMapper implements Mapper {
     sink: Sink,
   ) {
     const id = agentSessionId(header.value);
-    this.#transcript = new Transcript(context.session ?? this.#sessionId(id), sink);
+    const resumption = resumptionOf(id);
+    const sessionId = context.session ?? this.#sessionId(id);
+    this.#transcript = resumption
+      ? new ResumedTranscript(resumption, sessionId, sink)
+      : new Transcript(sessionId, sink);
     this.#transcript.cwd = asString(header.value.cwd);
     this.#seed = new Seed(header.value);
-    // A fork's compaction may replace rows that it copied, so both kinds of row are on one surface.
-    const surface = new Surface();
-    this.#events = new DshEvents(this.#transcript, id, header.value.origin === "subagent", surface);
-    this.#copiedEvents = new DshEvents(this.#copied, id, false, surface);
+    this.#events = new DshEvents(this.#transcript, id, header.value.origin === "subagent", this.#surface);
+    this.#copiedEvents = new DshEvents(this.#copied, id, false, this.#surface);
     this.#start(header.value);
   }
 
@@ -69,18 +76,28 @@ class DshMapper implements Mapper {
     for (const { row, seq } of this.#undecided.splice(0)) this.#own(row, seq);
   }
 
+  /** A resumed log's seed repeats what the session holds. A compaction may yet keep some of those events. */
+  #history({ type, data, surfaceOp }: JsonObject, seq: number, transcript: ResumedTranscript): void {
+    const eventId = type !== "tool/result" && eventOfMessage(asObject(asObject(data).message ?? data).id);
+    if (surfaceOp) this.#surface.append(seq, eventId ? transcript.alias(eventId) : undefined);
+  }
+
   #inherit(row: JsonObject, seq: number): void {
-    if (deltaTypes.has(asString(row.type) ?? "")) return;
-    this.#copiedEvents.read(row, seq);
-    this.#copied.storeIn(this.#transcript, recordOf(row));
+    if (this.#transcript instanceof ResumedTranscript) this.#history(row, seq, this.#transcript);
+    else if (!deltaTypes.has(asString(row.type) ?? "")) {
+      this.#copiedEvents.read(row, seq);
+      this.#copied.storeIn(this.#transcript, recordOf(row));
+    }
   }
 
   #own(row: JsonObject, seq: number): void {
     this.#transcript.at(this.#line, row.time ?? row.time0);
+    if (this.#transcript instanceof ResumedTranscript) this.#transcript.begin();
     this.#events.read(row, seq);
   }
 
-  #sessionId(id: string): string {
+  #sessionId(agentId: string): string {
+    const id = resumptionOf(agentId)?.sessionId ?? agentId;
     return sessionIdOf(this.context.rootSession ? `${this.context.rootSession}.${id}` : id);
   }
 

@@ -12,18 +12,8 @@ export interface AnthropicMessage {
   content: AnthropicBlock[];
 }
 
-/** The API has no system role among the messages, so opening system text joins the prompt, and the rest is the user's. */
-export function anthropicConversation(
-  turns: readonly Turn[],
-  prompt: string | undefined,
-): { system?: string; messages: AnthropicMessage[] } {
-  const opening = turns[0]?.role === "system" ? turns[0].texts : [];
-  const system = [prompt ?? [], opening].flat().join("\n\n");
-  return { ...(system && { system }), messages: messagesOf(turns.slice(opening.length > 0 ? 1 : 0)) };
-}
-
-/** Roles alternate from `user`, and a turn's results open the message after it. */
-function messagesOf(turns: readonly Turn[]): AnthropicMessage[] {
+/** Roles alternate from `user`, a turn's results open the message after it, and system text is the user's. */
+export function anthropicMessages(turns: readonly Turn[]): AnthropicMessage[] {
   const messages: AnthropicMessage[] = [];
   const add = (role: AnthropicMessage["role"], block: AnthropicBlock): void => {
     const last = messages.at(-1);
@@ -33,7 +23,7 @@ function messagesOf(turns: readonly Turn[]): AnthropicMessage[] {
   if (turns[0]?.role === "assistant") add("user", { type: "text", text: "[Start of the session]" });
   for (const { role: speaker, texts, calls } of turns) {
     const role = speaker === "assistant" ? speaker : "user";
-    for (const text of texts) add(role, { type: "text", text });
+    for (const { text } of texts) add(role, { type: "text", text });
     for (const { id, name, input } of calls) add(role, { type: "tool_use", id, name, input });
     for (const call of calls) {
       const { text, failed } = call.answer;

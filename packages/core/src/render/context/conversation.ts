@@ -23,22 +23,35 @@ export interface Answer {
   standIn?: true;
   /** The text is known to be just what the model was shown. */
   verbatim?: true;
+  /** The result, if one was recorded. */
+  event?: RecordedEvent;
 }
 
 export interface ToolUse {
   id: string;
-  eventId: string;
+  event: RecordedEvent;
   name: string;
   input: JsonObject;
   answer: Answer;
 }
 
+/** A text, and the event that holds it. */
+export interface Said {
+  text: string;
+  event: RecordedEvent;
+}
+
 /** What one side says before the other answers. Only the agent's turns have calls. */
 export interface Turn {
   role: "system" | "user" | "assistant";
-  texts: string[];
+  /** The reasoning that led to an agent's turn. */
+  thoughts: Said[];
+  texts: Said[];
   calls: ToolUse[];
 }
+
+const erasedText = "[Erased from the record]";
+const isErased = (event: RecordedEvent | undefined): boolean => event !== undefined && "erased" in event;
 
 const hasWords = (text: string): boolean => /[^\s\p{Cc}]/u.test(text);
 
@@ -48,21 +61,26 @@ export function turnsOf(events: readonly RecordedEvent[]): Turn[] {
   const turns: Turn[] = [];
   const made = new Set<string>();
   let open: Turn | undefined;
+  const thoughts: Said[] = [];
   const turnOf = (role: Turn["role"]): Turn => {
     if (open?.role !== role || open.calls.length >= turnCallsMax) {
-      open = { role, texts: [], calls: [] };
+      open = { role, thoughts: [], texts: [], calls: [] };
       turns.push(open);
     }
+    // Reasoning that led to nothing before the user spoke again belongs to no turn.
+    for (const thought of thoughts.splice(0)) if (role === "assistant") open.thoughts.push(thought);
     return open;
   };
-  const say = (role: Turn["role"], text: string): void => {
-    if (hasWords(text)) turnOf(role).texts.push(wellFormed(text));
-  };
   for (const event of events) {
+    const say = (role: Turn["role"], recorded: string): void => {
+      const text = isErased(event) ? erasedText : wellFormed(recorded);
+      if (hasWords(text)) turnOf(role).texts.push({ text, event });
+    };
     const { id, type, data } = event;
     const custom = customKindOf(event);
     if (type === "user.message") say("user", messageText(data));
     else if (type === "agent.message") say("assistant", messageText(data));
+    else if (type === "agent.thinking") thoughts.push({ text: wellFormed(messageText(data)), event });
     else if (custom === "context" || custom === "compaction") {
       for (const message of custom === "context" ? [data] : asArray(data.messages).map(asObject))
         say(roleOf(message), messageText(message));
@@ -90,12 +108,15 @@ function toolUsesOf(events: readonly RecordedEvent[]): Map<string, ToolUse> {
       .map(({ data }) => [data.toolCallId, wellFormed(contentText(data.seen))]),
   );
   const uses = new Map<string, ToolUse>();
-  for (const [at, { id, type, data }] of events.entries()) {
+  for (const [at, event] of events.entries()) {
+    const { id, type, data } = event;
     if (type !== "tool.call" || uses.has(id)) continue;
     const call = facts[at] as Call;
     const name = safeName(asString(data.tool) ?? "").slice(0, nameCharsMax) || "unknown_tool";
-    const answer = answerOf(call, call.result && events[call.result.seq]?.data, seen.get(id) ?? "");
-    uses.set(id, { id: toolUseId(id), eventId: id, name, input: inputOf(data.params), answer });
+    const result = call.result && events[call.result.seq];
+    const answer = answerOf(call, result?.data, isErased(result) ? erasedText : (seen.get(id) ?? ""));
+    answer.event = result;
+    uses.set(id, { id: toolUseId(id), event, name, input: inputOf(data.params), answer });
   }
   return uses;
 }

@@ -1,5 +1,5 @@
 import { stringifyJson } from "../../base/json/exact.ts";
-import type { Turn } from "./conversation.ts";
+import type { Answer, Turn } from "./conversation.ts";
 
 export interface OpenAiToolCall {
   id: string;
@@ -18,9 +18,14 @@ export function openAiMessages(turns: readonly Turn[], system: string | undefine
   return opening.concat(turns.flatMap(messagesOf));
 }
 
+/** A result for a format that has no flag for a failure. */
+export function unflaggedText({ text, failed, standIn, verbatim }: Answer): string {
+  return failed && !standIn && !verbatim ? `Error: ${text}` : text;
+}
+
 function messagesOf({ role, texts, calls }: Turn): OpenAiMessage[] {
-  if (role !== "assistant") return texts.map((content) => ({ role, content }));
-  const content = texts.join("\n\n");
+  if (role !== "assistant") return texts.map(({ text }) => ({ role, content: text }));
+  const content = texts.map(({ text }) => text).join("\n\n");
   if (calls.length === 0) return [{ role, content }];
   const toolCalls = calls.map(
     ({ id, name, input }): OpenAiToolCall => ({
@@ -29,14 +34,8 @@ function messagesOf({ role, texts, calls }: Turn): OpenAiMessage[] {
       function: { name, arguments: stringifyJson(input) },
     }),
   );
-  const answers = calls.map((call): OpenAiMessage => {
-    const { text, failed, standIn, verbatim } = call.answer;
-    // The format has no flag for a failure.
-    return {
-      role: "tool",
-      tool_call_id: call.id,
-      content: failed && !standIn && !verbatim ? `Error: ${text}` : text,
-    };
-  });
+  const answers = calls.map(
+    ({ id, answer }): OpenAiMessage => ({ role: "tool", tool_call_id: id, content: unflaggedText(answer) }),
+  );
   return [{ role, content: content || null, tool_calls: toolCalls }, ...answers];
 }
