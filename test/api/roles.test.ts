@@ -42,6 +42,7 @@ const table: Record<string, { statuses: Statuses; body?: unknown; query?: string
   "GET /v1/sessions/{id}/context": { statuses: readers },
   "GET /v1/sessions/{id}/proof": { statuses: readers },
   "GET /v1/sessions/{id}/leaves": { statuses: readers },
+  "POST /v1/sessions/{id}/guard": { statuses: appenders, body: { callId: "c", tool: "ls" } },
   "GET /v1/approvals": { statuses: anyone },
   // The member decides first, so the admin is let in only to hear that.
   "POST /v1/sessions/{id}/approvals/{eventId}": {

@@ -10,6 +10,7 @@ import { json, toResponse } from "./respond.ts";
 import type { Route } from "./route.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { exportRoutes } from "./routes/exports.ts";
+import { guardRoutes } from "./routes/guard.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { keyRoutes } from "./routes/keys.ts";
@@ -26,6 +27,7 @@ const features: ((runtime: Runtime, options: AppOptions) => Route[])[] = [
   historyRoutes,
   sessionFileRoutes,
   approvalRoutes,
+  guardRoutes,
   lifecycleRoutes,
   keyRoutes,
   jobRoutes,

@@ -64,6 +64,9 @@ export interface PendingApproval {
   timestamp: number;
   /** An agent is waiting for a verified decision. */
   live: boolean;
+  /** The rule that asks, and when it denies the call unless a person has answered. */
+  rule?: string;
+  expiresAt?: number;
 }
 
 export interface ListedApproval extends PendingApproval {

@@ -81,6 +81,8 @@ export const pendingApprovalSchema = openCallSchema.extend({
   summary: text,
   actor: text,
   live: z.boolean(),
+  rule: text.optional().describe("The rule that asks."),
+  expiresAt: count.optional().describe("When that rule denies the call, in Unix milliseconds."),
 });
 
 export const stateSchema = z

@@ -1,3 +1,4 @@
+import { serviceCaller } from "../auth/caller.ts";
 import { stringifyJson } from "../base/json/exact.ts";
 import type { JsonObject } from "../base/json/value.ts";
 import { trailId } from "../events/event.ts";
@@ -14,7 +15,7 @@ export interface TrailEntry {
   id?: string;
 }
 
-export const serviceActor = "service";
+export const serviceActor = serviceCaller.actor;
 
 /** What people did to the service itself, as `custom` events in a log that is sealed like any session. */
 export class Trail {

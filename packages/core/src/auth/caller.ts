@@ -13,6 +13,9 @@ export interface Caller {
 /** The one user of a local server without auth. */
 export const localCaller: Caller = { actor: "local", role: "admin", projects: [] };
 
+/** The service itself, when it acts on no one's request. */
+export const serviceCaller: Caller = { actor: "service", role: "admin", projects: [] };
+
 export const defaultProject = "default";
 
 /** All that is known of an API key but the key itself. Times are Unix milliseconds. */

@@ -20,6 +20,7 @@ export {
   isObject,
   type Json,
   type JsonObject,
+  withSortedKeys,
 } from "./json/value.ts";
 export { dayMs, hourMs, limits, minuteMs, secondMs } from "./limits.ts";
 export { pollDelayMs } from "./polling.ts";

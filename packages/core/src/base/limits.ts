@@ -29,6 +29,7 @@ export const limits = {
   sessionHoldsBytesMax: 350_000,
 
   // Rules.
+  pathCharsMax: 4096,
   rulesMax: 1000,
   ruleReasonCharsMax: 1000,
   /** How long a person has to answer a rule's request. */

@@ -56,7 +56,7 @@ export interface RecordedEvent {
   erased?: { sha256: string; bytes: number };
   actor: string;
   parentId?: string;
-  /** The server made this record itself: a decision through the approvals route, or a real fork. */
+  /** The server made this record itself: a proposed call's ruling, a decision, or a real fork. */
   verified?: true;
   access?: Access;
   /** On `session.restored`: the `seq` of its target. */

@@ -5,6 +5,7 @@ import { limits } from "../base/limits.ts";
 import { bytesPerCharMax, formatCount } from "../base/text.ts";
 import { type EventType, serverFields } from "./event.ts";
 import { eventIdSchema, explainIssues, newEventSchema } from "./event-schema.ts";
+import type { Ruling } from "./ruling.ts";
 import { parseTimestamp } from "./timestamp.ts";
 
 /** An event that has passed validation. Its `data` and `origin` are minified JSON, as they were sent. */
@@ -21,6 +22,8 @@ export interface IncomingEvent {
   project?: string;
   /** Only the server sets this, on a decision that it has checked. */
   verified?: true;
+  /** Only the server sets this, on an event whose data is not empty. It is stored as `data.guard`. */
+  ruling?: Ruling | undefined;
 }
 
 /** What a request holds in an event's place, both parsed and as minified text. */

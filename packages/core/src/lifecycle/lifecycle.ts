@@ -5,6 +5,7 @@ import type { Backends } from "../ports/backends.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { type Archived, archiveIdle, idleCutoff } from "./archiving.ts";
 import { backfill } from "./backfill.ts";
+import { denyOverdueRequests } from "./deadlines.ts";
 import { maintainDueSessions } from "./maintenance.ts";
 import { indexQuietSessions } from "./quiet-sessions.ts";
 import { rebuildOutdated } from "./rebuild.ts";
@@ -29,6 +30,7 @@ export async function runLifecycle(
   const { backends, config, segments } = runtime;
   const budget = new Budget(backends.clock, deadline);
   await segments.registerLayout();
+  await denyOverdueRequests(runtime, budget.portion(1 / 8));
   const backfilled = await backfill(runtime, budget.portion(1 / 4));
   const rebuild = await rebuildOutdated(runtime, budget.portion(1 / 2));
   const rolledUp = await rollUp(backends, budget.portion(1 / 4));

@@ -1,8 +1,10 @@
-import { type Caller, localCaller } from "../auth/caller.ts";
+import { type Caller, localCaller, serviceCaller } from "../auth/caller.ts";
 import { forbidden, inProject, requireRole } from "../auth/permissions.ts";
 import { TrajectoryError } from "../base/errors.ts";
 import type { RecordedEvent } from "../events/event.ts";
-import type { LogRecord } from "../events/record.ts";
+import type { IncomingEvent } from "../events/incoming.ts";
+import { LogRecord } from "../events/record.ts";
+import { isOverdue, type Ruling, rulingOf } from "../events/ruling.ts";
 import type { Line } from "../events/timeline.ts";
 import type { Commit } from "../ports/commits.ts";
 import { sessionBusy } from "./append-queue.ts";
@@ -37,28 +39,93 @@ export async function decideApproval(
   const request = await log.indexes.require(opened, approvalId);
   checkRequest(request, caller);
 
+  const ruling = rulingOf(request.event);
   const dataJson = JSON.stringify({ approvalId, decision, decidedBy: caller.actor, reason });
+  const event = { type: "tool.approval.resolved", dataJson, verified: true, ruling } as const;
+  try {
+    const outcome = await recordDecision(log, opened, request, {
+      caller,
+      event,
+      expiresAt: ruling?.expiresAt,
+    });
+    if (outcome instanceof LogRecord) throw alreadyDecided(outcome.event);
+    return outcome;
+  } catch (error) {
+    if (!(error instanceof TooLate && ruling)) throw error;
+    throw alreadyDecided(await denyOverdue(log, opened, request, ruling));
+  }
+}
+
+/** A denial that a rule makes, at once or at the deadline of its request. */
+export function ruleDenial(ruling: Ruling, reason: string | undefined, timedOut?: true): IncomingEvent {
+  const { approvalId, rule } = ruling;
+  const data = {
+    approvalId,
+    decision: "denied",
+    decidedBy: `rule:${rule}`,
+    source: "rule",
+    reason,
+    timedOut,
+  };
+  return { type: "tool.approval.resolved", dataJson: JSON.stringify(data), verified: true, ruling };
+}
+
+/** Denies a request whose deadline has come. Returns the decision that stands, which a person may have made first. */
+export async function denyOverdue(
+  log: Log,
+  head: Commit,
+  request: LogRecord,
+  ruling: Ruling,
+): Promise<RecordedEvent> {
+  const event = { ...ruleDenial(ruling, "Nobody answered in time.", true), timestamp: ruling.expiresAt };
+  const outcome = await recordDecision(log, head, request, { caller: serviceCaller, event });
+  if (outcome instanceof LogRecord) return outcome.event;
+  const { id = "" } = outcome.events[0] ?? {};
+  return (await log.indexes.require(await log.open(head.sessionId), id)).event;
+}
+
+/** A request's verified decision on the active line, if it has one. */
+export async function findDecision(
+  log: Log,
+  head: Commit,
+  request: LogRecord,
+): Promise<RecordedEvent | undefined> {
+  const found = await new DecisionSearch(log, request).at(head);
+  return found instanceof LogRecord ? found.event : undefined;
+}
+
+/** The session has changed since the decision was prepared, so the search must say again what to do. */
+class Overtaken extends Error {}
+
+class TooLate extends Error {}
+
+/** Appends a decision before `expiresAt`, unless the request has one, which is then returned. */
+async function recordDecision(
+  log: Log,
+  opened: Commit,
+  request: LogRecord,
+  { caller, event, expiresAt }: { caller: Caller; event: IncomingEvent; expiresAt?: number },
+): Promise<AppendResult | LogRecord> {
+  const { sessionId } = opened;
   const search = new DecisionSearch(log, request);
-  let id = await search.requireUndecided(opened);
+  let found = await search.at(opened);
   for (let attempt = 0; attempt < attemptsMax; attempt++) {
-    const sentId = id;
+    if (found instanceof LogRecord) return found;
+    const id = found;
     const guard = async (head: Commit | undefined): Promise<void> => {
       if (!head) throw sessionNotFound(sessionId);
-      id = await search.requireUndecided(head);
-      if (id !== sentId) throw new IdTaken();
+      found = await search.at(head);
+      if (found !== id) throw new Overtaken();
+      if (isOverdue({ expiresAt }, log.clock.now())) throw new TooLate();
     };
-    const events = [{ id, type: "tool.approval.resolved", dataJson, verified: true }] as const;
     try {
-      return await log.append({ sessionId, caller, guard, events, seenSeq: opened.last });
+      return await log.append({ sessionId, caller, guard, events: [{ ...event, id }], seenSeq: opened.last });
     } catch (error) {
-      if (!(error instanceof IdTaken)) throw error;
+      if (!(error instanceof Overtaken)) throw error;
     }
   }
   throw sessionBusy(sessionId);
 }
-
-/** Another event took the id that was chosen for a decision, so it must be sent again with the next. */
-class IdTaken extends Error {}
 
 /** Looks for a request's verified decisions, at a cost that does not grow with the session. */
 class DecisionSearch {
@@ -70,36 +137,39 @@ class DecisionSearch {
     private readonly request: LogRecord,
   ) {}
 
-  /** Throws unless the request is on the active line and undecided there. Returns the id for its decision. */
-  async requireUndecided(head: Commit): Promise<string> {
+  /** Throws unless the request is on the active line. Returns its decision there, or else the id for one. */
+  async at(head: Commit): Promise<LogRecord | string> {
     const { indexes } = this.log;
     const approvalId = this.request.header.id;
     const line = await indexes.line(head);
     if (!line.has(this.request.seq)) throw restoredAway(approvalId);
-    await this.#scan(head, line);
+    const scanned = await this.#scan(head, line);
+    if (scanned) return scanned;
     for (let first = 0; ; first += idsPerLookup) {
       const ids = Array.from({ length: idsPerLookup }, (_, offset) => decisionId(approvalId, first + offset));
       const taken = await indexes.find(head, ids);
-      for (const record of taken.values()) if (line.has(record.seq)) this.#refuseIfDecision(record);
-      const free = ids.find((id) => !taken.has(id));
-      if (free) return free;
+      const decision = [...taken.values()].find((record) => line.has(record.seq) && this.#decides(record));
+      const found = decision ?? ids.find((id) => !taken.has(id));
+      if (found) return found;
     }
   }
 
   /** Reads the part of the line that may hold decisions with random ids. In most sessions there is none. */
-  async #scan(head: Commit, line: Line): Promise<void> {
+  async #scan(head: Commit, line: Line): Promise<LogRecord | undefined> {
     const { indexes, reader } = this.log;
     const { lastRestore } = head;
     const after = this.#scanned?.lastRestore === lastRestore ? this.#scanned.through : this.request.seq;
     const last = Math.min((await indexes.at(head)).scanDecisionsTo, head.last);
     for await (const records of reader.select(head, clip(line.ranges, { first: after + 1, last }))) {
-      for (const record of records) this.#refuseIfDecision(record);
+      const decision = records.find((record) => this.#decides(record));
+      if (decision) return decision;
     }
     this.#scanned = { through: Math.max(after, last), lastRestore };
+    return undefined;
   }
 
-  #refuseIfDecision(record: LogRecord): void {
-    if (requestDecidedBy(record) === this.request.header.id) throw alreadyDecided(record.event);
+  #decides(record: LogRecord): boolean {
+    return requestDecidedBy(record) === this.request.header.id;
   }
 }
 
@@ -129,13 +199,14 @@ function restoredAway(approvalId: string): TrajectoryError {
 }
 
 function alreadyDecided({ actor, data, id }: RecordedEvent): TrajectoryError {
+  const decidedBy = data.source === "rule" ? data.decidedBy : actor;
   return new TrajectoryError(
     "conflict",
     "already_decided",
-    `The request was already ${data.decision} by ${actor}.`,
+    `The request was already ${data.decision} by ${decidedBy}${data.timedOut ? ", at its deadline" : ""}.`,
     {
       decision: data.decision,
-      decidedBy: actor,
+      decidedBy,
       eventId: id,
     },
   );

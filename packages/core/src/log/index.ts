@@ -7,4 +7,5 @@ export { sessionNotFound, sessionPurged } from "./errors.ts";
 export { Log, markerFor } from "./log.ts";
 export { encodePack } from "./pack.ts";
 export type { Page, PageQuery } from "./page.ts";
+export { proposeCall } from "./proposals.ts";
 export { type AppendResult, headOf } from "./writer.ts";

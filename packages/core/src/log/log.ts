@@ -3,6 +3,8 @@ import { mayRead } from "../auth/permissions.ts";
 import type { LogRecord, MarkedRecord } from "../events/record.ts";
 import type { Line, SeqRange } from "../events/timeline.ts";
 import type { Commit } from "../ports/commits.ts";
+import type { Clock } from "../ports/effects.ts";
+import type { Redactor } from "../redaction/redactor.ts";
 import { sessionNotFound, sessionPurged } from "./errors.ts";
 import { type ForkRequest, forkSession } from "./fork.ts";
 import type { SessionIndexes } from "./indexes.ts";
@@ -33,11 +35,15 @@ export function readable(sessionId: string, head: Commit | undefined, caller?: C
 export class Log {
   readonly reader: LogReader;
   readonly indexes: SessionIndexes;
+  readonly clock: Clock;
+  readonly redact: Redactor;
   readonly #writer: LogWriter;
 
   constructor(private readonly parts: WriterParts) {
     this.reader = parts.reader;
     this.indexes = parts.indexes;
+    this.clock = parts.backends.clock;
+    this.redact = parts.redact;
     this.#writer = new LogWriter(parts);
   }
 

@@ -126,7 +126,10 @@ export class LogWriter {
         verified: event.verified,
         id: event.id ?? newId("evt", backends.random),
         timestamp: event.timestamp ?? now,
-        dataJson: data.json,
+        // The ruling is added after masking, which could take its digest for a secret.
+        dataJson: event.ruling
+          ? `${data.json.slice(0, -1)},"guard":${JSON.stringify(event.ruling)}}`
+          : data.json,
         sentJson: event.dataJson,
         originJson: origin?.json,
         redacted: kinds.length > 0 ? kinds : undefined,

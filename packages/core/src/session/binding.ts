@@ -1,6 +1,6 @@
 /** Whether a call is the one that a request for approval described. */
 import { stringifyJson } from "../base/json/exact.ts";
-import { isObject, type Json } from "../base/json/value.ts";
+import { type Json, withSortedKeys } from "../base/json/value.ts";
 import { type Action, commandsIn, membersOf } from "./action.ts";
 import type { Channel } from "./vocabulary/words.ts";
 
@@ -28,18 +28,8 @@ const pathsTerm = "paths";
 const plainCharsMax = 256;
 
 function termOf(value: Json | undefined, digest: Digest): string {
-  const json = stringifyJson(sorted(value));
+  const json = stringifyJson(withSortedKeys(value));
   return json.length <= plainCharsMax ? json : `#${digest(json)}`;
-}
-
-function sorted(value: Json | undefined): Json | undefined {
-  if (Array.isArray(value)) return value.map(sorted) as Json[];
-  if (!isObject(value)) return value;
-  return Object.fromEntries(
-    Object.keys(value)
-      .sort()
-      .map((name) => [name, sorted(value[name])]),
-  );
 }
 
 const pathsValue = (paths: string[]): string[] => paths.map((path) => path.replace(/^(?:\.\/)+/, "")).sort();

@@ -3,6 +3,7 @@ import { asObject, asString, type Json, type JsonObject } from "../base/json/val
 import { limits } from "../base/limits.ts";
 import { preview } from "../base/text.ts";
 import { eventIdPattern, type RecordedEvent } from "../events/event.ts";
+import { rulingOf } from "../events/ruling.ts";
 import { detached, excerpt } from "./content.ts";
 import { type Counters, countersOf } from "./counters.ts";
 import { BoundedMap, type Link, linkOf, settles } from "./pairing.ts";
@@ -23,6 +24,9 @@ export interface PendingApproval extends OpenCall {
   actor: string;
   /** An agent is waiting for a verified decision, so a claimed one does not settle it. */
   live: boolean;
+  /** The rule that asks, and when it denies the call unless a person has answered. */
+  rule?: string;
+  expiresAt?: number;
 }
 
 /** Where a session stands at one event, from the events on the line that ends there. */
@@ -146,7 +150,9 @@ export class LineState {
   }
 }
 
-function pendingApprovalOf({ seq, id, timestamp, actor, data }: RecordedEvent): PendingApproval {
+function pendingApprovalOf(event: RecordedEvent): PendingApproval {
+  const { seq, id, timestamp, actor, data } = event;
+  const ruling = rulingOf(event);
   const toolCallId = asString(data.toolCallId) ?? "";
   return {
     seq,
@@ -158,5 +164,6 @@ function pendingApprovalOf({ seq, id, timestamp, actor, data }: RecordedEvent): 
     summary: data.params === undefined ? "" : excerpt(stringifyJson(data.params)),
     actor,
     live: data.live === true,
+    ...(ruling && { rule: ruling.rule, expiresAt: ruling.expiresAt }),
   };
 }

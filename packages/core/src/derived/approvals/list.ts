@@ -6,6 +6,7 @@ import type { PendingApproval } from "../../session/line-state.ts";
 import type { Catalog, Listed } from "../catalog/catalog.ts";
 import { collectPage, type ListPage, type QueryParts } from "../catalog/page.ts";
 import { lineStateAt } from "../snapshots/state-at.ts";
+import { withoutOverdue } from "./overdue.ts";
 
 export interface WaitingApproval extends PendingApproval {
   sessionId: string;
@@ -42,7 +43,9 @@ export function listApprovals(
   return collectPage(parts.backends.clock, caller, sessions, limit, async ({ entry, cursor: reached }) => {
     const { id, listing } = entry;
     const after = id === unfinishedId ? Number(shownSeq) : 0;
-    const waiting = (await waitingIn(parts, id, cache)).filter(({ seq }) => seq > after);
+    const waiting = (await withoutOverdue(parts, id, await waitingIn(parts, id, cache))).filter(
+      ({ seq }) => seq > after,
+    );
     const session = { sessionId: id, project: listing.access.project, title: listing.summary.title ?? null };
     const items = waiting.slice(0, limits.listItemsMax).map((approval) => ({ ...session, ...approval }));
     return {
