@@ -8,7 +8,7 @@ const coreFolders = [
   // The log, then what is derived from it.
   ...["log", "derived"],
   // Jobs, and what they need.
-  ...["access", "jobs", "runtime", "webhooks", "ledger", "bundle", "exports", "lifecycle"],
+  ...["access", "jobs", "runtime", "search", "webhooks", "ledger", "bundle", "exports", "lifecycle"],
 ];
 
 /** The workspaces that each workspace may import. */

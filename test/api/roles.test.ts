@@ -70,6 +70,7 @@ const table: Record<string, { statuses: Statuses; body?: unknown; query?: string
   "GET /v1/exports": { statuses: auditing() },
   "GET /v1/exports/scheduled": { statuses: auditing() },
   "GET /v1/exports/{id}": { statuses: auditing() },
+  "GET /v1/search": { statuses: anyone, query: "?q=e1" },
   "GET /v1/stats": { statuses: anyone },
   "POST /v1/traces": { statuses: telemetry, body: { resourceSpans: [] } },
   "POST /v1/logs": { statuses: telemetry, body: { resourceLogs: [] } },

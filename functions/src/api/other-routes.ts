@@ -17,6 +17,7 @@ import { keyRoutes } from "./routes/keys.ts";
 import { ledgerRoutes } from "./routes/ledger.ts";
 import { lifecycleRoutes } from "./routes/lifecycle.ts";
 import { otlpRoutes } from "./routes/otlp.ts";
+import { searchRoutes } from "./routes/search.ts";
 import { sessionFileRoutes } from "./routes/session-files.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { statsRoutes } from "./routes/stats.ts";
@@ -34,6 +35,7 @@ const features: ((runtime: Runtime, options: AppOptions) => Route[])[] = [
   ledgerRoutes,
   exportRoutes,
   statsRoutes,
+  searchRoutes,
   otlpRoutes,
 ];
 

@@ -99,6 +99,11 @@ export const limits = {
   // What fits in the gateway's 30 seconds.
   /** A filtered read returns what it has, with a cursor, after this long. */
   scanMsMax: 10 * secondMs,
+  /** A search of the team starts on nothing new after this long, so that its client can show progress. */
+  searchMsMax: 3 * secondMs,
+  /** It joins a call only to results within this many events, and this many bytes. */
+  searchJoinEventsMax: 5000,
+  searchJoinBytesMax: 32 * MiB,
   appendMsMax: 20 * secondMs,
   /** A fork, export, report or context of more than this becomes a job. Each event counts 400 bytes more. */
   inlineWorkBytesMax: 192 * MiB,

@@ -34,6 +34,19 @@ export function regexMatcher(source: string, options: RegexOptions = {}): (text:
   return options.whole ? (text) => regex.testExact(text) : (text) => regex.test(text);
 }
 
+/** Gives the place of a text's first match, or -1. */
+export function regexFinder(
+  source: string,
+  options: Omit<RegexOptions, "whole"> = {},
+): (text: string) => number {
+  const regex = RE2JS.compile(source, flagsOf(options));
+  return (text) => {
+    // Learning whether there is a match is far quicker than learning where.
+    const matcher = regex.test(text) ? regex.matcher(text) : undefined;
+    return matcher?.find() ? matcher.start() : -1;
+  };
+}
+
 /** Finds which of many patterns match a text, in one pass over it. Each pattern stands for a value. */
 export function regexSet<Value>(
   entries: readonly (readonly [source: string, value: Value])[],

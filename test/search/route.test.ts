@@ -1,0 +1,56 @@
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { message, messages } from "../support/api.ts";
+import { startTestServer, type TestServer } from "../support/server.ts";
+
+let server: TestServer;
+let ann: Awaited<ReturnType<TestServer["as"]>>;
+beforeAll(async () => {
+  server = await startTestServer({ auth: true });
+  ann = await server.as("ann", "agent");
+  await server.api.append("older", messages("hit", 3));
+  await ann.append("anns", messages("hit", 2));
+  await server.api.append("newer", message("hit", "s3cr3t-phrase"));
+});
+afterAll(() => server.close());
+
+it.each([
+  ["", "nothing to search for"],
+  ["q=&project=web", "nothing to search for"],
+  ["q=%20%20", "q: holds nothing but white space"],
+  [`q=${"a".repeat(1001)}`, "q: must be at most 1000 characters"],
+  ["regex=(a", "regex: is not a valid regular expression: missing closing )"],
+  ["regex=a(?=b)", "no lookaround"],
+  ["path=src/{a", "path: has a brace with no partner"],
+  ["outcome=fine", "outcome: must be one of success, error"],
+  ["type=tool", "must be one of session.created"],
+  ["q=a&from=soon", 'from: "soon" is not a date'],
+  ["q=a&projct=web", 'unknown field "projct"'],
+  ["q=a&cursor=abc", "cursor must be a nextCursor"],
+])("refuses bad query %# and names the cause", async (query, cause) => {
+  const { status, body } = await ann.get(`/v1/search?${query}`);
+  expect([status, body.detail]).toEqual([400, expect.stringContaining(cause)]);
+});
+
+it("counts only the caller's sessions, and ends without a hint of the others", async () => {
+  const { body } = await ann.get("/v1/search?q=hit&limit=2");
+  const { createdAt } = (await ann.get("/v1/sessions/anns")).body;
+  expect(body).toMatchObject({ nextCursor: null, complete: true, unreadable: [] });
+  expect(body.progress).toEqual({ sessions: 1, events: 3, unreadable: 0, reached: createdAt });
+});
+
+it("gives cursors that show nothing, and that serve no other caller or search", async () => {
+  const { nextCursor, complete } = (await server.api.get("/v1/search?q=hit&limit=1")).body;
+  const later = (await server.api.get(`/v1/search?q=hit&limit=3&cursor=${nextCursor}`)).body;
+  expect(later.hits.map(({ sessionId }) => sessionId)).toEqual(["anns", "anns", "older"]);
+  expect([complete, later.nextCursor.length]).toEqual([false, nextCursor.length]);
+  expect(Buffer.from(nextCursor, "base64url").toString()).not.toContain("progress");
+  expect((await ann.get(`/v1/search?q=hit&cursor=${nextCursor}`)).status).toBe(400);
+  expect((await server.api.get(`/v1/search?q=hi&cursor=${nextCursor}`)).status).toBe(400);
+});
+
+it("records a search in the trail, and its text nowhere", async () => {
+  expect((await server.api.get("/v1/search?q=s3cr3t&regex=s3cr3t")).body.hits).toHaveLength(1);
+  const trail = await server.api.events("_trail");
+  expect(trail.at(-1).data).toMatchObject({ name: "search.made", in: "team", filters: ["regex"] });
+  expect(JSON.stringify([trail, server.telemetry.lines])).not.toContain("s3cr3t");
+});
