@@ -1,5 +1,5 @@
 import { parseArgs } from "node:util";
-import { DSHClient } from "@trajectory/sdk";
+import { DSHClient } from "dsh-trajectory";
 import { chatModel } from "./model.ts";
 import { serve } from "./serve.ts";
 

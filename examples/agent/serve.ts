@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { type DSHClient, pollDelayMs, type SessionHandle } from "@trajectory/sdk";
+import { type DSHClient, pollDelayMs, type SessionHandle } from "dsh-trajectory";
 import { type Agent, takeTurn } from "./turn.ts";
 
 export interface Setup extends Pick<Agent, "model" | "folder" | "log"> {

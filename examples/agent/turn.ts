@@ -1,5 +1,5 @@
 // In your own project, import from "dsh-trajectory".
-import type { Recorder, SessionHandle } from "@trajectory/sdk";
+import type { Recorder, SessionHandle } from "dsh-trajectory";
 import type { Model, ToolCall } from "./model.ts";
 import { needsApproval, type Params, runTool, toolDefinitions } from "./tools.ts";
 

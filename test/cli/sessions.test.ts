@@ -84,6 +84,7 @@ describe("reading", () => {
     const output = join(server.data, "out", "chat.md");
     expect((await run("session export chat --output", output)).stdout).toContain("Exported chat to");
     expect(readFileSync(output, "utf8")).toMatch(/^# Session: chat\n/);
+    expect((await run("session export chat --output", output)).stderr).toContain("Replaced the file");
     const exact = await fetch(`${server.url}/v1/sessions/long/export?format=jsonl`, {
       headers: { authorization: `Bearer ${server.adminKey}` },
     });

@@ -1,8 +1,8 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
@@ -12,6 +12,9 @@ import { removeFolder, temporaryFolder } from "../support/server.ts";
 const checkout = join(import.meta.dirname, "../..");
 const lock = JSON.parse(await readFile(join(checkout, "package-lock.json"), "utf8"));
 const locked = (name: string) => `${name}@${lock.packages[`node_modules/${name}`].version}`;
+
+/** It needs pip and setuptools 77 or later. */
+const python = process.env.PYTHON ?? "python3";
 
 const inherited = Object.entries(process.env).filter(([name]) => !/^(TRAJECTORY|AWS)_/.test(name));
 const env = { ...Object.fromEntries(inherited), AWS_EC2_METADATA_DISABLED: "true" };
@@ -81,6 +84,7 @@ export function _configs(parsed: object, entries: Record<string, unknown>) {
 describe.each(Object.entries(sources))("installed from %s", (_, source) => {
   let folder: string;
   let project: string;
+  let from: string;
   let url: string;
   let stopServer: () => Promise<unknown>;
   let cdkCameAlong: boolean;
@@ -112,7 +116,8 @@ describe.each(Object.entries(sources))("installed from %s", (_, source) => {
     project = join(folder, "project");
     await mkdir(project);
     await writeFile(join(project, "package.json"), '{ "private": true }');
-    await install(await source(folder), locked("typescript"), locked("@types/node"));
+    from = await source(folder);
+    await install(from, locked("typescript"), locked("@types/node"));
     cdkCameAlong = ["aws-cdk-lib", "aws-cdk", "constructs"].some((name) =>
       existsSync(join(project, "node_modules", name)),
     );
@@ -139,6 +144,41 @@ describe.each(Object.entries(sources))("installed from %s", (_, source) => {
 
   it("downloads no CDK", () => {
     expect(cdkCameAlong).toBe(false);
+  });
+
+  it("holds the manual and all that it links to", async () => {
+    const installed = join(project, "node_modules/dsh-trajectory");
+    const pages = (await readdir(installed, { recursive: true })).filter(
+      (path) => path.endsWith(".md") && !path.includes("node_modules"),
+    );
+    expect(pages).toContain("examples/agent/README.md");
+    const broken = [];
+    for (const page of pages) {
+      const text = await readFile(join(installed, page), "utf8");
+      for (const [, link] of text.matchAll(/\]\((?!https?:|#)([^)#]+)/g))
+        if (!existsSync(join(installed, dirname(page), link))) broken.push(`${page}: ${link}`);
+    }
+    expect(broken).toEqual([]);
+  });
+
+  it("has a Python SDK that pip installs", async () => {
+    const sdk = from.startsWith("git+")
+      ? `${from}#subdirectory=packages/python`
+      : "./node_modules/dsh-trajectory/packages/python";
+    await run(
+      project,
+      python,
+      "-m",
+      "pip",
+      "install",
+      "--no-index",
+      "--no-build-isolation",
+      "--target",
+      "py",
+      sdk,
+    );
+    const code = `from dsh import DSHClient; print(DSHClient(base_url="${url}").create_session(id="from-python").id)`;
+    expect(await run(join(project, "py"), python, "-c", code)).toBe("from-python\n");
   });
 
   it("serves the API", async () => {

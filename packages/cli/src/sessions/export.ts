@@ -1,10 +1,11 @@
+import { statSync } from "node:fs";
 import { extname } from "node:path";
 import { formatBytes, visible } from "@trajectory/core";
 import type { ExportFormat } from "@trajectory/sdk";
 import type { Command } from "commander";
 import { writeFileAtomically } from "../atomic-file.ts";
 import { connect } from "../connection.ts";
-import { drained, printResult } from "../terminal/output.ts";
+import { drained, printResult, warn } from "../terminal/output.ts";
 import { type Progress, withProgress } from "../terminal/progress.ts";
 import { choiceOption } from "../usage.ts";
 
@@ -22,7 +23,7 @@ export function addExportCommand(session: Command): void {
     .description("export a session as a file")
     .argument("<session>")
     .addOption(choiceOption("--format <format>", "by default, what --output ends in, or json", formats))
-    .option("-o, --output <file>", "write to this file instead of stdout")
+    .option("-o, --output <file>", "write to this file instead of stdout, replacing one that is there")
     .action(async (id: string, options: { format?: ExportFormat; output?: string }, command: Command) => {
       const { output = "-" } = options;
       const format = options.format ?? formatOfExtension[extname(output).toLowerCase()] ?? "json";
@@ -42,7 +43,9 @@ export function addExportCommand(session: Command): void {
         }
       }
       const save = (progress: Progress): Promise<void> => writeFileAtomically(output, counted(progress));
+      const replaces = statSync(output, { throwIfNoEntry: false })?.isFile();
       await withProgress(`Exporting ${id}`, save, { format: formatBytes });
+      if (replaces) warn(`Replaced the file that was at ${output}.`);
       const result = { sessionId: id, format, output, bytes };
       printResult(command, result, () => `Exported ${id} to ${output} (${formatBytes(bytes)}).`);
     });
