@@ -43,6 +43,9 @@ webhooks: [] # such as { url: "env:SLACK_URL", format: slack, on: [approval.requ
 trail:
   reads: false # also record who read which session
 
+prices: # dollars for a million tokens; these override and add to the bundled table
+  # house-model: { input: 2, cache_read: 0.5, cache_write: 2.5, cache_write_1h: 4, output: 10 }
+
 ledger:
   seal_interval_minutes: 5
   lock:

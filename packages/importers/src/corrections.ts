@@ -112,5 +112,7 @@ function missedUsage(stored: Stored, { usage }: Reading): JsonObject | undefined
   const missed = tokenNames.map(
     (name) => [name, Math.max(0, asCount(usage[name]) - asCount(stored.usage?.[name]))] as const,
   );
+  const hourWrites = asCount(usage.cache_write_1h_tokens) - asCount(stored.usage?.cache_write_1h_tokens);
+  if (hourWrites > 0) missed.push(["cache_write_1h_tokens", hourWrites]);
   return missed.some(([, count]) => count > 0) ? Object.fromEntries(missed) : undefined;
 }

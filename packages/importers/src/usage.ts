@@ -3,7 +3,11 @@ export type Usage = {
   input_tokens: number;
   cache_read_tokens: number;
   cache_write_tokens?: number;
+  /** The cache writes that are kept for an hour, and so cost more. */
+  cache_write_1h_tokens?: number;
   output_tokens: number;
+  /** Set where the counts are the sum of several requests. */
+  requests?: number;
 };
 
 /** Tokens in buckets that do not overlap. */

@@ -20,9 +20,12 @@ import { type FollowOptions, followEvents, listItems, type ReadOptions, readEven
 import type {
   AppendResult,
   ContextFormat,
+  CostOptions,
+  CostWithSubagents,
   EventInput,
   ExportFormat,
   SessionContext,
+  SessionCost,
   SessionEvent,
   SessionInfo,
   SessionReport,
@@ -184,6 +187,17 @@ export class SessionHandle {
 
   async getReport(options: SlowOptions = {}): Promise<SessionReport> {
     return this.#get("/report", options);
+  }
+
+  /** What the session cost, by model and for each of `runs`. */
+  async getCost({ at, runs, events, ...slow }: CostOptions & SlowOptions = {}): Promise<SessionCost> {
+    return this.#get("/cost", { query: { at, runs: runs?.join() || undefined, events }, ...slow });
+  }
+
+  /** Its cost with that of the subagents that you may read. Undefined from a server that has no prices. */
+  async getCostWithSubagents(): Promise<CostWithSubagents | undefined> {
+    const query = { subagents: "true" };
+    return (await this.#get<{ costWithSubagents?: CostWithSubagents }>("", { query })).costWithSubagents;
   }
 
   /** The exported file, as it arrives. Pass it to `writeFile` or `pipeline`. */

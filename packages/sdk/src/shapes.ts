@@ -33,6 +33,35 @@ export interface SessionInfo {
   counters: Record<string, number>;
   sealedSeq: number;
   hold: boolean;
+  /** Missing from the answers of release 0.1.0. */
+  cost?: Cost;
+}
+
+/** An estimate at list prices. `cost_usd` leaves out the unpriced tokens, and is null if no token has a price. */
+export interface Cost {
+  cost_usd: number | null;
+  unpriced_tokens: number;
+  prices_as_of: string;
+}
+
+export interface CostOptions {
+  /** The id of the last event that is counted. */
+  at?: string;
+  /** The first seq of each run of events to price, ascending. */
+  runs?: number[];
+  /** `own` counts what the report does. `line` counts the active line, with what a fork inherited. */
+  events?: "own" | "line";
+}
+
+export interface SessionCost extends Cost {
+  models: { model: string | null; cost_usd: number | null; unpriced_tokens: number; price_config?: string }[];
+  runs: { first_seq: number; cost_usd: number | null; unpriced_tokens: number }[];
+}
+
+export interface CostWithSubagents extends Cost {
+  subagents: number;
+  /** False if there were too many subagents to add them all. */
+  complete: boolean;
 }
 
 export interface Receipt {
@@ -104,7 +133,7 @@ export interface SnapshotInfo {
   [detail: string]: unknown;
 }
 
-export interface SessionReport {
+export interface SessionReport extends Partial<Cost> {
   session_id: string;
   duration: number;
   user_messages: number;

@@ -1,4 +1,6 @@
+import { limits } from "@trajectory/core";
 import type { Caller } from "@trajectory/core/auth";
+import { amountShape, costShape, modelCostSchema } from "@trajectory/core/cost";
 import { anyObjectSchema, eventIdSchema } from "@trajectory/core/events";
 import { type FileRequest, sessionFile } from "@trajectory/core/exports";
 import type { Commit } from "@trajectory/core/ports";
@@ -83,6 +85,45 @@ const report = (files: SessionFiles): Route =>
       files.answer(await files.runtime.log.open(params.id, caller), caller, { kind: "report" }),
   });
 
+const runStarts = z
+  .string()
+  .regex(/^[1-9]\d{0,14}(,[1-9]\d{0,14})*$/, "must be seqs with commas between them, such as 2,14,40")
+  .transform((text) => text.split(",").map(Number))
+  .refine((seqs) => seqs.length <= limits.costRunsMax, `may name at most ${limits.costRunsMax} runs`)
+  .refine((seqs) => seqs.every((seq, index) => seq > (seqs[index - 1] ?? 0)), "must be in ascending order");
+
+const costSchema = z
+  .object({
+    ...costShape,
+    models: z.array(modelCostSchema),
+    runs: z.array(z.object({ first_seq: z.int(), ...amountShape })),
+  })
+  .meta({ id: "CostOfRuns" });
+
+const cost = (files: SessionFiles): Route =>
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}/cost",
+    operationId: "getCost",
+    summary: "Price a session, and runs of its events",
+    params: readableParams,
+    query: z.object({
+      at: at.describe("The last event that is counted. Defaults to the newest."),
+      runs: runStarts.optional().describe("The first seq of each run. A run ends where the next begins."),
+      events: z
+        .enum(["own", "line"])
+        .default("own")
+        .describe(
+          "own counts what the report does. line counts the active line, with what a fork inherited.",
+        ),
+    }),
+    responses: { 200: { description: "An estimate at list prices.", schema: costSchema }, ...elsewhere },
+    async handle({ params, query: { at, runs = [], events }, caller }) {
+      const head = await files.runtime.log.open(params.id, caller);
+      return files.answer(head, caller, { kind: "cost", seq: await files.seqOf(head, at), runs, events });
+    },
+  });
+
 const state = (files: SessionFiles): Route =>
   route({
     method: "get",
@@ -135,5 +176,5 @@ const context = (files: SessionFiles): Route =>
 
 export function sessionFileRoutes(runtime: Runtime, options: AppOptions): Route[] {
   const files = new SessionFiles(runtime, options);
-  return [exportSession(files), report(files), state(files), context(files)];
+  return [exportSession(files), report(files), cost(files), state(files), context(files)];
 }

@@ -1,6 +1,12 @@
 import { minify, newId, rawMembers } from "@trajectory/core";
 import { accessForNew, mayRead, sessionIdTaken, writingRoles } from "@trajectory/core/auth";
-import { describeSession, listSessions, sortOrders, statuses } from "@trajectory/core/derived";
+import {
+  costWithSubagents,
+  describeSession,
+  listSessions,
+  sortOrders,
+  statuses,
+} from "@trajectory/core/derived";
 import {
   actorSchema,
   anyObjectSchema,
@@ -14,7 +20,7 @@ import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
 import { json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
-import { listQuery, readableParams, searchText } from "../schemas/requests.ts";
+import { flag, listQuery, readableParams, searchText } from "../schemas/requests.ts";
 import { listOf, sessionSchema } from "../schemas/responses.ts";
 
 const create = (runtime: Runtime): Route =>
@@ -83,9 +89,15 @@ const getOne = (runtime: Runtime): Route =>
     operationId: "getSession",
     summary: "Get a session",
     params: readableParams,
+    query: z.object({
+      subagents: flag.describe("Also give its cost with that of the subagents that the caller may read."),
+    }),
     responses: { 200: { description: "The session, with its current head.", schema: sessionSchema } },
-    handle: async ({ params, caller }) =>
-      json(await describeSession(runtime, await runtime.log.open(params.id, caller))),
+    async handle({ params, query, caller }) {
+      const session = await describeSession(runtime, await runtime.log.open(params.id, caller));
+      if (!query.subagents) return json(session);
+      return json({ ...session, costWithSubagents: await costWithSubagents(runtime, caller, params.id) });
+    },
   });
 
 export const sessionRoutes = (runtime: Runtime): Route[] => [

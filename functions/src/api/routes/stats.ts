@@ -1,3 +1,4 @@
+import { amountShape, costShape, modelCostSchema } from "@trajectory/core/cost";
 import { statNames, teamStats } from "@trajectory/core/derived";
 import { parsePeriod } from "@trajectory/core/events";
 import type { Runtime } from "@trajectory/core/runtime";
@@ -5,11 +6,15 @@ import * as z from "zod";
 import { json } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 
-const counts = z.object(Object.fromEntries(statNames.map((name) => [name, z.int()])));
+const counts = z.object({
+  ...Object.fromEntries(statNames.map((name) => [name, z.int()])),
+  cache_write_tokens: z.number(),
+  ...amountShape,
+});
 const by = (name: string): z.ZodType => z.array(counts.extend({ [name]: z.string() }));
 const bound = z.string().max(100).optional();
 
-export const statsRoutes = ({ backends }: Runtime): Route[] => [
+export const statsRoutes = ({ backends, config }: Runtime): Route[] => [
   route({
     method: "get",
     path: "/v1/stats",
@@ -25,7 +30,7 @@ export const statsRoutes = ({ backends }: Runtime): Route[] => [
     }),
     responses: {
       200: {
-        description: "Counts by day, project and actor.",
+        description: "Counts and cost by day, project and actor, and cost by model.",
         schema: z
           .object({
             from: z.int().nullable(),
@@ -34,11 +39,20 @@ export const statsRoutes = ({ backends }: Runtime): Route[] => [
             days: by("day"),
             projects: by("project"),
             actors: by("actor"),
+            models: z.array(modelCostSchema),
+            prices_as_of: costShape.prices_as_of,
           })
           .meta({ id: "Stats" }),
       },
     },
     handle: async ({ query, caller }) =>
-      json(await teamStats(backends, caller, { ...query, ...parsePeriod(query, backends.clock.now()) })),
+      json(
+        await teamStats(
+          backends,
+          caller,
+          { ...query, ...parsePeriod(query, backends.clock.now()) },
+          config.prices,
+        ),
+      ),
   }),
 ];

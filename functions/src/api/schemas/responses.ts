@@ -1,3 +1,4 @@
+import { costShape } from "@trajectory/core/cost";
 import type { SessionInfo } from "@trajectory/core/derived";
 import { statuses } from "@trajectory/core/derived";
 import { anyObjectSchema, eventTypeSchema } from "@trajectory/core/events";
@@ -37,6 +38,14 @@ export const sessionSchema = z
     counters: countersSchema,
     sealedSeq: count,
     hold: z.boolean(),
+    cost: z.object(costShape).optional(),
+    costWithSubagents: z
+      .object({
+        ...costShape,
+        subagents: count.describe("How many subagents' sessions are added, at any depth."),
+        complete: z.boolean().describe("False if there were too many to add them all."),
+      })
+      .optional(),
   })
   .meta({ id: "Session" }) satisfies z.ZodType<SessionInfo>;
 

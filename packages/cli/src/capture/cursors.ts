@@ -8,7 +8,7 @@ import { writeFileAtomically } from "../atomic-file.ts";
  * Raise this when the importers read more from the same rows. A cursor of another version is ignored, so each
  * file is sent once more from its start, and the server keeps only what was missed.
  */
-const importerVersion = 2;
+const importerVersion = 3;
 
 const cursorSchema = z.object({
   /** The server has stored the events of every line up to and including this one. */

@@ -1,4 +1,5 @@
-import { formatCount, formatDuration, plural } from "@trajectory/core";
+import { formatCost, formatCount, formatDuration, plural } from "@trajectory/core";
+import { costNotes } from "../terminal/cost.ts";
 import { cellText, fields, table } from "../terminal/table.ts";
 import type { Diff, Side, Step } from "./diff.ts";
 import type { Lineage } from "./lineage.ts";
@@ -22,6 +23,7 @@ const compared: [name: string, (side: Side) => string][] = [
   ["Errors", ({ totals }) => formatCount(totals.errors)],
   ["Input tokens", ({ totals }) => formatCount(totals.input_tokens)],
   ["Output tokens", ({ totals }) => formatCount(totals.output_tokens)],
+  ["Estimated cost", ({ totals }) => formatCost(totals)],
 ];
 
 export function diffText({ sharedSteps, partAfter, a, b, lineage }: Diff): string {
@@ -39,7 +41,13 @@ export function diffText({ sharedSteps, partAfter, a, b, lineage }: Diff): strin
     { title: a.sessionId, value: ([, of]) => of(a), align: "right" },
     { title: b.sessionId, value: ([, of]) => of(b), align: "right" },
   ]);
-  return [[...origins, parting].join("\n"), sideText(a, b), sideText(b, a), totals].join("\n\n");
+  return [
+    [...origins, parting].join("\n"),
+    sideText(a, b),
+    sideText(b, a),
+    totals,
+    ...costNotes(a.pricesAsOf),
+  ].join("\n\n");
 }
 
 function sideText(side: Side, other: Side): string {

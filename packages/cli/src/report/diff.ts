@@ -1,3 +1,4 @@
+import type { Amount } from "@trajectory/core";
 import type { LogRecord, MarkedRecord, RecordedEvent } from "@trajectory/core/events";
 import { Line, type Restore } from "@trajectory/core/events";
 import { buildReport } from "@trajectory/core/report";
@@ -23,7 +24,9 @@ export interface Side {
   steps: number;
   firstSteps: Step[];
   finalAnswer: string | null;
-  totals: Counts & { duration: number };
+  totals: Counts & Amount & { duration: number };
+  /** The date of the price table, unless the server is too old to have one. */
+  pricesAsOf?: string;
   filesModified: string[];
 }
 
@@ -45,8 +48,8 @@ export async function diffSessions(client: DSHClient, a: string, b: string): Pro
   return {
     sharedSteps: count,
     partAfter: last ? describe(last) : null,
-    a: await sideOf(a, left, throughSeqs[0]),
-    b: await sideOf(b, right, throughSeqs[1]),
+    a: await sideOf(client, a, left, throughSeqs[0]),
+    b: await sideOf(client, b, right, throughSeqs[1]),
     lineage: lineage.filter((found) => found !== undefined),
   };
 }
@@ -65,9 +68,15 @@ async function activeLine(client: DSHClient, id: string): Promise<ActiveLine> {
   };
 }
 
-async function sideOf(sessionId: string, line: ActiveLine, partSeq: number): Promise<Side> {
+async function sideOf(
+  client: DSHClient,
+  sessionId: string,
+  line: ActiveLine,
+  partSeq: number,
+): Promise<Side> {
   const firstSteps: Step[] = [];
   let steps = 0;
+  let lastId: string | undefined;
   let finalAnswer: string | null = null;
   async function* marked(): AsyncGenerator<MarkedRecord[]> {
     for await (const block of line()) {
@@ -75,18 +84,24 @@ async function sideOf(sessionId: string, line: ActiveLine, partSeq: number): Pro
         if (steps++ < stepsShownMax) firstSteps.push(describe(event));
         if (event.type === "agent.message") finalAnswer = contentText(event.data.content);
       }
+      lastId = block.at(-1)?.header.id ?? lastId;
       // To a report, the shared start is what a fork's inherited records are: context that counts for nothing.
       yield block.map((record) => ({ record, inherited: record.seq <= partSeq, restoredAway: false }));
     }
   }
   const report = await buildReport(sessionId, marked(), {});
   const totals = Object.fromEntries(Object.entries(report).filter(([, value]) => typeof value === "number"));
+  // Only the server knows the team's own prices.
+  const session = await client.getSession(sessionId);
+  const cost = session.cost && (await session.getCost({ at: lastId, runs: [partSeq + 1], events: "line" }));
+  const { cost_usd = null, unpriced_tokens = 0 } = cost?.runs[0] ?? {};
   return {
     sessionId,
     steps,
     firstSteps,
     finalAnswer,
-    totals: totals as Side["totals"],
+    totals: { ...totals, cost_usd, unpriced_tokens } as Side["totals"],
+    pricesAsOf: cost?.prices_as_of,
     filesModified: report.files_modified,
   };
 }

@@ -1,5 +1,5 @@
 import { resolve, win32 } from "node:path";
-import { plural } from "@trajectory/core";
+import { estimateNote, plural } from "@trajectory/core";
 import type { Report } from "@trajectory/core/report";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { connect } from "../connection.ts";
@@ -21,6 +21,8 @@ interface GateOptions {
 interface Outcome {
   passed: boolean;
   strict: boolean;
+  /** With a limit on cost: the date of the price table. */
+  pricesAsOf?: string;
   sessions: { sessionId: string; passed: boolean; checks: Check[]; notJudged: Gap[] }[];
 }
 
@@ -29,8 +31,9 @@ export function addGateCommand(program: Command): void {
     .command("gate")
     .description("fail a CI job when a session exceeds a limit")
     .argument("<id...>", "the sessions, each of which is held to every limit");
-  for (const { flag, description, rate } of measures) {
+  for (const { flag, description, rate, dollars } of measures) {
     if (rate) gate.option(`${flag} <rate>`, `the largest ${description}, as 0.2 or 20%`, parseRate);
+    else if (dollars) gate.option(`${flag} <dollars>`, `the most ${description}`, parseDollars);
     else gate.option(`${flag} <count>`, `the most ${description}`, parseCount);
   }
   gate
@@ -42,8 +45,10 @@ export function addGateCommand(program: Command): void {
       const { rules, needs } = await rulesOf(options);
       const client = connect(command);
       const sessions: Outcome["sessions"] = [];
+      let pricesAsOf: string | undefined;
       const judge = async (sessionId: string): Promise<void> => {
         const report = (await client.session(sessionId).getReport()) as Report;
+        if (needs.has("prices")) pricesAsOf = report.prices_as_of;
         const checks = rules.map((rule) => rule(report));
         const notJudged = gapsOf(report, needs, ids);
         const passed = checks.every((check) => check.passed) && !(options.strict && notJudged.length > 0);
@@ -57,7 +62,7 @@ export function addGateCommand(program: Command): void {
         { total: ids.length },
       );
       const passed = sessions.every((session) => session.passed);
-      printResult(command, { passed, strict: options.strict === true, sessions }, describe);
+      printResult(command, { passed, strict: options.strict === true, pricesAsOf, sessions }, describe);
       if (!passed) process.exitCode = 1;
     });
 }
@@ -68,6 +73,12 @@ function parseRate(text: string): number {
   const rate = Number(percent ? `${amount}e-2` : amount);
   if (rate <= 1) return rate;
   throw new InvalidArgumentError("Write a fraction from 0 to 1, such as 0.2, or a percentage, such as 20%.");
+}
+
+function parseDollars(text: string): number {
+  const [, amount] = /^\$?(\d{1,12}(?:\.\d+)?|\.\d+)$/.exec(text.trim()) ?? [];
+  if (amount) return Number(amount);
+  throw new InvalidArgumentError("Write a number of dollars, such as 2.50.");
 }
 
 function collectGlob(text: string, earlier?: string[]): string[] {
@@ -94,18 +105,19 @@ async function rulesOf(options: GateOptions): Promise<{ rules: Rule[]; needs: Se
   return { rules, needs };
 }
 
-function describe({ strict, sessions }: Outcome): string {
+function describe({ strict, pricesAsOf, sessions }: Outcome): string {
   const shown = (value: Check["actual"]): Cell =>
-    Array.isArray(value) ? value.join(", ") : Number(value.toFixed(4));
+    Array.isArray(value) ? value.join(", ") : value === null ? "unknown" : Number(value.toFixed(4)) || value;
   const rows = sessions.flatMap(({ sessionId, checks }) => checks.map((check) => ({ sessionId, ...check })));
   const failed = rows.filter((row) => !row.passed).length;
-  const list = table(rows, [
+  const results = table(rows, [
     { title: "SESSION", value: (row) => row.sessionId },
     { title: "CHECK", value: (row) => row.check },
-    { title: "RESULT", value: (row) => (row.passed ? "ok" : "FAIL") },
+    { title: "RESULT", value: (row) => (row.actual === null ? "not judged" : row.passed ? "ok" : "FAIL") },
     { title: "LIMIT", value: (row) => shown(row.limit) },
     { title: "ACTUAL", value: (row) => shown(row.actual), charsMax: 1000 },
   ]);
+  const list = pricesAsOf ? `${results}\nCost is ${estimateNote(pricesAsOf)}.` : results;
   const verdict = `${failed === 0 ? "Passed" : `Failed ${failed} of`} ${plural(rows.length, "check")}`;
   const gaps = sessions.flatMap(({ sessionId, notJudged }) =>
     notJudged.map((gap) => ({ sessionId, ...gap })),

@@ -2,7 +2,7 @@ import { plural } from "@trajectory/core";
 import type { Report } from "@trajectory/core/report";
 
 /** What a limit is measured from, where a log may lack it. */
-export type Need = "files" | "decisions" | "usage";
+export type Need = "files" | "decisions" | "usage" | "prices";
 
 /** Something that the gate could not judge. */
 export interface Gap {
@@ -12,7 +12,7 @@ export interface Gap {
 }
 
 /**
- * What the log leaves open. Some of it matters only under a limit on files, on approvals or on tokens, which
+ * What the log leaves open. Some of it matters only under a limit on files, approvals, tokens or cost, which
  * `needs` names. `judged` are the sessions that this run of the gate holds to the limits.
  */
 export function gapsOf(report: Report, needs: ReadonlySet<Need>, judged: readonly string[]): Gap[] {
@@ -44,13 +44,26 @@ export function gapsOf(report: Report, needs: ReadonlySet<Need>, judged: readonl
       "decision",
       "in a word not known to allow or to deny.",
     );
-  if (needs.has("files") || needs.has("decisions")) {
+  if (needs.has("files") || needs.has("decisions") || needs.has("prices")) {
     const others = unjudged.subagent_sessions.filter((id) => !judged.includes(id));
     const unlinked = Math.max(0, unjudged.subagent_calls - unjudged.subagent_sessions.length);
     const advice = others.length > 0 ? ` Name these sessions too: ${others.join(", ")}` : "";
     add("subagents", others.length + unlinked, "subagent", `whose work is not in this session.${advice}`);
   }
-  if (needs.has("usage") && unjudged.missing_usage)
+  if (needs.has("prices")) {
+    if (report.prices_as_of === undefined)
+      gaps.push({
+        kind: "old_server",
+        count: 1,
+        message: "This server is too old to give costs. Upgrade it.",
+      });
+    const unpriced = report.models.filter(({ unpriced_tokens }) => unpriced_tokens > 0);
+    const advice = unpriced.map(({ price_config }) =>
+      price_config ? `Add under \`prices\` in the config: ${price_config}` : "Some name no model.",
+    );
+    add("unpriced_tokens", report.unpriced_tokens, "token", `with no price. ${advice.join(" ")}`);
+  }
+  if ((needs.has("usage") || needs.has("prices")) && unjudged.missing_usage)
     gaps.push({ kind: "missing_usage", count: 1, message: "Token usage is missing, or cannot be read." });
   return gaps;
 }

@@ -6,9 +6,11 @@ interface Measure {
   description: string;
   /** A fraction from 0 to 1, not a count. */
   rate?: true;
+  dollars?: true;
   /** What it is measured from, where a log may lack that. */
   needs?: Need;
-  of(report: Report): number;
+  /** Null if it is not known. */
+  of(report: Report): number | null;
 }
 
 // A claim and a verified decision may both deny one request, and a denial may come without a request.
@@ -50,6 +52,13 @@ export const measures: readonly Measure[] = [
     of: (report) => report.input_tokens + report.output_tokens,
   },
   {
+    flag: "--max-cost",
+    description: "dollars, estimated at list prices",
+    dollars: true,
+    needs: "prices",
+    of: (report) => report.cost_usd ?? null,
+  },
+  {
     flag: "--max-files",
     description: "files modified",
     needs: "files",
@@ -60,15 +69,15 @@ export const measures: readonly Measure[] = [
 export interface Check {
   check: string;
   limit: number | string[];
-  /** The measure, or the paths that break the rule. */
-  actual: number | string[];
+  /** The measure, or the paths that break the rule. A measure that is not known is null, and is left to `--strict`. */
+  actual: number | string[] | null;
   passed: boolean;
 }
 
 export type Rule = (report: Report) => Check;
 
 export function limitRule({ flag, of }: Measure, limit: number): Rule {
-  return (report) => ({ check: flag, limit, actual: of(report), passed: of(report) <= limit });
+  return (report) => ({ check: flag, limit, actual: of(report), passed: (of(report) ?? 0) <= limit });
 }
 
 /** A write whose outcome is not known may have happened, so its path counts as touched. */

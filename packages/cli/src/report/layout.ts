@@ -1,6 +1,7 @@
-import { formatCount, formatDuration, plural } from "@trajectory/core";
+import { formatCost, formatCount, formatDuration, plural } from "@trajectory/core";
 import { markdownTable, markdownText } from "@trajectory/core/render";
 import type { ApprovalRow, CallRow, Report } from "@trajectory/core/report";
+import { costNotes } from "../terminal/cost.ts";
 import { type Cell, fields, table } from "../terminal/table.ts";
 import { formatTime } from "../terminal/time.ts";
 
@@ -35,6 +36,7 @@ function totals(report: Report): [string, string][] {
       "Tokens",
       `${count(report.input_tokens)} in (${count(report.cache_read_tokens)} from cache), ${count(report.output_tokens)} out`,
     ],
+    ["Estimated cost", formatCost(report)],
   ];
 }
 
@@ -131,12 +133,13 @@ function sections(report: Report): Section[] {
     },
     {
       title: "Tokens",
-      columns: ["Model", "Input", "From cache", "Output"],
+      columns: ["Model", "Input", "From cache", "Output", "Cost"],
       rows: report.models.map((row) => [
         row.model ?? "not named",
         row.input_tokens,
         row.cache_read_tokens,
         row.output_tokens,
+        formatCost(row),
       ]),
     },
   ];
@@ -156,7 +159,8 @@ export function reportText(report: Report): string {
     }));
     return `${title}\n${table(rows, layout)}${more(omitted)}`;
   });
-  return [fields([["Session", report.session_id], ...totals(report)]), ...parts].join("\n\n");
+  const notes = costNotes(report.prices_as_of, report.models).join("\n");
+  return [fields([["Session", report.session_id], ...totals(report)]), ...parts, notes].join("\n\n");
 }
 
 export function reportMarkdown(report: Report): string {
@@ -167,6 +171,7 @@ export function reportMarkdown(report: Report): string {
     `# Audit report: ${markdownText(report.session_id)}`,
     markdownTable(["Measure", "Value"], totals(report)),
     ...parts,
+    ...costNotes(report.prices_as_of, report.models).map(markdownText),
   ]
     .map((part) => part.trimEnd())
     .join("\n\n");

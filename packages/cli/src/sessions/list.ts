@@ -1,4 +1,4 @@
-import { formatBytes, formatCount } from "@trajectory/core";
+import { formatBytes, formatCost, formatCount } from "@trajectory/core";
 import type { SessionFilter, SessionInfo } from "@trajectory/sdk";
 import type { Command } from "commander";
 import { connect } from "../connection.ts";
@@ -12,6 +12,7 @@ const columns: Column<SessionInfo>[] = [
   { title: "UPDATED", value: ({ updatedAt }) => formatTime(updatedAt) },
   { title: "EVENTS", value: ({ eventCount }) => formatCount(eventCount), align: "right" },
   { title: "SIZE", value: ({ sizeBytes }) => formatBytes(sizeBytes), align: "right" },
+  { title: "EST. COST", value: ({ cost }) => formatCost(cost), align: "right" },
   { title: "STATUS", value: ({ status, hold }) => (hold ? `${status}, held` : status) },
   { title: "PROJECT", value: ({ project }) => project, charsMax: 24 },
   { title: "TITLE", value: ({ title, preview }) => title ?? preview, charsMax: 50 },

@@ -1,5 +1,11 @@
-import { formatBytes, formatCount, stringifyJson } from "@trajectory/core";
-import { type EventFilter, type EventType, eventTypes, type SessionInfo } from "@trajectory/sdk";
+import { estimateNote, formatBytes, formatCost, formatCount, plural, stringifyJson } from "@trajectory/core";
+import {
+  type CostWithSubagents,
+  type EventFilter,
+  type EventType,
+  eventTypes,
+  type SessionInfo,
+} from "@trajectory/sdk";
 import { type Command, InvalidArgumentError } from "commander";
 import { connect } from "../connection.ts";
 import { drained, print, printJson, wantsJson, warn } from "../terminal/output.ts";
@@ -44,6 +50,7 @@ export function addReadingCommands(session: Command): void {
   withFilters(session.command("show"))
     .description("print a session and its events")
     .option("--limit <count>", "at most this many events", parseCount)
+    .option("--subagents", "also give its cost with that of its subagents")
     .action(show);
   withFilters(session.command("tail"))
     .description("print a session's last events, then new ones as they arrive")
@@ -52,7 +59,7 @@ export function addReadingCommands(session: Command): void {
     .action(tail);
 }
 
-function describe(session: SessionInfo): string {
+function describe(session: SessionInfo, family: CostWithSubagents | undefined): string {
   return fields([
     ["Session", session.id],
     ["Title", session.title],
@@ -62,19 +69,26 @@ function describe(session: SessionInfo): string {
     ["Parent", session.parentId && `${session.parentId} (${session.relation?.replace("_", " ")})`],
     ["Updated", formatTime(session.updatedAt)],
     ["Events", `${formatCount(session.eventCount)} (${formatBytes(session.sizeBytes)})`],
+    ["Cost", session.cost && `${formatCost(session.cost)} (${estimateNote(session.cost.prices_as_of)})`],
+    [
+      "With subagents",
+      family &&
+        `${family.complete ? "" : "at least "}${formatCost(family)} (${plural(family.subagents, "subagent")})`,
+    ],
     ["Head", session.head.hash],
   ]);
 }
 
 async function show(
   id: string,
-  options: FilterOptions & { limit?: number },
+  options: FilterOptions & { limit?: number; subagents?: true },
   command: Command,
 ): Promise<void> {
   const session = await connect(command).getSession(id);
+  const costWithSubagents = options.subagents && (await session.getCostWithSubagents());
   const events = session.events({ ...filterOf(options), before: session.head.seq + 1, limit: options.limit });
   if (!wantsJson(command)) {
-    print(`${describe(session)}\n`);
+    print(`${describe(session, costWithSubagents)}\n`);
     for await (const event of events) {
       print(eventLine(event, options));
       await drained();
@@ -82,7 +96,8 @@ async function show(
     return;
   }
   // The JSON is written an event at a time, so that memory does not grow with the session.
-  print(`${stringifyJson(session).slice(0, -1)},"events":[`);
+  const family = costWithSubagents ? `,"costWithSubagents":${stringifyJson(costWithSubagents)}` : "";
+  print(`${stringifyJson(session).slice(0, -1)}${family},"events":[`);
   let separator = " ";
   for await (const event of events) {
     print(separator + stringifyJson(event));

@@ -58,6 +58,13 @@ export const limits = {
   stateConfigCharsMax: 4_000_000,
   /** Rows in each of a report's lists. Counts and paths are never cut. */
   reportRowsMax: 2000,
+  /** The models of one session that are told apart, and its rows of tokens: one for each model, day and size of request. */
+  sessionModelsMax: 100,
+  tokenRowsMax: 3000,
+  tokenRowsOfDayMax: 200,
+  /** The runs of events that one request may price, and the sessions that it looks at to add subagents' cost. */
+  costRunsMax: 500,
+  subagentsMax: 500,
   /** What a report or a state shows of a command, a path list or a message. */
   summaryCharsMax: 200,
   /** A late result or decision finds its call or request among this many open ones, and this many settled ones. */

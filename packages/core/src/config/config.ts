@@ -5,6 +5,7 @@ import { authSchema } from "./auth.ts";
 import { awsSchema } from "./aws.ts";
 import { exportsSchema } from "./exports.ts";
 import { ledgerSchema } from "./ledger.ts";
+import { pricesSchema } from "./prices.ts";
 import { redactionSchema } from "./redaction.ts";
 import { reportSchema } from "./report.ts";
 import { rulesSchema } from "./rules.ts";
@@ -21,6 +22,7 @@ export const configSchema = z.strictObject({
   rules: rulesSchema.default([]),
   webhooks: webhooksSchema.default([]),
   trail: trailSchema.prefault({}),
+  prices: pricesSchema.prefault({}),
   ledger: ledgerSchema.prefault({}),
   exports: exportsSchema.prefault({}),
   aws: awsSchema.prefault({}),

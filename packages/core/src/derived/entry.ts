@@ -2,8 +2,9 @@ import { hash } from "node:crypto";
 import { type Access, type Head, trailId } from "../events/event.ts";
 import { type RowFormat, versioned } from "../ports/documents.ts";
 import type { Row, RowKey } from "../ports/rows.ts";
-import type { Counters } from "../session/counters.ts";
+import { type Counters, counterNames } from "../session/counters.ts";
 import type { SummaryData } from "../session/summary.ts";
+import type { StoredTokens } from "../session/token-table.ts";
 
 /** A session as it was when the catalog last looked. */
 export interface Listing {
@@ -13,6 +14,10 @@ export interface Listing {
   updatedAt: number;
   summary: SummaryData;
   counters: Counters;
+  /** Absent if there are none. "apart" says that they are too many for the entry, and have a row of their own. */
+  tokens?: StoredTokens | "apart";
+  /** The tokens come from telemetry, which books a subagent's work to its parent. */
+  fromTelemetry?: true;
   pendingApprovals: number;
 }
 
@@ -56,7 +61,27 @@ export interface CatalogEntry {
   forkOf?: string;
 }
 
-const storedFormat = versioned<CatalogEntry & { rulesSeq?: number }>("A catalog entry", 1);
+/**
+ * An entry is near 1 KB, above which it and each of its index items cost double. So a listing with tokens makes room
+ * for them by storing its counters by position, in the order of `counterNames`, where new ones go last.
+ */
+type StoredListing = Omit<Listing, "counters"> & { counters: Counters | number[] };
+
+function packed(listing: Listing): StoredListing {
+  return listing.tokens
+    ? { ...listing, counters: counterNames.map((name) => listing.counters[name]) }
+    : listing;
+}
+
+function unpacked({ counters, ...listing }: StoredListing): Listing {
+  if (!Array.isArray(counters)) return { ...listing, counters };
+  const named = counterNames.map((name, position) => [name, counters[position] ?? 0]);
+  return { ...listing, counters: Object.fromEntries(named) as Counters };
+}
+
+type StoredEntry = Omit<CatalogEntry, "listing"> & { listing?: StoredListing; rulesSeq?: number };
+
+const storedFormat = versioned<StoredEntry>("A catalog entry", 1);
 
 /**
  * A stored entry says how far its `rules` were applied. Release 0.1.0, which runs beside this one during an upgrade,
@@ -65,11 +90,16 @@ const storedFormat = versioned<CatalogEntry & { rulesSeq?: number }>("A catalog 
  */
 export const entryFormat: RowFormat<CatalogEntry> = {
   parse(body) {
-    const { rulesSeq, ...entry } = storedFormat.parse(body);
+    const { rulesSeq, listing, ...entry } = storedFormat.parse(body);
     if (rulesSeq !== entry.projectedSeq) delete entry.rules;
-    return entry;
+    return listing ? { ...entry, listing: unpacked(listing) } : entry;
   },
-  stringify: (entry) => storedFormat.stringify({ ...entry, rulesSeq: entry.projectedSeq }),
+  stringify: (entry) =>
+    storedFormat.stringify({
+      ...entry,
+      listing: entry.listing && packed(entry.listing),
+      rulesSeq: entry.projectedSeq,
+    }),
 };
 
 /** The seqs of all of a session's snapshots, ascending. */

@@ -10,6 +10,7 @@ export { backfillKey, backfillProgress, isBackfilled } from "./catalog/backfill-
 export type { EntryAtCursor } from "./catalog/catalog.ts";
 export { busySessionsMax, scopesOf } from "./catalog/scope-index.ts";
 export type { SessionInfo } from "./catalog/session.ts";
+export { costWithSubagents } from "./catalog/session-cost.ts";
 export { missesMax } from "./catalog/sources.ts";
 export { entryKey, indexShards, sortKeyOf, sortOrders, statuses } from "./entry.ts";
 export type { Announcement } from "./notices/notice.ts";

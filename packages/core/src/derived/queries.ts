@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import type { Caller } from "../auth/caller.ts";
 import { foldCase } from "../base/text.ts";
 import type { Commit } from "../ports/commits.ts";
@@ -6,6 +7,7 @@ import { waitingIn } from "./approvals/list.ts";
 import { listingOf } from "./catalog/catalog.ts";
 import { collectPage, type ListPage, type QueryParts } from "./catalog/page.ts";
 import { type SessionInfo, sessionInfo } from "./catalog/session.ts";
+import { listedCost } from "./catalog/session-cost.ts";
 import { candidates, type SourceQuery } from "./catalog/sources.ts";
 import type { CatalogEntry } from "./entry.ts";
 
@@ -17,10 +19,11 @@ export interface SessionQuery extends SourceQuery {
 
 /** When a listing is further behind the log than this, it is shown as it is, without reading the newer records. */
 const catchUpRecordsMax = 2000;
+const costsAtOnce = 16;
 
-/** A session as of `head`, even when the catalog has not caught up with it. Only its counters may lag. */
+/** A session as of `head`, even when the catalog has not caught up with it. Only its counters and cost may lag. */
 export async function describeSession(
-  parts: Pick<QueryParts, "catalog" | "log" | "snapshots">,
+  parts: Pick<QueryParts, "catalog" | "config" | "log" | "snapshots">,
   head: Commit,
 ): Promise<SessionInfo> {
   const { sessionId } = head;
@@ -34,11 +37,13 @@ export async function describeSession(
     }
   }
   const current = listingOf(head, summary, await countWaiting(parts, entry));
-  return sessionInfo(entry, { ...current, counters: listing?.counters ?? current.counters });
+  const counted = listing ?? current;
+  const cost = await listedCost(parts, sessionId, counted);
+  return { ...sessionInfo(entry, { ...current, counters: counted.counters }), cost };
 }
 
 /** The sessions that the caller may read, the newest or largest first. */
-export function listSessions(
+export async function listSessions(
   parts: QueryParts,
   caller: Caller,
   query: SessionQuery,
@@ -52,7 +57,7 @@ export function listSessions(
     (hold ?? session.hold) === session.hold &&
     [session.id, session.title, session.preview].some((text) => foldCase(text ?? "").includes(needle));
 
-  return collectPage(
+  const page = await collectPage(
     parts.backends.clock,
     caller,
     candidates(parts, caller, query),
@@ -60,9 +65,17 @@ export function listSessions(
     async ({ entry }) => {
       const session = sessionInfo(entry, entry.listing);
       if (!matches(session)) return { items: [] };
-      return { items: [{ ...session, pendingApprovals: await countWaiting(parts, entry) }] };
+      return {
+        items: [{ entry, session: { ...session, pendingApprovals: await countWaiting(parts, entry) } }],
+      };
     },
   );
+  const items = await pMap(
+    page.items,
+    async ({ entry, session }) => ({ ...session, cost: await listedCost(parts, entry.id, entry.listing) }),
+    { concurrency: costsAtOnce },
+  );
+  return { ...page, items };
 }
 
 /** The listing's count, or the log's if a request or a decision has come since the last projection. */

@@ -3,7 +3,10 @@ import type { Runtime } from "../runtime/runtime.ts";
 import type { ExportFile, TeamExport } from "./export.ts";
 import type { Workspace } from "./workspace.ts";
 
-export type ExportRuntime = Pick<Runtime, "backends" | "catalog" | "config" | "jobs" | "log" | "trail">;
+export type ExportRuntime = Pick<
+  Runtime,
+  "snapshots" | "backends" | "catalog" | "config" | "jobs" | "log" | "trail"
+>;
 
 /** One attempt at one of an export's tasks. */
 export interface Attempt {

@@ -1,4 +1,6 @@
 import { limits } from "../base/limits.ts";
+import { type Amount, sumAmounts } from "../base/money.ts";
+import type { CostByModel } from "../cost/cost.ts";
 import { addStats, type Stats, zeroStats } from "../derived/stats/row.ts";
 import type { ApprovalRow, CallRow, FileRow } from "../report/rows.ts";
 import { isUnapproved, type Judgement } from "../session/rules.ts";
@@ -9,12 +11,14 @@ export type Counted = [name: string, count: number][];
 /** How many distinct names each count keeps, the most frequent first, so that memory is bounded. */
 const countedNamesMax = 5000;
 
-const countNames = ["decisions", "unapproved", "files", "errors"] as const;
+const countNames = ["decisions", "unapproved", "files", "errors", "unpriced"] as const;
 const totalNames = ["approvals", "denials", "unapproved", "file_changes", "ran_despite_denial"] as const;
 
 /** The figures behind the Markdown report and the manifest's counts. Its size is bounded, and summaries merge. */
 export interface ExportSummaryData {
   projects: [project: string, stats: Stats][];
+  /** Absent from what a worker of an earlier release left. */
+  costs?: [project: string, cost: Amount][];
   totals: Record<(typeof totalNames)[number], number>;
   counts: Record<(typeof countNames)[number], Counted>;
   /** The earliest denials and unapproved calls. */
@@ -35,12 +39,14 @@ function keepEarliest<Row extends { timestamp: number }>(rows: Row[], row: Row):
 
 export class ExportSummary {
   readonly #projects = new Map<string, Stats>();
+  readonly #costs = new Map<string, Amount>();
   readonly #totals = { approvals: 0, denials: 0, unapproved: 0, file_changes: 0, ran_despite_denial: 0 };
   readonly #counts = {
     decisions: new Map<string, number>(),
     unapproved: new Map<string, number>(),
     files: new Map<string, number>(),
     errors: new Map<string, number>(),
+    unpriced: new Map<string, number>(),
   };
   readonly #denials: ApprovalRow[] = [];
   readonly #unapproved: CallRow[] = [];
@@ -48,6 +54,13 @@ export class ExportSummary {
 
   session(project: string, stats: Stats): void {
     this.#projects.set(project, addStats(this.#projects.get(project) ?? zeroStats(), stats));
+  }
+
+  cost(project: string, cost: Amount & Partial<Pick<CostByModel, "models">>): void {
+    const before = this.#costs.get(project);
+    this.#costs.set(project, sumAmounts(before ? [before, cost] : [cost]));
+    for (const { model, unpriced_tokens } of cost.models ?? [])
+      if (unpriced_tokens > 0) this.#count("unpriced", JSON.stringify([model]), unpriced_tokens);
   }
 
   approval(row: ApprovalRow): void {
@@ -82,9 +95,10 @@ export class ExportSummary {
 
   merge(other: ExportSummaryData): void {
     for (const [project, stats] of other.projects) this.session(project, stats);
+    for (const [project, cost] of other.costs ?? []) this.cost(project, cost);
     for (const name of totalNames) this.#totals[name] += other.totals[name];
     for (const what of countNames)
-      for (const [name, count] of other.counts[what]) this.#count(what, name, count);
+      for (const [name, count] of other.counts[what] ?? []) this.#count(what, name, count);
     for (const row of other.denials) keepEarliest(this.#denials, row);
     for (const row of other.unapproved) keepEarliest(this.#unapproved, row);
     this.#thinned ||= other.thinned;
@@ -96,6 +110,7 @@ export class ExportSummary {
     ) as ExportSummaryData["counts"];
     return {
       projects: [...this.#projects],
+      costs: [...this.#costs],
       totals: this.#totals,
       counts,
       denials: this.#denials,

@@ -1,5 +1,6 @@
 import { newId } from "../base/ids.ts";
 import { stringifyJson } from "../base/json/exact.ts";
+import { costOfRuns, type RunsQuery } from "../cost/runs.ts";
 import { stateAt } from "../derived/snapshots/state-at.ts";
 import type { StoredFile } from "../jobs/job.ts";
 import type { Commit } from "../ports/commits.ts";
@@ -12,6 +13,7 @@ import type { Runtime } from "../runtime/runtime.ts";
 export type FileRequest =
   | { kind: "export"; format: ExportFormatName }
   | { kind: "report" }
+  | ({ kind: "cost"; seq: number } & RunsQuery)
   | { kind: "state"; seq: number }
   | { kind: "context"; seq: number; format: ContextFormat };
 
@@ -47,7 +49,11 @@ export function sessionFile(
       };
     }
     case "report":
-      return jsonFile(filename, () => buildReport(sessionId, log.marked(head), config.report));
+      return jsonFile(filename, () => buildReport(sessionId, log.marked(head), config.report, config.prices));
+    case "cost":
+      return jsonFile(filename, () =>
+        costOfRuns(log.marked(head, { first: 1, last: request.seq }), request, config.prices),
+      );
     case "state":
       return jsonFile(filename, async () => ({ sessionId, ...(await stateAt(runtime, head, request.seq)) }));
     case "context":

@@ -4,6 +4,7 @@ import { asString } from "../base/json/value.ts";
 import { limits } from "../base/limits.ts";
 import { readAhead } from "../base/read-ahead.ts";
 import { preview } from "../base/text.ts";
+import { costOf, sessionCost } from "../cost/cost.ts";
 import { type MarkedRecord, markedJson } from "../events/record.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import { corruptLog, purgeUnderWay } from "../log/errors.ts";
@@ -15,8 +16,9 @@ import { eventCells, eventColumns } from "../render/event-table.ts";
 import { Audit } from "../report/audit.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { countersOf } from "../session/counters.ts";
+import { TokensByModel } from "../session/models.ts";
 import { Summary, type SummaryData } from "../session/summary.ts";
-import { countEvent, emptyTally } from "../session/tally.ts";
+import { countEvent, emptyTally, tokenChannel } from "../session/tally.ts";
 import { ChunkWriter } from "./chunk-writer.ts";
 import { matcherFor, type TeamExport } from "./export.ts";
 import { ExportSummary, type ExportSummaryData } from "./export-summary.ts";
@@ -69,7 +71,7 @@ export class SessionReader {
   readonly #sessionHashes: number[] = [];
 
   constructor(
-    private readonly runtime: Pick<Runtime, "catalog" | "config" | "log">,
+    private readonly runtime: Pick<Runtime, "catalog" | "config" | "log" | "snapshots">,
     private readonly started: TeamExport,
     workspace: Workspace,
   ) {
@@ -132,6 +134,7 @@ export class SessionReader {
     const audit = this.#auditOf(head, (seq) => included[seq] === 1);
     const tally = emptyTally();
     const summary = new Summary(sessionId);
+    const models = await this.#modelsBefore(head, range.first - limits.exportJoinEventsMax);
     let events = 0;
     for await (const block of blocks) {
       const kept = block.filter(
@@ -148,6 +151,7 @@ export class SessionReader {
       this.#writeEvents(kept, head);
       for (const marked of block) {
         audit.add(marked);
+        models.add(marked.record.event, { inherited: included[marked.record.seq] !== 1 });
         if (marked.record.header.type.startsWith("session.")) summary.add(marked.record);
       }
       for (const name of tableNames) await this.#writers[name].flush();
@@ -156,6 +160,8 @@ export class SessionReader {
     if (events === 0) return;
 
     const stats = { ...countersOf(tally), events, sessions: range.first === 1 ? 1 : 0 };
+    const byModel = await costOf(models.tokens(tokenChannel(tally)), this.runtime.config.prices);
+    const cost = { ...byModel, ...sessionCost(byModel) };
     const span = {
       firstSeq: included.indexOf(1),
       lastSeq: included.lastIndexOf(1),
@@ -165,10 +171,17 @@ export class SessionReader {
     const { title, parentId } = listed ?? summary.data;
     this.#writeRow(
       "sessions",
-      sessionTable.cells({ id: sessionId, title, parentId, ...span, stats }, access),
+      sessionTable.cells({ id: sessionId, title, parentId, ...span, stats, cost }, access),
     );
     this.#summary.session(access.project, stats);
+    this.#summary.cost(access.project, cost);
     this.#sessionHashes.push(idHash(sessionId));
+  }
+
+  /** A range that starts within a session learns from a snapshot which model the config named before it. */
+  async #modelsBefore(head: Commit, firstRead: number): Promise<TokensByModel> {
+    const snapshot = firstRead > 1 ? await this.runtime.snapshots.newestState(head, () => true) : undefined;
+    return new TokensByModel({ changes: snapshot?.models?.changes.filter(([seq]) => seq < firstRead) ?? [] });
   }
 
   #auditOf({ sessionId, access }: Commit, belongs: (seq: number) => boolean): Audit {

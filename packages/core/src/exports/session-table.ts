@@ -1,3 +1,4 @@
+import type { CostByModel } from "../cost/cost.ts";
 import { type Stats, statNames } from "../derived/stats/row.ts";
 import { isoTime, type Table } from "../render/audit-tables.ts";
 
@@ -11,9 +12,11 @@ export interface SessionRow {
   earliest: number | null;
   latest: number | null;
   stats: Stats;
+  cost: CostByModel;
 }
 
 const sessionCounts = statNames.filter((name) => name !== "sessions");
+const costColumns = ["cache_write_tokens", "cost_usd", "unpriced_tokens", "prices_as_of"] as const;
 
 export const sessionTable: Table<SessionRow> = {
   columns: [
@@ -27,8 +30,9 @@ export const sessionTable: Table<SessionRow> = {
     "earliest",
     "latest",
     ...sessionCounts,
+    ...costColumns,
   ],
-  cells: ({ id, title, parentId, firstSeq, lastSeq, earliest, latest, stats }, { project, owner }) => [
+  cells: ({ id, title, parentId, firstSeq, lastSeq, earliest, latest, stats, cost }, { project, owner }) => [
     id,
     project,
     owner,
@@ -39,5 +43,6 @@ export const sessionTable: Table<SessionRow> = {
     isoTime(earliest),
     isoTime(latest),
     ...sessionCounts.map((name) => stats[name]),
+    ...costColumns.map((name) => cost[name]),
   ],
 };

@@ -1,5 +1,8 @@
 import { limits } from "../base/limits.ts";
+import { estimateNote, formatCost, sumAmounts } from "../base/money.ts";
 import { formatCount } from "../base/text.ts";
+import { priceLine } from "../cost/cost.ts";
+import { priceTable } from "../cost/rates.ts";
 import { isoTime } from "../render/audit-tables.ts";
 import type { Cell } from "../render/csv.ts";
 import { markdownTable, markdownText } from "../render/markdown.ts";
@@ -57,6 +60,7 @@ function scope({ filter, createdAt, actor }: TeamExport): string {
 export function teamReport(started: TeamExport, summary: ExportSummaryData): string {
   const { totals, counts, projects } = summary;
   const all = statsOfAll(summary);
+  const costs = new Map(summary.costs);
   const figures: Cell[][] = [
     ["Sessions", all.sessions],
     ["Events", all.events],
@@ -71,6 +75,7 @@ export function teamReport(started: TeamExport, summary: ExportSummaryData): str
     ["Errors", all.errors],
     ["Input tokens", all.input_tokens],
     ["Output tokens", all.output_tokens],
+    ["Estimated cost", formatCost(sumAmounts([...costs.values()]))],
   ];
   const denials = summary.denials.map((row) => [
     minute(row.timestamp),
@@ -99,7 +104,12 @@ export function teamReport(started: TeamExport, summary: ExportSummaryData): str
       stats.input_tokens,
       stats.cache_read_tokens,
       stats.output_tokens,
+      formatCost(costs.get(project)),
     ]);
+  const unpriced = counts.unpriced.map(([name, count]) => {
+    const [model] = JSON.parse(name) as [string | null];
+    return [model ?? "not named", count, model && priceLine(model)];
+  });
   const blocks = [
     "# Audit report",
     scope(started),
@@ -125,7 +135,11 @@ export function teamReport(started: TeamExport, summary: ExportSummaryData): str
     "## Errors",
     listed(["Message", "Times"], counts.errors),
     "## Tokens",
-    listed(["Project", "Sessions", "Input", "Of it from cache", "Output"], tokens),
+    listed(["Project", "Sessions", "Input", "Of it from cache", "Output", "Estimated cost"], tokens),
+    `Cost is ${estimateNote(priceTable.date)}.`,
+    ...(unpriced.length > 0
+      ? [listed(["Model with no price", "Tokens left out", "Line for prices in the config"], unpriced)]
+      : []),
     ...(summary.thinned
       ? [
           "There were too many different files or messages to count each, so those lists are of the most frequent, and may count low. The totals are exact.",

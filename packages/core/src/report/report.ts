@@ -1,11 +1,12 @@
 import { asObject, asString } from "../base/json/value.ts";
+import type { PricesConfig } from "../config/prices.ts";
+import { costOf, sessionCost } from "../cost/cost.ts";
 import type { MarkedRecord } from "../events/record.ts";
 import type { ToolClasses } from "../session/action.ts";
 import { contentText, detached, excerpt, optionalExcerpt } from "../session/content.ts";
 import { TokensByModel } from "../session/models.ts";
 import { hasUnknownEffect, isUnapproved, type Judgement } from "../session/rules.ts";
 import { callChannel, countEvent, emptyTally, tokenChannel, totalsOf } from "../session/tally.ts";
-import { addTokens } from "../session/vocabulary/usage.ts";
 import { type Channel, channelOf, customKindOf } from "../session/vocabulary/words.ts";
 import { Audit, type AuditSink, placeOf } from "./audit.ts";
 import { RowList } from "./row-list.ts";
@@ -18,6 +19,7 @@ export async function buildReport(
   sessionId: string,
   blocks: AsyncIterable<MarkedRecord[]>,
   tools: ToolClasses,
+  prices: PricesConfig = {},
 ): Promise<Report> {
   const builder = new ReportBuilder(sessionId);
   const audit = new Audit(sessionId, tools, builder);
@@ -28,7 +30,7 @@ export async function buildReport(
     }
   }
   audit.finish();
-  return builder.report();
+  return builder.report(prices);
 }
 
 const perChannel = <T>(make: () => T): Record<Channel, T> => ({ main: make(), logs: make() });
@@ -131,13 +133,13 @@ class ReportBuilder implements AuditSink {
     tool.max_ms = Math.max(tool.max_ms ?? 0, ms);
   }
 
-  report(): Report {
+  async report(prices: PricesConfig): Promise<Report> {
     const totals = totalsOf(this.#tally);
     // A client may take back more than it recorded.
     for (const name of Object.keys(totals) as (keyof typeof totals)[])
       totals[name] = Math.max(0, totals[name]);
     const { errors, input_tokens, cache_read_tokens, output_tokens, ...counts } = totals;
-    const models = this.#models.rows(tokenChannel(this.#tally));
+    const cost = await costOf(this.#models.tokens(tokenChannel(this.#tally)), prices);
     const files = byKey(this.#files);
     const failures = this.#failures[callChannel(this.#tally)];
     const errorEvents = fuller(this.#errors);
@@ -148,8 +150,9 @@ class ReportBuilder implements AuditSink {
       errors,
       input_tokens,
       cache_read_tokens,
-      cache_write_tokens: models.reduce((sum, model) => addTokens(sum, model.cache_write_tokens), 0),
+      cache_write_tokens: cost.cache_write_tokens,
       output_tokens,
+      ...sessionCost(cost),
       ran_despite_denial: [...this.#filesDespiteDenial].sort(),
       calls_despite_denial: this.#callsDespiteDenial,
       decisions: this.#decisions,
@@ -162,7 +165,7 @@ class ReportBuilder implements AuditSink {
       failures: failures.rows(),
       error_events: errorEvents.rows(),
       tools: byKey(this.#tools),
-      models,
+      models: cost.models,
       omitted: {
         approvals: this.#approvals.omitted,
         effect_unknown: this.#effectUnknown.omitted,

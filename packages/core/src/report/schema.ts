@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { costShape, modelCostSchema } from "../cost/schema.ts";
 import { approvalRowSchema, callRowSchema, errorRowSchema, failureRowSchema } from "./rows.ts";
 
 const count = z.int().min(0);
@@ -60,6 +61,7 @@ export const auditReportSchema = z
     files_modified: z.array(z.string()),
     errors: count,
     ...tokens,
+    ...costShape,
     ran_despite_denial: z.array(z.string()).describe("Files that were modified after a denial."),
     decisions: z.object({ verified: count, claimed: count, by_rule: count, pending: count }),
     calls_despite_denial: count.describe("Calls of any kind that succeeded after a denial."),
@@ -76,7 +78,7 @@ export const auditReportSchema = z
     failures: z.array(failureRowSchema),
     error_events: z.array(errorRowSchema),
     tools: z.array(toolSchema),
-    models: z.array(z.object({ model: z.string().nullable(), ...tokens })),
+    models: z.array(modelCostSchema),
     omitted: z
       .object({
         approvals: count,

@@ -3,7 +3,9 @@ import { limits } from "../base/limits.ts";
 import { preview, truncate } from "../base/text.ts";
 import { type RecordedEvent, sessionIdPattern } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
+import { type StoredModels, TokensByModel } from "./models.ts";
 import { countEvent, emptyTally, type Tally } from "./tally.ts";
+import type { StoredTokens } from "./token-table.ts";
 
 export const relations = ["fork", "claimed_fork", "subagent"] as const;
 
@@ -29,13 +31,17 @@ export class Summary {
 
   /** Unlike a state's tally, this one counts restored-away events and leaves inherited ones out. */
   readonly tally: Tally;
+  readonly models: TokensByModel;
+  /** The tokens of the newest of the session's own records. */
+  lastBilled: StoredTokens = [];
 
   constructor(
     private readonly sessionId: string,
-    from?: { summary?: SummaryData; tally?: Tally },
+    from?: { summary?: SummaryData; tally?: Tally; models?: StoredModels },
   ) {
     this.data = { createdAt: 0, startedAt: 0, ...from?.summary };
     this.tally = structuredClone(from?.tally) ?? emptyTally();
+    this.models = new TokensByModel(from?.models);
   }
 
   static of(sessionId: string, records: readonly LogRecord[]): Summary {
@@ -52,7 +58,11 @@ export class Summary {
     if (type === "user.message" && data.preview === undefined) {
       data.preview = preview(asString(record.event.data.content) ?? "", previewCharsMax) || undefined;
     }
-    if (sessionId !== this.sessionId) return;
+    if (sessionId !== this.sessionId) {
+      if (type.startsWith("session.")) this.models.add(record.event, { inherited: true });
+      return;
+    }
+    this.lastBilled = this.models.add(record.event);
     data.createdAt ||= receivedAt;
     data.startedAt ||= timestamp;
     const [min, max] = data.timestamps ?? [timestamp, timestamp];

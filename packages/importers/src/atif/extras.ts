@@ -38,7 +38,7 @@ export function resultStatus(
 }
 
 /** A step's metrics as the data of a `usage` event. */
-export function usageData(value: Json): JsonObject {
+export function usageData(value: Json, requests: number): JsonObject {
   // Token ids and log probabilities spell the text again, at several times its size.
   const { prompt_token_ids, completion_token_ids, logprobs, ...metrics } = asObject(value);
   const extra = asObject(metrics.extra);
@@ -49,6 +49,7 @@ export function usageData(value: Json): JsonObject {
     cache_read_tokens: asCount(metrics.cached_tokens),
     cache_write_tokens: asCount(written) || undefined,
     output_tokens: asCount(metrics.completion_tokens),
+    requests: requests > 1 ? requests : undefined,
   };
   return { name: "usage", usage, metrics };
 }

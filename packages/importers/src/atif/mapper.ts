@@ -1,4 +1,4 @@
-import { asArray, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
+import { asArray, asCount, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { CopiedHistory } from "../copied-history.ts";
 import type { Context, Format, Sink } from "../format.ts";
 import { digest, eventIdOf, sessionIdOf } from "../ids.ts";
@@ -113,7 +113,7 @@ function readStep(step: JsonObject, key: string, scope: Scope): void {
   // A system step has metrics when it stands for a request of its own, such as a summary.
   if (step.metrics || (step.extra && step.source === "agent")) {
     transcript.add(eventIdOf("step", key), "custom", {
-      ...(step.metrics ? usageData(step.metrics) : { name: "step" }),
+      ...(step.metrics ? usageData(step.metrics, asCount(step.llm_call_count)) : { name: "step" }),
       model: step.model_name,
       extra: step.extra,
       subagent,

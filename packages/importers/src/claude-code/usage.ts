@@ -6,10 +6,16 @@ import { synthetic } from "./rows.ts";
 /** Counts each response's tokens once, although every row of the response repeats its usage so far. */
 export class ClaudeUsage {
   readonly #counted = new Map<string, Buckets>();
+  readonly #hourWrites = new Map<string, number>();
 
   /** What this row adds to the tokens of the model that answered. */
   main(row: JsonObject): Usage | undefined {
-    return isBilled(row) ? this.#added(responseOf(row), asObject(asObject(row.message).usage)) : undefined;
+    if (!isBilled(row)) return undefined;
+    const reported = asObject(asObject(row.message).usage);
+    const usage = this.#added(responseOf(row), reported);
+    const requests = asArray(reported.iterations).filter((part) => asObject(part).type === "message").length;
+    const isSum = requests > 1 && !asArray(reported.iterations).map(asObject).some(isFallback);
+    return usage && isSum ? { ...usage, requests } : usage;
   }
 
   /**
@@ -21,9 +27,7 @@ export class ClaudeUsage {
     if (!isBilled(row)) return [];
     const message = asObject(row.message);
     const iterations = asArray(asObject(message.usage).iterations).map(asObject);
-    const answering = iterations.some(({ type }) => type === "fallback_message")
-      ? "fallback_message"
-      : "message";
+    const answering = iterations.some(isFallback) ? "fallback_message" : "message";
     return iterations.flatMap((iteration, index) => {
       const { type = "message", model = message.model, output_tokens } = iteration;
       if (type === answering || (type === "message" && !output_tokens)) return [];
@@ -41,9 +45,15 @@ export class ClaudeUsage {
       asCount(reported.output_tokens),
     ]);
     this.#counted.set(key, counted);
-    return usage;
+    const before = this.#hourWrites.get(key) ?? 0;
+    const hourWrites = asCount(asObject(reported.cache_creation).ephemeral_1h_input_tokens);
+    if (!usage || hourWrites <= before) return usage;
+    this.#hourWrites.set(key, hourWrites);
+    return { ...usage, cache_write_1h_tokens: hourWrites - before };
   }
 }
+
+const isFallback = ({ type }: JsonObject): boolean => type === "fallback_message";
 
 const isBilled = (row: JsonObject): boolean =>
   row.type === "assistant" && asObject(row.message).model !== synthetic;

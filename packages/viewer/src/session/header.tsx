@@ -2,11 +2,13 @@ import { formatBytes, plural } from "@trajectory/core";
 import { trailId } from "@trajectory/core/events";
 import type { VNode } from "preact";
 import { address, sessionLink } from "../address.ts";
+import { useAnswer } from "../api/answer.ts";
 import { ask, saveLink, sessionPath } from "../api/http.ts";
 import { mayAudit, useCaller } from "../api/permissions.ts";
 import type { SessionInfo, State } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { compact, dayAndTime, fullTime } from "../format.ts";
+import { CostText } from "../sessions/cost.tsx";
 import { nameOf, relationNames, SessionBadges } from "../sessions/session-name.tsx";
 import { useStore } from "../store.ts";
 import { HoldButton } from "../team/hold.tsx";
@@ -41,6 +43,29 @@ function ExportMenu({ id }: { id: string }): VNode {
         </button>
       ))}
     </Menu>
+  );
+}
+
+/** The session's cost and, if it has subagents that the caller may read, the cost with theirs. */
+function SessionCost({ session: { id, cost, counters } }: { session: SessionInfo }): VNode {
+  const family = useAnswer(
+    (signal) => ask<SessionInfo>(sessionPath(id), { query: { subagents: true }, signal }),
+    [id, counters.output_tokens],
+  ).value?.costWithSubagents;
+  return (
+    <>
+      {counters.input_tokens + counters.output_tokens > 0 && (
+        <span>
+          Est. cost <CostText cost={cost} />
+        </span>
+      )}
+      {family && family.subagents > 0 && (
+        <span>
+          {!family.complete && "At least "}
+          <CostText cost={family} /> with {plural(family.subagents, "subagent")}
+        </span>
+      )}
+    </>
   );
 }
 
@@ -115,6 +140,7 @@ export function SessionHeader({ session, state, tab, onChange }: HeaderProps): V
         <span>{plural(eventCount, "event")}</span>
         <span>{formatBytes(sizeBytes)}</span>
         {tokens > 0 && <span>{compact(tokens)} tokens</span>}
+        <SessionCost session={session} />
         {parentId && relation && (
           <span>
             {relationNames[relation]} of <a href={sessionLink(parentId)}>{parentId}</a>

@@ -1,4 +1,4 @@
-import { formatCount, formatDuration, truncate } from "@trajectory/core";
+import { formatCost, formatCount, formatDuration, truncate } from "@trajectory/core";
 import type { Place } from "@trajectory/core/report";
 import type { VNode } from "preact";
 import { sessionLink } from "../address.ts";
@@ -113,4 +113,5 @@ export const models: Columns<"models"> = [
   count("Input tokens", "input_tokens"),
   count("From cache", "cache_read_tokens"),
   count("Output tokens", "output_tokens"),
+  { name: "Est. cost", kind: "number", cell: formatCost },
 ];

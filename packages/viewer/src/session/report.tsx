@@ -1,9 +1,10 @@
-import { formatCount, formatDuration } from "@trajectory/core";
+import { estimateNote, formatCost, formatCount, formatDuration } from "@trajectory/core";
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useAnswer } from "../api/answer.ts";
 import { ask, readLink, saveLink, sessionPath } from "../api/http.ts";
 import type { Report } from "../api/shapes.ts";
+import { Text } from "../content/text.tsx";
 import { compact } from "../format.ts";
 import { Button } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
@@ -53,6 +54,7 @@ function Totals({ report }: { report: Report }): VNode {
     Denied: compact(report.approvals_denied),
     "Input tokens": compact(report.input_tokens),
     "Output tokens": compact(report.output_tokens),
+    "Estimated cost": formatCost(report),
   };
   return (
     <dl class="card totals">
@@ -118,7 +120,23 @@ function ReportBody({ report }: { report: Report }): VNode {
         omitted={omitted.error_events}
       />
       <Section title="Tools" rows={report.tools} columns={columns.tools} />
-      <Section title="Models" rows={report.models} columns={columns.models} />
+      <Section
+        title="Models"
+        note={`Cost is ${estimateNote(report.prices_as_of)}.`}
+        rows={report.models}
+        columns={columns.models}
+      />
+      {report.models.map(
+        ({ price_config }) =>
+          price_config && (
+            <p key={price_config} class="muted">
+              A model has no price. Add under <code>prices</code> in the config:{" "}
+              <code>
+                <Text>{price_config}</Text>
+              </code>
+            </p>
+          ),
+      )}
     </>
   );
 }

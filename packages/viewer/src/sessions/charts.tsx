@@ -1,4 +1,4 @@
-import { dayMs } from "@trajectory/core";
+import { dayMs, estimateNote, formatCost, formatCount, sumAmounts } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useAnswer } from "../api/answer.ts";
@@ -20,17 +20,27 @@ const measures: { name: string; hue: string; of(day: TeamStats["totals"]): numbe
 const labelOf = ({ start, days }: Bar): string =>
   days === 1 ? utcDay(start) : `${utcDay(start)} – ${utcDay(start + (days - 1) * dayMs)}`;
 
-function Chart({ name, hue, bars }: { name: string; hue: string; bars: Bar[] | undefined }): VNode {
+interface ChartProps {
+  name: string;
+  hue: string;
+  bars: Bar[] | undefined;
+  /** The figure for one bar, or for all of them. */
+  figure?(bar: Bar | undefined): string;
+}
+
+function Chart({ name, hue, bars, figure }: ChartProps): VNode {
   const [pointed, setPointed] = useState<Bar>();
   const values = bars?.map(({ value }) => value) ?? [];
   const total = values.reduce((sum, value) => sum + value, 0);
-  const most = Math.max(1, ...values);
-  const busy = bars?.filter(({ value }) => value > 0).map((bar) => `${labelOf(bar)}: ${bar.value}`);
+  const most = Math.max(...values);
+  const busy = bars
+    ?.filter(({ value }) => value > 0)
+    .map((bar) => `${labelOf(bar)}: ${figure?.(bar) ?? bar.value}`);
   return (
     <figure class={`card chart ${hue}`}>
       <figcaption>
         <span class="muted">{pointed ? labelOf(pointed) : name}</span>
-        <b>{bars ? compact(pointed?.value ?? total) : "…"}</b>
+        <b>{bars ? (figure?.(pointed) ?? compact(pointed?.value ?? total)) : "…"}</b>
       </figcaption>
       <div
         class="bars"
@@ -66,23 +76,32 @@ export function Charts({ period, project, owner }: ChartsProps): VNode {
   if (stats.problem) return <Failure problem={stats.problem} retry={stats.reload} />;
   const days = stats.value?.days;
   const first = from ?? Math.min(today - 6 * dayMs, days?.[0] ? Date.parse(days[0].day) : today);
+  const barsFor = (of: (day: TeamStats["totals"]) => number): Bar[] | undefined =>
+    days &&
+    barsOf(
+      days.map((day) => ({ day: day.day, value: of(day) })),
+      first,
+      today,
+    );
+  const costBars = barsFor((day) => day.cost_usd ?? 0);
+  const costOf = (pointed: Bar | undefined): string => {
+    const holds = (day: number): boolean =>
+      (pointed ? [pointed] : (costBars ?? [])).some(
+        (bar) => day >= bar.start && day < bar.start + bar.days * dayMs,
+      );
+    return formatCost(sumAmounts(days?.filter(({ day }) => holds(Date.parse(day))) ?? []));
+  };
+  const unpriced = stats.value?.totals.unpriced_tokens ?? 0;
   return (
     <div class="charts">
       {measures.map(({ name, hue, of }) => (
-        <Chart
-          key={name}
-          name={name}
-          hue={hue}
-          bars={
-            days &&
-            barsOf(
-              days.map((day) => ({ day: day.day, value: of(day) })),
-              first,
-              today,
-            )
-          }
-        />
+        <Chart key={name} name={name} hue={hue} bars={barsFor(of)} />
       ))}
+      <Chart name="Estimated cost" hue="tool" bars={costBars} figure={costOf} />
+      <p class="muted">
+        {stats.value && `Cost is ${estimateNote(stats.value.prices_as_of)}.`}
+        {unpriced > 0 && ` It leaves out ${formatCount(unpriced)} tokens with no price.`}
+      </p>
     </div>
   );
 }

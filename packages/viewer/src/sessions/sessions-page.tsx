@@ -17,6 +17,7 @@ import { Empty, LoadedList } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Charts, periods } from "./charts.tsx";
 import { Connect } from "./connect.tsx";
+import { CostText } from "./cost.tsx";
 import { SessionCell } from "./session-name.tsx";
 import { type Placed, treeOf } from "./tree.ts";
 
@@ -46,6 +47,7 @@ const columns: Column<Placed<SessionInfo>>[] = [
       return <span class={count > 0 ? "alarming" : "muted"}>{compact(count)}</span>;
     },
   },
+  { name: "Est. cost", kind: "wide number", cell: ({ session }) => <CostText cost={session.cost} /> },
   { name: "Size", kind: "wide number", cell: ({ session }) => formatBytes(session.sizeBytes) },
   {
     name: "Updated",

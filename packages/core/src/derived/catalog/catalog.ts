@@ -23,6 +23,7 @@ import {
 } from "../entry.ts";
 import { type IndexQuery, merged, mergedRows, movingRows, pageRows, sortKeyIn } from "./merge.ts";
 import { ScopeIndex } from "./scope-index.ts";
+import { listedTokens, SessionTokens } from "./session-tokens.ts";
 
 /** An entry, and the cursor from which a list continues after it. */
 export interface EntryAtCursor {
@@ -43,6 +44,7 @@ export function listingOf(head: Commit, summary: Summary, pendingApprovals: numb
     updatedAt: writtenAt,
     summary: summary.data,
     counters: countersOf(summary.tally),
+    ...listedTokens(summary),
     pendingApprovals,
   };
 }
@@ -57,9 +59,11 @@ async function* listedIn(rows: AsyncIterable<Row>, index: IndexQuery["index"]): 
 /** The table of sessions, and its indexes. */
 export class Catalog {
   readonly scopes: ScopeIndex;
+  readonly tokens: SessionTokens;
   readonly #entries: Documents<CatalogEntry>;
 
   constructor(private readonly backends: Backends) {
+    this.tokens = new SessionTokens(backends);
     this.scopes = new ScopeIndex(backends);
     this.#entries = new Documents({
       ...backends,

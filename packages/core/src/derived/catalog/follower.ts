@@ -4,6 +4,7 @@ import type { Commit } from "../../ports/commits.ts";
 import type { Clock } from "../../ports/effects.ts";
 import type { Follower, Pass, Slice } from "../follower.ts";
 import { type Catalog, listingOf } from "./catalog.ts";
+import { listedTokens } from "./session-tokens.ts";
 
 /**
  * A session that was updated this recently is already marked busy in the scope index, so its projection leaves that
@@ -19,13 +20,15 @@ export const needsRotation = (config: Config, head: Commit, rolledBytes = 0): bo
 
 /** Keeps each session's listing, its rows in the scope index, and the time at which it is due for rotation. */
 export function catalogFollower(catalog: Catalog, config: Config, clock: Clock): Follower {
-  function pass({ head, entry, after, through, session }: Slice): Pass {
+  function pass({ head, entry, after, through, generation, session }: Slice): Pass {
     // A listing describes a whole session, so the old one stays until a slice reaches the head.
     const reachesHead = through === head.last;
     // A fork or a first append is listed before it is projected, but is not yet in the scope index.
     const indexedAt = after > 0 && !entry.rebuilding ? entry.listing?.updatedAt : undefined;
     return {
       async store() {
+        if (reachesHead && listedTokens(session.summary).tokens === "apart")
+          await catalog.tokens.keepApart(head.sessionId, session.summary, generation, through);
         if (reachesHead && (indexedAt === undefined || clock.now() - indexedAt >= stillBusyMs))
           await catalog.scopes.markBusy(head.sessionId, listingOf(head, session.summary, 0));
       },
@@ -47,6 +50,7 @@ export function catalogFollower(catalog: Catalog, config: Config, clock: Clock):
     follow: pass,
     rebuild: pass,
     async forget({ sessionId, access }, _entry, seq) {
+      await catalog.tokens.remove(sessionId);
       if (seq === undefined) return catalog.scopes.remove(sessionId, access);
       // Either of these texts may have come from the event. The rebuild puts back any that did not.
       await catalog.update(sessionId, ({ listing }) => {

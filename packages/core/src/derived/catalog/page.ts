@@ -1,6 +1,7 @@
 import type { Caller } from "../../auth/caller.ts";
 import { mayRead } from "../../auth/permissions.ts";
 import { limits } from "../../base/limits.ts";
+import type { Config } from "../../config/config.ts";
 import type { Log } from "../../log/log.ts";
 import type { Backends } from "../../ports/backends.ts";
 import type { Clock } from "../../ports/effects.ts";
@@ -11,6 +12,7 @@ import type { Catalog, Listed } from "./catalog.ts";
 export interface QueryParts {
   backends: Backends;
   catalog: Catalog;
+  config: Config;
   log: Log;
   snapshots: Snapshots;
 }

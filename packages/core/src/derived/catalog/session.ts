@@ -1,7 +1,15 @@
+import type { Cost } from "../../cost/cost.ts";
 import type { Head } from "../../events/event.ts";
 import type { Counters } from "../../session/counters.ts";
 import type { SummaryData } from "../../session/summary.ts";
 import { type CatalogEntry, type Listing, type Status, statusAt } from "../entry.ts";
+
+export interface CostWithSubagents extends Cost {
+  /** How many subagents' sessions are added, at any depth. */
+  subagents: number;
+  /** False if there were too many to add them all. */
+  complete: boolean;
+}
 
 /** A session as the API shows it. */
 export interface SessionInfo {
@@ -23,6 +31,10 @@ export interface SessionInfo {
   counters: Counters;
   sealedSeq: number;
   hold: boolean;
+  /** Left out only of the sessions that are listed for a purge. */
+  cost?: Cost;
+  /** Present if asked for. */
+  costWithSubagents?: CostWithSubagents;
 }
 
 export function sessionInfo(entry: CatalogEntry, listing: Listing): SessionInfo {

@@ -47,9 +47,13 @@ export class Replay implements SessionModel {
     return this.#hash;
   }
 
-  /** An estimate. The state is the part that can be large. */
+  /** An estimate. The state and the tokens are the parts that can be large. */
   get memoryBytes(): number {
-    return 2000 + this.#index.memoryBytes + 2 * stringifyJson(this.#state?.stored).length;
+    return (
+      2000 +
+      this.#index.memoryBytes +
+      2 * stringifyJson([this.#state?.stored, this.summary.models.stored]).length
+    );
   }
 
   add(record: LogRecord): void {
@@ -83,6 +87,7 @@ export class Replay implements SessionModel {
       state,
       summary: this.summary.data,
       tally: this.summary.tally,
+      models: this.summary.models.stored,
       index,
     });
   }

@@ -5,6 +5,7 @@ import type { StoredIndex } from "../../log/session-index.ts";
 import type { Commit } from "../../ports/commits.ts";
 import type { ObjectStore } from "../../ports/objects.ts";
 import type { StoredState } from "../../session/line-state.ts";
+import type { StoredModels } from "../../session/models.ts";
 import { rulesVersion } from "../../session/rules-version.ts";
 import type { SummaryData } from "../../session/summary.ts";
 import type { Tally } from "../../session/tally.ts";
@@ -25,6 +26,7 @@ export interface Snapshot {
   state: StoredState;
   summary: SummaryData;
   tally: Tally;
+  models?: StoredModels;
   index: StoredIndex;
 }
 

@@ -3,6 +3,7 @@ import { type Access, type RecordedEvent, trailId } from "../../events/event.ts"
 import { dayOf } from "../../events/period.ts";
 import type { Backends } from "../../ports/backends.ts";
 import { type Channel, channelOf, countEvent, emptyTally } from "../../session/tally.ts";
+import { type StoredTokens, TokenTable } from "../../session/token-table.ts";
 import type { Follower, Pass, Slice } from "../follower.ts";
 import type { DayCounts, StatsRow } from "./formats.ts";
 import { statsKey, statsRowsAtOnce, updateStatsRow } from "./row.ts";
@@ -15,11 +16,12 @@ interface Increment {
   opensSession: boolean;
   channel: Channel;
   counts: NamedCounts;
+  tokens: StoredTokens;
 }
 
 /** Keeps a row of counts for each session and day. */
 export function statsFollower(backends: Backends): Follower {
-  function pass({ head, generation }: Slice): Pass {
+  function pass({ head, generation, session }: Slice): Pass {
     const { sessionId, access } = head;
     if (sessionId === trailId) return {};
     const days = new Map<string, Increment[]>();
@@ -32,7 +34,7 @@ export function statsFollower(backends: Backends): Follower {
         // What a fork inherited was counted in its parent.
         if (record.header.sessionId !== sessionId) return;
         const day = dayOf(record.header.timestamp);
-        const increment = incrementOf(record.event);
+        const increment = incrementOf(record.event, session.summary.lastBilled);
         if (!days.get(day)?.push(increment)) days.set(day, [increment]);
       },
       async store() {
@@ -42,21 +44,28 @@ export function statsFollower(backends: Backends): Follower {
   }
 
   return {
-    version: "statistics 2",
+    version: "statistics 3",
     follow: pass,
     // A row tells a rebuild by its generation.
     rebuild: pass,
-    // The rows hold no content, and the team's totals go on counting what was purged.
+    // The rows hold no content but models' names, and the team's totals go on counting what was purged.
     forget: async () => {},
   };
 }
 
-function incrementOf(event: RecordedEvent): Increment {
+function incrementOf(event: RecordedEvent, tokens: StoredTokens): Increment {
   const tally = emptyTally();
   countEvent(tally, event);
   const channel = channelOf(event.data);
   const { seq, actor, access } = event;
-  return { seq, actor, opensSession: access !== undefined, channel, counts: addCounts({}, tally[channel]) };
+  return {
+    seq,
+    actor,
+    opensSession: access !== undefined,
+    channel,
+    counts: addCounts({}, tally[channel]),
+    tokens,
+  };
 }
 
 /**
@@ -79,10 +88,12 @@ function countInto(
   return { access, counted: counts, revision: (row?.revision ?? 0) + 1, rolledUp: row?.rolledUp };
 }
 
-function add(day: DayCounts, { seq, actor, opensSession, channel, counts }: Increment): void {
+function add(day: DayCounts, { seq, actor, opensSession, channel, counts, tokens }: Increment): void {
   const own = day.actors.find((known) => known.actor === actor) ?? { actor, sessions: 0, events: 0 };
   if (own.events++ === 0) day.actors.push(own);
   if (opensSession) own.sessions++;
   own[channel] = addCounts(own[channel] ?? {}, counts);
+  if (tokens.length > 0)
+    own.tokens = { ...own.tokens, [channel]: new TokenTable().add(own.tokens?.[channel]).add(tokens).stored };
   day.through = seq;
 }

@@ -1,12 +1,14 @@
 import type { Access } from "../../events/event.ts";
 import { type RowFormat, versioned } from "../../ports/documents.ts";
 import type { Channel } from "../../session/tally.ts";
+import type { StoredTokens } from "../../session/token-table.ts";
 import { mapCounts, type NamedCounts, named, type Subtotal } from "./subtotal.ts";
 
 export interface ActorCounts extends Partial<Record<Channel, NamedCounts>> {
   actor: string;
   sessions: number;
   events: number;
+  tokens?: Partial<Record<Channel, StoredTokens>>;
 }
 
 /** What one generation of the projector has counted of a session's day. */

@@ -3,9 +3,13 @@ import type { Caller } from "../../auth/caller.ts";
 import { mayRead } from "../../auth/permissions.ts";
 import { TrajectoryError } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
+import type { Amount } from "../../base/money.ts";
+import type { PricesConfig } from "../../config/prices.ts";
+import { type CostByModel, costOf, type ModelCost } from "../../cost/cost.ts";
 import { dayOf, type Period } from "../../events/period.ts";
 import type { Backends } from "../../ports/backends.ts";
 import { allRows } from "../../ports/documents.ts";
+import { type StoredTokens, TokenTable } from "../../session/token-table.ts";
 import { isBackfilled } from "../catalog/backfill-progress.ts";
 import { statsRowFormat } from "./formats.ts";
 import { type DayBounds, Rollups } from "./rollups.ts";
@@ -28,11 +32,16 @@ export interface StatsQuery extends Period {
   actor?: string;
 }
 
+type PricedStats = Stats & Amount & { cache_write_tokens: number };
+
 export interface TeamStats extends Period {
-  totals: Stats;
-  days: (Stats & { day: string })[];
-  projects: (Stats & { project: string })[];
-  actors: (Stats & { actor: string })[];
+  totals: PricedStats;
+  days: (PricedStats & { day: string })[];
+  projects: (PricedStats & { project: string })[];
+  actors: (PricedStats & { actor: string })[];
+  /** The dearest first. */
+  models: ModelCost[];
+  prices_as_of: string;
 }
 
 interface Reading {
@@ -43,10 +52,33 @@ interface Reading {
   checkTime(): void;
 }
 
-type Group = Map<string, NamedCounts>;
+class Sum {
+  readonly #counts: NamedCounts = {};
+  readonly #tokens = new TokenTable();
+
+  add(counts: NamedCounts, tokens: StoredTokens | undefined): this {
+    addCounts(this.#counts, counts);
+    this.#tokens.add(tokens);
+    return this;
+  }
+
+  async priced(prices: PricesConfig): Promise<{ stats: PricedStats; cost: CostByModel }> {
+    const stats = statsOf(this.#counts);
+    const cost = await costOf(this.#tokens.stored, prices, stats);
+    const { cache_write_tokens, cost_usd, unpriced_tokens } = cost;
+    return { stats: { ...stats, cache_write_tokens, cost_usd, unpriced_tokens }, cost };
+  }
+}
+
+type Group = Map<string, Sum>;
 
 /** Adds up the UTC days that the period touches, by the events' own time, over the sessions that the caller may read. */
-export async function teamStats(backends: Backends, caller: Caller, query: StatsQuery): Promise<TeamStats> {
+export async function teamStats(
+  backends: Backends,
+  caller: Caller,
+  query: StatsQuery,
+  prices: PricesConfig = {},
+): Promise<TeamStats> {
   const { from, to } = query;
   const deadline = backends.clock.now() + queryMsMax;
   const groups: Record<"day" | "project" | "actor", Group> = {
@@ -54,8 +86,7 @@ export async function teamStats(backends: Backends, caller: Caller, query: Stats
     project: new Map(),
     actor: new Map(),
   };
-  const count = (group: Group, name: string, counts: NamedCounts): unknown =>
-    group.set(name, addCounts(group.get(name) ?? {}, counts));
+  const all = new Sum();
   const reading: Reading = {
     backends,
     // A key is the day, a slash and any session's id, and "0" sorts after the slash.
@@ -64,14 +95,17 @@ export async function teamStats(backends: Backends, caller: Caller, query: Stats
       before: to === null ? undefined : `${dayOf(to - 1)}0`,
     },
     add(day, subtotals) {
-      for (const [project, owner, parentOwner, actor, counts] of subtotals) {
+      for (const [project, owner, parentOwner, actor, counts, tokens] of subtotals) {
         if ((query.project ?? project) !== project || (query.actor ?? actor) !== actor) continue;
         // A session's id affects who may read it only for the trail, which is never counted.
         const access = { project, owner, parentOwner: parentOwner ?? undefined };
         if (!mayRead(caller, { sessionId: "", access })) continue;
-        count(groups.day, day, counts);
-        count(groups.project, project, counts);
-        count(groups.actor, actor, counts);
+        const count = (group: Group, name: string): unknown =>
+          group.set(name, (group.get(name) ?? new Sum()).add(counts, tokens));
+        count(groups.day, day);
+        count(groups.project, project);
+        count(groups.actor, actor);
+        all.add(counts, tokens);
       }
     },
     checkTime() {
@@ -86,17 +120,26 @@ export async function teamStats(backends: Backends, caller: Caller, query: Stats
   const read = (await isBackfilled(backends)) ? readRollups : readSessionRows;
   await Promise.all(statsShards.map((shard) => read(reading, shard)));
 
-  const byName = (group: Group): [string, Stats][] =>
-    [...group].sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, counts]) => [name, statsOf(counts)]);
-  const busiest = (group: Group): [string, Stats][] =>
-    byName(group).sort(([, a], [, b]) => b.events - a.events);
+  const byName = (group: Group): Promise<[string, PricedStats][]> =>
+    Promise.all(
+      [...group]
+        .sort(([a], [b]) => (a < b ? -1 : 1))
+        .map(async ([name, sum]) => [name, (await sum.priced(prices)).stats]),
+    );
+  const busiest = async (group: Group): Promise<[string, PricedStats][]> =>
+    (await byName(group)).sort(([, a], [, b]) => b.events - a.events);
+  const { stats: totals, cost } = await all.priced(prices);
   return {
     from,
     to,
-    totals: statsOf([...groups.day.values()].reduce((total, counts) => addCounts(total, counts), {})),
-    days: byName(groups.day).map(([day, stats]) => ({ day, ...stats })),
-    projects: busiest(groups.project).map(([project, stats]) => ({ project, ...stats })),
-    actors: busiest(groups.actor).map(([actor, stats]) => ({ actor, ...stats })),
+    totals,
+    days: (await byName(groups.day)).map(([day, stats]) => ({ day, ...stats })),
+    projects: (await busiest(groups.project)).map(([project, stats]) => ({ project, ...stats })),
+    actors: (await busiest(groups.actor)).map(([actor, stats]) => ({ actor, ...stats })),
+    models: cost.models.sort(
+      (a, b) => (b.cost_usd ?? 0) - (a.cost_usd ?? 0) || ((a.model ?? "") < (b.model ?? "") ? -1 : 1),
+    ),
+    prices_as_of: cost.prices_as_of,
   };
 }
 

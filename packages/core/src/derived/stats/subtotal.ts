@@ -1,3 +1,5 @@
+import { type StoredTokens, TokenTable } from "../../session/token-table.ts";
+
 /** Counts by name. A name that is absent counts as zero, so a new counter changes nothing that is stored. */
 export type NamedCounts = Record<string, number>;
 
@@ -8,7 +10,19 @@ export type Subtotal<Counts = NamedCounts> = [
   parentOwner: string | null,
   actor: string,
   counts: Counts,
+  tokens?: StoredTokens,
 ];
+
+/** A subtotal with no tokens ends at its counts. */
+export function subtotal<Counts>(
+  [project, owner, parentOwner, actor]: readonly [string, string, string | null, string, ...unknown[]],
+  counts: Counts,
+  tokens: StoredTokens = [],
+): Subtotal<Counts> {
+  return tokens.length > 0
+    ? [project, owner, parentOwner, actor, counts, tokens]
+    : [project, owner, parentOwner, actor, counts];
+}
 
 /** Adds `more` into `total`, and returns that. */
 export function addCounts(total: NamedCounts, more: NamedCounts, sign: 1 | -1 = 1): NamedCounts {
@@ -29,25 +43,19 @@ export const named = (columns: readonly string[], counts: readonly number[]): Na
 export const mapCounts = <From, To>(
   subtotals: Subtotal<From>[],
   change: (counts: From) => To,
-): Subtotal<To>[] =>
-  subtotals.map(([project, owner, parentOwner, actor, counts]) => [
-    project,
-    owner,
-    parentOwner,
-    actor,
-    change(counts),
-  ]);
+): Subtotal<To>[] => subtotals.map((old) => subtotal(old, change(old[4]), old[5]));
 
 export const negated = (subtotals: Subtotal[]): Subtotal[] =>
-  mapCounts(subtotals, (counts) => addCounts({}, counts, -1));
+  subtotals.map((old) => subtotal(old, addCounts({}, old[4], -1), new TokenTable().add(old[5], -1).stored));
 
-/** Adds up the subtotals that differ only in their counts. */
+/** Adds up the subtotals that differ only in their counts and tokens. */
 export function combined(subtotals: Subtotal[]): Subtotal[] {
   const byNames = new Map<string, Subtotal>();
-  for (const [project, owner, parentOwner, actor, counts] of subtotals) {
-    const names = [project, owner, parentOwner, actor] as const;
-    const key = JSON.stringify(names);
-    byNames.set(key, [...names, addCounts(byNames.get(key)?.[4] ?? {}, counts)]);
+  for (const more of subtotals) {
+    const key = JSON.stringify(more.slice(0, 4));
+    const sum = byNames.get(key);
+    const tokens = new TokenTable().add(sum?.[5]).add(more[5]).stored;
+    byNames.set(key, subtotal(more, addCounts(sum?.[4] ?? {}, more[4]), tokens));
   }
   return [...byNames.values()];
 }

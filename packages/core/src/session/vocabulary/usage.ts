@@ -159,13 +159,22 @@ const shapeReaders = [true, false].flatMap((needsMainCount) =>
 export interface ModelUsage extends Usage {
   /** Set only where the usage object itself names the model. */
   model?: string | undefined;
+  /** The cache writes that are kept for an hour, for which Anthropic charges more. */
+  cache_write_1h_tokens?: number | undefined;
+  /** Set where the counts are the sum of this many requests. */
+  requests?: number | undefined;
 }
+
+const hourWritesOf = countReader("cache_write_1h_tokens cache_creation.ephemeral_1h_input_tokens");
+const requestsOf = countReader("requests");
 
 function read(usage: Json | undefined): ModelUsage[] {
   if (!isObject(usage)) return [];
   for (const reader of shapeReaders) {
     const found = reader(usage);
-    if (found) return [{ model: asString(usage.model), ...found }];
+    if (!found) continue;
+    const more = { cache_write_1h_tokens: hourWritesOf(usage), requests: requestsOf(usage) || undefined };
+    return [{ model: asString(usage.model), ...found, ...more }];
   }
   return [];
 }

@@ -1,0 +1,6 @@
+/** What tokens cost. */
+
+export type { Cost, ModelCost } from "./cost.ts";
+export { priceTable } from "./rates.ts";
+export type { CostOfRuns } from "./runs.ts";
+export { amountShape, costShape, modelCostSchema } from "./schema.ts";
