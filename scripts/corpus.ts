@@ -26,6 +26,23 @@ const reportFields = {
   output_tokens: "output_tokens",
 };
 
+/**
+ * The cost of one recorded session of each agent, in millionths of a dollar. The tokens were added up from the file
+ * apart from the importers, and the rates are the price table's for that model and day.
+ */
+const costs: Record<string, number> = {
+  // claude-opus-4-6: fresh input, cache reads, cache writes for an hour, and output.
+  "claude-code/denial-and-interrupt.jsonl": 19 * 5 + 108_816 * 0.5 + 15_274 * 10 + 310 * 25,
+  // gpt-5.4: over a million tokens in all, but no request reaches the tier at 272,000.
+  "codex/long-tools.jsonl": 95_367 * 2.5 + 998_656 * 0.25 + 7945 * 15,
+  // deepseek-v4-flash, at noon UTC in July 2026.
+  "dsh/v4-approval-rejected.jsonl": (1509 + 69) * 0.14 + 1664 * 0.0028 + (198 + 45) * 0.28,
+  // gpt-4o.
+  "atif/harbor_terminus2_continuation.json": (682 + 750 + 820) * 2.5 + (60 + 50 + 50) * 10,
+  // gpt-3.5-turbo.
+  "otlp/openinference-langchain-rag.json": 629 * 0.5 + 19 * 1.5,
+};
+
 const [folder] = process.argv.slice(2).map((path) => resolve(path));
 if (!folder || !["EXPECTED.tsv", "RIGHT.tsv"].some((name) => existsSync(join(folder, name)))) {
   console.error(
@@ -61,6 +78,14 @@ async function checkCounts(path: string, session: string, row: Record<string, st
   const wrong = Object.entries(reportFields)
     .filter(([column, field]) => row[column] !== "NA" && report[field] !== Number(row[column]))
     .map(([column, field]) => `${field} is ${report[field]}, not ${row[column]}`);
+  const cost = costs[row.file ?? ""];
+  if (
+    cost !== undefined &&
+    (Math.abs(Number(report.cost_usd) * 1e6 - cost) > 0.01 || report.unpriced_tokens !== 0)
+  )
+    wrong.push(
+      `cost_usd is ${report.cost_usd} with ${report.unpriced_tokens} unpriced tokens, not ${cost / 1e6}`,
+    );
   assert.ok(wrong.length === 0, wrong.join("; "));
 }
 
@@ -147,7 +172,8 @@ async function check(name: string, work: () => Promise<void>): Promise<void> {
 
 try {
   const rows = await readTable(join(folder, "EXPECTED.tsv"));
-  for (const [index, { file = "", ...row }] of rows.entries()) {
+  for (const [index, row] of rows.entries()) {
+    const { file = "" } = row;
     await check(file, () => checkCounts(join(folder, file), `sample-${index}`, row));
   }
   for (const { folder: name = "", right = "" } of await readTable(join(folder, "RIGHT.tsv"))) {

@@ -38,6 +38,7 @@ const table: Record<string, { statuses: Statuses; body?: unknown; query?: string
   "GET /v1/sessions/{id}/snapshots/{seq}": { statuses: readers },
   "GET /v1/sessions/{id}/export": { statuses: readers },
   "GET /v1/sessions/{id}/report": { statuses: readers },
+  "GET /v1/sessions/{id}/cost": { statuses: readers },
   "GET /v1/sessions/{id}/state": { statuses: readers },
   "GET /v1/sessions/{id}/context": { statuses: readers },
   "GET /v1/sessions/{id}/proof": { statuses: readers },

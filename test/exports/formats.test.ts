@@ -148,7 +148,10 @@ it("counts what forks inherited once, as the statistics do", async () => {
       .sort(),
   ]).toEqual([1, ["f2 b.ts", "parent a.ts"]]);
   expect(view.counts).toMatchObject({ sessions: 4, events: 10, tool_calls: 2 });
-  expect(view.counts).toMatchObject((await api.get("/v1/stats?project=forked")).body.totals);
+  const { cache_write_tokens, cost_usd, unpriced_tokens, ...counts } = (
+    await api.get("/v1/stats?project=forked")
+  ).body.totals;
+  expect(view.counts).toMatchObject(counts);
 });
 
 it("has statistics by day, project and actor", async () => {

@@ -54,14 +54,16 @@ describe("what release 0.1.0 stored", () => {
   }
 
   it("has statistics, stored by position, that read right before any rebuild", async () => {
-    expect(await stats()).toEqual(released);
+    // That release stored no models, so its tokens have no price yet.
+    expect((await stats()).totals).toMatchObject({ cost_usd: null, unpriced_tokens: 24_360 });
+    expect(await stats()).toMatchObject(released);
   });
 
   it("is rebuilt by the lifecycle job, run twice at once, and keeps its snapshots and purged counts", async () => {
     await doubleToolCalls();
     expect((await stats()).totals.tool_calls).toBe(2 * released.totals.tool_calls);
     await Promise.all([lifecycle(), lifecycle()]);
-    expect(await stats()).toEqual(released);
+    expect(await stats()).toMatchObject(released);
     const listed = await listSessions(rig.coldFunction(), localCaller, { sort: "created", limit: 100 });
     expect(listed.items.map(({ counters }) => counters)).toEqual(
       sessions.map(({ session }) => session.counters),
@@ -76,7 +78,7 @@ describe("what release 0.1.0 stored", () => {
       expect((await snapshots.get("waiting", seq)).generation).toBe(entry.generation);
 
     await lifecycle();
-    expect(await stats()).toEqual(released);
+    expect(await stats()).toMatchObject(released);
     const { backends, calls } = counting(rig.backends);
     await rebuildOutdated(rig.coldFunction(backends), new Budget(rig.clock, rig.deadline()));
     expect(calls).toEqual(["control.get"]);
@@ -95,9 +97,9 @@ describe("what release 0.1.0 stored", () => {
     await rebuildOutdated(rig.coldFunction(), new Budget(rig.clock, rig.deadline()));
     for (const [n, row] of rows.entries())
       await editRow(row, (body) => Object.assign(body, { rolled: contributions[n] }));
-    expect(await stats()).toEqual(released);
+    expect(await stats()).toMatchObject(released);
     await lifecycle();
-    expect(await stats()).toEqual(released);
+    expect(await stats()).toMatchObject(released);
   });
 
   it("is rebuilt over several runs when each has little time", async () => {
@@ -114,7 +116,7 @@ describe("what release 0.1.0 stored", () => {
     let runs = 1;
     while (!(await run()).complete) expect(++runs).toBeLessThan(30);
     expect(runs).toBeGreaterThan(1);
-    expect(await stats()).toEqual(released);
+    expect(await stats()).toMatchObject(released);
   });
 });
 

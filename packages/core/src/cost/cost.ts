@@ -73,14 +73,12 @@ function withUnstored(tokens: StoredTokens, counted: Counted | undefined): Store
 
 /** A model with no rate for its cache bills those tokens as input. Tokens with no rate at all are unpriced. */
 function rowAmount(row: TokenRow, rates: Partial<Price> = {}): Amount {
-  const [, , input = 0, output = 0, read = 0, written = 0, writtenForHour = 0] = row;
-  // A part may be reported as larger than its whole. A retraction's counts are negative.
-  const rest = (whole: number, part: number): number => (whole < 0 ? Math.min : Math.max)(0, whole - part);
+  const [, , input = 0, output = 0, read = 0, written = 0, writtenForHour = 0, cacheApart = 0] = row;
   const writeRate = rates.cache_write ?? rates.input;
   const kinds = [
-    [rest(input, read + written), rates.input],
+    [input + cacheApart - read - written, rates.input],
     [read, rates.cache_read ?? rates.input],
-    [rest(written, writtenForHour), writeRate],
+    [written - writtenForHour, writeRate],
     [writtenForHour, rates.cache_write_1h ?? writeRate],
     [output, rates.output],
   ] as const;

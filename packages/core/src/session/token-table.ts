@@ -16,6 +16,8 @@ export type TokenRow = [
   cacheRead?: number,
   cacheWrite?: number,
   hourCacheWrite?: number,
+  /** Cached tokens that a client left out of its input. */
+  cacheApart?: number,
 ];
 
 export type StoredTokens = [model: string | null, ...rows: TokenRow[]][];
@@ -38,15 +40,18 @@ export function rowTime(model: string, timestamp: number): number {
 
 export const rowSize = (inputTokens: number): number => sizeSteps.findLast((step) => inputTokens > step) ?? 0;
 
-export const tokenRow = (time: number, size: number, usage: ModelUsage, sign: 1 | -1): TokenRow => [
-  time,
-  size,
-  sign * usage.input_tokens,
-  sign * usage.output_tokens,
-  sign * usage.cache_read_tokens,
-  sign * usage.cache_write_tokens,
-  sign * (usage.cache_write_1h_tokens ?? 0),
-];
+export function tokenRow(time: number, size: number, usage: ModelUsage, sign: 1 | -1): TokenRow {
+  const { input_tokens: input, cache_read_tokens: read, cache_write_tokens: written, output_tokens } = usage;
+  const hourWrites = usage.cache_write_1h_tokens ?? 0;
+  // With no input, cache writes are an importer's correction: they say what kind some counted input was.
+  const parts =
+    input === 0 ? [hourWrites, read] : [Math.min(hourWrites, written), Math.max(0, read + written - input)];
+  return [
+    time,
+    size,
+    ...[input, output_tokens, read, written, ...parts].map((count) => sign * count),
+  ] as TokenRow;
+}
 
 export class TokenTable {
   readonly #models = new Map<string | null, Map<string, number[]>>();
