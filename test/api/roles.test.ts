@@ -44,6 +44,13 @@ const table: Record<string, { statuses: Statuses; body?: unknown; query?: string
   "GET /v1/sessions/{id}/proof": { statuses: readers },
   "GET /v1/sessions/{id}/leaves": { statuses: readers },
   "POST /v1/sessions/{id}/guard": { statuses: appenders, body: { callId: "c", tool: "ls" } },
+  "GET /v1/sessions/{id}/listener": { statuses: readers },
+  // The owner listens first, so the admin is let in only to hear that.
+  "PUT /v1/sessions/{id}/listener": {
+    statuses: [200, 404, 403, 404, 403, 409],
+    body: { holder: "h", agent: "a" },
+  },
+  "DELETE /v1/sessions/{id}/listener": { statuses: [200, 404, 200, 404, 403, 200], query: "?holder=h" },
   "GET /v1/approvals": { statuses: anyone },
   // The member decides first, so the admin is let in only to hear that.
   "POST /v1/sessions/{id}/approvals/{eventId}": {

@@ -16,6 +16,7 @@ import { jobRoutes } from "./routes/jobs.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { ledgerRoutes } from "./routes/ledger.ts";
 import { lifecycleRoutes } from "./routes/lifecycle.ts";
+import { listenerRoutes } from "./routes/listeners.ts";
 import { otlpRoutes } from "./routes/otlp.ts";
 import { searchRoutes } from "./routes/search.ts";
 import { sessionFileRoutes } from "./routes/session-files.ts";
@@ -30,6 +31,7 @@ const features: ((runtime: Runtime, options: AppOptions) => Route[])[] = [
   approvalRoutes,
   guardRoutes,
   lifecycleRoutes,
+  listenerRoutes,
   keyRoutes,
   jobRoutes,
   ledgerRoutes,

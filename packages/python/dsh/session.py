@@ -133,6 +133,11 @@ class Session:
             return answer
         raise WaitTimeout(f"No agent answered in session {self.id} within {wait:g} s.", message.id)
 
+    def get_listener(self) -> dict[str, Any] | None:
+        """The agent that takes this session's messages, or None if none is known to."""
+        listener: dict[str, Any] | None = self._get("/listener")["listener"]
+        return listener
+
     def request_approval(
         self,
         tool: str,
@@ -167,7 +172,7 @@ class Session:
         return self._get("/state", at=at)
 
     def get_context(
-        self, format: Literal["openai", "anthropic"] = "openai", at: str | None = None
+        self, format: Literal["openai", "anthropic", "ai-sdk", "responses"] = "openai", at: str | None = None
     ) -> dict[str, Any]:
         """The active line under `"messages"`, as that model API takes them."""
         return self._get("/context", format=format, at=at)

@@ -24,6 +24,7 @@ import type {
   CostWithSubagents,
   EventInput,
   ExportFormat,
+  Listener,
   SessionContext,
   SessionCost,
   SessionEvent,
@@ -138,10 +139,20 @@ export class SessionHandle {
 
   /** Appends a `user.message` and returns it; with `wait`, returns the next `agent.message` instead. */
   async send(text: string, options: WaitOptions = {}): Promise<SessionEvent> {
-    const { id, seq } = await this.#appendOne({ type: "user.message", data: { content: text } }, options);
-    if (options.wait === undefined) return this.getEvent(id);
+    const sent = await this.#appendOne({ type: "user.message", data: { content: text } }, options);
+    return options.wait === undefined ? this.getEvent(sent.id) : this.waitForAnswer(sent, options);
+  }
+
+  /** The first `agent.message` after a message that was sent earlier. */
+  waitForAnswer({ seq }: { seq: number }, options: WaitOptions = {}): Promise<SessionEvent> {
     const answer = { description: "agent answered", eventType: "agent.message", after: seq } as const;
     return waitForEvent(this.#transport, this.id, answer, options);
+  }
+
+  /** The agent that takes this session's messages, or null if none is known to. */
+  async getListener(): Promise<Listener | null> {
+    const accepts = (answer: JsonObject): boolean => "listener" in answer;
+    return (await this.#get<{ listener: Listener | null }>("/listener", { accepts })).listener;
   }
 
   /** Asks, then waits until someone else decides through the server. */

@@ -104,6 +104,18 @@ export interface ListedApproval extends PendingApproval {
   title: string | null;
 }
 
+/** An agent that takes the messages sent to a session. */
+export interface Listener {
+  agent: string;
+  actor: string;
+  /** It takes the messages that the server received at this time or later. */
+  since: number;
+  /** When it stops counting as a listener, unless it says again that it is one. */
+  until: number;
+  /** Whether it also answers in the session's forks. */
+  forks: boolean;
+}
+
 export interface SessionState {
   sessionId: string;
   seq: number;
@@ -116,7 +128,7 @@ export interface SessionState {
   omitted: { pendingApprovals: number; openCalls: number };
 }
 
-export type ContextFormat = "openai" | "anthropic";
+export type ContextFormat = "openai" | "anthropic" | "ai-sdk" | "responses";
 export type ExportFormat = "json" | "jsonl" | "markdown" | "csv";
 
 export interface SessionContext {

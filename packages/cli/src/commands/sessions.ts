@@ -4,6 +4,7 @@ import { addApprovalCommands } from "../sessions/approvals.ts";
 import { addExportCommand } from "../sessions/export.ts";
 import { addListCommand } from "../sessions/list.ts";
 import { addReadingCommands } from "../sessions/reading.ts";
+import { addSendCommand } from "../sessions/send.ts";
 import { addTimeTravelCommands } from "../sessions/time-travel.ts";
 
 export function addSessionsCommands(program: Command): void {
@@ -12,5 +13,6 @@ export function addSessionsCommands(program: Command): void {
   addReadingCommands(session);
   addExportCommand(session);
   addTimeTravelCommands(session);
+  addSendCommand(session);
   addApprovalCommands(group(program, "approval"));
 }

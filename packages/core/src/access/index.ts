@@ -1,5 +1,6 @@
-/** API keys, sign-in claims, and the trail of people's actions. */
+/** API keys, sign-in claims, who listens to a session, and the trail of people's actions. */
 
 export { callerOf } from "./claims.ts";
 export { keyIdPattern, keyPrefix, unauthenticated } from "./keys.ts";
+export { type Listener, Listeners } from "./listeners.ts";
 export { serviceActor } from "./trail.ts";

@@ -143,4 +143,6 @@ export const limits = {
 
   /** How long another process may go on accepting a revoked key. */
   keyCacheMs: 5 * secondMs,
+  /** An agent counts as listening to a session for this long after it last said so. */
+  listenerLeaseMs: minuteMs,
 } as const;

@@ -1,0 +1,81 @@
+/**
+ * Which agent takes the messages that are sent to a session. An agent says so with a short lease that it renews, so
+ * one that has crashed soon stops counting. Leases are not part of the log: they say nothing about what happened.
+ */
+import type { Caller } from "../auth/caller.ts";
+import { checkAppend, type Guarded } from "../auth/permissions.ts";
+import { TrajectoryError } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
+import type { Backends } from "../ports/backends.ts";
+import { Documents } from "../ports/documents.ts";
+import type { RowKey } from "../ports/rows.ts";
+
+export interface Listener {
+  /** What the agent calls itself. */
+  agent: string;
+  actor: string;
+  /** It takes the messages that the server received at this time or later. */
+  since: number;
+  /** When the lease ends, unless it is renewed. */
+  until: number;
+  /** Whether it also takes up a fork of the session, when a message is sent to one. */
+  forks: boolean;
+}
+
+interface Lease extends Listener {
+  /** Chosen by the process that listens. It tells a renewal from a second agent with the same key. */
+  holder: string;
+}
+
+const keyOf = (sessionId: string): RowKey => ({ partition: `listener#${sessionId}`, sort: "lease" });
+const listenerOf = ({ holder, ...listener }: Lease): Listener => listener;
+
+export class Listeners {
+  readonly #leases: Documents<Lease>;
+
+  constructor(private readonly backends: Pick<Backends, "control" | "clock" | "random">) {
+    const place = ({ until }: Lease) => ({ expiresAt: until });
+    this.#leases = new Documents({ ...backends, store: backends.control, place });
+  }
+
+  /** Takes or renews the lease. A session has one listener at most, so that no message is answered twice. */
+  async listen(
+    session: Guarded,
+    caller: Caller,
+    claim: Pick<Lease, "holder" | "agent" | "forks">,
+  ): Promise<Listener> {
+    checkAppend(caller, session, ["agent.message"]);
+    const now = this.backends.clock.now();
+    let taken: Lease = { ...claim, actor: caller.actor, since: now, until: now + limits.listenerLeaseMs };
+    await this.#leases.update(keyOf(session.sessionId), (lease) => {
+      if (lease?.holder === claim.holder && lease.actor === caller.actor)
+        taken = { ...taken, since: lease.since };
+      else if (lease && lease.until > now) {
+        const message = `Another agent of ${lease.actor} already listens to ${session.sessionId}.`;
+        throw new TrajectoryError("conflict", "listener_exists", message);
+      }
+      return taken;
+    });
+    return listenerOf(taken);
+  }
+
+  async stop({ sessionId }: Guarded, caller: Caller, holder: string): Promise<void> {
+    await this.#leases.deleteIf(
+      keyOf(sessionId),
+      (lease) => lease.holder === holder && lease.actor === caller.actor,
+    );
+  }
+
+  /** The session's own listener, or for a fork its parent's, if that takes up forks and may write to this one. */
+  async find({ sessionId, access }: Guarded, forkOf: string | undefined): Promise<Listener | undefined> {
+    const own = await this.#current(sessionId);
+    if (own || !forkOf) return own;
+    const parents = await this.#current(forkOf);
+    return parents?.forks && [access.owner, access.parentOwner].includes(parents.actor) ? parents : undefined;
+  }
+
+  async #current(sessionId: string): Promise<Listener | undefined> {
+    const lease = await this.#leases.get(keyOf(sessionId));
+    return lease && lease.until > this.backends.clock.now() ? listenerOf(lease) : undefined;
+  }
+}
