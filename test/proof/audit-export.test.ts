@@ -72,7 +72,12 @@ it("derives from a bundle the same tables that the service exports", async () =>
     code: 0,
     stdout: expect.stringMatching(/every event sealed from 2025-01-01T00:00/),
   });
-  expect((await readdir(join(work, "tables"))).sort()).toEqual(["approvals.csv", "files.csv"]);
+  expect((await readdir(join(work, "tables"))).sort()).toEqual([
+    "approvals.csv",
+    "commands.csv",
+    "cover.html",
+    "files.csv",
+  ]);
   expect(await rowsIn("tables/files.csv")).toMatchObject([
     { session_id: "fork", path: "forked.md" },
     { session_id: "parent", path: "kept.md", restored_away: "false" },

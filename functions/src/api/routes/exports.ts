@@ -119,13 +119,18 @@ export function exportRoutes(runtime: Runtime): Route[] {
       responses: {
         200: {
           description: "Its status and, once it has succeeded, a page of its files.",
-          schema: exportSchema.extend(listOf("files", fileSchema).shape),
+          schema: exportSchema.extend({
+            ...listOf("files", fileSchema).shape,
+            zip: fileSchema
+              .optional()
+              .describe("All the files of a bundle as one zip, if they take at most 1 GiB."),
+          }),
         },
       },
       async handle({ params, query }) {
         const found = await currentExport(backends, registry, params.id);
-        const { items, next } = await filesOf(backends, found, query.limit, Number(query.cursor ?? 0));
-        return json({ ...viewOf(found), files: items, nextCursor: encodeCursor(next) });
+        const { items, zip, next } = await filesOf(backends, found, query.limit, Number(query.cursor ?? 0));
+        return json({ ...viewOf(found), files: items, zip, nextCursor: encodeCursor(next) });
       },
     }),
   ];

@@ -24,7 +24,7 @@ async function fetchExport(command: Command, output: string, idOf: () => Promise
   await requireEmpty(output);
   const client = connect(command);
   const view = await awaitExport(client, await idOf());
-  const files = await downloadExport(client, view.id, output);
+  const files = await downloadExport(client, view, output);
   const { events = 0 } = view.counts ?? {};
   printResult(
     command,
@@ -46,7 +46,7 @@ export function addAuditCommands(program: Command): void {
     .option("--type <types>", "only these types of event, separated by commas")
     .option("--text <text>", "only events that hold this text")
     .addOption(choiceOption("--format <format>", "what to make", auditFormats).makeOptionMandatory())
-    .requiredOption("--output <dir>", "a new or empty folder")
+    .requiredOption("--output <path>", "a new or empty folder, or a new file that ends in .zip")
     .action(({ output, text, ...request }: { output: string; text?: string }, command: Command) =>
       fetchExport(
         command,
@@ -64,7 +64,7 @@ export function addAuditCommands(program: Command): void {
   audit
     .command("download <id>")
     .description("download an export that was started earlier")
-    .requiredOption("--output <dir>", "a new or empty folder")
+    .requiredOption("--output <path>", "a new or empty folder, or a new file that ends in .zip")
     .action((id: string, { output }: { output: string }, command: Command) =>
       fetchExport(command, output, async () => encodeURIComponent(id)),
     );

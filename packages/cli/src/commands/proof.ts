@@ -56,7 +56,9 @@ export function addProofCommands(program: Command): void {
 
   program
     .command("verify [path]")
-    .description("check a pulled session or an audit export offline; with no path, check the service")
+    .description(
+      "check a pulled session or an audit export (folder or .zip) offline; with no path, check the service",
+    )
     .addOption(
       new Option("--verifier-key <key>", "the only thing that is trusted, as `ledger key` printed it")
         .env("TRAJECTORY_VERIFIER_KEY")
@@ -65,7 +67,7 @@ export function addProofCommands(program: Command): void {
     )
     .option("--session <id>", "check only this session; with a path, insist that it holds this one")
     .option("--online", "check a pulled session against the service's newest seal, not its own")
-    .option("--report <dir>", "write a bundle's approvals.csv and files.csv from its proven records")
+    .option("--report <dir>", "write a bundle's cover sheet, and its approvals, files and commands as CSV")
     .option("--state <file>", "where an online check remembers the last checkpoint")
     .option("--require-sealed", "fail if any event is newer than the last seal")
     .action(async (path: string | undefined, options: VerifyOptions, command: Command) => {

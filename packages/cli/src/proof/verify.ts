@@ -6,7 +6,7 @@ import type { Command } from "commander";
 import { connect } from "../connection.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { UsageError } from "../usage.ts";
-import { openDownload } from "./download.ts";
+import { withDownload } from "./download.ts";
 import { OnlineCheck } from "./online.ts";
 import { defaultStateFile, RememberedCheckpoint } from "./remembered-checkpoint.ts";
 import { isDamage } from "./remote.ts";
@@ -64,12 +64,10 @@ async function verifyService(command: Command, options: VerifyOptions): Promise<
 function verifyDownload(command: Command, path: string, options: VerifyOptions): Promise<Verdict> {
   return withProgress(
     "Verifying",
-    async (progress) => {
-      const { kind, folder } = await openDownload(path, progress);
-      return kind === "session"
-        ? verifySessionFolder(command, folder, options)
-        : verifyExport(folder, options);
-    },
+    (progress) =>
+      withDownload(path, progress, ({ kind, folder }) =>
+        kind === "session" ? verifySessionFolder(command, folder, options) : verifyExport(folder, options),
+      ),
     { format: formatBytes },
   );
 }
@@ -99,10 +97,14 @@ async function verifyExport(folder: Folder, options: VerifyOptions): Promise<Ver
     return verdict;
   }
   verdict.subject = "bundle";
-  const sessions = await verifyBundle(verdict, folder, manifest, key);
-  if (sessions && report !== undefined) {
-    const paths = await writeReport(report, bundleReport(folder, manifest, sessions, verdict));
-    verdict.prove(`${paths.join(" and ")} derive from these records alone.`);
+  const proven = await verifyBundle(verdict, folder, manifest, key);
+  if (proven && report !== undefined) {
+    const paths = await writeReport(
+      report,
+      proven.cover,
+      bundleReport(folder, manifest, proven.sessions, verdict),
+    );
+    verdict.prove(`These derive from what was checked, and nothing else: ${paths.join(", ")}.`);
   }
   return verdict;
 }

@@ -80,6 +80,10 @@ export const limits = {
   exportJoinEventsMax: 5000,
   /** An export with no progress for this long has failed: no queue delivers a task for longer. */
   exportStallMs: 12 * hourMs,
+  /** A bundle up to this size is also stored as one zip, for the viewer. The command zips one of any size itself. */
+  storedZipBytesMax: 1024 * MiB,
+  /** What a zip can count without Zip64, which its writer uses only for size. */
+  zipFilesMax: 65_534,
   /** Rows in each list of the Markdown report. */
   exportListRowsMax: 25,
   /** A leaf is the smallest unit that can be verified alone, so damage is located to within this many events. */

@@ -3,5 +3,6 @@
 export { bundleFiles, recordFilePath } from "./layout.ts";
 export { ledgerFiles } from "./ledger-files.ts";
 export { recordFileContent } from "./record-file.ts";
-export { bundleReport, type ReportText } from "./report.ts";
+export { bundleReport, type ReportText, reportTables } from "./report.ts";
 export { verifyBundle } from "./verify.ts";
+export { zipOf } from "./zip.ts";

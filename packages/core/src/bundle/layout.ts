@@ -5,6 +5,7 @@ import type { Span } from "../proof/tree.ts";
 
 // docs/formats.md describes these files. Only records end in .jsonl, so a tool may take all that do.
 export const bundleFiles = {
+  cover: "cover.html",
   checkpoint: "checkpoint",
   leaves: "ledger/leaves.ndjson",
   proof: "ledger/proof.json",

@@ -12,7 +12,7 @@ import { textLines } from "./verify-leaves.ts";
 
 /** Decides which rows are in a bundle's tables, and counts those that an auditor could otherwise miss. */
 export class Omissions {
-  readonly #unjoined = { result: 0, decision: 0, change: 0 };
+  readonly #unjoined = { result: 0, decision: 0, change: 0, command: 0 };
   readonly #dated = { before: 0, after: 0 };
   /** By session, the records so far that were sealed in the period. */
   readonly #sealedInPeriod = new Map<string, SeqRange[]>();
@@ -65,16 +65,18 @@ export class Omissions {
     return false;
   }
 
-  unjoined(kind: "result" | "decision" | "change", place: Place): void {
+  unjoined(kind: "result" | "decision" | "change" | "command", place: Place): void {
     if (this.#inPeriod(place)) this.#unjoined[kind]++;
   }
 
   *statements(): Generator<string> {
-    const { result, decision, change } = this.#unjoined;
+    const { result, decision, change, command } = this.#unjoined;
     if (result + decision > 0)
       yield `Some events could not be joined to a call or request, which may be before the period or far behind a fork: ${plural(result, "result")} and ${plural(decision, "decision")}. A csv export reads whole sessions.`;
     if (change > 0)
       yield `An approval or denial may be missing from ${plural(change, "row")} of files.csv, in sessions whose start is before the period or far behind a fork. A csv export reads whole sessions.`;
+    if (command > 0)
+      yield `An approval or denial may be missing from ${plural(command, "row")} of commands.csv, in sessions whose start is before the period or far behind a fork. A session's report reads all of it.`;
     for (const [side, count] of Object.entries(this.#dated))
       if (count > 0)
         yield `The tables leave out ${plural(count, "row")} sealed in the period but dated ${side} it. A bundle --by received lists every row.`;

@@ -3,6 +3,7 @@ import { type Folder, hasFile, parseDocument, readWhole } from "../proof/folder.
 import { Histories } from "../proof/histories.ts";
 import { type Leaf, parseLeaf } from "../proof/leaf.ts";
 import { linesOf } from "../proof/lines.ts";
+import type { Manifest } from "../proof/manifest.ts";
 import { provesInclusion, RangeCheck, type TreeHead } from "../proof/paths.ts";
 import { fromBase64, leafHash } from "../proof/tree.ts";
 import { isoTime, type Verdict } from "../proof/verdict.ts";
@@ -24,6 +25,10 @@ export interface ProvenLeaves {
 }
 
 export const isWithin = ({ time }: Leaf, { from, to }: SealedPeriod): boolean => time >= from && time < to;
+
+/** Whether the bundle took in misdated leaves from outside the period that was asked for. */
+export const reachesPastPeriod = ({ from, to, by }: Manifest["filter"], sealed: SealedPeriod): boolean =>
+  sealed.from < (from ?? 0) || (by === "received" && sealed.to > (to ?? sealed.to));
 
 export async function* textLines(folder: Folder, path: string): AsyncGenerator<string> {
   try {

@@ -10,17 +10,31 @@ import { type Manifest, manifestFile, type Unsealable } from "../proof/manifest.
 import type { VerifierKey } from "../proof/note.ts";
 import { StubCheck } from "../proof/stub-check.ts";
 import { isoTime, type Verdict } from "../proof/verdict.ts";
+import { coverSheet, coverVersion } from "./cover-sheet.ts";
 import { bundleFiles } from "./layout.ts";
 import { type RecordFile, recordFileLines, recordFiles } from "./records.ts";
-import { isWithin, type ProvenLeaves, type SealedPeriod, textLines, verifyLeaves } from "./verify-leaves.ts";
+import {
+  isWithin,
+  type ProvenLeaves,
+  reachesPastPeriod,
+  type SealedPeriod,
+  textLines,
+  verifyLeaves,
+} from "./verify-leaves.ts";
 
-/** Checks that a bundle holds every event that was sealed in its period, and nothing else. If so, returns its sessions. */
+export interface ProvenBundle {
+  sessions: ReadonlyMap<string, History>;
+  /** The cover sheet, as derived from what was checked. */
+  cover: string;
+}
+
+/** Checks that a bundle holds every event that was sealed in its period, and nothing else. Undefined if it fails. */
 export async function verifyBundle(
   verdict: Verdict,
   folder: Folder,
   manifest: Manifest,
   key: VerifierKey,
-): Promise<ReadonlyMap<string, History> | undefined> {
+): Promise<ProvenBundle | undefined> {
   const period = manifest.sealed;
   if (!period)
     return void verdict.fail("unreadable", `${manifestFile} does not say which period was sealed.`);
@@ -38,6 +52,9 @@ export async function verifyBundle(
 
   // Check the files' hashes last: a problem found against the ledger names the events, and a hash only the file.
   await checkListedFiles(verdict, folder, manifest);
+  if (!verdict.ok) return undefined;
+  const { sessions } = proven.histories;
+  const cover = coverSheet({ manifest, sealed: period, sessions, found: verdict });
   const since = period.from > 0 ? `from ${isoTime(period.from)}` : "from the ledger's start";
   const gone = [
     verdict.purgeCount > 0 && "the purged sessions",
@@ -47,15 +64,33 @@ export async function verifyBundle(
   verdict.prove(
     `The bundle holds every event sealed ${since} until ${isoTime(period.to)}, unchanged${except}.`,
   );
+  await checkCover(verdict, folder, manifest, cover);
   verdict.notProven.push(
     "Anything about events that were sealed at other times, or that never reached the service.",
   );
-  const { from, to, by } = manifest.filter;
-  if (period.from < (from ?? 0) || (by === "received" && period.to > (to ?? period.to)))
+  if (reachesPastPeriod(manifest.filter, period))
     verdict.notProven.push(
       "That the ledger's dates are right. The bundle reaches past its period, to leaves that are dated far from when their events arrived: the service was off, or its clock was wrong.",
     );
-  return verdict.ok ? proven.histories.sessions : undefined;
+  return verdict.ok ? { sessions, cover } : undefined;
+}
+
+/** The manifest's signature shows only that the service shipped this sheet, and not that the sheet is true. */
+async function checkCover(
+  verdict: Verdict,
+  folder: Folder,
+  manifest: Manifest,
+  derived: string,
+): Promise<void> {
+  const path = bundleFiles.cover;
+  if (!folder.paths.has(path)) return;
+  if ((manifest.cover ?? coverVersion) > coverVersion)
+    verdict.notProven.push(
+      `What ${path} says. It is of a newer release, so read the one that --report derives.`,
+    );
+  else if ((await readWhole(verdict, folder, path))?.equals(Buffer.from(derived)))
+    verdict.prove(`${path} is the sheet that the ledger and the manifest give.`);
+  else verdict.fail("cover_changed", `${path} is not the sheet that the ledger and the manifest give.`);
 }
 
 function reportUnsealable(verdict: Verdict, { count, sessions }: Unsealable): void {

@@ -1,19 +1,23 @@
 import pMap from "p-map";
 import { TrajectoryError } from "../base/errors.ts";
+import { coverSheet, coverVersion } from "../bundle/cover-sheet.ts";
 import type { BundlePlan } from "../bundle/layout.ts";
-import { recordFilePath } from "../bundle/layout.ts";
+import { bundleFiles, recordFilePath } from "../bundle/layout.ts";
 import { ledgerFiles } from "../bundle/ledger-files.ts";
 import { withMisdatedLeaves } from "../bundle/misdated.ts";
 import { type RecordCounts, recordFileContent } from "../bundle/record-file.ts";
 import { unsealableIn } from "../bundle/unsealable.ts";
+import { verifyLeaves } from "../bundle/verify-leaves.ts";
 import { trailId } from "../events/event.ts";
 import { loadAheadTimes } from "../ledger/clock-check.ts";
-import { Ledger } from "../ledger/ledger.ts";
+import { Ledger, type SignedCheckpoint } from "../ledger/ledger.ts";
 import type { SealResult } from "../ledger/seal.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Unsealable } from "../proof/manifest.ts";
+import { VerifierKey } from "../proof/note.ts";
 import type { Span } from "../proof/tree.ts";
+import { Verdict } from "../proof/verdict.ts";
 import { planBundle, planShards } from "./bundle-plan.ts";
 import type { ExportFile } from "./export.ts";
 import type { Attempt, TeamExportFormat } from "./export-format.ts";
@@ -70,10 +74,36 @@ async function sealAndPlan(attempt: Attempt, ledger: Ledger): Promise<SavedPlan>
 }
 
 /**
+ * Derives the cover sheet from the stored ledger files, as a verifier will. If they are too damaged to be read, the
+ * bundle goes without one, and its verification says what is wrong.
+ */
+async function storeCover(
+  { started, workspace }: Attempt,
+  { sealed, unsealable }: SavedPlan,
+  { note, verifierKey }: SignedCheckpoint,
+  { files, counts }: Pick<ProofJob, "files" | "counts">,
+): Promise<ExportFile[]> {
+  const folder = {
+    paths: new Set(files.map(({ path }) => path)),
+    read: (wanted: string) => workspace.loadChunks(files.filter(({ path }) => path === wanted)),
+  };
+  const found = new Verdict("bundle");
+  const tree = found.trust(note, VerifierKey.parse(verifierKey));
+  const proven = tree && (await verifyLeaves(found, folder, sealed, tree));
+  if (!proven) return [];
+  const { id, actor, createdAt, filter } = started;
+  const manifest = { id, actor, createdAt, filter: { ...filter }, unsealable, counts: { ...counts } };
+  const sheet = coverSheet({ manifest, sealed, sessions: proven.histories.sessions, found });
+  return [await workspace.storeFile(bundleFiles.cover, [Buffer.from(sheet)])];
+}
+
+/**
  * The bundle export: a span of the ledger's leaves, the records that they cover, and the proof that none is left
  * out.
  */
 export const bundleFormat: TeamExportFormat<Span, ShardResult, ProofJob> = {
+  isAlsoZipped: true,
+
   async *planShards(attempt) {
     const ledger = new Ledger(attempt.runtime.backends.ledger);
     yield* planShards(ledger.leaves((await sealAndPlan(attempt, ledger)).stretch));
@@ -113,7 +143,11 @@ export const bundleFormat: TeamExportFormat<Span, ShardResult, ProofJob> = {
     return [{ files, counts, holds: [...holds] }];
   },
 
-  async write({ runtime: { backends, config }, workspace }, { files, counts, holds }) {
+  async write(attempt, { files, counts, holds }) {
+    const {
+      runtime: { backends, config },
+      workspace,
+    } = attempt;
     const ledger = new Ledger(backends.ledger);
     const plan = await workspace.load<SavedPlan>(planName);
     const checkpoint = await ledger.checkpoint();
@@ -125,13 +159,18 @@ export const bundleFormat: TeamExportFormat<Span, ShardResult, ProofJob> = {
     for (const { path, content } of ledgerFiles(ledger, plan.stretch, checkpoint))
       proofFiles.push(await workspace.storeFile(path, content));
     return {
-      files: [...proofFiles, ...files],
+      files: [
+        ...(await storeCover(attempt, plan, checkpoint, { files: proofFiles, counts })),
+        ...proofFiles,
+        ...files,
+      ],
       holds,
       counts: { ...counts, unsealable: plan.unsealable?.count ?? 0 },
       manifest: {
         sealed: plan.sealed,
         ledgerAheadAt: plan.ledgerAheadAt,
         unsealable: plan.unsealable,
+        cover: coverVersion,
         report,
         readingTools,
       },

@@ -31,6 +31,8 @@ export interface Written {
  * of steps are stored as JSON, and any step may run twice.
  */
 export interface TeamExportFormat<Shard = unknown, Read = unknown, Job = unknown> {
+  /** Its files are of use only together, so they are also stored as one zip. */
+  isAlsoZipped?: boolean;
   planShards(attempt: Attempt): AsyncIterable<Shard>;
   read(attempt: Attempt, shard: Shard): Promise<Read>;
   /** Plans the writing stage, with at least one job. `results` come in the order of the shards. */

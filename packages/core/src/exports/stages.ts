@@ -1,10 +1,20 @@
 import { pMapIterable } from "p-map";
 import { errorFields, isKind, TrajectoryError } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
+import { zipOf } from "../bundle/zip.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { type Delivery, taskAttemptsMax } from "../ports/tasks.ts";
 import { manifestFile, manifestSignatureFile, manifestVersion } from "../proof/manifest.ts";
 import { bundleFormat } from "./bundle-format.ts";
-import { doneCount, isDone, isOver, type Stage, type StageName, withDone } from "./export.ts";
+import {
+  doneCount,
+  type ExportFile,
+  isDone,
+  isOver,
+  type Stage,
+  type StageName,
+  withDone,
+} from "./export.ts";
 import type { Attempt, ExportRuntime, TeamExportFormat, Written } from "./export-format.ts";
 import { ExportRegistry } from "./registry.ts";
 import { tableFormat } from "./table-format.ts";
@@ -22,6 +32,14 @@ function resultsOf<T>({ workspace }: Attempt, stage: Stage): AsyncIterable<T> {
     (step) => workspace.load<T>(Workspace.stepName(stage, step, "result")),
     { concurrency: 8 },
   );
+}
+
+async function storeZip(attempt: Attempt, files: ExportFile[]): Promise<ExportFile | undefined> {
+  const { started, workspace } = attempt;
+  const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
+  if (!formatOf(attempt).isAlsoZipped || bytes > limits.storedZipBytesMax) return undefined;
+  const entries = files.map((file) => ({ path: file.path, content: workspace.loadChunks([file]) }));
+  return workspace.storeFile(`${started.format}-${started.id}.zip`, zipOf(entries, started.createdAt));
 }
 
 /**
@@ -107,7 +125,8 @@ export class ExportStages {
       await workspace.storeFile(manifestSignatureFile, [Buffer.from(signature)]),
       await workspace.storeFile(manifestFile, [bytes]),
     );
-    await workspace.save("index", { files, holds } satisfies ExportIndex);
+    const zip = await storeZip(attempt, files);
+    await workspace.save("index", { files, zip, holds } satisfies ExportIndex);
     await this.#registry.change(id, () => ({ status: "succeeded", counts }));
   }
 

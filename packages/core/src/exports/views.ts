@@ -3,7 +3,7 @@ import { limits } from "../base/limits.ts";
 import type { ListPage } from "../derived/catalog/page.ts";
 import type { Backends } from "../ports/backends.ts";
 import type { ManifestFile } from "../proof/manifest.ts";
-import { doneCount, type TeamExport } from "./export.ts";
+import { doneCount, type ExportFile, type TeamExport } from "./export.ts";
 import type { ExportRegistry } from "./registry.ts";
 import { type ScheduledRange, scheduledKey, scheduledPartition } from "./scheduled-ranges.ts";
 import { type ExportIndex, Workspace } from "./workspace.ts";
@@ -54,6 +54,7 @@ const contentTypes: Record<string, string> = {
   json: "application/json",
   md: "text/markdown; charset=utf-8",
   gz: "application/gzip",
+  zip: "application/zip",
 };
 
 function linkTo({ exports }: Backends, key: string, path: string): Promise<string> {
@@ -74,14 +75,16 @@ export async function filesOf(
   { id, status }: TeamExport,
   limit: number,
   from: number,
-): Promise<ListPage<DownloadableFile>> {
+): Promise<ListPage<DownloadableFile> & { zip?: DownloadableFile }> {
   if (status !== "succeeded") return { items: [] };
-  const { files } = await new Workspace(backends, id).load<ExportIndex>("index");
-  const linked = files
-    .slice(from, from + limit)
-    .map(async ({ key, ...file }) => ({ ...file, url: await linkTo(backends, key, file.path) }));
+  const { files, zip } = await new Workspace(backends, id).load<ExportIndex>("index");
+  const linked = async ({ key, ...file }: ExportFile): Promise<DownloadableFile> => ({
+    ...file,
+    url: await linkTo(backends, key, file.path),
+  });
   return {
-    items: await Promise.all(linked),
+    items: await Promise.all(files.slice(from, from + limit).map(linked)),
+    zip: zip && (await linked(zip)),
     next: from + limit < files.length ? String(from + limit) : undefined,
   };
 }

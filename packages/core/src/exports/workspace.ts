@@ -28,6 +28,8 @@ type Slice = ByteRange & Pick<Chunk, "key">;
 /** What a finished export consists of. */
 export interface ExportIndex {
   files: ExportFile[];
+  /** The same files as one. It is stored by the attempt that stores the manifest. */
+  zip?: ExportFile;
   /** The `idHash` of each session that has content in the export, by which a purge finds it. */
   holds: number[];
 }

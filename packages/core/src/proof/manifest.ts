@@ -18,10 +18,14 @@ const fileSchema = z.object({
 /** The sessions that could not be sealed: how many there are, and the ids of the first. */
 const unsealableSchema = z.object({ count: countSchema, sessions: z.array(z.string()) });
 
-/** What a verifier reads of a manifest. An export adds its counts and whatever else it likes. */
+/** What a verifier reads of a manifest. An export adds whatever else it likes. */
 export const manifestSchema = z.looseObject({
   version: z.literal(manifestVersion),
+  id: z.string().optional(),
   format: z.string(),
+  actor: z.string().optional(),
+  createdAt: timeSchema.optional(),
+  counts: z.record(z.string(), z.number()).optional(),
   filter: z.looseObject({
     /** Unix milliseconds; `to` is excluded. */
     from: z.number().nullish(),
@@ -34,6 +38,8 @@ export const manifestSchema = z.looseObject({
   ledgerAheadAt: z.array(timeSchema).optional(),
   /** In a bundle: sessions with events in its period that are damaged, and so not in the ledger. */
   unsealable: unsealableSchema.optional(),
+  /** In a bundle: the version of its cover sheet. */
+  cover: countSchema.optional(),
   files: z.array(fileSchema),
 });
 

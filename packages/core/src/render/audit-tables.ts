@@ -1,4 +1,11 @@
-import { type ApprovalRow, approvalRowSchema, type FileRow, fileRowSchema } from "../report/rows.ts";
+import {
+  type ApprovalRow,
+  approvalRowSchema,
+  type CallRow,
+  type FileRow,
+  fileRowSchema,
+} from "../report/rows.ts";
+import type { Judgement } from "../session/rules.ts";
 import type { Cell } from "./csv.ts";
 
 /** What every table says of a row's session. */
@@ -36,3 +43,10 @@ function tableOf<Row extends { session_id: string; timestamp: number }>(
 
 export const approvalTable = tableOf<ApprovalRow>(approvalRowSchema.keyof().options);
 export const fileTable = tableOf<FileRow>(fileRowSchema.keyof().options);
+
+/** A call that runs commands. It shares its place and its approval with the files table. */
+export const commandTable = tableOf<CallRow & { command: string; outcome: Judgement["status"] }>(
+  fileRowSchema
+    .keyof()
+    .options.flatMap((name) => (name === "path" ? "command" : name === "effect" ? "outcome" : name)),
+);

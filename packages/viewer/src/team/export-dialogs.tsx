@@ -1,10 +1,10 @@
 import { formatBytes, minuteMs } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { useList, useRefresh } from "../api/answer.ts";
-import { saveLink, startJob } from "../api/http.ts";
-import type { DownloadableFile } from "../api/shapes.ts";
-import { Button } from "../ui/controls.tsx";
+import { useAnswer, useList, useRefresh } from "../api/answer.ts";
+import { ask, saveLink, startJob } from "../api/http.ts";
+import type { DownloadableFile, ExportView } from "../api/shapes.ts";
+import { Button, Snippet } from "../ui/controls.tsx";
 import { Dialog, Field, FormDialog } from "../ui/dialog.tsx";
 import { Empty, LoadedList } from "../ui/states.tsx";
 
@@ -45,13 +45,50 @@ export function NewExportDialog({ onStarted, onClose }: { onStarted(): void; onC
   );
 }
 
-export function ExportFilesDialog({ id, onClose }: { id: string; onClose(): void }): VNode {
+function BundleZip({ id }: { id: string }): VNode | null {
+  const answer = useAnswer(
+    (signal) => ask<{ zip?: DownloadableFile }>(`/v1/exports/${id}`, { query: { limit: 1 }, signal }),
+    [id],
+  );
+  useRefresh(answer, minuteMs);
+  if (!answer.value) return null;
+  const { zip } = answer.value;
+  if (!zip)
+    return (
+      <>
+        <p class="muted">
+          This bundle is too large, or too old, to be kept as one .zip. The command makes one:
+        </p>
+        <Snippet text={`trajectory audit download ${id} --output bundle.zip`} />
+      </>
+    );
+  return (
+    <>
+      <div class="buttons">
+        <Button look="primary" icon="download" onClick={() => saveLink(zip.url)}>
+          Download the bundle as one .zip ({formatBytes(zip.bytes)})
+        </Button>
+      </div>
+      <p class="muted">
+        It holds the files below: a cover sheet to read first, the records and their proof. Nothing is
+        verified until <code>trajectory verify</code> has checked it.
+      </p>
+    </>
+  );
+}
+
+export function ExportFilesDialog({
+  id,
+  format,
+  onClose,
+}: Pick<ExportView, "id" | "format"> & { onClose(): void }): VNode {
   const files = useList<DownloadableFile>(`/v1/exports/${id}`, "files");
   // A download link lasts five minutes, so the list is renewed well before that.
   useRefresh(files, minuteMs);
   return (
     <Dialog title="The export's files" onClose={onClose}>
       <div class="stack">
+        {format === "bundle" && <BundleZip id={id} />}
         <LoadedList list={files} empty={<Empty icon="download" title="Its files are no longer kept" />}>
           {(items) => (
             <ul class="event-lines">

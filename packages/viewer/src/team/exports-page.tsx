@@ -89,7 +89,9 @@ export function ExportsPage(): VNode {
         {(rows) => <Table label="Exports" rows={rows} columns={columns} keyOf={({ id }) => id} />}
       </LoadedList>
       {starting && <NewExportDialog onStarted={list.reload} onClose={() => setStarting(false)} />}
-      {opened && <ExportFilesDialog id={opened.id} onClose={() => setOpened(undefined)} />}
+      {opened && (
+        <ExportFilesDialog id={opened.id} format={opened.format} onClose={() => setOpened(undefined)} />
+      )}
     </Page>
   );
 }

@@ -1,0 +1,1 @@
+export const isZipName = (path: string): boolean => /\.zip$/i.test(path);
