@@ -1,12 +1,15 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { generatedCorpus, readCorpus } from "./corpus.ts";
-import { describe, isMissed, type Section } from "./figures.ts";
+import { describe, type Figure, isMissed, type Section } from "./figures.ts";
 import { isolatedFlag, serveIsolated } from "./isolated.ts";
 import { latencyMs } from "./latency.ts";
 import { Rig } from "./rig.ts";
 import { archiveSize, hundredThousand, longSessionWork, million } from "./sections/long-sessions.ts";
 import { otherExports, redaction, sealCalls, teamExport, teamWork } from "./sections/team.ts";
+import { withTables } from "./tables.ts";
 
 // What only the main process needs is imported late, so that it does not count in an isolated process's memory.
 const sections: Record<string, Section> = {
@@ -37,25 +40,33 @@ function parseScale(text: string): number {
   throw new InvalidArgumentError("Write a number from 0.01 to 1.");
 }
 
+const page = "docs/performance.md";
+
+function writePage(setting: string, measured: ReadonlyMap<string, Figure[]>): void {
+  writeFileSync(page, withTables(readFileSync(page, "utf8"), setting, measured));
+  execFileSync("npx", ["biome", "format", "--write", page]);
+}
+
 async function run(options: {
   corpus?: string;
   only?: string[];
   scale: number;
   latency?: true;
+  write?: true;
 }): Promise<void> {
   Rig.latencyByDefault = options.latency ?? false;
   const corpus = options.corpus ? readCorpus(options.corpus) : generatedCorpus();
-  console.log(
-    `${corpus.name}; Node ${process.version}; ${cpus().length} × ${cpus()[0]?.model}; scale ${options.scale}${options.latency ? "; with storage latency" : ""}\n`,
-  );
-  let missed = 0;
+  const setting = `${corpus.name}; Node ${process.version}; ${cpus().length} × ${cpus()[0]?.model}`;
+  console.log(`${setting}; scale ${options.scale}${options.latency ? "; with storage latency" : ""}\n`);
+  const measured = new Map<string, Figure[]>();
   for (const [name, section] of Object.entries(sections)) {
     if (options.only ? !options.only.includes(name) : onlyByName.includes(name)) continue;
-    for (const figure of await section({ corpus, scale: options.scale })) {
-      console.log(describe(figure));
-      if (isMissed(figure)) missed++;
-    }
+    const figures = await section({ corpus, scale: options.scale });
+    for (const figure of figures) console.log(describe(figure));
+    measured.set(name, figures);
+    if (options.write) writePage(`Measured with ${setting}.`, measured);
   }
+  const missed = [...measured.values()].flat().filter(isMissed).length;
   console.log(
     `\nMarks missed: ${missed}. All ran on emulators, and bills are computed from counted calls, not billed.`,
   );
@@ -77,6 +88,7 @@ else {
       "--latency",
       `add ${latencyMs.dynamodb} ms to each DynamoDB call and ${latencyMs.s3} ms to each S3 call`,
     )
+    .addOption(new Option("--write", `put the figures into ${page}`).conflicts(["scale", "latency"]))
     .action(run)
     .parseAsync();
 }

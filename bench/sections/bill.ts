@@ -191,7 +191,7 @@ function teamMonth(agents: number, million: Figure, idle: Figure): Figure {
     measure: `Computed bill, a month with ${rounded(agents)} agents`,
     value: sumOf(lines),
     unit: " USD",
-    detail: `${listed(lines)}; assumes ${rounded(eventsPerAgentDay)} events an agent on each of 30 days, at the recorded pace, with no reads, approvals or earlier months' archive`,
+    detail: `${rounded(eventsPerAgentDay)} events an agent a day; ${listed(lines)}`,
   };
 }
 
