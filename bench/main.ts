@@ -8,6 +8,7 @@ import { isolatedFlag, serveIsolated } from "./isolated.ts";
 import { latencyMs } from "./latency.ts";
 import { Rig } from "./rig.ts";
 import { archiveSize, hundredThousand, longSessionWork, million } from "./sections/long-sessions.ts";
+import { search, searchWork } from "./sections/search.ts";
 import { otherExports, redaction, sealCalls, teamExport, teamWork } from "./sections/team.ts";
 import { withTables } from "./tables.ts";
 
@@ -25,6 +26,7 @@ const sections: Record<string, Section> = {
   million,
   redaction,
   "hostile-text": async (settings) => (await import("./sections/hostile-text.ts")).hostileText(settings),
+  search,
   seal: sealCalls,
   export: teamExport,
   "export-formats": otherExports,
@@ -73,7 +75,7 @@ async function run(options: {
 }
 
 if (process.argv[2] === isolatedFlag)
-  await serveIsolated({ ...longSessionWork, ...teamWork }, process.argv[3] ?? "");
+  await serveIsolated({ ...longSessionWork, ...teamWork, ...searchWork }, process.argv[3] ?? "");
 else {
   await new Command("npm run bench --")
     .option("--corpus <file>", "JSON Lines of events to use instead of generated ones")

@@ -22,12 +22,12 @@ beforeAll(async () => {
 afterAll(() => issuer.close());
 
 test.each([
-  ["agent", ["Sessions", "Approvals"], ["Fork from here", "Restore to here"]],
-  ["member", ["Sessions", "Approvals"], ["Fork from here", "Allow"]],
-  ["auditor", ["Sessions", "Approvals", "Exports", "Holds"], ["Place hold"]],
+  ["agent", ["Sessions", "Search", "Approvals"], ["Fork from here", "Restore to here"]],
+  ["member", ["Sessions", "Search", "Approvals"], ["Fork from here", "Allow"]],
+  ["auditor", ["Sessions", "Search", "Approvals", "Exports", "Holds"], ["Place hold"]],
   [
     "admin",
-    ["Sessions", "Approvals", "Exports", "Holds", "Keys"],
+    ["Sessions", "Search", "Approvals", "Exports", "Holds", "Keys"],
     ["Fork from here", "Restore to here", "Allow", "Place hold"],
   ],
 ])("the %s role is offered only what it may do", async (role, pages, controls) => {

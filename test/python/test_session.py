@@ -67,6 +67,15 @@ class SessionTest(unittest.TestCase):
         self.assertEqual(made.get_state()["config"], {"model": "m"})
         self.assertIn(made.id, ids(self.client.list_sessions(sort="created")))
 
+    def test_searches_every_session(self):
+        heard = []
+        found = self.client.search(path="src/*.ts", outcome="success", to="2027", on_progress=heard.append)
+        mine = [hit for hit in found if hit["sessionId"] == self.session.id]
+        self.assertEqual([(hit["eventId"], hit["excerpt"]) for hit in mine], [("e7", "src/date.ts")])
+        self.assertEqual(heard[-1]["unreadable"], [])
+        newest = self.client.search("A&B=C+D%", event_type=["user.message"], limit=1)
+        self.assertEqual([(hit["sessionId"], hit["seq"]) for hit in newest], [(self.session.id, 2)])
+
     def test_a_fork_goes_its_own_way(self):
         forked = self.session.fork(after_event="e3")
         self.assertEqual(forked.parent_id, self.session.id)

@@ -9,6 +9,7 @@ import { addLifecycleCommands } from "./commands/lifecycle.ts";
 import { addLoginCommands } from "./commands/login.ts";
 import { addProofCommands } from "./commands/proof.ts";
 import { addReportCommands } from "./commands/report.ts";
+import { addSearchCommand } from "./commands/search.ts";
 import { addServeCommands } from "./commands/serve.ts";
 import { addSessionsCommands } from "./commands/sessions.ts";
 import { addSmokeCommand } from "./commands/smoke.ts";
@@ -16,6 +17,7 @@ import { addSmokeCommand } from "./commands/smoke.ts";
 const features = [
   addServeCommands,
   addSessionsCommands,
+  addSearchCommand,
   addCaptureCommands,
   addReportCommands,
   addLifecycleCommands,

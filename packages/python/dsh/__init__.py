@@ -2,7 +2,15 @@
 
 from .client import DSHClient
 from .encoding import ExactNumber, dumps, loads
-from .errors import ApiError, ConnectionFailed, DSHError, RecorderError, Unacknowledged, WaitTimeout
+from .errors import (
+    ApiError,
+    ConnectionFailed,
+    DSHError,
+    RecorderError,
+    SearchIncomplete,
+    Unacknowledged,
+    WaitTimeout,
+)
 from .events import Event, Verdict
 from .recording.overflow import join_overflow
 from .recording.recorder import Recorder
@@ -17,6 +25,7 @@ __all__ = [
     "ExactNumber",
     "Recorder",
     "RecorderError",
+    "SearchIncomplete",
     "Session",
     "Unacknowledged",
     "Verdict",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +14,7 @@ from .recording.backlog import Backlog
 from .recording.chunks import Destination
 from .recording.recorder import Recorder
 from .recording.spool import Spool
+from .searching import search_team
 from .session import Session, describes_session
 from .settings import Credential
 from .transport import REQUEST_SECONDS_DEFAULT, Call, Transport, json_body
@@ -72,6 +73,46 @@ class DSHClient:
         query = {"sort": sort, "status": status, "project": project, "owner": owner, "parent": parent, "q": q}
         for info in self._transport.items("/v1/sessions", "sessions", query, limit):
             yield Session(self._transport, info["id"], info)
+
+    def search(
+        self,
+        q: str | None = None,
+        *,
+        regex: str | None = None,
+        tool: str | None = None,
+        command: str | None = None,
+        path: str | None = None,
+        outcome: Literal["success", "error", "not_run", "unknown", "no_result"] | None = None,
+        event_type: str | Sequence[str] | None = None,
+        project: str | None = None,
+        owner: str | None = None,
+        from_: str | int | None = None,
+        to: str | int | None = None,
+        period: str | None = None,
+        limit: int | None = None,
+        on_progress: Callable[[dict[str, Any]], object] | None = None,
+    ) -> Iterator[dict[str, Any]]:
+        """The matching events of every session that the caller may read, the newest sessions first.
+
+        To stop, leave the loop, or raise in `on_progress`, which hears of each answer of the server.
+        If a session could not be read, `SearchIncomplete` is raised after the last hit.
+        """
+        types = event_type if isinstance(event_type, str) else ",".join(event_type or ())
+        query = {
+            "q": q,
+            "regex": regex,
+            "type": types or None,
+            "tool": tool,
+            "command": command,
+            "path": path,
+            "outcome": outcome,
+            "project": project,
+            "owner": owner,
+            "from": from_,
+            "to": to,
+            "period": period,
+        }
+        return search_team(self._transport, query, limit, on_progress)
 
     def list_approvals(
         self, *, project: str | None = None, limit: int | None = None

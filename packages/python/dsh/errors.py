@@ -66,6 +66,16 @@ class WaitTimeout(DSHError, TimeoutError):
         self.event_id = event_id
 
 
+class SearchIncomplete(DSHError):
+    """A search has given its last hit, but could not read the sessions in `unreadable`."""
+
+    def __init__(self, unreadable: list[dict[str, str]]) -> None:
+        named = ", ".join(session["sessionId"] for session in unreadable[:10])
+        more = ", …" if len(unreadable) > 10 else ""
+        super().__init__("search_incomplete", f"The search is incomplete: could not read {named}{more}.")
+        self.unreadable = unreadable
+
+
 class RecorderError(DSHError):
     """What a recorder tells `on_error`. For a refused event, `line` is that event as JSON."""
 

@@ -113,7 +113,12 @@ class Transport:
                 raise IncompleteRead(b"", response.length)
 
     def items(
-        self, path: str, member: str, query: Mapping[str, object], limit: int | None = None
+        self,
+        path: str,
+        member: str,
+        query: Mapping[str, object],
+        limit: int | None = None,
+        on_page: Callable[[dict[str, Any]], object] | None = None,
     ) -> Iterator[Any]:
         """The items of a paged list. A page is fetched only when the one before it is used up."""
 
@@ -123,6 +128,8 @@ class Transport:
             while True:
                 position = {**query, "limit": size, "cursor": cursor}
                 page = self.json(Call("GET", path, position, accepts=lambda answer: member in answer))
+                if on_page:
+                    on_page(page)
                 yield from page[member]
                 if (cursor := page.get("nextCursor")) is None:
                     return

@@ -108,6 +108,15 @@ class TransportTest(ScriptedTest):
             [each.path for each in seen], ["/v1/approvals?limit=3", "/v1/approvals?limit=3&cursor=c"]
         )
 
+    def test_an_incomplete_search_says_so_after_its_hits(self):
+        first = {"hits": [], "nextCursor": "c", "progress": {}, "unreadable": [{"sessionId": "damaged"}]}
+        last = {"hits": [{"seq": 1}], "nextCursor": None, "progress": {}, "unreadable": []}
+        url, _ = self.serve((200, {}, first), (200, {}, last))
+        hits = dsh.DSHClient(url).search("x")
+        self.assertEqual(next(hits), {"seq": 1})
+        with self.assertRaisesRegex(dsh.SearchIncomplete, "could not read damaged"):
+            next(hits)
+
     def test_wrong_settings_are_named_without_the_secret(self):
         url, seen = self.serve((200, {}, {}))
         for code, attempt in [

@@ -2,6 +2,7 @@ import type { Placement } from "./batches.ts";
 import { idSegment } from "./paths.ts";
 import { type ListOptions, listItems } from "./reading.ts";
 import { Recorder, type RecorderOptions } from "./recorder/recorder.ts";
+import { type SearchHit, type SearchOptions, searchTeam } from "./search.ts";
 import { describedSession, describesSession, type Session, SessionHandle } from "./session.ts";
 import type { ClientOptions } from "./settings.ts";
 import type { Caller, KeyInfo, ListedApproval, Role, SessionInfo } from "./shapes.ts";
@@ -65,6 +66,14 @@ export class DSHClient {
   async *listSessions({ limit, pageSize, signal, ...query }: SessionFilter = {}): AsyncGenerator<Session> {
     const found = this.list<SessionInfo>("/v1/sessions", "sessions", { query, limit, pageSize, signal });
     for await (const info of found) yield describedSession(this.#transport, info);
+  }
+
+  /**
+   * The matching events of every session that the caller may read, the newest sessions first. If a session could not be
+   * read, the last hit is followed by an error with the code `search_incomplete`.
+   */
+  search(options: string | SearchOptions): AsyncGenerator<SearchHit> {
+    return searchTeam(this.#transport, typeof options === "string" ? { q: options } : options);
   }
 
   /** The requests that wait for a decision, in the sessions that the caller may read. */

@@ -16,6 +16,7 @@ export { ApiError, isTransient } from "./errors.ts";
 export { sessionPath } from "./paths.ts";
 export type { EventFilter, FollowOptions, ListOptions, ReadOptions } from "./reading.ts";
 export type { Recorder, RecorderOptions } from "./recorder/recorder.ts";
+export type { CallOutcome, SearchHit, SearchOptions, SearchProgress } from "./search.ts";
 export type { AppendOptions, Session, SessionHandle, SlowOptions } from "./session.ts";
 export type { ClientOptions, TokenProvider } from "./settings.ts";
 export type * from "./shapes.ts";

@@ -47,11 +47,12 @@ export interface ListOptions {
 }
 
 /** The items of a paged list. A page is fetched only when the one before it has been used up. */
-export async function* listItems<T>(
+export async function* listItems<T, Page = unknown>(
   transport: Transport,
   path: string,
   member: string,
   { query, limit = Number.POSITIVE_INFINITY, pageSize = limits.listItemsMax, signal }: ListOptions,
+  onPage?: (page: Page) => void,
 ): AsyncGenerator<T> {
   let cursor: string | undefined;
   for (let left = limit; left > 0; ) {
@@ -60,6 +61,7 @@ export async function* listItems<T>(
       accepts: (answer) => Array.isArray(answer[member]),
       signal,
     });
+    onPage?.(page as Page);
     const items = (page[member] as T[]).slice(0, left);
     yield* items;
     if (typeof page.nextCursor !== "string") return;

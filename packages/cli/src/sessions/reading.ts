@@ -22,7 +22,7 @@ interface FilterOptions {
   full?: boolean;
 }
 
-function parseTypes(text: string, earlier: EventType[] = []): EventType[] {
+export function parseTypes(text: string, earlier: EventType[] = []): EventType[] {
   const names = text
     .toLowerCase()
     .split(/[\s,]+/)

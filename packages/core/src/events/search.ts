@@ -52,7 +52,7 @@ export interface Found {
   at: number;
 }
 
-function findInValues(values: Iterable<Json | undefined>, find: Finder): Found | undefined {
+export function findInValues(values: Iterable<Json | undefined>, find: Finder): Found | undefined {
   for (const value of values) {
     if (value === undefined || value === null) continue;
     if (typeof value === "object" && !(value instanceof ExactNumber)) {

@@ -2,14 +2,6 @@ import type { EventType } from "../events/event.ts";
 import type { Period } from "../events/period.ts";
 import type { Judgement } from "../session/rules.ts";
 
-export const callOutcomes = [
-  "success",
-  "error",
-  "not_run",
-  "unknown",
-  "no_result",
-] as const satisfies Judgement["status"][];
-
 /** An event must meet every condition that is given. Check a `regex` and a `path` with `patterns/` first. */
 export interface SearchQuery {
   /** Text in the event's id or data, in any case. */
@@ -27,7 +19,7 @@ export interface SearchQuery {
   command?: string;
   /** A glob for a file that it reads or writes. */
   path?: string;
-  outcome?: (typeof callOutcomes)[number];
+  outcome?: Judgement["status"];
 
   /** Finds an inherited event in every fork that holds a copy, and not just once. */
   copies?: boolean;

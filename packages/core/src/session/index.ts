@@ -12,4 +12,11 @@ export { fileEffectOf, hasUnknownEffect, type Judgement, judge, latestDecision }
 export { relations } from "./summary.ts";
 export { type Counts, countEvent, emptyTally, totalsOf } from "./tally.ts";
 export { usageOf } from "./vocabulary/usage.ts";
-export { customKindOf, decisionOf, outcomeOf, outcomeWordOf, statusOf } from "./vocabulary/words.ts";
+export {
+  callOutcomes,
+  customKindOf,
+  decisionOf,
+  outcomeOf,
+  outcomeWordOf,
+  statusOf,
+} from "./vocabulary/words.ts";

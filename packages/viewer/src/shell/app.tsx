@@ -8,6 +8,7 @@ import { CallerContext, useCaller } from "../api/permissions.ts";
 import { promptPollMs, relaxedPollMs } from "../api/polling.ts";
 import { type Problem, problemOf } from "../api/problem.ts";
 import type { Caller, WaitingApproval } from "../api/shapes.ts";
+import { SearchPage } from "../search/search-page.tsx";
 import { SessionPage } from "../session/session-page.tsx";
 import { ApprovalsPage } from "../sessions/approvals-page.tsx";
 import { SessionsPage } from "../sessions/sessions-page.tsx";
@@ -33,6 +34,7 @@ function CurrentPage({ path, query, approvals }: Address & { approvals: List<Wai
     );
   }
   if (section === "approvals") return <ApprovalsPage approvals={approvals} />;
+  if (section === "search") return <SearchPage query={query} />;
   if (section === "exports") return <ExportsPage />;
   if (section === "holds") return <HoldsPage />;
   if (section === "keys") return <KeysPage />;

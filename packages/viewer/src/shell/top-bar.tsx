@@ -18,6 +18,7 @@ import { switchTheme } from "./theme.ts";
 export function sectionsOf(caller: Caller): Record<string, string> {
   return {
     sessions: "Sessions",
+    search: "Search",
     approvals: "Approvals",
     ...(mayAudit(caller) && { exports: "Exports", holds: "Holds" }),
     ...(caller.role === "admin" && { keys: "Keys" }),

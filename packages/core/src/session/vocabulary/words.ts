@@ -28,6 +28,9 @@ export function wordTable<Meaning>(rows: [meaning: Meaning, words: string][]): M
 
 export type Status = "success" | "error" | "not_run" | "unknown";
 
+/** What can have become of a call. */
+export const callOutcomes = ["success", "error", "not_run", "unknown", "no_result"] as const;
+
 export interface Outcome {
   /** What became of the call. A call that timed out may have taken effect, so its status is `unknown`. */
   status: Status;
