@@ -8,7 +8,18 @@ const coreFolders = [
   // The log, then what is derived from it.
   ...["log", "derived"],
   // Jobs, and what they need.
-  ...["access", "jobs", "runtime", "search", "webhooks", "ledger", "bundle", "exports", "lifecycle"],
+  ...[
+    "access",
+    "jobs",
+    "runtime",
+    "search",
+    "webhooks",
+    "ledger",
+    "bundle",
+    "exports",
+    "lifecycle",
+    "erasure",
+  ],
 ];
 
 /** The workspaces that each workspace may import. */

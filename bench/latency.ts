@@ -26,6 +26,7 @@ const slowBucket = (bucket: ObjectStore): ObjectStore => ({
   replace: delayed(latencyMs.s3, bucket.replace.bind(bucket)),
   get: delayed(latencyMs.s3, bucket.get.bind(bucket)),
   delete: delayed(latencyMs.s3, bucket.delete.bind(bucket)),
+  eraseOldVersions: delayed(latencyMs.s3, bucket.eraseOldVersions.bind(bucket)),
   erase: delayed(latencyMs.s3, bucket.erase.bind(bucket)),
   async *list(prefix, after) {
     await sleep(latencyMs.s3);

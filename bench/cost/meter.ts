@@ -173,6 +173,7 @@ export class Meter {
       create: (key, body) => this.#s3("s3Puts", store.create(key, body)),
       replace: (key, body) => this.#s3("s3Puts", store.replace(key, body)),
       list: (prefix, after) => this.#s3("s3Puts", store.list(prefix, after)),
+      eraseOldVersions: (prefix) => this.#s3("s3Puts", store.eraseOldVersions(prefix)),
       erase: (prefix) => this.#s3("s3Puts", store.erase(prefix)),
       get: (key, range) => this.#s3("s3Gets", store.get(key, range)),
       delete: (key) => store.delete(key),

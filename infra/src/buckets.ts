@@ -1,4 +1,5 @@
 import { expiringExports } from "@trajectory/aws";
+import { limits } from "@trajectory/core";
 import type { Config } from "@trajectory/core/config";
 import type { BucketName } from "@trajectory/core/ports";
 import { Duration, RemovalPolicy, Validations } from "aws-cdk-lib";
@@ -14,7 +15,7 @@ import {
 import { Construct } from "constructs";
 
 /** As long as point-in-time recovery reaches, so that a restored commit still finds its object. */
-const oldVersionDays = 35;
+const oldVersionDays = limits.backupDays;
 
 /** The three buckets. They outlive a stack that was once deployed, and renaming one, or this construct, replaces it. */
 export class Buckets extends Construct {

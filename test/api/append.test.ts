@@ -165,9 +165,9 @@ describe("values", () => {
       "type",
       "timestamp",
       "sessionId",
-      "salt",
       "receivedAt",
       "actor",
+      "salt",
       "origin",
       "data",
     ]);

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { dayMs, minuteMs } from "@trajectory/core";
 import { localCaller } from "@trajectory/core/auth";
-import { entryKey, listSessions, stateAt, statsKey, statsShards, teamStats } from "@trajectory/core/derived";
+import { entryKey, listSessions, statsKey, statsShards, teamStats } from "@trajectory/core/derived";
 import { Budget } from "@trajectory/core/jobs";
 import { rebuildOutdated, runLifecycle } from "@trajectory/core/lifecycle";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
@@ -190,32 +190,6 @@ describe("a rebuild", () => {
     await append(rig.coldFunction(), "s", calls([0]));
     await projector().project("s");
     expect(await toolCalls()).toBe(6);
-  });
-
-  it("leaves no copy of an event that is forgotten, once the log no longer shows it", async () => {
-    rig.configure({ storage: { snapshots: { interval: 2 } } });
-    await projector().rebuild("s");
-    const copies = async () => {
-      const stored = [(await rig.backends.catalog.get(entryKey("s"))).body];
-      for await (const { key } of rig.backends.data.list(""))
-        stored.push(String(await rig.backends.data.get(key)));
-      return stored.filter((text) => text.includes("A secret")).length;
-    };
-    expect(await copies()).toBe(3);
-
-    const runtime = rig.coldFunction();
-    const { reader } = runtime.log;
-    const read = reader.records.bind(reader);
-    reader.records = async function* (...args) {
-      for await (const records of read(...args)) {
-        for (const { seq, event } of records) if (seq === 2) event.data.content = "";
-        yield records;
-      }
-    };
-    await runtime.projector.forgetEvent(await runtime.log.open("s"), 2);
-    expect(await copies()).toBe(0);
-    expect(await toolCalls()).toBe(5);
-    expect((await stateAt(runtime, await runtime.log.open("s"))).counters.tool_calls).toBe(5);
   });
 
   it("leaves alone a row of a later format, and says that it needs a newer release", async () => {

@@ -43,7 +43,9 @@ export function memoryLog({ pageSize = 50, onStored, onDeleted, unconditional }:
 }
 
 /** `later` decides when the indexes catch up with a write. */
-export function memoryRows(later: (catchUp: () => void) => void = (catchUp) => catchUp()): RowStore {
+export function memoryRows(
+  later: (catchUp: () => void) => void = (catchUp) => catchUp(),
+): RowStore & { everyRow(): Row[] } {
   const partitions = new Map<string, Map<string, Row>>();
   const indexed = new Map<string, Row>();
   const stored = ({ partition, sort }) => partitions.get(partition)?.get(sort);
@@ -54,6 +56,7 @@ export function memoryRows(later: (catchUp: () => void) => void = (catchUp) => c
       else indexed.delete(`${key.partition}\n${key.sort}`);
     });
   return {
+    everyRow: () => [...partitions.values()].flatMap((rows) => [...rows.values()]),
     get: async (key) => stored(key),
     async put(row) {
       if ((stored(row)?.version ?? 0) !== row.version - 1) return "taken";
@@ -102,8 +105,16 @@ export async function drained(body: Uint8Array | AsyncIterable<Uint8Array>) {
   return Buffer.concat(chunks);
 }
 
-export function memoryObjects(now: () => number = Date.now) {
+export function memoryObjects(now: () => number = Date.now, versioned = false) {
   const objects = new Map<string, { bytes: Buffer; modifiedAt: number }>();
+  /** What a versioned bucket still keeps of the objects that were deleted or replaced. */
+  let oldVersions: [key: string, bytes: Buffer][] = [];
+  const retire = (key: string) => {
+    if (versioned && objects.has(key)) oldVersions.push([key, objects.get(key).bytes]);
+  };
+  const eraseOldVersions = async (prefix: string) => {
+    oldVersions = oldVersions.filter(([key]) => !key.startsWith(prefix));
+  };
   const keysUnder = (prefix: string) =>
     [...objects.keys()].filter((key) => key.startsWith(prefix)).sort(byText);
   const keysWith = (text: string) => [...objects.keys()].filter((key) => key.includes(text));
@@ -115,6 +126,7 @@ export function memoryObjects(now: () => number = Date.now) {
       return "stored";
     },
     async replace(key, body) {
+      retire(key);
       objects.set(key, { bytes: Buffer.from(body), modifiedAt: now() });
     },
     get: async (key, range) =>
@@ -129,12 +141,19 @@ export function memoryObjects(now: () => number = Date.now) {
         }));
     },
     async delete(key) {
+      retire(key);
       objects.delete(key);
     },
     async erase(prefix) {
       for (const key of keysUnder(prefix)) objects.delete(key);
+      await eraseOldVersions(prefix);
     },
+    eraseOldVersions,
     downloadUrl: async (key) => `/downloads/${key}`,
   };
-  return { ...store, keysUnder, keysWith, bytesOf: (key: string) => objects.get(key).bytes };
+  const everyVersion = () => [
+    ...oldVersions,
+    ...[...objects].map(([key, { bytes }]) => [key, bytes] as const),
+  ];
+  return { ...store, everyVersion, keysUnder, keysWith, bytesOf: (key: string) => objects.get(key).bytes };
 }

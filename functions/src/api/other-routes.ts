@@ -9,6 +9,7 @@ import type { AppOptions } from "./options.ts";
 import { json, toResponse } from "./respond.ts";
 import type { Route } from "./route.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
+import { erasureRoutes } from "./routes/erasures.ts";
 import { exportRoutes } from "./routes/exports.ts";
 import { guardRoutes } from "./routes/guard.ts";
 import { historyRoutes } from "./routes/history.ts";
@@ -32,6 +33,7 @@ const features: ((runtime: Runtime, options: AppOptions) => Route[])[] = [
   guardRoutes,
   lifecycleRoutes,
   listenerRoutes,
+  erasureRoutes,
   keyRoutes,
   jobRoutes,
   ledgerRoutes,

@@ -25,6 +25,7 @@ function lazyBucket(name: BucketName, s3: () => Promise<ReturnType<typeof connec
     },
     delete: async (key) => (await store()).delete(key),
     erase: async (prefix) => (await store()).erase(prefix),
+    eraseOldVersions: async (prefix) => (await store()).eraseOldVersions(prefix),
     downloadUrl: async (key, options) => (await store()).downloadUrl(key, options),
   };
 }

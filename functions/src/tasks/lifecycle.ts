@@ -1,4 +1,5 @@
 import { asCount, type JsonObject, limits } from "@trajectory/core";
+import { finishErasures } from "@trajectory/core/erasure";
 import { resumeScheduledExport } from "@trajectory/core/exports";
 import { Budget } from "@trajectory/core/jobs";
 import {
@@ -18,7 +19,14 @@ export function lifecycleWork(runtime: Runtime): Work {
         // A stalled export is resumed only from the schedule. Started from one of this job's reruns, it would extend
         // a chain of invocations that Lambda stops at about 16.
         if (jobId === undefined) await resumeScheduledExport(runtime);
-        const run = await runLifecycle(runtime, deadline);
+        // Erasures go first, because they are promised within a stated time.
+        const erasures = await finishErasures(
+          runtime,
+          new Budget(runtime.backends.clock, deadline).portion(1 / 2),
+        );
+        const rest = await runLifecycle(runtime, deadline);
+        const failed = [...erasures.failed, ...rest.failed];
+        const run = { ...rest, failed, complete: rest.complete && erasures.complete };
         return { result: { ...run, ...acrossRuns(run, progress) } };
       },
       async "lifecycle.archive"({ cutoff }, { deadline, progress }) {

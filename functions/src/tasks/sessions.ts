@@ -24,8 +24,10 @@ export function sessionWork(runtime: Runtime): Work {
       },
       async "session.file"(input) {
         const { sessionId, request } = input as { sessionId: string; request: FileRequest };
+        const head = await log.open(sessionId);
         return {
-          file: await storeFile(runtime, sessionId, sessionFile(runtime, await log.open(sessionId), request)),
+          file: await storeFile(runtime, sessionId, sessionFile(runtime, head, request)),
+          lastErasure: head.lastErasure,
         };
       },
     },

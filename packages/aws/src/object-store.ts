@@ -4,6 +4,7 @@ import {
   GetObjectCommand,
   ListObjectsV2Command,
   ListObjectVersionsCommand,
+  type ListObjectVersionsOutput,
   PutObjectCommand,
   type S3Client,
 } from "@aws-sdk/client-s3";
@@ -45,7 +46,20 @@ export function createObjectStore(client: S3Client, Bucket: string): ObjectStore
       await client.send(new DeleteObjectCommand({ Bucket, Key })).catch(fail);
     },
 
-    erase: (prefix) => eraseVersions(client, Bucket, prefix),
+    erase: (prefix) =>
+      eraseVersions(client, Bucket, prefix, (page) => [
+        ...(page.Versions ?? []),
+        ...(page.DeleteMarkers ?? []),
+      ]),
+
+    // Delete markers stay: removing one before the version under it would bring that version back.
+    eraseOldVersions: (prefix) =>
+      eraseVersions(
+        client,
+        Bucket,
+        prefix,
+        (page) => page.Versions?.filter(({ IsLatest }) => IsLatest === false) ?? [],
+      ),
 
     async downloadUrl(Key, options) {
       const { presignDownload } = await import("./object-link.ts");
@@ -69,13 +83,18 @@ async function read(client: S3Client, name: ObjectName, range?: ByteRange): Prom
   }
 }
 
-/** A page that held versions is listed again, because the one that its marker names has just been deleted. */
-async function eraseVersions(client: S3Client, Bucket: string, Prefix: string): Promise<void> {
+/** A page from which versions were chosen is listed again, because the one that its marker names may just have been deleted. */
+async function eraseVersions(
+  client: S3Client,
+  Bucket: string,
+  Prefix: string,
+  choose: (page: ListObjectVersionsOutput) => { Key?: string; VersionId?: string }[],
+): Promise<void> {
   let from = {};
   for (let more = true; more; ) {
     const page = await client.send(new ListObjectVersionsCommand({ Bucket, Prefix, ...from })).catch(fail);
     more = page.IsTruncated === true;
-    const versions = [...(page.Versions ?? []), ...(page.DeleteMarkers ?? [])];
+    const versions = choose(page);
     if (versions.length === 0) {
       // Only `IsTruncated` marks the end: a page may be short by any amount.
       from = { KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker };

@@ -4,6 +4,7 @@ import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { addAuditCommands } from "./commands/audit.ts";
 import { addCaptureCommands } from "./commands/capture.ts";
+import { addEraseCommand } from "./commands/erase.ts";
 import { addKeysCommands } from "./commands/keys.ts";
 import { addLifecycleCommands } from "./commands/lifecycle.ts";
 import { addLoginCommands } from "./commands/login.ts";
@@ -21,6 +22,7 @@ const features = [
   addCaptureCommands,
   addReportCommands,
   addLifecycleCommands,
+  addEraseCommand,
   addAuditCommands,
   addProofCommands,
   addKeysCommands,

@@ -18,6 +18,7 @@ interface Reading {
 
 interface Stored extends Reading {
   timestamp: number;
+  erased: boolean;
   /** The next stored event that has usage. */
   nextBilled?: Stored;
 }
@@ -57,7 +58,7 @@ export class Corrections {
 
   /** Takes note of a stored event. They must come in order. */
   remember(event: ReadEvent): void {
-    const reading = { timestamp: event.timestamp, ...readingOf(event) };
+    const reading = { timestamp: event.timestamp, erased: event.erased !== undefined, ...readingOf(event) };
     this.#stored.set(event.id, reading);
     if (reading.usage) for (const earlier of this.#unbilled.splice(0)) earlier.nextBilled = reading;
     else this.#unbilled.push(reading);
@@ -79,7 +80,8 @@ export class Corrections {
       corrections.push({ id: eventIdOf(kind, id), type, timestamp, data });
     };
 
-    if (stored.form === "inherited") return [];
+    // A correction of an erased event would bring its content back.
+    if (stored.form === "inherited" || stored.erased) return [];
     if (fresh.form === "inherited" && (stored.form === "mapped" || stored.usage)) {
       const { outcome, decision, usage, model } = stored;
       const was = { type: stored.type, status: outcome.status, decision, usage, model };

@@ -59,6 +59,8 @@ class OwnEventsMapper implements Mapper {
     const members = new Map(rawMembers(text).filter(([name]) => !rewritten.has(name)));
     const id = asString(value.id) ?? this.#ids.next(`evt_${digest(value)}`);
     if (value.id === undefined || value.id === null) members.set("id", JSON.stringify(id));
+    // Only the server can make a stub, and a copy of one must not pass for an event that said nothing.
+    if (value.erased) members.set("data", stringifyJson({ ...asObject(value.data), withheld: true }));
     const exported = value.actor !== undefined || value.receivedAt !== undefined;
     if (!value.origin && (exported || (named && named !== sessionId))) {
       members.set(

@@ -34,6 +34,11 @@ class Event:
     """The kinds of secret that were masked."""
     _fields: dict[str, Any] = field(repr=False, compare=False)
 
+    @property
+    def erased(self) -> bool:
+        """An admin erased its content, so `data` holds only its links to other events."""
+        return "erased" in self._fields
+
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Event:
         return cls(

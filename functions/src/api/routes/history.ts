@@ -1,6 +1,6 @@
 import { newId, TrajectoryError } from "@trajectory/core";
 import { checkAppend, writingRoles } from "@trajectory/core/auth";
-import { describeSession } from "@trajectory/core/derived";
+import { describeSession, isCurrentAt } from "@trajectory/core/derived";
 import { anyObjectSchema, eventIdSchema, sessionIdSchema } from "@trajectory/core/events";
 import { jsonFile } from "@trajectory/core/exports";
 import { sessionNotFound } from "@trajectory/core/log";
@@ -83,7 +83,10 @@ const restore = ({ log }: Runtime): Route =>
   });
 
 async function listedSnapshots({ config, catalog }: Runtime, head: Commit): Promise<number[]> {
-  return config.storage.snapshots.enabled ? ((await catalog.get(head.sessionId))?.snapshots ?? []) : [];
+  const entry = config.storage.snapshots.enabled ? await catalog.get(head.sessionId) : undefined;
+  // After an erasure, none is shown until all have been made again.
+  const outdated = !entry || (head.lastErasure && (entry.rebuilding || !isCurrentAt(head, entry)));
+  return outdated ? [] : (entry.snapshots ?? []);
 }
 
 const listSnapshots = (runtime: Runtime): Route =>
@@ -117,9 +120,9 @@ const getSnapshot = (runtime: Runtime): Route =>
       303: fileElsewhere,
     },
     async handle({ params: { id, seq }, caller }) {
-      await runtime.log.open(id, caller);
+      const head = await runtime.log.open(id, caller);
       const snapshot = await runtime.snapshots.get(id, seq);
-      if (snapshot)
+      if (snapshot && isCurrentAt(head, snapshot))
         return sendFile(
           runtime,
           id,

@@ -1,6 +1,6 @@
 import { TrajectoryError } from "@trajectory/core";
 import type { Caller } from "@trajectory/core/auth";
-import { describeSession } from "@trajectory/core/derived";
+import { describeSession, isCurrentAt } from "@trajectory/core/derived";
 import { anyObjectSchema } from "@trajectory/core/events";
 import { type Job, jobStatuses, scheduledJobs } from "@trajectory/core/jobs";
 import type { Runtime } from "@trajectory/core/runtime";
@@ -89,7 +89,12 @@ export const jobRoutes = (runtime: Runtime): Route[] => [
       if (problem) return problemReply(problem);
       const { outcome } = job;
       if (!outcome) return accepted(job);
-      if ("file" in outcome) return redirectToFile(runtime, outcome.file);
+      if ("file" in outcome) {
+        const head = await runtime.log.open(String(job.input.sessionId));
+        if (isCurrentAt(head, outcome)) return redirectToFile(runtime, outcome.file);
+        const message = `Events of session ${head.sessionId} were erased after this file was made. Ask for it again.`;
+        throw new TrajectoryError("gone", "file_withdrawn", message);
+      }
       if ("result" in outcome) return json(outcome.result);
       return json(await describeSession(runtime, await runtime.log.open(outcome.sessionId, caller)));
     },

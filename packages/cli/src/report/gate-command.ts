@@ -51,7 +51,8 @@ export function addGateCommand(program: Command): void {
         if (needs.has("prices")) pricesAsOf = report.prices_as_of;
         const checks = rules.map((rule) => rule(report));
         const notJudged = gapsOf(report, needs, ids);
-        const passed = checks.every((check) => check.passed) && !(options.strict && notJudged.length > 0);
+        const passed =
+          checks.every((check) => check.passed) && !notJudged.some((gap) => options.strict || gap.fails);
         sessions.push({ sessionId, passed, checks, notJudged });
       };
       await withProgress(
@@ -127,6 +128,8 @@ function describe({ strict, pricesAsOf, sessions }: Outcome): string {
     { title: "SESSION", value: (gap) => gap.sessionId },
     { title: "COULD NOT JUDGE", value: (gap) => gap.message, charsMax: 1000 },
   ]);
+  if (gaps.some((gap) => gap.fails))
+    return `${list}\n${verdict}.\n\n${open}\nFailed, because an erased event may have broken a limit.`;
   if (!strict) return `${open}\nOnly --strict fails on these.\n\n${list}\n${verdict}.`;
   return `${list}\n${verdict}.\n\n${open}\nFailed, because --strict does not pass what could not be judged.`;
 }

@@ -9,6 +9,13 @@ export interface Gap {
   kind: string;
   count: number;
   message: string;
+  /** The gate fails on it even without --strict. */
+  fails?: true;
+}
+
+/** Whether an erased event of this type may have broken a limit. The others hold no call, outcome or decision. */
+function mayHaveCounted(type: string, needs: ReadonlySet<Need>): boolean {
+  return type.startsWith("tool.") || type === "custom" || needs.has("usage") || needs.has("prices");
 }
 
 /**
@@ -33,7 +40,18 @@ export function gapsOf(report: Report, needs: ReadonlySet<Need>, judged: readonl
   );
   add("missing_results", unjudged.missing_results, "call", "with no result, or with an unknown outcome.");
   add("missing_calls", unjudged.missing_calls, "result", "whose call is not in the log.");
-  add("missing_content", unjudged.missing_content, "event", "whose content, path or command is missing.");
+  const { erased_events: erased = 0, erased_types: types = [] } = unjudged;
+  if (erased > 0) {
+    const message = `${plural(erased, "erased event")}, whose details are unknown: ${types.join(", ")}`;
+    const fails = types.some((type) => mayHaveCounted(type, needs)) || undefined;
+    gaps.push({ kind: "erased_events", count: erased, message, fails });
+  }
+  add(
+    "missing_content",
+    unjudged.missing_content - erased,
+    "event",
+    "whose content, path or command is missing.",
+  );
   add("corrections", unjudged.corrections, "correction", "withdrawing an earlier event or success.");
   if (needs.has("files"))
     add("shell_commands", unjudged.shell_commands, "shell command", "that may have changed any file.");

@@ -35,6 +35,7 @@ function marks(event: SessionEvent): string[] {
   const trust = event.verified ? `verified: ${cellText(event.actor)}` : "claimed";
   return [
     event.type === "tool.approval.resolved" && trust,
+    event.erased !== undefined && "erased",
     event.inherited && "inherited",
     event.restoredAway && "restored away",
   ].flatMap((mark) => (mark ? `[${mark}]` : []));

@@ -137,6 +137,16 @@ export const limits = {
   /** Whatever the config allows, so that one segment is written well within a job. */
   segmentBytesMax: 256 * MiB,
   cleanSessionsMax: 200,
+  /** How far point-in-time recovery reaches. */
+  backupDays: 35,
+
+  // One request to erase events. Their copies in forks are not counted.
+  erasureSessionsMax: 20,
+  erasureEventsMax: 500,
+  /** With the overflow events that carry their content. */
+  erasureRecordsMax: 1000,
+  /** The reason is in the ledger, in each leaf of the erasure. */
+  erasureReasonCharsMax: 500,
 
   // A writer with an old head must never put into the gap of a deleted commit. So the time for which
   // a head is remembered, plus the longest request or job, must stay below the age at which commits go.

@@ -36,6 +36,8 @@ export interface CatalogEntry {
   rebuilding?: boolean;
   /** During a rebuild: the newest record that an earlier generation took. */
   followedSeq?: number;
+  /** The seq of the session's newest order to erase events that this generation follows. */
+  lastErasure?: number;
   /** The end of the newest commit that may have changed which requests wait, until that commit is projected. */
   approvalsSeq?: number;
   /** The seqs of the snapshots that are kept, ascending. */

@@ -19,11 +19,8 @@ export interface Follower {
    * earlier generation stored, which should stay readable until they have.
    */
   rebuild(slice: Slice): Pass;
-  /**
-   * Deletes what it keeps of a purged session or, given `seq`, whatever holds the content of that one event. After
-   * an event is forgotten, its session is rebuilt.
-   */
-  forget(head: Commit, entry: CatalogEntry, seq?: number): Promise<void>;
+  /** Deletes what it keeps of a purged session, outside the session's own folder. An erasure of events is a rebuild. */
+  forget?(tombstone: Commit): Promise<void>;
   /** For what cannot wait for a pass. It delays the append's answer and may be skipped, so a pass must do the same. */
   onCommit?(commit: Commit, records: readonly LogRecord[]): Promise<void>;
 }

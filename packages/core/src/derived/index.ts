@@ -15,6 +15,7 @@ export { missesMax } from "./catalog/sources.ts";
 export { entryKey, indexShards, sortKeyOf, sortOrders, statuses } from "./entry.ts";
 export type { Announcement } from "./notices/notice.ts";
 export { describeSession, listSessions, type SessionQuery } from "./queries.ts";
+export { isCurrentAt } from "./snapshots/snapshots.ts";
 export { stateAt } from "./snapshots/state-at.ts";
 export { type TeamStats, teamStats } from "./stats/query.ts";
 export { Rollups } from "./stats/rollups.ts";

@@ -5,6 +5,7 @@ import { secondMs } from "../base/limits.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { Commit } from "../ports/commits.ts";
 import { rulesVersion } from "../session/rules-version.ts";
+import { withoutTextsOf } from "../session/summary.ts";
 import type { CatalogEntry } from "./entry.ts";
 import type { Follower, Pass, Slice } from "./follower.ts";
 import { createFollowers, type FollowerParts } from "./followers.ts";
@@ -47,9 +48,11 @@ export class Projector {
     const [head, found] = await Promise.all([reader.head(sessionId), catalog.get(sessionId)]);
     if (!head) return;
     if (head.body.kind === "tombstone") return catalog.markPurged(head);
-    let entry = found?.rules === this.rules ? found : await this.#beginRebuild(sessionId);
-    // If the rules change under it, a function of another release has taken the session over.
-    while (entry?.rules === this.rules && !entry.purgedAt && (entry.projectedSeq ?? 0) < head.last) {
+    // If the entry changes under it, a function of another release, or one with a newer head, has taken over.
+    const isOwn = (entry?: CatalogEntry): entry is CatalogEntry =>
+      entry?.rules === this.rules && entry.lastErasure === head.lastErasure;
+    let entry = isOwn(found) ? found : await this.#beginRebuild(head);
+    while (isOwn(entry) && !entry.purgedAt && (entry.projectedSeq ?? 0) < head.last) {
       entry = await this.#advance(head, entry);
       if (stop()) return;
     }
@@ -65,15 +68,20 @@ export class Projector {
   async forgetSession(tombstone: Commit): Promise<void> {
     const { sessionId } = tombstone;
     this.#replays.delete(sessionId);
-    const entry = (await this.parts.catalog.get(sessionId)) ?? { id: sessionId };
-    for (const follower of this.#followers) await follower.forget(tombstone, entry);
+    for (const follower of this.#followers) await follower.forget?.(tombstone);
   }
 
-  /** Deletes every derived copy of one event's content, and derives the session again from what the log then holds. */
-  async forgetEvent(head: Commit, seq: number): Promise<void> {
-    const entry = await this.#invalidate(head.sessionId);
-    if (entry) for (const follower of this.#followers) await follower.forget(head, entry, seq);
-    await this.project(head.sessionId);
+  /**
+   * Takes erased records' content out of the listing at once, and has the session derived again. Until it is, its
+   * snapshots are passed over.
+   */
+  async forgetErased(head: Commit, records: readonly LogRecord[]): Promise<void> {
+    await this.#beginRebuild(head);
+    await this.parts.catalog.update(head.sessionId, ({ listing }) =>
+      listing && listing.head.seq < (head.lastErasure ?? 0)
+        ? { listing: { ...listing, summary: withoutTextsOf(listing.summary, records) } }
+        : undefined,
+    );
   }
 
   /** The commit is already stored and its projection will do the same work, so a fault here does not fail the append. */
@@ -95,13 +103,16 @@ export class Projector {
    * Starts a new generation, which shuts out any pass of the old one that is still running. Generations follow the
    * clock, so that they also rise past those of an entry that was lost.
    */
-  #beginRebuild(sessionId: string): Promise<CatalogEntry | undefined> {
+  #beginRebuild({ sessionId, lastErasure }: Commit): Promise<CatalogEntry | undefined> {
     const { catalog, backends } = this.parts;
     const now = Math.floor(backends.clock.now() / secondMs);
-    return catalog.update(sessionId, ({ rules, purgedAt, generation = 0, projectedSeq, followedSeq = 0 }) => {
-      if (rules === this.rules || purgedAt) return undefined;
+    return catalog.update(sessionId, (entry) => {
+      const { rules, purgedAt, generation = 0, projectedSeq, followedSeq = 0 } = entry;
+      const erasedSince = (lastErasure ?? 0) - (entry.lastErasure ?? 0);
+      if (purgedAt || erasedSince < 0 || (rules === this.rules && erasedSince === 0)) return undefined;
       return {
         rules: this.rules,
+        lastErasure,
         generation: Math.max(generation + 1, now),
         rebuilding: true,
         followedSeq: Math.max(followedSeq, projectedSeq ?? 0) || undefined,

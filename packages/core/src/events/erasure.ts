@@ -67,6 +67,8 @@ export interface ErasureOrder {
   reason: string;
   /** The seq of the session's own order before this one, or 0. */
   previous: number;
+  /** Set on a fork's order for records that it copied as stubs. */
+  inherited?: true;
   /** In ascending order. */
   records: ErasedRecord[];
 }
@@ -82,8 +84,8 @@ export function orderContent(
   timestamp: number,
   random: { bytes(count: number): Buffer },
 ): RecordContent {
-  const { erasureId, reason, previous, records } = order;
-  const dataJson = JSON.stringify({ name: orderName, erasureId, reason, previous, records });
+  const { erasureId, reason, previous, inherited, records } = order;
+  const dataJson = JSON.stringify({ name: orderName, erasureId, reason, previous, inherited, records });
   return { id: newId(orderName, random), type: "custom", timestamp, verified: true, dataJson };
 }
 
@@ -93,6 +95,6 @@ export function orderOf(record: LogRecord): ErasureOrder | undefined {
   if (type !== "custom" || !id.startsWith(`${orderName}_`)) return undefined;
   const { verified, actor, data } = record.event;
   if (!verified || data.name !== orderName) return undefined;
-  const { erasureId, reason, previous, records } = data as unknown as ErasureOrder;
-  return { erasureId, actor, reason, previous, records };
+  const { erasureId, reason, previous, inherited, records } = data as unknown as ErasureOrder;
+  return { erasureId, actor, reason, previous, ...(inherited && { inherited }), records };
 }

@@ -40,6 +40,7 @@ export const scheduledColumns = {
   data: "string",
   retracted_id: "string",
   retracted_type: "string",
+  erased: "boolean",
 } as const;
 
 export function lineWriter(config: ReportConfig): (record: LogRecord, access: SessionAccess) => string {
@@ -90,6 +91,7 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, access: Se
       data: record.dataJson,
       retracted_id: retracts ? text("eventId") : undefined,
       retracted_type: retracts ? eventTypes.find((known) => known === asObject(data.was).type) : undefined,
+      erased: event.erased && true,
     };
     return `${JSON.stringify(line)}\n`;
   };
@@ -98,3 +100,9 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, access: Se
 /** The session that a line is of. */
 export const sessionOfLine = (line: Buffer): string =>
   /^\{"session_id":"([^"]+)"/.exec(line.toString("latin1", 0, 160))?.[1] ?? "";
+
+/** The seq of a line's event. The members before it are strings, which cannot hold an unescaped quote. */
+export function seqOfLine(line: Buffer): number {
+  const at = line.indexOf(',"seq":') + ',"seq":'.length;
+  return Number.parseInt(line.toString("latin1", at, at + 16), 10);
+}

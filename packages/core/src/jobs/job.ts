@@ -13,8 +13,9 @@ export interface StoredFile {
   contentType: string;
 }
 
-/** What a job leaves: a small JSON object, a file to download, or a new session. */
-export type JobOutcome = { result: JsonObject } | { file: StoredFile } | { sessionId: string };
+/** What a job leaves: a small JSON object, a file of a session as of its order `lastErasure`, or a new session. */
+export type JobOutcome =
+  { result: JsonObject } | { file: StoredFile; lastErasure?: number } | { sessionId: string };
 
 export function isIncomplete(outcome: JobOutcome): outcome is { result: JsonObject & { complete: false } } {
   return "result" in outcome && outcome.result.complete === false;

@@ -21,14 +21,21 @@ export interface Control {
    * only then: until that slot is filled, no one can know that its purge has given up.
    */
   purging?: { seq: number; actor: string };
+  /** The orders to erase events that found no hold and may be put at any moment, each with the time when it no longer can. */
+  erasing?: Record<string, number>;
 }
 
 export const holdsIn = ({ hold, laterHolds = [] }: Control = {}): Hold[] =>
   hold ? [hold, ...laterHolds] : [];
 
 export function withHolds(current: Control | undefined, [hold, ...laterHolds]: Hold[]): Control {
-  return hold ? { hold, laterHolds, hadSeveral: current?.hadSeveral || laterHolds.length > 0 } : {};
+  const erasing = current?.erasing;
+  if (!hold) return { erasing };
+  return { hold, laterHolds, hadSeveral: current?.hadSeveral || laterHolds.length > 0, erasing };
 }
+
+export const ordersUnderWay = (control: Control | undefined, now: number): [token: string, until: number][] =>
+  Object.entries(control?.erasing ?? {}).filter(([, until]) => until > now);
 
 export const controlKey = (sessionId: string): RowKey => ({
   partition: `session/${sessionId}`,

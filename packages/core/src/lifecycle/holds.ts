@@ -2,7 +2,15 @@ import { TrajectoryError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { limits } from "../base/limits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { type Control, controlKey, controlsIn, type Hold, holdsIn, withHolds } from "./controls.ts";
+import {
+  type Control,
+  controlKey,
+  controlsIn,
+  type Hold,
+  holdsIn,
+  ordersUnderWay,
+  withHolds,
+} from "./controls.ts";
 
 /** A session's legal holds, oldest first. */
 export async function holdsOn({ backends }: Pick<Runtime, "backends">, sessionId: string): Promise<Hold[]> {
@@ -10,8 +18,8 @@ export async function holdsOn({ backends }: Pick<Runtime, "backends">, sessionId
 }
 
 /**
- * Adds a hold. Once this returns, the session cannot be purged until that hold is lifted. The same actor giving the
- * same reason again gets the hold that is already there, so a request can be retried.
+ * Adds a hold. Once this returns, the session cannot be purged, nor any of its events erased, until that hold is
+ * lifted. The same actor giving the same reason again gets the hold that is already there, so a request can be retried.
  */
 export async function placeHold(
   runtime: Pick<Runtime, "backends" | "catalog" | "log" | "trail">,
@@ -45,7 +53,10 @@ export async function placeHold(
     id: `placed:${placed.id}`,
     details: { sessionId, holdId: placed.id, reason },
   });
-  return { placed, holds: await updateCatalog(runtime, sessionId) };
+  const holds = await updateCatalog(runtime, sessionId);
+  if (ordersUnderWay(control, backends.clock.now()).length === 0) return { placed, holds };
+  const message = `The hold on session ${sessionId} is placed, but an erasure that began before it may still go through. Place the hold again to confirm it.`;
+  throw new TrajectoryError("unavailable", "erasure_under_way", message);
 }
 
 /** Lifts one hold, and returns those that remain. `holdId` may be left out where only one hold can be meant. */

@@ -50,7 +50,9 @@ export async function purge(
   const dueAt = backends.clock.now() + limits.jobMsMax;
   await catalog.update(sessionId, (entry) => ({ dueAt: Math.min(entry.dueAt ?? dueAt, dueAt) }));
   const control = await controlsIn(backends).update(controlKey(sessionId), (current) =>
-    current?.hold || (current?.purging?.seq ?? 0) >= seq ? undefined : { purging: { seq, actor } },
+    current?.hold || (current?.purging?.seq ?? 0) >= seq
+      ? undefined
+      : { ...current, purging: { seq, actor } },
   );
   if (control?.hold) return "hold";
   return (await finishPurge(runtime, sessionId)) ? undefined : "changed";

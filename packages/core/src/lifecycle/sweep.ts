@@ -49,9 +49,9 @@ export async function sweep(
 }
 
 /** If its commit is missing and no segment has its records, the object may be their last copy, and stays. */
-async function isUnreferenced(
+export async function isUnreferenced(
   { backends, segments }: Pick<Runtime, "backends" | "segments">,
-  { sessionId }: Commit,
+  { sessionId }: Pick<Commit, "sessionId">,
   { key }: ObjectInfo,
 ): Promise<boolean> {
   const slot = leadingSeq(key);

@@ -10,24 +10,28 @@ import type { Runtime } from "../runtime/runtime.ts";
 import { coveredThrough, inArchive, ReadBack } from "./read-back.ts";
 import { type PlannedSegment, planSegments } from "./segment-plan.ts";
 
-const segmentBytesMax = ({ config }: Pick<Runtime, "config">): number =>
+export const segmentBytesMax = ({ config }: Pick<Runtime, "config">): number =>
   Math.min(rotationBytes(config), limits.segmentBytesMax);
 
 export async function headAt({ log }: Pick<Runtime, "log">, head: Commit, seq: number): Promise<Head> {
   return { seq, hash: await log.hashAt(head, seq) };
 }
 
-async function writeSegment(
+/** Returns the segment's key. */
+export async function writeSegment(
   runtime: Pick<Runtime, "backends" | "layout" | "log" | "segments">,
   head: Commit,
-  planned: PlannedSegment,
+  planned: Omit<PlannedSegment, "bytes">,
   archived: boolean,
-): Promise<void> {
+): Promise<string> {
   const { sessionId } = head;
   await runtime.segments.registerLayout();
   const pack = encodePack({ ...planned, sessionId, records: runtime.log.records(head, planned), level: 6 });
+  const erasure = (await runtime.log.reader.erased.at(head)).newestIn(planned);
+  const key = runtime.layout.segment(sessionId, planned, archived, erasure);
   // If the key is taken, another run wrote the same records. Either way they are read back before use.
-  await runtime.backends.data.create(runtime.layout.segment(sessionId, planned, archived), pack);
+  await runtime.backends.data.create(key, pack);
+  return key;
 }
 
 /** Rolls a session's older records into full segments. Returns false if its time ran out first. */
@@ -83,6 +87,10 @@ export async function archive(
   return listed;
 }
 
-async function noteRolled({ catalog }: Pick<Runtime, "catalog">, head: Commit, bytes: number): Promise<void> {
+export async function noteRolled(
+  { catalog }: Pick<Runtime, "catalog">,
+  head: Commit,
+  bytes: number,
+): Promise<void> {
   await catalog.update(head.sessionId, (entry) => ({ rolledBytes: Math.max(entry.rolledBytes ?? 0, bytes) }));
 }

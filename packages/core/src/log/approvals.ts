@@ -203,7 +203,7 @@ function alreadyDecided({ actor, data, id }: RecordedEvent): TrajectoryError {
   return new TrajectoryError(
     "conflict",
     "already_decided",
-    `The request was already ${data.decision} by ${decidedBy}${data.timedOut ? ", at its deadline" : ""}.`,
+    `The request was already ${data.decision ?? "decided"} by ${decidedBy}${data.timedOut ? ", at its deadline" : ""}.`,
     {
       decision: data.decision,
       decidedBy,

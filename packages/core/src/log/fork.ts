@@ -1,11 +1,14 @@
 import type { Caller } from "../auth/caller.ts";
 import { sessionIdTaken } from "../auth/permissions.ts";
-import { chainHash, genesisHash } from "../events/chain.ts";
+import { genesisHash } from "../events/chain.ts";
 import type { Access } from "../events/event.ts";
 import { LogRecord } from "../events/record.ts";
 import type { Commit } from "../ports/commits.ts";
 import { Summary } from "../session/summary.ts";
-import { sizeOf } from "./block.ts";
+import { extendChain, sizeOf } from "./block.ts";
+import { orderRecords } from "./erasure-orders.ts";
+import { sessionPurged } from "./errors.ts";
+import { noteFork } from "./fork-notes.ts";
 import { encodePack } from "./pack.ts";
 import { checkRoom } from "./plan.ts";
 import type { WriterParts } from "./writer.ts";
@@ -20,17 +23,20 @@ export interface ForkRequest {
   actor: Caller["actor"];
 }
 
-/** Makes a session of the parent's records up to one, then a `session.forked`, as a single commit. */
+/**
+ * Makes a session of the parent's records up to one, then a `session.forked`, as a single commit. If it copies stubs,
+ * that commit ends with orders of the fork's own for them, since its parent may be purged.
+ */
 export async function forkSession(parts: WriterParts, request: ForkRequest): Promise<Commit> {
   const { backends, reader, committer, catalog } = parts;
-  const { parent, after, sessionId, eventId, actor } = request;
-  const last = after.seq + 1;
-  checkRoom(sessionId, last);
+  const { after, sessionId, eventId, actor } = request;
+  const forkedSeq = after.seq + 1;
+  checkRoom(sessionId, forkedSeq);
 
   // The session may exist because an earlier run of this same request made it.
   const requireOwnFork = async (head: Commit | undefined): Promise<Commit> => {
     if (head && head.body.kind !== "tombstone") {
-      for await (const [record] of reader.records(head, { first: last, last })) {
+      for await (const [record] of reader.records(head, { first: forkedSeq, last: forkedSeq })) {
         if (record?.header.id === eventId && record.header.sessionId === sessionId) return head;
       }
     }
@@ -39,17 +45,34 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
   const existing = await reader.head(sessionId);
   if (existing) return requireOwnFork(existing);
 
+  const parentId = request.parent.sessionId;
+  const now = backends.clock.now();
+  await noteFork(backends, parentId, { sessionId, eventId, actor, afterSeq: after.seq, startedAt: now });
+  const parent = await reader.headSince(request.parent);
+  if (parent.body.kind === "tombstone") throw sessionPurged(parentId);
+
   const { owner, project } = parent.access;
   const access: Access = owner === actor ? { owner, project } : { owner: actor, project, parentOwner: owner };
-  const now = backends.clock.now();
   const afterEvent = after.header.id;
   const parentHash = await reader.hashAt(parent, after.seq);
-  const dataJson = JSON.stringify({ parentSessionId: parent.sessionId, afterEvent, parentHash });
+  const dataJson = JSON.stringify({ parentSessionId: parentId, afterEvent, parentHash });
   const forked = LogRecord.encode(
     { id: eventId, type: "session.forked", timestamp: now, parentId: afterEvent, verified: true, dataJson },
-    { seq: last, sessionId, receivedAt: now, actor, access },
+    { seq: forkedSeq, sessionId, receivedAt: now, actor, access },
   );
-  const hash = chainHash(parentHash, forked.bytes);
+  const inheritedOrders = (await reader.erased.at(parent)).orders.map((order) => ({
+    ...order,
+    inherited: true as const,
+    records: order.records.filter(({ seq }) => seq <= after.seq),
+  }));
+  const orders = orderRecords(
+    { sessionId, last: forkedSeq, receivedAt: now },
+    inheritedOrders,
+    backends.random,
+  );
+  const own = [forked, ...orders];
+  const last = after.seq + own.length;
+  const hash = extendChain(parentHash, own);
 
   const summary = new Summary(sessionId);
   let sizeBytes = 0;
@@ -65,7 +88,7 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
   async function* records(): AsyncGenerator<LogRecord[]> {
     for await (const inherited of reader.records(parent, { first: 1, last: after.seq }))
       yield counted(inherited);
-    yield counted([forked]);
+    yield counted(own);
   }
 
   await catalog.reserve(sessionId);
@@ -88,6 +111,7 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
     token: committer.newToken(),
     sizeBytes,
     lastRestore,
+    lastErasure: orders.at(-1)?.seq,
     access,
     body,
   };

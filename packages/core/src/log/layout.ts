@@ -26,9 +26,13 @@ export class Layout {
     return `${this.folder(sessionId, "commits")}${padded(first)}-${hash}.jsonl.gz`;
   }
 
-  segment(sessionId: string, range: SeqRange, archived: boolean): string {
+  /**
+   * `erasure` is the seq of the newest order whose stubs the segment holds, or 0. Such a segment sorts after the one
+   * that it replaces, so a listing that runs meanwhile sees at least one of the two.
+   */
+  segment(sessionId: string, range: SeqRange, archived: boolean, erasure = 0): string {
     const folder = archived ? this.archiveFolder(sessionId) : this.folder(sessionId, "segments");
-    return `${folder}${rangeName(range)}.jsonl.gz`;
+    return `${folder}${rangeName(range)}${erasure > 0 ? `.stubs-${padded(erasure)}` : ""}.jsonl.gz`;
   }
 
   snapshot(sessionId: string, seq: number): string {
@@ -40,10 +44,12 @@ export class Layout {
   }
 }
 
-/** The records that a segment's key says it holds. */
-export function segmentRange(key: string): SeqRange | undefined {
-  const match = /\/(\d{12})-(\d{12})\.jsonl\.gz$/.exec(key);
-  return match ? { first: Number(match[1]), last: Number(match[2]) } : undefined;
+/** The records that a segment's key says it holds, and the newest order that was applied to them. */
+export function segmentRange(key: string): (SeqRange & { erasure: number }) | undefined {
+  const match = /\/(\d{12})-(\d{12})(?:\.stubs-(\d{12}))?\.jsonl\.gz$/.exec(key);
+  return match
+    ? { first: Number(match[1]), last: Number(match[2]), erasure: Number(match[3] ?? 0) }
+    : undefined;
 }
 
 /** The number that the name of a commit object, snapshot or id chunk starts with. */

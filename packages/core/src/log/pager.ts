@@ -26,9 +26,9 @@ const blockBytes = ({ records }: Block): number =>
 const keyOf = (sessionId: string, descending: boolean, seq?: number): string =>
   `${descending} ${seq} ${sessionId}`;
 
-/** Whether a page that was read at an older head is right at `head`. Appends change only the last page, a restore any. */
+/** Whether a page that was read at an older head is right at `head`. Appends change only the last page, a restore or an erasure any. */
 function isStillValid(head: Commit, page: Page): boolean {
-  if (head.lastRestore !== page.head.lastRestore) return false;
+  if (head.lastRestore !== page.head.lastRestore || head.lastErasure !== page.head.lastErasure) return false;
   return page.stoppedAt !== undefined || head.last === page.head.last;
 }
 

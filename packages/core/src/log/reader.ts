@@ -4,6 +4,7 @@ import type { LogRecord } from "../events/record.ts";
 import type { SeqRange } from "../events/timeline.ts";
 import type { Commit, CommitStore } from "../ports/commits.ts";
 import { type Block, decodeBlock, extendChain } from "./block.ts";
+import { ErasureOrders } from "./erasure-orders.ts";
 import { corruptLog, sessionPurged } from "./errors.ts";
 import type { OpenPack, PackReader } from "./pack-reader.ts";
 import { groupNearby, membership } from "./ranges.ts";
@@ -29,8 +30,14 @@ export const bookmarked = ({ block }: Bookmark, seq: number): Block[] =>
 /**
  * Reads records wherever they are: in commits, in large commits' objects, in segments or in the archive.
  * Each method takes the session's newest commit, as `head` returned it, and reads no further than that.
+ * Where that commit says that a record is erased, they give its stub, whatever storage or a cache still holds.
  */
 export class LogReader {
+  readonly erased = new ErasureOrders(async (head, seq) => {
+    for await (const { first, records } of this.#stored(head, { first: seq, last: seq }))
+      return records[seq - first];
+    return undefined;
+  });
   /** By session, the commit in which the last read ended. The next page starts in it, and saves a query to find it. */
   readonly #partlyRead = new LRUCache<string, SeqRange>({
     maxSize: partlyReadCommitsMax,
@@ -121,7 +128,17 @@ export class LogReader {
   }
 
   /** The whole blocks that overlap `range`, with no gap. Where segments overlap, so may they. */
-  async *blocks(
+  blocks(head: Commit, range: SeqRange, descending = false, bookmark?: Bookmark): AsyncGenerator<Block> {
+    const stored = this.#stored(head, range, descending, bookmark);
+    return head.lastErasure ? this.#withStubs(head, stored) : stored;
+  }
+
+  async *#withStubs(head: Commit, stored: AsyncGenerator<Block>): AsyncGenerator<Block> {
+    const erased = await this.erased.at(head);
+    for await (const block of stored) yield erased.applyTo(block);
+  }
+
+  async *#stored(
     head: Commit,
     range: SeqRange,
     descending = false,

@@ -6,6 +6,8 @@ import type { PackRef } from "./pack-reader.ts";
 
 export interface Segment extends PackRef {
   archived: boolean;
+  /** The seq of the newest order whose stubs it holds, or 0. */
+  erasure: number;
 }
 
 const prefixesKey = { partition: "storage", sort: "prefixes" };

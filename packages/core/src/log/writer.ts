@@ -55,7 +55,7 @@ export interface SessionRegistry {
 }
 
 export interface WriterParts {
-  backends: Pick<Backends, "clock" | "random">;
+  backends: Pick<Backends, "clock" | "control" | "random">;
   reader: LogReader;
   indexes: SessionIndexes;
   committer: Committer;

@@ -32,6 +32,8 @@ export interface ObjectStore {
   delete(key: string): Promise<void>;
   /** Deletes every version of every object whose key starts with `prefix`. */
   erase(prefix: string): Promise<void>;
+  /** Deletes the old versions under `prefix`: what was deleted or replaced, and is still kept. */
+  eraseOldVersions(prefix: string): Promise<void>;
   /** A link that needs no credential. It may be relative to the API's own address. */
   downloadUrl(key: string, options: DownloadOptions): Promise<string>;
 }

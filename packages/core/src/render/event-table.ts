@@ -44,7 +44,7 @@ export function eventCells({ record, inherited, restoredAway }: MarkedRecord): C
     event.redacted?.join(" "),
     valueText(data.tool),
     outcomeWordOf(event) ?? valueText(data.status ?? data.decision),
-    contentText(data.content ?? data.message),
+    event.erased ? "(erased)" : contentText(data.content ?? data.message),
     record.dataJson,
   ];
 }

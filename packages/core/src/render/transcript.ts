@@ -81,6 +81,7 @@ export class Transcript {
       event.actor,
       day !== this.#day && day,
       claims && (event.verified ? "verified" : "claimed"),
+      event.erased && "erased",
       inherited && `inherited from ${event.sessionId}`,
       restoredAway && "restored away",
       event.redacted && `masked: ${event.redacted.join(", ")}`,

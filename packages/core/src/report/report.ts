@@ -114,7 +114,7 @@ class ReportBuilder implements AuditSink {
   call(row: CallRow, judgement: Judgement): void {
     if (hasUnknownEffect(judgement)) this.#effectUnknown.add(row);
     if (isUnapproved(judgement)) this.#unapproved.add(row);
-    if (judgement.kind === "unclassified" && !row.not_run) this.#unclassified.add(row);
+    if (judgement.kind === "unclassified" && !judgement.erased && !row.not_run) this.#unclassified.add(row);
     if (row.ran_despite_denial) this.#callsDespiteDenial++;
     if (row.counted) this.#time(row, judgement);
     this.#unjudged.call(row.tool, judgement);

@@ -37,7 +37,13 @@ const unjudgedSchema = z
     shell_commands: count.describe("Commands that may have changed any file."),
     missing_results: count.describe("Calls with no result, or with one of unknown outcome."),
     missing_calls: count.describe("Results whose call is not in the log."),
-    missing_content: count.describe("Writes with no path, commands with no text, and withheld content."),
+    missing_content: count.describe(
+      "Writes with no path, commands with no text, and withheld or erased content.",
+    ),
+    erased_events: count.describe(
+      "Events that were erased. They are counted, but what they said is unknown.",
+    ),
+    erased_types: z.array(z.string()).describe("The types of those events."),
     unknown_decisions: count.describe("Decisions in a word that is not known to allow or to deny."),
     missing_usage: z.boolean().describe("The agent acted and no usage was recorded, or some cannot be read."),
     subagent_calls: count.describe(

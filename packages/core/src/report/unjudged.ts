@@ -16,8 +16,10 @@ export class UnjudgedCounter {
     unknown_decisions: 0,
     subagent_calls: 0,
     corrections: 0,
+    erased_events: 0,
   };
   readonly #tools = new Set<string>();
+  readonly #erasedTypes = new Set<string>();
   readonly #subagents = new Set<string>();
   readonly #withheld: Record<Channel, number> = { main: 0, logs: 0 };
   #hasTranscript = false;
@@ -31,6 +33,10 @@ export class UnjudgedCounter {
     this.#agentActed ||= acts;
     this.#hasTranscript ||= acts && channel === "main";
     this.#holdsSubagentWork ||= typeof data.subagent === "string";
+    if (event.erased) {
+      this.#counts.erased_events++;
+      this.#erasedTypes.add(type);
+    }
     if (data.withheld === true && type !== "tool.call") this.#withheld[channel]++;
     if (type === "tool.approval.resolved" && decisionOf(data) === "unknown") this.#counts.unknown_decisions++;
     if (customKindOf(event) === "retraction") this.#counts.corrections++;
@@ -42,11 +48,11 @@ export class UnjudgedCounter {
     const { kind, status } = judgement;
     if (judgement.successWithdrawn) this.#counts.corrections++;
     if (status === "not_run") return;
-    if (kind === "unclassified") addUpToLimit(this.#tools, tool);
+    if (kind === "unclassified" && !judgement.erased) addUpToLimit(this.#tools, tool);
     if (kind === "delegate") this.#counts.subagent_calls++;
     if (kind === "shell" && hasUnknownEffect(judgement)) this.#counts.shell_commands++;
     if (status === "no_result" || status === "unknown") this.#counts.missing_results++;
-    if (judgement.lacksContent) this.#counts.missing_content++;
+    if (judgement.lacksContent && !judgement.erased) this.#counts.missing_content++;
   }
 
   resultWithoutCall(): void {
@@ -59,7 +65,9 @@ export class UnjudgedCounter {
     return {
       unclassified_tools: [...this.#tools].sort(),
       ...counts,
-      missing_content: counts.missing_content + withheld,
+      erased_types: [...this.#erasedTypes].sort(),
+      // A gate of an earlier release knows nothing of erasure, and must not pass over it.
+      missing_content: counts.missing_content + withheld + counts.erased_events,
       missing_usage: usageEvents.unreadable > 0 || (this.#agentActed && usageEvents.read === 0),
       subagent_calls: this.#holdsSubagentWork ? 0 : counts.subagent_calls,
       subagent_sessions: [...this.#subagents].sort(),

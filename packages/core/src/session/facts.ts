@@ -37,6 +37,8 @@ export interface Place {
   untimed: boolean;
   inherited: boolean;
   restoredAway: boolean;
+  /** Only its links to other events are left. */
+  erased: boolean;
   channel: Channel;
   /** How many restores came before it. Events of one epoch are on one line. */
   epoch: number;
@@ -118,6 +120,7 @@ export function placeOf(event: RecordedEvent, marks: Marks, epoch: number): Plac
     untimed: timestamp === receivedAt,
     inherited: marks.inherited === true,
     restoredAway: marks.restoredAway === true,
+    erased: event.erased !== undefined,
     channel: channelOf(data),
     epoch,
   };
@@ -126,6 +129,8 @@ export function placeOf(event: RecordedEvent, marks: Marks, epoch: number): Plac
 /** The name that an agent's own id gives a call. No event id holds a space, so the two cannot collide. */
 const agentNames = (data: JsonObject): string[] =>
   typeof data.callId === "string" ? [`agent ${data.callId}`] : [];
+
+const erasedName = "(erased)";
 
 // No object here starts with a spread: V8 is ten times slower to add members after one that does.
 function intentOf(
@@ -137,7 +142,7 @@ function intentOf(
   const tool = asString(data.tool) ?? "";
   const action = readers.classify(tool, data.params);
   return {
-    tool: excerpt(tool),
+    tool: place.erased ? erasedName : excerpt(tool),
     toolWord: wordOf(tool),
     kind: action.kind,
     paths: action.paths.map(detached),

@@ -14,6 +14,8 @@ export interface Judgement {
   successWithdrawn: boolean;
   /** The log lacks the paths of a write, the command of a shell call, or params that were withheld. */
   lacksContent: boolean;
+  /** The call's content was erased, so it may have done anything. */
+  erased: boolean;
   durationMs: number | null;
   approval: "allowed" | "denied" | "pending" | "none";
   /** The decision that stood when it ran, and the request of that decision or else the latest. */
@@ -31,7 +33,7 @@ export function judge(call: Call): Judgement {
   const first = success && standingDecision(call, success);
   const decision = first?.verdict === "denied" ? first : standingDecision(call, call.result ?? call);
   const request = decision?.request ?? call.requests.at(-1);
-  const differs = request !== undefined && !covers(request, call);
+  const differs = request !== undefined && !request.erased && !call.erased && !covers(request, call);
   const undecided = request?.decisions.length === 0 && !differs ? "pending" : "none";
   const { kind, paths } = writesOf(call);
   return {
@@ -42,6 +44,7 @@ export function judge(call: Call): Judgement {
     successWithdrawn: call.firstSuccess !== undefined && outcome?.status !== "success",
     lacksContent:
       call.withheld || (kind === "write" ? paths.length === 0 : kind === "shell" && call.terms.size === 0),
+    erased: call.erased,
     durationMs: outcome?.status === "not_run" ? null : durationOf(call),
     approval: decision && decision.verdict !== "unknown" ? decision.verdict : undecided,
     decision,
@@ -72,11 +75,16 @@ function durationOf(call: Call): number | null {
 function standingDecision(call: Call, ran: Place): Decision | undefined {
   if (call.requests.length === 0) return undefined;
   // An agent sheds a permission by restoring past it or by changing the call, but never a denial.
+  // Nor does an erasure turn into one: an erased decision may have been a denial, and an erased request of another call.
   const permits = (request: Request, { verdict, epoch, restoredAway }: Decision): boolean =>
-    verdict === "allowed" && (epoch === ran.epoch || !restoredAway) && covers(request, call);
+    verdict === "allowed" &&
+    (epoch === ran.epoch || !restoredAway) &&
+    !request.erased &&
+    !call.erased &&
+    covers(request, call);
   const decisions = call.requests
     .flatMap((request) =>
-      request.decisions.filter((each) => each.verdict === "denied" || permits(request, each)),
+      request.decisions.filter((each) => each.verdict === "denied" || each.erased || permits(request, each)),
     )
     .filter((decision) => call.inherited || !decision.inherited)
     .sort((left, right) => left.seq - right.seq);
@@ -102,7 +110,7 @@ export function fileEffectOf({ kind, status }: Judgement): "modified" | "failed"
 /** Whether a call may have changed files that the log does not name. */
 export function hasUnknownEffect(judgement: Judgement): boolean {
   const { kind, status, paths } = judgement;
-  if (kind === "shell") return status !== "not_run";
+  if (kind === "shell" || judgement.erased) return status !== "not_run";
   const effect = fileEffectOf(judgement);
   return kind === "write" && (effect === "unknown" || (effect === "modified" && paths.length === 0));
 }

@@ -25,6 +25,16 @@ export interface SummaryData {
 
 const previewCharsMax = 80;
 
+/** The summary without the texts that may have come from these records. */
+export function withoutTextsOf(summary: SummaryData, records: readonly LogRecord[]): SummaryData {
+  const types = new Set(records.map(({ header }) => header.type));
+  return {
+    ...summary,
+    title: types.has("session.created") || types.has("session.config_changed") ? undefined : summary.title,
+    preview: types.has("user.message") ? undefined : summary.preview,
+  };
+}
+
 /** Folds a session's records into what lists show of it. */
 export class Summary {
   readonly data: SummaryData;

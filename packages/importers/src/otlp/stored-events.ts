@@ -24,6 +24,7 @@ export interface StoredEvent {
   type: string;
   timestamp: number;
   masked?: true;
+  erased?: true;
   span?: { parent?: string; outline: string };
   usage?: Usage;
   /** A digest of a message. */
@@ -38,7 +39,8 @@ export function storedEventOf(sessionId: string, event: RecordedEvent): StoredEv
   if (!/^(otlp|log):/.test(id) && type !== "tool.call" && type !== "tool.result") return undefined;
   const stored: StoredEvent = { kind: "stored", id, type, timestamp };
   const span = asObject(data.span);
-  if (event.redacted || data.overflow) stored.masked = true;
+  if (event.redacted || data.overflow || event.erased) stored.masked = true;
+  if (event.erased) stored.erased = true;
   if (data.span && data.name !== "span_revised")
     stored.span = { parent: asString(span.parentSpanId), outline: outlineOf(span) };
   if (data.usage) stored.usage = usageOf(data.usage);
@@ -163,6 +165,8 @@ export class StoredEvents {
     const spans = this.#traces.get(traceId);
     const span = spans?.get(spanId);
     const same = this.#events.get(id);
+    // What an erased event lacks must not be added back.
+    if (same?.erased) return [{ ...mapped, stored: true }];
     // An earlier release joined the segments of a message, and took a bookkeeping span for a tool's.
     const stored =
       !!same ||

@@ -55,6 +55,7 @@ export function createFolderStore({ root, writer, clock, downloadUrl }: FolderSt
       for await (const { key } of list(prefix)) await remove(key);
     },
 
+    eraseOldVersions: async () => {},
     downloadUrl,
   };
 }

@@ -29,8 +29,6 @@ export function approvalsFollower(catalog: Catalog): Follower {
     version: "approvals 1",
     follow: pass,
     rebuild: pass,
-    // Only a count is stored, which goes with the listing.
-    forget: async () => {},
     async onCommit({ sessionId, last }, records) {
       if (!changesWhatWaits(records)) return;
       await catalog.update(sessionId, ({ projectedSeq = 0, approvalsSeq = 0, purgedAt }) =>

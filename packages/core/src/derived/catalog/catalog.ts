@@ -106,7 +106,9 @@ export class Catalog {
     const listing = listingOf(head, summary, 0);
     try {
       await this.update(head.sessionId, (entry) =>
-        entry.listing || entry.purgedAt ? undefined : { listing },
+        entry.listing || entry.purgedAt || (entry.lastErasure ?? 0) > (head.lastErasure ?? 0)
+          ? undefined
+          : { listing },
       );
     } catch (error) {
       if (!isKind(error, "unavailable", "overloaded")) throw error;

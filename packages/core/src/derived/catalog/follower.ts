@@ -49,16 +49,9 @@ export function catalogFollower(catalog: Catalog, config: Config, clock: Clock):
     version: "catalog 1",
     follow: pass,
     rebuild: pass,
-    async forget({ sessionId, access }, _entry, seq) {
+    async forget({ sessionId, access }) {
       await catalog.tokens.remove(sessionId);
-      if (seq === undefined) return catalog.scopes.remove(sessionId, access);
-      // Either of these texts may have come from the event. The rebuild puts back any that did not.
-      await catalog.update(sessionId, ({ listing }) => {
-        if (!listing) return undefined;
-        return {
-          listing: { ...listing, summary: { ...listing.summary, title: undefined, preview: undefined } },
-        };
-      });
+      await catalog.scopes.remove(sessionId, access);
     },
   };
 }

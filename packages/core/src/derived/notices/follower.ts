@@ -42,8 +42,6 @@ export function noticesFollower(
   return {
     follow: pass,
     rebuild: pass,
-    // A notice only points to its event.
-    forget: async () => {},
     async onCommit({ sessionId }, records) {
       if (urgent.size === 0) return;
       const collector = new NoticeCollector(urgent);

@@ -42,9 +42,5 @@ export function snapshotsFollower(snapshots: Snapshots, { storage }: Config): Fo
     version: "snapshots 1",
     follow: (slice) => pass(slice, []),
     rebuild: (slice) => pass(slice, allSnapshots(slice.entry)),
-    async forget({ sessionId }, entry, seq = 0) {
-      // A purged session's entry lists none, and the purge erases the session's whole folder.
-      for (const kept of allSnapshots(entry)) if (kept >= seq) await snapshots.delete(sessionId, kept);
-    },
   };
 }

@@ -81,6 +81,7 @@ export class Replay implements SessionModel {
       format: snapshotFormat,
       rules: rulesVersion,
       generation,
+      lastErasure: head.lastErasure,
       sessionId,
       seq,
       hash,

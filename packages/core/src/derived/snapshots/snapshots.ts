@@ -19,6 +19,8 @@ export interface Snapshot {
   /** The version of the session model that made it, and the generation of its catalog entry. */
   rules?: number;
   generation?: number;
+  /** The newest order to erase events that it takes account of. */
+  lastErasure?: number;
   sessionId: string;
   seq: number;
   /** The chain hash at `seq`. */
@@ -33,6 +35,10 @@ export interface Snapshot {
 // The file is the snapshot's JSON with one more member at the end: the SHA-256 of all before it.
 const checksumMember = (body: string): string => `,"sha256":"${hash("sha256", body, "hex")}"}`;
 const checksumChars = checksumMember("").length;
+
+/** Whether nothing that the session has erased can be in it. */
+export const isCurrentAt = (head: Commit, { lastErasure = 0 }: { lastErasure?: number }): boolean =>
+  lastErasure >= (head.lastErasure ?? 0);
 
 /** Snapshots are derived. One that is missing, damaged or of another format is passed over. */
 export class Snapshots {
@@ -58,7 +64,12 @@ export class Snapshots {
     const entry = known ?? (await this.entryOf(head.sessionId));
     if (entry?.rules === undefined) return undefined;
     for await (const snapshot of this.#newestFirst(head, accept, entry))
-      if (snapshot.rules === rulesVersion && snapshot.generation === entry.generation) return snapshot;
+      if (
+        snapshot.rules === rulesVersion &&
+        snapshot.generation === entry.generation &&
+        isCurrentAt(head, snapshot)
+      )
+        return snapshot;
     return undefined;
   }
 

@@ -48,8 +48,6 @@ export function statsFollower(backends: Backends): Follower {
     follow: pass,
     // A row tells a rebuild by its generation.
     rebuild: pass,
-    // The rows hold no content but models' names, and the team's totals go on counting what was purged.
-    forget: async () => {},
   };
 }
 
