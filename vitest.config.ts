@@ -21,6 +21,7 @@ const isolatedFiles = [
   "packages/viewer/test/credential.test.ts",
   "test/capture/copies.test.ts",
   "test/sdk/polling.test.ts",
+  "test/webhooks/delivery.test.ts",
 ];
 
 /**
@@ -30,7 +31,7 @@ const isolatedFiles = [
 const slowFiles = [
   "test/capture/memory.test.ts",
   "test/exports/{faults,scheduled}.test.ts",
-  "test/infra/{background-functions,construct,permissions}.test.ts",
+  "test/infra/{background-functions,construct,permissions,webhooks}.test.ts",
   "test/lifecycle/{backfill,crashes,derived,filtered-lists,keeping-up,rebuild,statistics}.test.ts",
   "test/proof/{bundle-gaps,clock,seal,storage-tampering}.test.ts",
   "test/server/serve.test.ts",

@@ -23,7 +23,7 @@ export function streamRecord(eventName: string, Keys: object, SequenceNumber = "
 }
 
 /** The synthesized stack, running on this machine: its bundles, environments, policies, triggers and schedules. */
-export async function deploy(config: ConfigInput = {}) {
+export async function deploy(config: ConfigInput = {}, certificates?: string) {
   const stack = synthesize(config);
   const deployed = functionNames.filter((name) => stack.named(`Functions${name.replace("-", "")}`));
   const logs: string[] = [];
@@ -76,7 +76,12 @@ export async function deploy(config: ConfigInput = {}) {
       inFlight.add(delay);
     },
   });
-  const options = { endpoint: services.endpoint, aheadMs: () => aheadMs, onLog: (line) => logs.push(line) };
+  const options = {
+    endpoint: services.endpoint,
+    certificates,
+    aheadMs: () => aheadMs,
+    onLog: (line) => logs.push(line),
+  };
   const functions = Object.fromEntries(deployed.map((name) => [name, startFunction(stack, name, options)]));
 
   async function settle(): Promise<void> {

@@ -9,12 +9,15 @@ const payloadBytesMax = 6 * 1024 * 1024;
 export interface LambdaOptions {
   /** Where every AWS service is. */
   endpoint: string;
+  /** A file of further certificates to trust. */
+  certificates?: string;
   aheadMs(): number;
   onLog(line: string): void;
 }
 
 /** Runs a function's synthesized asset in a process that has the stack's environment and no other. */
-export function startFunction(stack: Synthesized, name: string, { endpoint, aheadMs, onLog }: LambdaOptions) {
+export function startFunction(stack: Synthesized, name: string, options: LambdaOptions) {
+  const { endpoint, certificates, aheadMs, onLog } = options;
   const { Code, Handler, Environment, Timeout } = stack.named(`Functions${name.replace("-", "")}`).Properties;
   const child = fork(new URL("function-host.mjs", import.meta.url), [Handler], {
     cwd: join(stack.outdir, `asset.${Code.S3Key.replace(".zip", "")}`),
@@ -22,6 +25,7 @@ export function startFunction(stack: Synthesized, name: string, { endpoint, ahea
     stdio: ["ignore", "pipe", "inherit", "ipc"],
     env: {
       ...Environment.Variables,
+      NODE_EXTRA_CA_CERTS: certificates,
       AWS_REGION: "us-east-1",
       // The stand-in services tell who is calling by this.
       AWS_ACCESS_KEY_ID: name,

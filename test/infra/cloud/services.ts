@@ -10,6 +10,7 @@ import { type Access, isAllowed } from "./iam.ts";
 import { openKms } from "./kms.ts";
 import { openS3, s3Error } from "./s3.ts";
 import { sqsCall } from "./sqs.ts";
+import { ssmCall } from "./ssm.ts";
 
 export interface ServiceOptions {
   clock: Clock;
@@ -17,14 +18,16 @@ export interface ServiceOptions {
   onMessage(queue: string, body: string, delaySeconds: number): void;
 }
 
-/** DynamoDB, S3, SQS and KMS on one loopback port, each call checked against its caller's synthesized policy. */
+/** DynamoDB, S3, SQS, KMS and SSM on one loopback port, each call checked against its caller's synthesized policy. */
 export async function startServices(stack: Synthesized, { clock, onChange, onMessage }: ServiceOptions) {
   const dynamodb = await startDynamoDb(stack, onChange);
+  const parameters = new Map<string, string>();
   const services = {
     dynamodb: dynamodb.call,
     s3: await openS3(join(stack.outdir, "buckets"), clock),
     sqs: (request) => sqsCall(request, onMessage),
     kms: openKms(),
+    ssm: (request) => ssmCall(request, parameters),
   };
   const calls: (Access & { caller: string; allowed: boolean })[] = [];
   /** Calls that these match are refused, to see what a function does about it. */
@@ -62,6 +65,7 @@ export async function startServices(stack: Synthesized, { clock, onChange, onMes
   return {
     endpoint: `http://127.0.0.1:${server.address().port}`,
     calls,
+    parameters,
     outages,
     async close() {
       server.close();

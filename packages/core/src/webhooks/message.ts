@@ -3,6 +3,7 @@ import { asString, type JsonObject } from "../base/json/value.ts";
 import type { WebhookTopic } from "../config/webhooks.ts";
 import type { Notice } from "../derived/notices/notice.ts";
 import { eventIdPattern, type RecordedEvent } from "../events/event.ts";
+import { rulingOf } from "../events/ruling.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { classifier } from "../session/action.ts";
@@ -21,6 +22,8 @@ type Details = {
   /** The start of the command, the paths or the error. */
   summary?: string | null;
   rule?: Notice["rule"];
+  /** When a rule denies the call, unless a person has answered. */
+  expiresAt?: string;
   approvalId?: string;
   decision?: string;
   decidedBy?: string | null;
@@ -73,7 +76,7 @@ export async function composeMessage(
   return {
     type: topic,
     timestamp: iso(receivedAt),
-    data: { url: `${url}?event=${encodeURIComponent(eventId)}`, ...place, ...details, rule },
+    data: { url: `${url}?event=${encodeURIComponent(eventId)}`, ...place, rule, ...details },
   };
 }
 
@@ -85,7 +88,7 @@ async function readEvent(
   try {
     const head = await log.open(sessionId);
     for await (const [record] of log.records(head, { first: seq, last: seq }))
-      if (record && !("erased" in record.event)) return { head, event: record.event };
+      if (record && !record.event.erased) return { head, event: record.event };
   } catch (error) {
     if (!isKind(error, "gone")) throw error;
   }
@@ -97,10 +100,20 @@ function describeCall({ config }: Parts, data: JsonObject): Details {
   return { tool: optionalExcerpt(data.tool), summary: excerpt(subject) || null };
 }
 
+function describeRequest(parts: Parts, request: RecordedEvent): Details {
+  const { rule: name, expiresAt } = rulingOf(request) ?? {};
+  return {
+    ...describeCall(parts, request.data),
+    rule: name === undefined ? undefined : { name, action: "ask", enforced: true },
+    expiresAt: expiresAt === undefined ? undefined : iso(expiresAt),
+  };
+}
+
 /** Undefined for a decision that decides nothing. */
 async function detailsOf(parts: Parts, head: Commit, event: RecordedEvent): Promise<Details | undefined> {
   const { type, data, verified = false } = event;
   if (type === "error.occurred") return { summary: excerpt(resultText(data)) || null };
+  if (type === "tool.approval.requested") return describeRequest(parts, event);
   if (type !== "tool.approval.resolved") return describeCall(parts, data);
 
   const approvalId = linkOf(event)?.id ?? "";
@@ -109,7 +122,8 @@ async function detailsOf(parts: Parts, head: Commit, event: RecordedEvent): Prom
   if (request?.type !== "tool.approval.requested") return undefined;
   if (!settles({ live: request.data.live === true }, event)) return undefined;
   return {
-    ...describeCall(parts, request.data),
+    ...describeRequest(parts, request),
+    expiresAt: undefined,
     approvalId,
     decision: decisionOf(data),
     decidedBy: verified ? event.actor : optionalExcerpt(data.decidedBy),

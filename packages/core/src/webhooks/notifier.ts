@@ -2,8 +2,8 @@ import { hash } from "node:crypto";
 import pMap from "p-map";
 import { TrajectoryError } from "../base/errors.ts";
 import { stringifyJson } from "../base/json/exact.ts";
-import type { WebhookTopic } from "../config/webhooks.ts";
-import type { Announcement } from "../derived/notices/notice.ts";
+import type { Webhook, WebhookTopic } from "../config/webhooks.ts";
+import type { Announcement, Notice } from "../derived/notices/notice.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { Endpoint, type WebhookHost } from "./endpoint.ts";
 import { FloodLimit } from "./flood-limit.ts";
@@ -27,6 +27,10 @@ const claimsAtOnce = 8;
 const messageIdOf = (...parts: (string | number)[]): string =>
   `msg_${hash("sha256", parts.join(" ")).slice(0, 32)}`;
 
+/** A channel that hears of a request need not also hear that its rule matched. A program may want both. */
+const repeatsRequest = ({ format, on }: Webhook, { rule }: Notice): boolean =>
+  format === "slack" && on.includes("approval.requested") && rule?.action === "ask" && rule.enforced;
+
 /** Turns notices into messages, and delivers each at least once. */
 export class Notifier {
   readonly #endpoints: Endpoint[];
@@ -46,8 +50,9 @@ export class Notifier {
   /** Queues a task for each message, so that a webhook which fails is tried again alone. */
   async announce(announcement: Announcement): Promise<void> {
     for (const { id, webhook } of this.#endpoints) {
+      const notices = announcement.notices.filter((notice) => !repeatsRequest(webhook, notice));
       for (const topic of new Set(webhook.on)) {
-        const tasks = await this.#plan(id, topic, announcement);
+        const tasks = await this.#plan(id, topic, { ...announcement, notices });
         if (tasks.length > 0) await this.runtime.backends.queue.send("notify", tasks);
       }
     }

@@ -33,6 +33,7 @@ export function slackMessage({ type, data }: Message): JsonObject {
     Rule: rule && `${rule.name} (${rule.action}${rule.enforced ? "" : ", not enforced"})`,
     Decision: decision && `${decision}${decidedBy ? ` by ${decidedBy}` : ""}`,
     Unverified: data.verified === false && "this is the agent's own account",
+    "Denied unless answered by": timeOf(data.expiresAt),
     Reason: data.reason,
     Topic: data.topic,
     Until: timeOf(data.until),

@@ -1,6 +1,7 @@
 import { limits } from "../../base/limits.ts";
 import type { WebhookTopic } from "../../config/webhooks.ts";
 import type { LogRecord } from "../../events/record.ts";
+import { rulingOf } from "../../events/ruling.ts";
 import { linkOf, settles } from "../../session/pairing.ts";
 import type { Announcement, Notice } from "./notice.ts";
 
@@ -28,6 +29,7 @@ export class NoticeCollector {
     if (type === "tool.approval.requested") this.#requests.set(id, record);
     else if (type === "tool.approval.resolved") this.#addDecision(record);
     else if (type === "error.occurred" && !isHistory(record)) this.note("error.occurred", record);
+    else if (type === "custom" && this.topics.has("rule.matched")) this.#addProposal(record);
   }
 
   note(topic: WebhookTopic, { header }: LogRecord, rule?: Notice["rule"]): void {
@@ -41,6 +43,14 @@ export class NoticeCollector {
   finish(): Pick<Announcement, "notices" | "cut"> {
     this.#endCommit();
     return { notices: [...this.#notices.values()].flat(), cut: [...this.#cut] };
+  }
+
+  /** Every call that an `allow` rule lets through would make a message, so those make none. */
+  #addProposal(record: LogRecord): void {
+    const { rule: name, action, outage } = rulingOf(record.event) ?? {};
+    if (name === undefined || action === undefined || action === "allow") return;
+    // A report of an outage is news however late it comes: a call ran that the rule should have met.
+    this.note("rule.matched", record, { name, action, enforced: !outage });
   }
 
   #addDecision(record: LogRecord): void {
