@@ -204,6 +204,7 @@ describe("a purge", () => {
     expect((await clean("s", 1)).spared).toMatchObject([{ reason: "changed" }]);
     expect((await clean("s", 2)).purged).toEqual(["s"]);
     expect((await api.events("_trail", "type=custom")).map(({ data }) => data.name)).toEqual([
+      "settings.changed",
       "hold.placed",
       "hold.lifted",
       "session.purged",

@@ -47,6 +47,30 @@ it("archives, holds, says what a clean would destroy, and destroys it only when 
   expect(await left()).toEqual(["copy"]);
 });
 
+it("archives and destroys one session, with its reason in the trail, and touches no other", async () => {
+  for (const id of ["one", "other"]) await server.api.append(id, message("a"));
+  const refusal = (code: number, cause: string) => ({ code, stderr: expect.stringContaining(cause) });
+  const clean = "session clean one --reason GDPR-17 --yes";
+  expect(await run(clean)).toMatchObject(refusal(1, "session archive one"));
+  expect(await run("session archive one --older-than 1d")).toMatchObject(refusal(2, "either"));
+  expect((await run("session archive one")).stdout).toBe("Archived 1 session.\n");
+  expect((await run("session archive one")).stdout).toBe("one is already archived.\n");
+  expect((await server.api.get("/v1/sessions/other")).body.status).toBe("active");
+  await server.api.finish(await server.api.post("/v1/sessions/other/archive"));
+
+  expect(await run("session clean one --yes")).toMatchObject(refusal(2, "--reason"));
+  await server.api.send("PUT", "/v1/sessions/one/hold");
+  expect(await run(clean)).toMatchObject(refusal(1, "legal hold"));
+  await server.api.send("DELETE", "/v1/sessions/one/hold");
+  expect((await run(clean)).stdout).toContain("Destroyed 1 session.");
+  expect((await server.api.get("/v1/sessions/one")).status).toBe(410);
+  expect(await left()).toContain("other");
+  expect((await server.api.events("_trail")).slice(-2).map(({ data }) => data)).toMatchObject([
+    { name: "purge.requested", sessions: [{ id: "one" }], reason: "GDPR-17" },
+    { name: "session.purged", sessionId: "one" },
+  ]);
+});
+
 it("runs a job to its end, and fails if the job did for any session", async () => {
   await server.api.append("broken", message("a"));
   expect((await run("job run seal")).code).toBe(0);

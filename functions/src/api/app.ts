@@ -15,7 +15,7 @@ export type App = Hono<AppEnv>;
 /** The whole HTTP API, the same on Lambda and on the local server. */
 export function createApp(runtime: Runtime, options: AppOptions): App {
   const authenticate = createAuthenticator(runtime, options);
-  const dispatch = createDispatch(runtime.backends, authenticate);
+  const dispatch = createDispatch(runtime, authenticate);
   const events = eventRoutes(runtime);
   const app: App = new Hono();
   mount(app, events, dispatch);

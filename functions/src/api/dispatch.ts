@@ -2,7 +2,7 @@ import { errorFields, TrajectoryError } from "@trajectory/core";
 import type { Caller } from "@trajectory/core/auth";
 import { requireRole } from "@trajectory/core/auth";
 import { explainIssues } from "@trajectory/core/events";
-import type { Backends } from "@trajectory/core/ports";
+import type { Runtime } from "@trajectory/core/runtime";
 import type * as z from "zod";
 import type { Authenticate } from "./authenticate.ts";
 import { parseBody, readText } from "./body.ts";
@@ -38,9 +38,12 @@ function linkIfPreferred(redirect: Reply, { headers }: Request): Reply {
     : redirect;
 }
 
-/** Runs every route in the same steps: authenticate, check the role, validate, handle, and log one line. */
+const readsSession = ({ method, path }: Route): boolean =>
+  method === "get" && path.startsWith("/v1/sessions/{id}");
+
+/** Runs every route in the same steps: authenticate, check the role, validate, handle, record a read, and log one line. */
 export function createDispatch(
-  { clock, telemetry }: Pick<Backends, "clock" | "telemetry">,
+  { backends: { clock, telemetry }, accessLog }: Pick<Runtime, "backends" | "accessLog">,
   authenticate: Authenticate,
 ): Dispatch {
   return async (route, request, rawParams, timeUp) => {
@@ -65,7 +68,9 @@ export function createDispatch(
       const bodyText = route.body ? (await readText(request)).trim() || "{}" : "";
       const body = route.body && validated(route.body, parseBody(bodyText), "body");
       const reauthenticate = (): Promise<Caller> => authenticate(request, { fresh: true });
-      return route.handle({ params, query, body, bodyText, caller, request, reauthenticate });
+      const reply = await route.handle({ params, query, body, bodyText, caller, request, reauthenticate });
+      if (id !== undefined && readsSession(route)) await accessLog.read(caller.actor, id);
+      return reply;
     };
     try {
       const reply = await beforeDeadline(serve(), timeUp);

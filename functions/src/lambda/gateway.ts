@@ -1,9 +1,10 @@
 import { secondMs, TrajectoryError } from "@trajectory/core";
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2, Context } from "aws-lambda";
-import type { App } from "../api/app.ts";
+import type { App as HonoApp } from "../api/app.ts";
 import { problemOf, problemReply } from "../api/problem.ts";
 import { toResponse } from "../api/respond.ts";
 
+type App = Pick<HonoApp, "fetch">;
 type Invocation = Partial<Pick<Context, "getRemainingTimeInMillis">>;
 
 export type GatewayHandler = (

@@ -5,6 +5,7 @@ import { Budget } from "@trajectory/core/jobs";
 import {
   type Archived,
   archiveIdle,
+  archiveSession,
   clean,
   type PurgeTarget,
   runLifecycle,
@@ -33,6 +34,11 @@ export function lifecycleWork(runtime: Runtime): Work {
         const run = await archiveIdle(runtime, Number(cutoff), new Budget(runtime.backends.clock, deadline));
         return { result: { ...run, ...acrossRuns(run, progress) } };
       },
+      "lifecycle.archive-session": async ({ sessionId }, { deadline }) => ({
+        result: {
+          ...(await archiveSession(runtime, String(sessionId), new Budget(runtime.backends.clock, deadline))),
+        },
+      }),
       "lifecycle.clean": async ({ sessions }, context) => ({
         result: await clean(runtime, sessions as PurgeTarget[], context),
       }),

@@ -3,6 +3,7 @@ import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
 import { limits, messageOf, secondMs, TrajectoryError } from "@trajectory/core";
+import { settingsRecorder } from "@trajectory/core/access";
 import type { AppOptions } from "@trajectory/functions/api";
 import { createApp } from "@trajectory/functions/api";
 import { createWebhookHandler } from "@trajectory/functions/tasks";
@@ -48,10 +49,12 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
   await checkWebhooks(options.config);
   const service = await openService(options);
   const { runtime, worker, stream } = service;
+  const recordSettings = settingsRecorder(runtime);
   let adminKey: string | undefined;
   let hasDemo: boolean;
   let http: Server;
   try {
+    await recordSettings();
     adminKey = auth ? await ensureAdminKey(runtime, options.data) : undefined;
     const fetch = createFront(createApp(runtime, options).fetch, { ...service, auth });
     // The demo is recorded before the port opens, so that the first visitor already finds it.
@@ -70,6 +73,8 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
     options.timers === false
       ? undefined
       : startTimers(runtime.config, async (job) => {
+          // In case the disk was full at the start.
+          await recordSettings();
           await stream.settled();
           if (job === "lifecycle") await expireExports(runtime.backends, runtime.config.exports.keep_days);
           await worker.runScheduled(job, runtime.backends.clock.now() + limits.jobMsMax);

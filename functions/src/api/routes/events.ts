@@ -96,7 +96,7 @@ function pageBody({ events, stoppedAt, head }: Page): Buffer[] {
   return parts;
 }
 
-const read = ({ pager }: Runtime): Route =>
+const read = ({ pager, accessLog }: Runtime): Route =>
   route({
     method: "get",
     path: "/v1/sessions/{id}/events",
@@ -130,6 +130,7 @@ const read = ({ pager }: Runtime): Route =>
       const page = await pager.read(params.id, caller, filter, query.wait * secondMs);
       // This comes after the read, so that a revoked key gets nothing that was appended after its revocation.
       if (page.waited) await reauthenticate();
+      if (search) await accessLog.searched(caller.actor, { in: "session", sessionId: params.id });
       return respond(pageBody(page), 200, jsonType);
     },
   });

@@ -60,7 +60,7 @@ const scheduledSchema = z.object({
 });
 
 export function exportRoutes(runtime: Runtime): Route[] {
-  const { backends } = runtime;
+  const { backends, accessLog } = runtime;
   const registry = new ExportRegistry(runtime);
   const shared = { roles: auditingRoles, method: "get" } as const;
   return [
@@ -107,7 +107,11 @@ export function exportRoutes(runtime: Runtime): Route[] {
       responses: {
         200: { description: "A page of files, the oldest first.", schema: listOf("files", scheduledSchema) },
       },
-      handle: async ({ query }) => list("files", await scheduledFiles(backends, query.limit, query.cursor)),
+      async handle({ query, caller }) {
+        const page = await scheduledFiles(backends, query.limit, query.cursor);
+        if (page.items.length > 0) await accessLog.downloaded(caller.actor, "scheduled");
+        return list("files", page);
+      },
     }),
     route({
       ...shared,
@@ -127,9 +131,10 @@ export function exportRoutes(runtime: Runtime): Route[] {
           }),
         },
       },
-      async handle({ params, query }) {
+      async handle({ params, query, caller }) {
         const found = await currentExport(backends, registry, params.id);
         const { items, zip, next } = await filesOf(backends, found, query.limit, Number(query.cursor ?? 0));
+        if (items.length > 0 || zip) await accessLog.downloaded(caller.actor, params.id);
         return json({ ...viewOf(found), files: items, zip, nextCursor: encodeCursor(next) });
       },
     }),

@@ -1,24 +1,15 @@
 import { limits } from "@trajectory/core";
 import { keyIdPattern } from "@trajectory/core/access";
-import { type KeyInfo, roles } from "@trajectory/core/auth";
+import { roles } from "@trajectory/core/auth";
 import { nameSchema, parseTimestamp } from "@trajectory/core/events";
 import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
 import { json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
+import { keySchema } from "../schemas/keys.ts";
 import { listQuery } from "../schemas/requests.ts";
 import { listOf } from "../schemas/responses.ts";
-
-const keySchema = z.object({
-  id: z.string(),
-  name: z.string(),
-  role: z.enum(roles),
-  projects: z.array(z.string()),
-  createdAt: z.int(),
-  createdBy: z.string(),
-  expiresAt: z.int().nullable(),
-  revokedAt: z.int().nullable(),
-}) satisfies z.ZodType<KeyInfo>;
+import { accessRoutes } from "./access.ts";
 
 const expiry = z.union([z.number(), z.string()]).transform((value, context) => {
   const time = parseTimestamp(value);
@@ -34,7 +25,7 @@ const newKeySchema = z.strictObject({
   expiresAt: expiry.nullish().describe("Unix milliseconds, or ISO 8601 with a zone."),
 });
 
-export const keyRoutes = ({ keys }: Runtime): Route[] => [
+const credentialRoutes = ({ keys }: Runtime): Route[] => [
   route({
     method: "get",
     path: "/v1/me",
@@ -88,4 +79,9 @@ export const keyRoutes = ({ keys }: Runtime): Route[] => [
     responses: { 200: { description: "The revoked key.", schema: keySchema } },
     handle: async ({ params, caller }) => json(await keys.revoke(params.id, caller.actor)),
   }),
+];
+
+export const keyRoutes = (runtime: Runtime): Route[] => [
+  ...credentialRoutes(runtime),
+  ...accessRoutes(runtime),
 ];

@@ -1,7 +1,7 @@
 import { limits } from "@trajectory/core";
 import { auditingRoles } from "@trajectory/core/auth";
 import { sessionIdSchema } from "@trajectory/core/events";
-import { type Hold, holdsOn, liftHold, placeHold, planClean } from "@trajectory/core/lifecycle";
+import { type Hold, holdsOn, liftHold, placeHold, planClean, planCleanOf } from "@trajectory/core/lifecycle";
 import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
 import { accepted, json, list } from "../respond.ts";
@@ -108,6 +108,30 @@ const storageRoutes = (runtime: Runtime): Route[] => [
     },
   }),
   route({
+    method: "post",
+    path: "/v1/sessions/{id}/archive",
+    operationId: "archiveSession",
+    summary: "Archive a session",
+    roles: ["admin"],
+    params: sessionParams,
+    responses: { 202: jobStarted },
+    async handle({ params: { id: sessionId }, caller }) {
+      await runtime.log.open(sessionId, caller);
+      return accepted(await runtime.jobs.start("lifecycle.archive-session", { sessionId }, caller.actor));
+    },
+  }),
+  route({
+    method: "get",
+    path: "/v1/sessions/{id}/clean",
+    operationId: "planCleanOfSession",
+    summary: "See what a clean of one session would destroy",
+    description: "409 if the session is not archived.",
+    roles: ["admin"],
+    params: sessionParams,
+    responses: { 200: { description: "The session.", schema: candidateSchema } },
+    handle: async ({ params }) => json(await planCleanOf(runtime, params.id)),
+  }),
+  route({
     method: "get",
     path: "/v1/clean",
     operationId: "planClean",
@@ -132,10 +156,20 @@ const storageRoutes = (runtime: Runtime): Route[] => [
         .array(z.strictObject({ id: sessionIdSchema, seq: z.int().min(1) }))
         .min(1)
         .max(limits.cleanSessionsMax),
+      reason: z
+        .string()
+        .trim()
+        .min(1)
+        .max(limits.reasonCharsMax)
+        .optional()
+        .describe("Kept in the trail for good."),
     }),
     responses: { 202: jobStarted },
-    handle: async ({ body, caller }) =>
-      accepted(await runtime.jobs.start("lifecycle.clean", body, caller.actor)),
+    async handle({ body: { sessions, reason }, caller: { actor } }) {
+      if (reason)
+        await runtime.trail.record({ actor, name: "purge.requested", details: { sessions, reason } });
+      return accepted(await runtime.jobs.start("lifecycle.clean", { sessions }, actor));
+    },
   }),
 ];
 

@@ -53,6 +53,7 @@ const exportSession = (files: SessionFiles): Route =>
     query: z.object({
       format: z.enum(exportFormatNames).default("json"),
       store: flag.describe("Answer 303 to a copy in S3, however small the file is."),
+      pull: flag.describe("Record it in the trail as a pull."),
     }),
     responses: {
       200: {
@@ -61,12 +62,12 @@ const exportSession = (files: SessionFiles): Route =>
       },
       ...elsewhere,
     },
-    async handle({ params, query: { format, store }, caller }) {
+    async handle({ params, query: { format, store, pull }, caller }) {
       const { log, trail } = files.runtime;
       const head = await log.open(params.id, caller);
       await trail.record({
         actor: caller.actor,
-        name: "session.exported",
+        name: pull ? "session.pulled" : "session.exported",
         details: { sessionId: params.id, format, seq: head.last },
       });
       return files.answer(head, caller, { kind: "export", format }, { store, attachment: true });

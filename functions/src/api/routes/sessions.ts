@@ -79,7 +79,13 @@ const listAll = (runtime: Runtime): Route =>
       q: searchText.describe("Text in the id, the title or the first user message."),
     }),
     responses: { 200: { description: "A page of sessions.", schema: listOf("sessions", sessionSchema) } },
-    handle: async ({ query, caller }) => list("sessions", await listSessions(runtime, caller, query)),
+    async handle({ query, caller }) {
+      const page = await listSessions(runtime, caller, query);
+      // The project is any text that the caller sends, and the trail keeps it for good.
+      const project = nameSchema.safeParse(query.project).data;
+      if (query.q) await runtime.accessLog.searched(caller.actor, { in: "titles", project });
+      return list("sessions", page);
+    },
   });
 
 const getOne = (runtime: Runtime): Route =>

@@ -70,6 +70,13 @@ export function addAuditCommands(program: Command): void {
     );
 
   audit
+    .command("access")
+    .description("list keys, roles, sign-in rules, guard rules and retention settings, for a review")
+    .action(async (_options: unknown, command: Command) =>
+      (await import("../audit/access.ts")).reviewAccess(command),
+    );
+
+  audit
     .command("list")
     .description("list the exports that have not expired")
     .action(async (_options: unknown, command: Command) => {

@@ -1,9 +1,9 @@
 import type { JsonObject } from "@trajectory/core";
-import { plural } from "@trajectory/core";
 import { scheduledJobs } from "@trajectory/core/jobs";
 import { Argument, type Command } from "commander";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
+import { archiveSessions } from "../lifecycle/archive.ts";
 import { cleanArchived } from "../lifecycle/clean.ts";
 import { liftHold, listHolds, placeHold } from "../lifecycle/holds.ts";
 import { failOnFailures, runJob } from "../lifecycle/jobs.ts";
@@ -15,24 +15,21 @@ export function addLifecycleCommands(program: Command): void {
   const session = group(program, "session");
   session
     .command("archive")
-    .description("move idle sessions to the archive, where they read as before")
-    .requiredOption(
+    .description("move a session, or all idle ones, to the archive, where they read as before")
+    .argument("[id]")
+    .option(
       "--older-than <age>",
-      "how long ago the last append must have been, such as 30d",
+      "in place of an id: all whose last append is this old, such as 30d",
       parseDuration,
     )
-    .action(async ({ olderThan }: { olderThan: number }, command: Command) => {
-      const result = await runJob<{ archived: number }>(connect(command), "Archiving", "/v1/archive", {
-        olderThanMs: olderThan,
-      });
-      printResult(command, result, ({ archived }) => `Archived ${plural(archived, "session")}.`);
-      failOnFailures(result);
-    });
+    .action(archiveSessions);
 
   session
     .command("clean")
-    .description("destroy the archived sessions, for good")
-    .requiredOption("--archived-only", "active sessions are never destroyed, and this says that you know it")
+    .description("destroy an archived session, or all of them, for good")
+    .argument("[id]")
+    .option("--archived-only", "in place of an id: all archived sessions; active ones are never destroyed")
+    .option("--reason <text>", "kept in the service's trail; needed with an id")
     .option("--dry-run", "only say what would be destroyed")
     .option("--yes", "do not ask")
     .action(cleanArchived);

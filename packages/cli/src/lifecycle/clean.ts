@@ -1,11 +1,13 @@
 import { formatBytes, limits, plural } from "@trajectory/core";
 import type { CleanCandidate, Cleaned, SpareReason } from "@trajectory/core/lifecycle";
+import { sessionPath } from "@trajectory/sdk/internal";
 import type { Command } from "commander";
 import { connect } from "../connection.ts";
 import { confirm } from "../terminal/confirm.ts";
 import { print, printResult, wantsJson, warn } from "../terminal/output.ts";
 import { table } from "../terminal/table.ts";
 import { formatTime } from "../terminal/time.ts";
+import { UsageError } from "../usage.ts";
 import { failOnFailures, runJob } from "./jobs.ts";
 
 const reasons: Record<SpareReason, string> = {
@@ -44,20 +46,47 @@ function describePlan(doomed: CleanCandidate[], spared: Cleaned["spared"]): stri
   ].join("\n");
 }
 
+interface CleanOptions {
+  archivedOnly?: boolean;
+  reason?: string;
+  dryRun?: boolean;
+  yes?: boolean;
+}
+
+function checkUsage(id: string | undefined, { archivedOnly, reason, dryRun }: CleanOptions): void {
+  if (id === undefined && !archivedOnly)
+    throw new UsageError("Give a session's id, or --archived-only for every archived session.");
+  if (reason === undefined ? id !== undefined && !dryRun : reason.trim() === "")
+    throw new UsageError("Say why with --reason, which the trail keeps.");
+}
+
+/** Sparing some of many sessions is as it should be. Sparing the one that was named is a failure. */
+function failIfSpared(id: string | undefined, [spared]: Cleaned["spared"]): void {
+  if (id !== undefined && spared) throw new Error(`${id} was not destroyed: ${reasons[spared.reason]}.`);
+}
+
 /** Destroys exactly the sessions that it showed, each only if it is still as it was shown. */
 export async function cleanArchived(
-  { dryRun, yes }: { dryRun?: boolean; yes?: boolean },
+  sessionId: string | undefined,
+  options: CleanOptions,
   command: Command,
 ): Promise<void> {
+  checkUsage(sessionId, options);
+  const { reason, dryRun, yes } = options;
   const client = connect(command);
+  const candidates =
+    sessionId === undefined
+      ? client.list<CleanCandidate>("/v1/clean", "sessions")
+      : [await client.request<CleanCandidate>("GET", sessionPath(sessionId, "/clean"))];
   const doomed: CleanCandidate[] = [];
   const result: Cleaned = { purged: [], spared: [], failed: [], complete: true };
-  for await (const session of client.list<CleanCandidate>("/v1/clean", "sessions")) {
+  for await (const session of candidates) {
     if (session.spared) result.spared.push({ id: session.id, reason: session.spared });
     else doomed.push(session);
   }
   const plan = describePlan(doomed, result.spared);
   if (dryRun) return printResult(command, { wouldPurge: doomed, spared: result.spared }, () => plan);
+  failIfSpared(sessionId, result.spared);
   if (doomed.length === 0) return printResult(command, result, () => plan);
   (wantsJson(command) ? warn : print)(plan);
   if (!yes && !(await confirm("This cannot be undone. Go on?")))
@@ -72,7 +101,7 @@ export async function cleanArchived(
       client,
       `Destroying (${start} of ${doomed.length} done)`,
       "/v1/clean",
-      { sessions },
+      { sessions, reason },
     );
     result.purged.push(...purged);
     result.spared.push(...spared);
@@ -85,4 +114,5 @@ export async function cleanArchived(
     ),
   );
   failOnFailures(result);
+  failIfSpared(sessionId, result.spared);
 }

@@ -46,7 +46,11 @@ export async function pullSession(
   const draft = await mkdtemp(join(output, ".trajectory-"));
   try {
     progress.update(0, head.seq);
-    const records = firstLines(client.session(sessionId).export("jsonl"), head.seq, progress);
+    const records = firstLines(
+      client.download(sessionPath(sessionId, "/export"), { query: { format: "jsonl", pull: true } }),
+      head.seq,
+      progress,
+    );
     await writeFile(join(draft, pulledFiles.events), records, { flush: true });
     const stubs = await checkStubs(sessionId, proof, join(draft, pulledFiles.events));
     // An erasure during the download leaves stubs whose order is past the head that was read, and they would look forged.

@@ -55,6 +55,18 @@ export async function archiveIdle(runtime: Runtime, cutoff: number, budget: Budg
   return { ...outcome, complete: !budget.spent };
 }
 
+/** Archives one session, however recent its last append. One that is archived already is not counted. */
+export async function archiveSession(runtime: Runtime, id: string, budget: Budget): Promise<Archived> {
+  const { last } = await runtime.log.open(id);
+  const archivedSeq = (await runtime.catalog.get(id))?.archivedSeq;
+  let archived = 0;
+  const work = async (): Promise<void> => {
+    if (await archiveIfIdle(runtime, id, Number.POSITIVE_INFINITY, budget, false)) archived++;
+  };
+  const failed = archivedSeq === last || (await attempt(runtime, id, work)) ? [] : [id];
+  return { archived, failed, complete: archived > 0 || !budget.spent };
+}
+
 /** Returns the session's entry, whose `triedAt` is `now` if this run may go ahead, and unset if it is no longer active. */
 function noteTry(
   { catalog }: Pick<Runtime, "catalog">,

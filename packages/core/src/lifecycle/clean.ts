@@ -1,3 +1,5 @@
+import { TrajectoryError } from "../base/errors.ts";
+import type { Listed } from "../derived/catalog/catalog.ts";
 import type { ListPage } from "../derived/catalog/page.ts";
 import { type SessionInfo, sessionInfo } from "../derived/catalog/session.ts";
 import { trailId } from "../events/event.ts";
@@ -31,12 +33,32 @@ export async function planClean(
     "archived",
   ])) {
     if (items.length === limit) return { items, next };
-    const [holds, forks] = await Promise.all([holdsOn(runtime, entry.id), forksOf(runtime, entry.id)]);
-    const retained = isRetained(runtime, entry.listing.updatedAt) ? "retention" : null;
-    items.push({ ...sessionInfo(entry, entry.listing), spared: holds.length > 0 ? "hold" : retained, forks });
+    items.push(await candidateOf(runtime, entry));
     next = reached;
   }
   return { items };
+}
+
+/** What a clean would do to one session, which must be archived. */
+export async function planCleanOf(
+  runtime: Pick<Runtime, "backends" | "catalog" | "config" | "log">,
+  sessionId: string,
+): Promise<CleanCandidate> {
+  const head = await runtime.log.open(sessionId);
+  const entry = await runtime.catalog.get(sessionId);
+  if (entry?.listing && entry.archivedSeq === head.last)
+    return candidateOf(runtime, { ...entry, listing: entry.listing });
+  const message = `The session ${sessionId} is active, and only an archived one can be destroyed. Run \`trajectory session archive ${sessionId}\` first.`;
+  throw new TrajectoryError("conflict", "session_active", message);
+}
+
+async function candidateOf(
+  runtime: Pick<Runtime, "backends" | "catalog" | "config">,
+  entry: Listed["entry"],
+): Promise<CleanCandidate> {
+  const [holds, forks] = await Promise.all([holdsOn(runtime, entry.id), forksOf(runtime, entry.id)]);
+  const retained = isRetained(runtime, entry.listing.updatedAt) ? "retention" : null;
+  return { ...sessionInfo(entry, entry.listing), spared: holds.length > 0 ? "hold" : retained, forks };
 }
 
 async function forksOf(runtime: Pick<Runtime, "catalog">, sessionId: string): Promise<string[]> {

@@ -1,8 +1,15 @@
 /** Rotation, the archive, holds, purges and repair. */
 
-export { type Archived, archiveIdle } from "./archiving.ts";
+export { type Archived, archiveIdle, archiveSession } from "./archiving.ts";
 export { backfill } from "./backfill.ts";
-export { type CleanCandidate, type Cleaned, clean, type PurgeTarget, planClean } from "./clean.ts";
+export {
+  type CleanCandidate,
+  type Cleaned,
+  clean,
+  type PurgeTarget,
+  planClean,
+  planCleanOf,
+} from "./clean.ts";
 export type { Hold } from "./controls.ts";
 export { holdsOn, liftHold, placeHold } from "./holds.ts";
 export { checksPerQuietSession, runLifecycle } from "./lifecycle.ts";
