@@ -55,10 +55,29 @@ test("the charts count events, errors, denials and tokens by day", async () => {
   ]);
   await expect.poll(async () => (await api.get("/v1/stats?project=charts")).body.totals.events).toBe(5);
   const page = await viewer.visit("/sessions?project=charts");
-  await texts(page.locator(".chart b")).toEqual(["3", "1", "1", "1,234"]);
+  await texts(page.locator(".chart b")).toEqual(["3", "1", "1", "1,234", "unpriced"]);
   expect(await page.locator(".chart").first().locator("i").count()).toBe(2);
   await page.getByLabel("Period of the charts").selectOption("all");
-  await texts(page.locator(".chart b")).toEqual(["5", "2", "1", "1,234"]);
+  await texts(page.locator(".chart b")).toEqual(["5", "2", "1", "1,234", "unpriced"]);
+});
+
+test("cost shows in the list, the charts, a session's page and its report", async () => {
+  const { api, runtime } = viewer.server;
+  const said = (model) => ({ type: "agent.message", data: { model, usage: { input_tokens: 100_000 } } });
+  await api.post("/v1/sessions/paid/events?project=paid", [said("gpt-4o"), said("<b>house")]);
+  await api.post("/v1/sessions/helper/events?project=paid", [
+    { type: "session.created", data: { parentSessionId: "paid" } },
+    said("gpt-4o"),
+  ]);
+  for (const id of ["paid", "helper"]) await runtime.projector.project(id);
+  const list = await viewer.visit("/sessions?project=paid");
+  await texts(list.locator('td[data-name="Est. cost"]')).toEqual(["$0.25+", "$0.25"]);
+  await texts(list.locator(".chart b").last()).toEqual(["$0.50+"]);
+  await list.getByText(/an estimate at list prices of .* leaves out 100,000 tokens/).waitFor();
+  const page = await viewer.visit("/sessions/paid/report");
+  await page.getByText("$0.50+ with 1 subagent").waitFor();
+  await page.getByText('"<b>house": { input: USD').waitFor();
+  await texts(page.locator(".totals > div", { hasText: "Estimated cost" })).toEqual(["Estimated cost$0.25+"]);
 });
 
 test("waiting approvals are listed with all that they would do, and decided there", async () => {

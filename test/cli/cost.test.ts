@@ -1,4 +1,4 @@
-import { writeFile } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { atifDocument, claudeLog, claudeRows, codexLog, dshLog, jsonl } from "../capture/logs.ts";
@@ -79,8 +79,10 @@ it("prices a log of each agent as a sum made by hand does", async () => {
   const folder = await temporaryFolder();
   try {
     for (const [name, [text, millionths, unpriced = 0]] of Object.entries(logs)) {
-      await writeFile(join(folder, name), text);
-      await run("import", join(folder, name), "--session", name);
+      // Each log has a folder of its own, since logs side by side with the same row ids are taken for forks.
+      await mkdir(join(folder, name));
+      await writeFile(join(folder, name, name), text);
+      await run("import", join(folder, name, name), "--session", name);
       const { body } = await server.api.get(`/v1/sessions/${name}/report`);
       expect(body.cost_usd * 1e6, name).toBeCloseTo(millionths, 3);
       expect(body.unpriced_tokens, name).toBe(unpriced);

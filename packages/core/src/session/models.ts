@@ -20,7 +20,7 @@ export interface StoredModels extends Partial<Record<Channel, StoredTokens>> {
 
 /** A session's own tokens, by the model that was billed for them. */
 export class TokensByModel {
-  /** How many events had a usage object that was read, and how many had one of no known shape. */
+  /** How many events had a usage object that was read, and how many had one of no known shape or were erased. */
   readonly events = { read: 0, unreadable: 0 };
   readonly #tokens = { main: new TokenTable(), logs: new TokenTable() };
   readonly #changes: StoredModels["changes"];
@@ -49,6 +49,7 @@ export class TokensByModel {
       this.#change(seq, this.#changes.findLast(([from]) => from <= toSeq)?.[1] ?? null);
     }
     if (inherited) return [];
+    if (event.erased) this.events.unreadable++;
     const billed = this.#billed(data, timestamp, 1);
     if (data.usage !== undefined && data.usage !== null)
       this.events[billed.length > 0 ? "read" : "unreadable"]++;

@@ -174,6 +174,12 @@ it.each([
   expect(() => resolveConfig({ prices })).toThrow(message);
 });
 
+it("does not take an erased event for one without usage", () => {
+  const models = new TokensByModel();
+  models.add({ seq: 1, type: "agent.message", timestamp: 0, erased: {}, data: {} });
+  expect(models.events.unreadable).toBe(1);
+});
+
 it("shows only a price of zero as $0", async () => {
   const free = { local: { input: 0, output: 0 } };
   expect(formatCost(await cost([]))).toBe("unknown");
