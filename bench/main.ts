@@ -31,6 +31,7 @@ const sections: Record<string, Section> = {
   export: teamExport,
   "export-formats": otherExports,
   commands: async (settings) => (await import("./sections/clients.ts")).commands(settings),
+  resume: async (settings) => (await import("./sections/resume.ts")).resume(settings),
   viewer: async (settings) => (await import("./sections/clients.ts")).viewer(settings),
 };
 

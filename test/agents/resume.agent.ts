@@ -1,6 +1,8 @@
+import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { beforeAll, expect, test } from "vitest";
 import { claudeLog, jsonl } from "../capture/logs.ts";
 import { runCommand } from "../support/command.ts";
@@ -53,6 +55,7 @@ async function machine(script) {
   }
   return {
     homes,
+    env: { ...env, ...homes },
     trajectory,
     requests: () => model.exchanges.filter(({ tools }) => tools.length > 0),
     run: (program, ...args) => scene.run(program, args, { ...env, ...homes }),
@@ -177,6 +180,64 @@ test("a resumed Codex's subagent is the child of the session that was resumed", 
     tool_calls: 2,
     ...billed(other.requests().filter((request) => !isChild(request))),
   });
+});
+
+test("the server behind Codex's terminal and editors resumes the thread, and shows its history", async () => {
+  const other = await machine([]);
+  const args = ["session", "resume", parents.dsh, "--agent", "codex", "--json"];
+  const { agentSessionId } = JSON.parse(await other.trajectory(...args));
+  const server = spawn("codex", ["app-server"], { env: other.env, stdio: ["pipe", "pipe", "ignore"] });
+  const requests = [
+    ["initialize", { clientInfo: { name: "test", version: "1" } }],
+    ["thread/resume", { threadId: agentSessionId }],
+  ];
+  const answers = [];
+  const askNext = () => {
+    const [method, params] = requests[answers.length] ?? [];
+    if (method) server.stdin.write(`${JSON.stringify({ id: answers.length + 1, method, params })}\n`);
+    else server.stdin.end();
+  };
+  askNext();
+  for await (const line of createInterface({ input: server.stdout })) {
+    const answer = JSON.parse(line);
+    if (answer.id && answers.push(answer)) askNext();
+  }
+  expect(answers[1].error).toBeUndefined();
+  const shown = answers[1].result.thread.turns.map(({ items }) =>
+    items.map((item) => item.text ?? item.content[0].text),
+  );
+  expect(shown).toEqual([
+    ["Prompt one.", "Answer one."],
+    ["Prompt two.", "Answer two."],
+  ]);
+});
+
+test.each(["vercel-ai", "openai-agents"])("the %s example continues a fork", async (framework) => {
+  const { seq } = await firstAnswerOf(parents.codex);
+  const fork = JSON.parse(
+    await scene.trajectory("session", "fork", parents.codex, "--after-event", `${seq}`, "--json"),
+  );
+  const model = await scene.model([{ text: "Answer three." }]);
+  const program = join(import.meta.dirname, "../../examples", framework, "continue-fork.ts");
+  const { stdout } = await scene.run("node", [program, fork.id, "Prompt three."], {
+    TRAJECTORY_URL: scene.url,
+    OTEL_EXPORTER_OTLP_ENDPOINT: scene.url,
+    OPENAI_BASE_URL: model.url,
+    OPENAI_API_KEY: "dummy",
+  });
+  expect(stdout).toBe("Answer three.\n");
+  expect(spoken(model.exchanges[0])).toEqual([...whole("one"), "Prompt three."]);
+  expect(await scene.report(fork.id)).toMatchObject({
+    user_messages: 1,
+    tool_calls: 0,
+    tool_results: 0,
+    ...billed(model.exchanges),
+  });
+  expect(spoken({ messages: await scene.context(fork.id) })).toEqual([
+    ...whole("one"),
+    "Prompt three.",
+    "Answer three.",
+  ]);
 });
 
 const recorded = ["compaction", "denial-and-interrupt", "rewind"]

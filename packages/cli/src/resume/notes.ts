@@ -26,13 +26,12 @@ export function notesOnHistory(
     history.hasSealedReasoning ||
     turns.some(({ thoughts }) => thoughts.some(({ event }) => !store.takesReasoning(history, event)));
   const masked = count(({ text }) => text.includes("[REDACTED:"));
-  const erased = count(({ event }) => event && "erased" in event);
   const cut = count(({ event }) => event?.data.overflow);
   const closed = calls.filter(({ answer }) => answer.standIn).length;
   const foreign = calls.filter(({ event }) => history.agentOf(event) !== store.agent).length;
   const lost = [
     masked && `the secrets that are masked in ${plural(masked, "event")}`,
-    erased && plural(erased, "erased event"),
+    history.erasedEvents && plural(history.erasedEvents, "erased event"),
     cut && `the end of ${plural(cut, "event")} whose overflow is not on this line`,
     attachments && `${plural(attachments, "image")} or other attachments`,
     lostReasoning && "the model's reasoning",

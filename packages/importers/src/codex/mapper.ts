@@ -156,8 +156,10 @@ class CodexMapper implements Mapper {
     const item = asObject(payload.item);
     const type = asString(payload.type === "item_completed" ? item.type : payload.type) ?? "";
     const paginated = this.#meta.history_mode === "paginated";
+    // We ask for a paginated rollout when we write one, which an older Codex does not know to honour.
+    const legacy = !paginated || this.#transcript instanceof ResumedTranscript;
     if (type === "UserMessage" && paginated) return this.#prompt(row, messageData(item.content));
-    if (type === "user_message" && !paginated) {
+    if (type === "user_message" && legacy) {
       const images = [payload.images ?? [], payload.local_images ?? []].flat();
       return this.#prompt(row, {
         ...messageData(payload.message),

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { stringifyJson } from "@trajectory/core";
+import { padded, stringifyJson } from "@trajectory/core";
 import type { RecordedEvent } from "@trajectory/core/events";
 import { type ToolUse, unflaggedText } from "@trajectory/core/render";
 import { type History, imagesOf } from "./history.ts";
@@ -32,32 +32,58 @@ const inputOf = (text: string, images: string[]): object[] => [
   ...images.map((image_url) => ({ type: "input_image", image_url })),
 ];
 
-/** There are no token counts among the rows, so Codex's running total starts again at nothing. */
+/**
+ * The rollout is a paginated one, because only those say which commands a script ran and which call started a
+ * subagent. It has no token counts, so Codex's running total starts again at nothing.
+ */
 function* rowsOf({ history, sessionId, uuid, now, cwd }: LogRequest): Generator<object> {
   const timestamp = new Date(now).toISOString();
-  const row = (type: string, payload: object, trajectory = {}) => ({ trajectory, timestamp, type, payload });
+  let ordinal = 0;
+  const row = (type: string, payload: object, trajectory = {}): object => ({
+    trajectory,
+    timestamp,
+    ordinal: ordinal++,
+    type,
+    payload,
+  });
   const { system } = history;
   const meta = {
     id: uuid,
     timestamp,
     cwd,
-    originator: "trajectory",
+    // Codex would go on calling itself by any name that stood here.
+    originator: "",
     cli_version: "",
     source: "cli",
+    history_mode: "paginated",
     base_instructions: system && codexStore.takesSystemPrompt(history) ? { text: system } : undefined,
   };
   yield row("session_meta", meta, { sessionId, agentSessionId: uuid });
-  for (const { role, texts, calls } of history.turns) {
-    for (const { text, event } of texts) {
-      const content = role === "user" ? inputOf(text, imageUrls(event)) : [{ type: "output_text", text }];
-      yield row("response_item", { type: "message", role, content }, history.markOf(event));
-      // Codex shows the user these notifications, and sends the model the items.
-      if (event.type === "user.message") yield row("event_msg", { type: "user_message", message: text });
-      else if (role === "assistant") yield row("event_msg", { type: "agent_message", message: text });
+  for (const [at, round] of history.rounds().entries()) {
+    // The time in a turn's id shows that it is a copy when a subagent's rollout repeats it.
+    const turn_id = uuid.slice(0, -12) + padded(at);
+    yield row("event_msg", { type: "task_started", turn_id });
+    for (const { role, texts, calls } of round) {
+      for (const { text, event } of texts) {
+        const content = role === "user" ? inputOf(text, imageUrls(event)) : [{ type: "output_text", text }];
+        yield row("response_item", { type: "message", role, content }, history.markOf(event));
+        if (role === "user" && event.type !== "user.message") continue;
+        // Codex sends the model the items, and shows the user these notifications.
+        const [type, part] = role === "user" ? ["UserMessage", "text"] : ["AgentMessage", "Text"];
+        const item = { type, id: `resumed-${ordinal}`, content: [{ type: part, text }] };
+        yield row("event_msg", {
+          type: "item_completed",
+          thread_id: uuid,
+          turn_id,
+          item,
+          completed_at_ms: now,
+        });
+      }
+      const exchanges = calls.map((call) => exchangeOf(call, history));
+      for (const { call } of exchanges) yield row("response_item", call);
+      for (const { output } of exchanges) yield row("response_item", output);
     }
-    const exchanges = calls.map((call) => exchangeOf(call, history));
-    for (const { call } of exchanges) yield row("response_item", call);
-    for (const { output } of exchanges) yield row("response_item", output);
+    yield row("event_msg", { type: "task_complete", turn_id, last_agent_message: null });
   }
 }
 

@@ -58,15 +58,19 @@ class Rows {
   ) {}
 
   all(): object[] {
-    const { turns, title } = this.history;
-    for (const [at, turn] of turns.entries()) {
-      if (at === 0 || (turn.role === "user" && turns[at - 1]?.role !== "user")) this.#nextTurn();
-      if (!this.#open) this.#add("step/start", { turn: this.#turn, step: ++this.#step });
-      this.#open = true;
-      if (turn.role === "assistant") this.#answer(turn);
-      else this.#prompt(turn);
+    for (const round of this.history.rounds()) {
+      this.#add("turn/start", { turn: ++this.#turn });
+      this.#step = 0;
+      for (const turn of round) {
+        if (!this.#open) this.#add("step/start", { turn: this.#turn, step: ++this.#step });
+        this.#open = true;
+        if (turn.role === "assistant") this.#answer(turn);
+        else this.#prompt(turn);
+      }
+      this.#endStep();
+      this.#add("turn/end", { turn: this.#turn, reason: { kind: "completed" } });
     }
-    this.#endTurn();
+    const { title } = this.history;
     if (title) this.#add("session/title", { title, messageSeqs: [], source: { kind: "user" } });
     return this.#rows;
   }
@@ -79,20 +83,9 @@ class Rows {
     return { id: `${event?.id}#${this.#rows.length}`, role, content, source };
   }
 
-  #nextTurn(): void {
-    if (this.#turn > 0) this.#endTurn();
-    this.#add("turn/start", { turn: ++this.#turn });
-    this.#step = 0;
-  }
-
   #endStep(): void {
     if (this.#open) this.#add("step/end", { turn: this.#turn, step: this.#step });
     this.#open = false;
-  }
-
-  #endTurn(): void {
-    this.#endStep();
-    this.#add("turn/end", { turn: this.#turn, reason: { kind: "completed" } });
   }
 
   #prompt({ texts }: Turn): void {

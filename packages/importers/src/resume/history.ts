@@ -27,6 +27,7 @@ export class History {
   commit: string | undefined;
   /** The line has reasoning that was recorded only in its provider's encrypted form. */
   readonly hasSealedReasoning: boolean;
+  readonly erasedEvents: number;
   readonly #places = new Map<number, { agent: Json | undefined; id: string; follows: string | undefined }>();
 
   constructor(line: readonly RecordedEvent[]) {
@@ -43,11 +44,22 @@ export class History {
       this.#places.set(seq, { agent: this.config.agent, id, follows: line[at - 1]?.id });
     }
     this.hasSealedReasoning = line.some(({ data }) => sealedReasoning.has(data.name));
+    this.erasedEvents = line.filter(({ erased }) => erased).length;
     const { system, turns } = conversationOf(joinOverflow(line));
     this.system = system;
     this.turns = turns
       .map((turn) => (turn.role === "user" ? { ...turn, texts: turn.texts.filter(isConversation) } : turn))
       .filter(({ role, texts, calls }) => role !== "system" && texts.length + calls.length > 0);
+  }
+
+  /** The turns, grouped as agents count them: what the user said, and all that the agent did before the user spoke again. */
+  rounds(): Turn[][] {
+    const rounds: Turn[][] = [];
+    for (const [at, turn] of this.turns.entries()) {
+      if (at === 0 || (turn.role === "user" && this.turns[at - 1]?.role !== "user")) rounds.push([]);
+      rounds.at(-1)?.push(turn);
+    }
+    return rounds;
   }
 
   /** The agent that recorded an event. A session that was resumed before may hold the work of several. */

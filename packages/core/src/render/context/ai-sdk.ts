@@ -21,7 +21,7 @@ export interface AiSdkMessage {
 export function aiSdkMessages(turns: readonly Turn[]): AiSdkMessage[] {
   return turns.flatMap(({ role, texts, calls }): AiSdkMessage[] => {
     const said = texts.map(({ text }): Part => ({ type: "text", text }));
-    if (role !== "assistant") return [{ role: "user", content: said }];
+    if (role !== "assistant") return said.map((part) => ({ role: "user", content: [part] }));
     if (calls.length === 0) return [{ role, content: said }];
     const made = calls.map(
       ({ id, name, input }): Part => ({ type: "tool-call", toolCallId: id, toolName: name, input }),

@@ -51,7 +51,6 @@ export interface Turn {
 }
 
 const erasedText = "[Erased from the record]";
-const isErased = (event: RecordedEvent | undefined): boolean => event !== undefined && "erased" in event;
 
 const hasWords = (text: string): boolean => /[^\s\p{Cc}]/u.test(text);
 
@@ -73,7 +72,7 @@ export function turnsOf(events: readonly RecordedEvent[]): Turn[] {
   };
   for (const event of events) {
     const say = (role: Turn["role"], recorded: string): void => {
-      const text = isErased(event) ? erasedText : wellFormed(recorded);
+      const text = event.erased ? erasedText : wellFormed(recorded);
       if (hasWords(text)) turnOf(role).texts.push({ text, event });
     };
     const { id, type, data } = event;
@@ -114,7 +113,7 @@ function toolUsesOf(events: readonly RecordedEvent[]): Map<string, ToolUse> {
     const call = facts[at] as Call;
     const name = safeName(asString(data.tool) ?? "").slice(0, nameCharsMax) || "unknown_tool";
     const result = call.result && events[call.result.seq];
-    const answer = answerOf(call, result?.data, isErased(result) ? erasedText : (seen.get(id) ?? ""));
+    const answer = answerOf(call, result?.data, result?.erased ? erasedText : (seen.get(id) ?? ""));
     answer.event = result;
     uses.set(id, { id: toolUseId(id), event, name, input: inputOf(data.params), answer });
   }
