@@ -38,11 +38,11 @@ it("shows cost as an estimate, and names the model that has no price", async () 
   expect(report.stdout).toMatch(/Estimated cost +\$0\.40\+/);
   expect(stats.stdout).toMatch(/Total .* \$1\.70\+/);
   expect(stats.stdout).toMatch(/house +7 +0 +unpriced/);
-  expect(list.stdout).toMatch(/main .* \$0\.30 /);
+  expect(list.stdout).toMatch(/main .* \$0\.30$/m);
   expect(diff.stdout).toMatch(/Estimated cost +\$0\.20 +\$0\.40\+/);
   expect(shown.stdout).toMatch(/With subagents +\$1\.30 \(1 subagent\)/);
   for (const { stdout } of [report, stats]) expect(stdout).toContain(line);
-  for (const { stdout } of [report, stats, diff, shown])
+  for (const { stdout } of [report, stats, list, diff, shown])
     expect(stdout).toMatch(/estimate at list prices of 20\d\d-/);
 });
 

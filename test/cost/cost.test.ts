@@ -164,6 +164,16 @@ it("corrects history when a price is corrected, with no rebuild", async () => {
   expect((await server.runtime.catalog.get("long")).generation).toBe(generation);
 });
 
+it("removes a purged session's row of tokens, and keeps its cost in the statistics", async () => {
+  const { catalog } = server.runtime;
+  const { listing } = await catalog.get("long");
+  const before = (await get("/v1/stats")).totals.cost_usd;
+  expect(await catalog.tokens.of("long", listing)).toHaveLength(1);
+  await server.runtime.projector.forgetSession(await server.runtime.log.open("long"));
+  expect(await catalog.tokens.of("long", listing)).toEqual([]);
+  expect((await get("/v1/stats")).totals.cost_usd).toBe(before);
+});
+
 it("adds the subagents that the caller may read, at any depth, and no fork", async () => {
   const team = await startTestServer({ auth: true, config: { prices: { "house-model": house } } });
   try {

@@ -1,4 +1,4 @@
-import { formatBytes, formatCost, formatCount } from "@trajectory/core";
+import { estimateNote, formatBytes, formatCost, formatCount } from "@trajectory/core";
 import type { SessionFilter, SessionInfo } from "@trajectory/sdk";
 import type { Command } from "commander";
 import { connect } from "../connection.ts";
@@ -12,11 +12,16 @@ const columns: Column<SessionInfo>[] = [
   { title: "UPDATED", value: ({ updatedAt }) => formatTime(updatedAt) },
   { title: "EVENTS", value: ({ eventCount }) => formatCount(eventCount), align: "right" },
   { title: "SIZE", value: ({ sizeBytes }) => formatBytes(sizeBytes), align: "right" },
-  { title: "EST. COST", value: ({ cost }) => formatCost(cost), align: "right" },
   { title: "STATUS", value: ({ status, hold }) => (hold ? `${status}, held` : status) },
   { title: "PROJECT", value: ({ project }) => project, charsMax: 24 },
   { title: "TITLE", value: ({ title, preview }) => title ?? preview, charsMax: 50 },
+  { title: "EST. COST", value: ({ cost }) => formatCost(cost), align: "right" },
 ];
+
+function note(sessions: SessionInfo[]): string | undefined {
+  const priced = sessions.find(({ cost }) => typeof cost?.cost_usd === "number")?.cost;
+  return priced && `Cost is ${estimateNote(priced.prices_as_of)}.`;
+}
 
 export function addListCommand(session: Command): void {
   session
@@ -35,6 +40,6 @@ export function addListCommand(session: Command): void {
       // One session more than the limit is fetched, to learn whether there are more.
       const wanted = limit === undefined ? undefined : limit + 1;
       const sessions = connect(command).listSessions({ ...filter, q: search, limit: wanted });
-      return printList(command, sessions, columns, { none: "No sessions.", limit });
+      return printList(command, sessions, columns, { none: "No sessions.", limit, note });
     });
 }

@@ -30,7 +30,11 @@ export function listedTokens(summary: Summary): Pick<Listing, "tokens" | "fromTe
 }
 
 export class SessionTokens {
-  constructor(private readonly backends: Backends) {}
+  readonly #rows: Documents<TokensRow>;
+
+  constructor(private readonly backends: Backends) {
+    this.#rows = new Documents({ ...backends, store: backends.catalog, format });
+  }
 
   async of(id: string, { tokens = [] }: Listing): Promise<StoredTokens> {
     if (tokens !== "apart") return tokens;
@@ -40,12 +44,16 @@ export class SessionTokens {
 
   /** Writes the row, unless a later projection has. */
   async keepApart(id: string, summary: Summary, generation: number, through: number): Promise<void> {
-    const { backends } = this;
-    await new Documents({ ...backends, store: backends.catalog, format }).update(keyOf(id), (row) =>
+    await this.#rows.update(keyOf(id), (row) =>
       row && (row.generation - generation || row.through - through) >= 0
         ? undefined
         : { generation, through, tokens: tokensOf(summary) },
     );
+  }
+
+  /** Empties the row until the session is rebuilt. Only the lifecycle function may delete one. */
+  async clear(id: string): Promise<void> {
+    await this.#rows.update(keyOf(id), (row) => row && { ...row, tokens: [] });
   }
 
   remove(id: string): Promise<void> {
