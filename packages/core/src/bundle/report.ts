@@ -2,8 +2,10 @@ import { newerRelease } from "../base/errors.ts";
 import { asObject } from "../base/json/value.ts";
 import { plural } from "../base/units.ts";
 import { reportSchema } from "../config/report.ts";
+import { rulesSchema } from "../config/rules.ts";
 import { trailId } from "../events/event.ts";
 import { Line } from "../events/timeline.ts";
+import { auditSettings } from "../guard/audit-settings.ts";
 import type { Folder } from "../proof/folder.ts";
 import type { History } from "../proof/histories.ts";
 import { type Manifest, manifestFile } from "../proof/manifest.ts";
@@ -36,6 +38,8 @@ export async function* bundleReport(
   // The manifest's signature has been checked, so settings that this release cannot read are a newer one's.
   const config = reportSchema.safeParse(settings).data;
   if (!config) throw newerRelease(`The report section of ${manifestFile}`);
+  const rules = rulesSchema.safeParse(manifest.rules ?? []).data;
+  if (!rules) throw newerRelease(`The rules section of ${manifestFile}`);
   const lineage = await Lineage.read(folder);
   const omissions = await Omissions.of(folder, manifest);
   const rows = { approvals: [] as Cell[][], files: [] as Cell[][], commands: [] as Cell[][] };
@@ -47,7 +51,7 @@ export async function* bundleReport(
   const start = (sessionId: string, { to, access }: History): { audit: Audit; line: Line } => {
     const line = new Line(lineage.restoresOf(sessionId), to.seq);
     const isWhole = lineage.isWhole(sessionId, sessions);
-    const audit = new Audit(sessionId, config, {
+    const audit = new Audit(sessionId, auditSettings({ report: config, rules }, access.project), {
       approval: (row) => omissions.admits(row) && rows.approvals.push(approvalTable.cells(row, access)),
       file(row) {
         if (!omissions.admits(row)) return;

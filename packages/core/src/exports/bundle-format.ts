@@ -173,6 +173,7 @@ export const bundleFormat: TeamExportFormat<Span, ShardResult, ProofJob> = {
         cover: coverVersion,
         report,
         readingTools,
+        rules: config.rules.length > 0 ? config.rules : undefined,
       },
     };
   },

@@ -16,7 +16,8 @@ const tokensOf = (column: string): string =>
       THEN sum(CASE WHEN channel = 'main' THEN ${column} ELSE 0 END) ELSE sum(${column}) END`;
 
 const totalled = {
-  tool_calls: `coalesce(nullif(${countOf("main", "tool.call")}, 0), ${countOf("logs", "tool.call")})`,
+  tool_calls: `greatest(coalesce(nullif(${countOf("main", "tool.call")}, 0), ${countOf("logs", "tool.call")}),
+      count(rule_action) FILTER (WHERE type = 'custom'))`,
   errors: `greatest(${countOf("main", "error.occurred")}, ${countOf("logs", "error.occurred")})`,
   input_tokens: tokensOf("input_tokens"),
   output_tokens: tokensOf("output_tokens"),
@@ -26,16 +27,17 @@ const totalled = {
 const decisions = `
 WITH decisions AS (
   SELECT d.timestamp_ms, d.project, d.session_id, d.channel, r.call_id, r.tool, d.decision, d.verified,
-    CASE WHEN d.verified THEN d.actor ELSE d.decided_by END AS decided_by, r.data AS request,
+    CASE WHEN d.verified AND d.rule IS NULL THEN d.actor ELSE d.decided_by END AS decided_by, r.data AS request, d.rule,
+    bool_or(d.rule IS NOT NULL AND d.decision = 'denied') OVER (PARTITION BY d.session_id, r.call_id, d.decision) AS blocked,
     bool_or(d.channel = 'logs') OVER (PARTITION BY d.session_id, r.call_id, d.decision) AS in_logs
   FROM ${eventsTable} d
   LEFT JOIN ${eventsTable} r ON r.session_id = d.session_id AND r.id = d.approval_id
   LEFT JOIN ${eventsTable} x ON x.session_id = d.session_id AND x.retracted_id = d.id
   WHERE d.type = 'tool.approval.resolved' AND x.id IS NULL
 )
-SELECT timestamp_ms, project, session_id, tool, decision, verified, decided_by, request
+SELECT timestamp_ms, project, session_id, tool, decision, verified, decided_by, request, rule
 FROM decisions
-WHERE (call_id IS NULL OR channel = 'logs' OR verified OR NOT in_logs)`;
+WHERE (call_id IS NULL OR channel = 'logs' OR verified OR NOT in_logs) AND (call_id IS NULL OR verified OR NOT blocked)`;
 
 export const savedQueries = {
   totals: {

@@ -4,6 +4,7 @@ import { wellFormed } from "../base/text.ts";
 import type { ReportConfig } from "../config/report.ts";
 import { eventTypes } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
+import { rulingOf } from "../events/ruling.ts";
 import type { SessionAccess } from "../render/audit-tables.ts";
 import { classifier } from "../session/action.ts";
 import { statedFiles } from "../session/facts.ts";
@@ -41,6 +42,10 @@ export const scheduledColumns = {
   retracted_id: "string",
   retracted_type: "string",
   erased: "boolean",
+  rule: "string",
+  rule_action: "string",
+  rules_digest: "string",
+  outage: "boolean",
 } as const;
 
 export function lineWriter(config: ReportConfig): (record: LogRecord, access: SessionAccess) => string {
@@ -62,6 +67,7 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, access: Se
     const guessed = action?.kind === "write" || action?.kind === "shell" ? action.paths : [];
     const paths = stated.length > 0 ? stated : guessed;
     const verdict = type === "tool.approval.resolved" ? decisionOf(data) : "unknown";
+    const ruling = rulingOf(event);
     const retracts = custom === "retraction";
     const line: Record<keyof typeof scheduledColumns, unknown> = {
       session_id: event.sessionId,
@@ -92,6 +98,10 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, access: Se
       retracted_id: retracts ? text("eventId") : undefined,
       retracted_type: retracts ? eventTypes.find((known) => known === asObject(data.was).type) : undefined,
       erased: event.erased && true,
+      rule: ruling?.rule,
+      rule_action: ruling?.action,
+      rules_digest: ruling?.rulesDigest,
+      outage: ruling?.outage,
     };
     return `${JSON.stringify(line)}\n`;
   };

@@ -2,6 +2,7 @@ import { newId } from "../base/ids.ts";
 import { stringifyJson } from "../base/json/exact.ts";
 import { costOfRuns, type RunsQuery } from "../cost/runs.ts";
 import { stateAt } from "../derived/snapshots/state-at.ts";
+import { auditSettings } from "../guard/audit-settings.ts";
 import type { StoredFile } from "../jobs/job.ts";
 import type { Commit } from "../ports/commits.ts";
 import { buildContext, type ContextFormat } from "../render/context/context.ts";
@@ -49,7 +50,9 @@ export function sessionFile(
       };
     }
     case "report":
-      return jsonFile(filename, () => buildReport(sessionId, log.marked(head), config.report, config.prices));
+      return jsonFile(filename, () =>
+        buildReport(sessionId, log.marked(head), auditSettings(config, head.access.project), config.prices),
+      );
     case "cost":
       return jsonFile(filename, () =>
         costOfRuns(log.marked(head, { first: 1, last: request.seq }), request, config.prices),

@@ -7,6 +7,7 @@ import { preview } from "../base/text.ts";
 import { costOf, sessionCost } from "../cost/cost.ts";
 import { type MarkedRecord, markedJson } from "../events/record.ts";
 import type { SeqRange } from "../events/timeline.ts";
+import { auditSettings } from "../guard/audit-settings.ts";
 import { corruptLog, purgeUnderWay } from "../log/errors.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Commit } from "../ports/commits.ts";
@@ -185,7 +186,7 @@ export class SessionReader {
   }
 
   #auditOf({ sessionId, access }: Commit, belongs: (seq: number) => boolean): Audit {
-    return new Audit(sessionId, this.runtime.config.report, {
+    return new Audit(sessionId, auditSettings(this.runtime.config, access.project), {
       approval: (row) => {
         if (!belongs(row.seq)) return;
         this.#summary.approval(row);

@@ -166,7 +166,7 @@ function rulingFor(
 
 /** The proposal; for a `deny` or an `ask` a request about it; and for a `deny` that request's denial. */
 function eventsOf(
-  { tool, params, cwd, outage }: Proposal,
+  { callId, tool, params, cwd, outage }: Proposal,
   { id, dataJson }: { id: string; dataJson: string },
   ruling: Ruling,
 ): IncomingEvent[] {
@@ -177,7 +177,7 @@ function eventsOf(
   const request: IncomingEvent = {
     id: approvalId,
     type: "tool.approval.requested",
-    dataJson: stringifyJson({ tool, params, cwd, toolCallId: id, live: action === "ask" }),
+    dataJson: stringifyJson({ tool, params, cwd, callId, toolCallId: id, live: action === "ask" }),
     ...stamp,
   };
   if (action === "ask") return [proposed, request];

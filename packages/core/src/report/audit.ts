@@ -1,8 +1,9 @@
 import { hash } from "node:crypto";
 import type { MarkedRecord } from "../events/record.ts";
 import { classifier, type ToolClasses } from "../session/action.ts";
-import type { Call, Decision, Request, Result } from "../session/facts.ts";
+import type { Call, Decision, MatchRule, Request, Result } from "../session/facts.ts";
 import { SessionFold } from "../session/fold.ts";
+import { echoesRuling } from "../session/guarding.ts";
 import { fileEffectOf, isRepeatedInLogs, type Judgement, judge, sourceOf } from "../session/rules.ts";
 import type { Channel } from "../session/vocabulary/words.ts";
 import type { ApprovalRow, CallRow, Coverage, FailureRow, FileRow, Place } from "./rows.ts";
@@ -16,6 +17,9 @@ export interface AuditSink {
   /** A result whose call never came, or a decision whose request never did. */
   unjoined?(kind: "result" | "decision", place: Place): void;
 }
+
+/** A team's own tools, and its rules if calls that were not guarded are to be held against them. */
+export type AuditSettings = ToolClasses & { match?: MatchRule };
 
 const digest = (text: string): string => hash("sha256", text, "base64");
 
@@ -35,11 +39,11 @@ export class Audit {
 
   constructor(
     private readonly sessionId: string,
-    tools: ToolClasses,
+    settings: AuditSettings,
     private readonly sink: AuditSink,
   ) {
     this.#fold = new SessionFold(
-      { classify: classifier(tools), digest },
+      { classify: classifier(settings), digest, match: settings.match },
       {
         call: (call) => this.#call(call),
         request: (request) => this.#request(request),
@@ -52,7 +56,7 @@ export class Audit {
   add(marked: MarkedRecord): void {
     const { type } = marked.record.header;
     // The other records are most of a log, and need not be parsed.
-    if (!type.startsWith("tool.") && type !== "custom" && type !== "session.restored") return;
+    if (!type.startsWith("tool.") && type !== "custom" && !type.startsWith("session.")) return;
     const fact = this.#fold.add(marked.record.event, marked);
     this.#hasTranscript ||= fact?.role === "call" && fact.channel === "main" && !fact.nested;
   }
@@ -105,7 +109,8 @@ export class Audit {
   #request(request: Request): void {
     if (request.decisions.length === 0 && !request.inherited) this.#approval(request, request);
     for (const decision of request.decisions)
-      if (!decision.inherited && !isRepeatedInLogs(decision)) this.#approval(decision, request, decision);
+      if (!decision.inherited && !isRepeatedInLogs(decision) && !echoesRuling(decision))
+        this.#approval(decision, request, decision);
   }
 
   #unpaired(fact: Result | Decision): void {
@@ -115,6 +120,7 @@ export class Audit {
   }
 
   #approval(place: Placed, request: Request | undefined, decision?: Decision): void {
+    const { ruling } = decision ?? request ?? {};
     this.sink.approval?.({
       approval_id: request?.id ?? decision?.approvalId ?? null,
       ...placeOf(this.sessionId, place),
@@ -129,16 +135,23 @@ export class Audit {
       decided_by: decision?.decidedBy ?? null,
       source: decision ? sourceOf(decision) : null,
       reason: decision?.reason ?? null,
+      rule: ruling?.rule ?? null,
+      rules_digest: ruling?.rulesDigest ?? null,
     });
   }
 }
 
-function coverageOf({ approval, decision, request, ranDespiteDenial }: Judgement): Coverage {
+function coverageOf({ approval, decision, request, ranDespiteDenial, guard }: Judgement): Coverage {
   return {
     approval,
     approval_id: request?.id ?? null,
     approval_verified: decision?.verified ?? false,
     decided_by: decision?.decidedBy ?? null,
     ran_despite_denial: ranDespiteDenial,
+    guarded: guard.guarded,
+    outage: guard.outage,
+    rule_action: guard.action,
+    rule: guard.rule,
+    rules_digest: guard.rulesDigest,
   };
 }

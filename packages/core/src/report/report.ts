@@ -2,13 +2,13 @@ import { asObject, asString } from "../base/json/value.ts";
 import type { PricesConfig } from "../config/prices.ts";
 import { costOf, sessionCost } from "../cost/cost.ts";
 import type { MarkedRecord } from "../events/record.ts";
-import type { ToolClasses } from "../session/action.ts";
 import { contentText, detached, excerpt, optionalExcerpt } from "../session/content.ts";
 import { TokensByModel } from "../session/models.ts";
 import { hasUnknownEffect, isUnapproved, type Judgement } from "../session/rules.ts";
 import { callChannel, countEvent, emptyTally, tokenChannel, totalsOf } from "../session/tally.ts";
 import { type Channel, channelOf, customKindOf } from "../session/vocabulary/words.ts";
-import { Audit, type AuditSink, placeOf } from "./audit.ts";
+import { Audit, type AuditSettings, type AuditSink, placeOf } from "./audit.ts";
+import { GuardSummary } from "./guard-summary.ts";
 import { RowList } from "./row-list.ts";
 import type { ApprovalRow, CallRow, ErrorRow, FailureRow, FileRow } from "./rows.ts";
 import type { FileSummary, Report, ToolSummary } from "./schema.ts";
@@ -18,11 +18,11 @@ import { UnjudgedCounter } from "./unjudged.ts";
 export async function buildReport(
   sessionId: string,
   blocks: AsyncIterable<MarkedRecord[]>,
-  tools: ToolClasses,
+  settings: AuditSettings,
   prices: PricesConfig = {},
 ): Promise<Report> {
   const builder = new ReportBuilder(sessionId);
-  const audit = new Audit(sessionId, tools, builder);
+  const audit = new Audit(sessionId, settings, builder);
   for await (const block of blocks) {
     for (const marked of block) {
       audit.add(marked);
@@ -58,6 +58,7 @@ class ReportBuilder implements AuditSink {
   readonly #failures = perChannel(() => new RowList<FailureRow>());
   readonly #errors = perChannel(() => new RowList<ErrorRow>());
   readonly #models = new TokensByModel();
+  readonly #guard = new GuardSummary();
   readonly #unjudged = new UnjudgedCounter();
   readonly #files = new Map<string, FileSummary>();
   readonly #tools = new Map<string, ToolSummary>();
@@ -117,6 +118,7 @@ class ReportBuilder implements AuditSink {
     if (judgement.kind === "unclassified" && !judgement.erased && !row.not_run) this.#unclassified.add(row);
     if (row.ran_despite_denial) this.#callsDespiteDenial++;
     if (row.counted) this.#time(row, judgement);
+    this.#guard.call(row, judgement);
     this.#unjudged.call(row.tool, judgement);
   }
 
@@ -161,6 +163,7 @@ class ReportBuilder implements AuditSink {
       effect_unknown: this.#effectUnknown.rows(),
       unapproved_calls: this.#unapproved.rows(),
       unclassified_calls: this.#unclassified.rows(),
+      ...this.#guard.fields,
       unjudged: this.#unjudged.totals(this.#models.events),
       failures: failures.rows(),
       error_events: errorEvents.rows(),
@@ -171,6 +174,7 @@ class ReportBuilder implements AuditSink {
         effect_unknown: this.#effectUnknown.omitted,
         unapproved_calls: this.#unapproved.omitted,
         unclassified_calls: this.#unclassified.omitted,
+        ...this.#guard.omitted,
         failures: failures.omitted,
         error_events: errorEvents.omitted,
       },

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { ruleActions } from "../events/ruling.ts";
 
 const place = {
   session_id: z.string(),
@@ -11,12 +12,24 @@ const place = {
 
 const callStatus = z.enum(["success", "error", "unknown", "no_result"]);
 
+const ruled = {
+  rule: z
+    .string()
+    .nullable()
+    .describe("The rule that decided or, if the call was not guarded, that matches it."),
+  rules_digest: z.string().nullable().describe("Of the rules that it was held against."),
+};
+
 const coverage = {
   approval: z.enum(["allowed", "denied", "pending", "none"]).describe("The decision that stood when it ran."),
   approval_id: z.string().nullable(),
   approval_verified: z.boolean(),
   decided_by: z.string().nullable(),
   ran_despite_denial: z.boolean(),
+  guarded: z.boolean().describe("The call was put to the rules first. If not, its rule was not enforced."),
+  outage: z.boolean().describe("The client let it run unguarded, because it could not reach the service."),
+  rule_action: z.enum(ruleActions).nullable(),
+  ...ruled,
 };
 
 /** A call and what came of it. For a call that a fork inherited and answered, the place is the answer's. */
@@ -59,10 +72,11 @@ export const approvalRowSchema = z.object({
   requested_by: z.string().nullable(),
   requested_at: z.int().nullable(),
   decision: z.string().describe("`allowed`, `denied`, `pending`, or what else the agent recorded."),
-  verified: z.boolean().describe("Made through the approvals route; otherwise it is a claim by `actor`."),
+  verified: z.boolean().describe("Recorded by the server; otherwise it is a claim by `actor`."),
   decided_by: z.string().nullable().describe("The authenticated actor if verified; otherwise as claimed."),
   source: z.enum(["person", "rule"]).nullable(),
   reason: z.string().nullable(),
+  ...ruled,
 });
 
 /** A result that is a failure. */

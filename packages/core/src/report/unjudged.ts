@@ -1,6 +1,7 @@
 import { asString } from "../base/json/value.ts";
 import { limits } from "../base/limits.ts";
 import { type RecordedEvent, sessionIdPattern } from "../events/event.ts";
+import { isProposal } from "../events/ruling.ts";
 import { detached } from "../session/content.ts";
 import { hasUnknownEffect, type Judgement } from "../session/rules.ts";
 import { type Channel, channelOf, customKindOf, decisionOf } from "../session/vocabulary/words.ts";
@@ -30,7 +31,7 @@ export class UnjudgedCounter {
     const { type, data } = event;
     const channel = channelOf(data);
     const acts = type.startsWith("agent.") || type === "tool.call";
-    this.#agentActed ||= acts;
+    this.#agentActed ||= acts || isProposal(event);
     this.#hasTranscript ||= acts && channel === "main";
     this.#holdsSubagentWork ||= typeof data.subagent === "string";
     if (event.erased) {

@@ -74,10 +74,30 @@ function compare(request: Description, call: Description): "same" | "different" 
 }
 
 /**
+ * Whether a call is the one that was proposed under its id. An agent's hook may name a tool and its params otherwise
+ * than its log does, as Codex's `Bash` and `exec_command`, so only what both say is compared.
+ */
+export function isProposedAs(proposed: Description, call: Description): boolean {
+  const decisive = [commandTerm, pathsTerm].filter(
+    (name) => call.terms.has(name) || proposed.terms.has(name),
+  );
+  const agree = (name: string): boolean => proposed.terms.get(name) === call.terms.get(name);
+  if (call.channel === "logs") return decisive.every((name) => !call.terms.has(name) || agree(name));
+  if (call.terms.size === 0 && (call.toolWord === "" || decisive.length > 0)) return true;
+  if (decisive.length > 0) return decisive.every(agree);
+  const sameTool = proposed.toolWord.endsWith(call.toolWord) || call.toolWord.endsWith(proposed.toolWord);
+  return sameTool && [...proposed.terms.keys()].every((name) => !call.terms.has(name) || agree(name));
+}
+
+/**
  * Whether allowing the request allows the call. A request that names the call by id covers it unless they
  * differ. One that does not must name the same command, the same paths, or params that the call has too.
  */
-export function covers(request: Description & { callNames: string[] }, call: Description): boolean {
+export function covers(
+  request: Description & { callNames: string[]; ruling?: object | undefined },
+  call: Description,
+): boolean {
+  if (request.ruling) return isProposedAs(request, call);
   const comparison = compare(request, call);
   return comparison === "same" || (comparison === "unsaid" && request.callNames.length > 0);
 }

@@ -2,7 +2,8 @@
 import { asArray, asString, isObject, type Json, type JsonObject } from "../base/json/value.ts";
 import { limits } from "../base/limits.ts";
 import type { RecordedEvent } from "../events/event.ts";
-import type { Classify } from "./action.ts";
+import { type Ruling, rulingOf } from "../events/ruling.ts";
+import type { Action, Classify } from "./action.ts";
 import { type Description, type Digest, requestTermsOf, termsOf } from "./binding.ts";
 import { detached, excerpt, optionalExcerpt, resultText } from "./content.ts";
 import {
@@ -22,10 +23,16 @@ export interface Marks {
   restoredAway?: boolean | undefined;
 }
 
+export type RuleMatch = Pick<Ruling, "rule" | "action" | "rulesDigest">;
+
+/** The rule that a call meets, if any. `cwd` is the agent's working folder. */
+export type MatchRule = (tool: string, action: Action, cwd: string | undefined) => RuleMatch | undefined;
+
 /** What the model needs from its caller. It has no hash of its own, because it also runs in the page. */
 export interface Readers {
   classify: Classify;
   digest: Digest;
+  match?: MatchRule | undefined;
 }
 
 export interface Place {
@@ -60,6 +67,12 @@ export interface Call extends Intent {
   /** The names by which other events find it. */
   names: string[];
   requests: Request[];
+  /** The times that it was put to the rules. */
+  proposals: Proposal[];
+  /** False while only its proposal tells of it. */
+  logged: boolean;
+  /** What the reader's own rules make of it. */
+  match: RuleMatch | undefined;
   /** The latest success, or failing that the latest result. */
   result?: Result;
   firstSuccess?: Result | undefined;
@@ -69,6 +82,14 @@ export interface Call extends Intent {
   stated?: Result;
   /** The files that its results say outright that it changed. */
   statedPaths?: Set<string>;
+}
+
+/** A call as the agent proposed it to the rules, before making it. */
+export interface Proposal extends Intent {
+  role: "proposal";
+  callId: string;
+  ruling: Ruling;
+  call: Call;
 }
 
 export interface Result extends Place, Outcome {
@@ -89,6 +110,8 @@ export interface Request extends Intent {
   callNames: string[];
   riskLevel: string | null;
   live: boolean;
+  /** Set if a rule made the request. */
+  ruling: Ruling | undefined;
   settled: boolean;
   decisions: Decision[];
   call?: Call | undefined;
@@ -104,11 +127,13 @@ export interface Decision extends Place {
   decidedBy: string | null;
   source: "person" | "rule";
   reason: string | null;
+  /** Set if the server recorded it, on a request that a rule made. */
+  ruling: Ruling | undefined;
   request?: Request;
   call?: Call | undefined;
 }
 
-export type Fact = Call | Result | Request | Decision;
+export type Fact = Call | Proposal | Result | Request | Decision;
 
 export function placeOf(event: RecordedEvent, marks: Marks, epoch: number): Place {
   const { seq, id, timestamp, receivedAt, actor, data } = event;
@@ -127,8 +152,12 @@ export function placeOf(event: RecordedEvent, marks: Marks, epoch: number): Plac
 }
 
 /** The name that an agent's own id gives a call. No event id holds a space, so the two cannot collide. */
+export const agentName = (callId: string): string => `agent ${callId}`;
+
 const agentNames = (data: JsonObject): string[] =>
-  typeof data.callId === "string" ? [`agent ${data.callId}`] : [];
+  typeof data.callId === "string" ? [agentName(data.callId)] : [];
+
+const toolOf = (data: JsonObject): string => asString(data.tool) ?? "";
 
 const erasedName = "(erased)";
 
@@ -137,10 +166,10 @@ function intentOf(
   place: Place,
   data: JsonObject,
   readers: Readers,
+  action: Action,
   readTerms: typeof termsOf = termsOf,
 ): Intent {
-  const tool = asString(data.tool) ?? "";
-  const action = readers.classify(tool, data.params);
+  const tool = toolOf(data);
   return {
     tool: place.erased ? erasedName : excerpt(tool),
     toolWord: wordOf(tool),
@@ -152,15 +181,35 @@ function intentOf(
   };
 }
 
-export function readCall(place: Place, data: JsonObject, readers: Readers, nested: boolean): Call {
+export function readCall(
+  place: Place,
+  data: JsonObject,
+  readers: Readers,
+  nested: boolean,
+  cwd: string | undefined,
+): Call {
+  const action = readers.classify(toolOf(data), data.params);
   return {
     role: "call",
     nested,
     withheld: data.withheld === true,
     names: [place.id, ...agentNames(data)],
     requests: [],
-    ...intentOf(place, data, readers),
+    proposals: [],
+    logged: true,
+    match: readers.match?.(toolOf(data), action, cwd),
+    ...intentOf(place, data, readers, action),
   };
+}
+
+/** Its `call` stands in for the one that the agent's log has yet to tell of. */
+export function readProposal(place: Place, data: JsonObject, readers: Readers, ruling: Ruling): Proposal {
+  const call = readCall(place, data, readers, false, asString(data.cwd));
+  call.names = [];
+  call.logged = false;
+  const { tool, toolWord, kind, paths, summary, terms } = call;
+  const callId = detached(asString(data.callId) ?? "");
+  return { role: "proposal", callId, ruling, call, tool, toolWord, kind, paths, summary, terms, ...place };
 }
 
 const pathOf = (file: Json): string | undefined => asString(isObject(file) ? file.path : file);
@@ -195,20 +244,30 @@ export function readAmendment(place: Place, data: JsonObject): Result {
   return result;
 }
 
-export function readRequest(place: Place, data: JsonObject, readers: Readers): Request {
+export function readRequest(place: Place, event: RecordedEvent, readers: Readers): Request {
+  const { data } = event;
+  const ruling = rulingOf(event);
+  const action = readers.classify(toolOf(data), data.params);
   const toolCallId = asString(data.toolCallId);
   return {
     role: "request",
-    callNames: [...agentNames(data), ...(toolCallId ? [toolCallId] : [])],
+    // A rule's request belongs to its proposal, and not to whatever else has the agent's id.
+    callNames: [...(ruling ? [] : agentNames(data)), ...(toolCallId ? [toolCallId] : [])],
     riskLevel: optionalExcerpt(data.riskLevel),
     live: data.live === true,
+    ruling,
     settled: false,
     decisions: [],
-    ...intentOf(place, data, readers, requestTermsOf),
+    ...intentOf(place, data, readers, action, ruling ? termsOf : requestTermsOf),
   };
 }
 
-export function readDecision(place: Place, data: JsonObject, verified: boolean): Decision {
+export function readDecision(place: Place, event: RecordedEvent): Decision {
+  const { data } = event;
+  const verified = event.verified === true;
+  const ruling = rulingOf(event);
+  const source = isByRule(data) ? "rule" : "person";
+  const decider = ruling && source === "rule" ? `rule:${ruling.rule}` : place.actor;
   const verdict = decisionOf(data);
   return {
     role: "decision",
@@ -216,8 +275,9 @@ export function readDecision(place: Place, data: JsonObject, verified: boolean):
     verdict,
     word: verdict === "unknown" ? excerpt(asString(data.decision) ?? "") || verdict : verdict,
     verified,
-    decidedBy: verified ? place.actor : optionalExcerpt(data.decidedBy),
-    source: !verified && isByRule(data) ? "rule" : "person",
+    decidedBy: verified ? decider : optionalExcerpt(data.decidedBy),
+    source,
+    ruling,
     reason: optionalExcerpt(data.reason),
     ...place,
   };

@@ -1,10 +1,20 @@
-import { asString } from "../base/json/value.ts";
+import { asObject, asString } from "../base/json/value.ts";
 import { limits } from "../base/limits.ts";
 import type { RecordedEvent } from "../events/event.ts";
+import { rulingOf } from "../events/ruling.ts";
 import { classifier } from "./action.ts";
-import { type Terms, termNames } from "./binding.ts";
-import type { Call, Decision, Fact, Marks, Readers, Request, Result } from "./facts.ts";
-import { placeOf, readAmendment, readCall, readDecision, readRequest, readResult } from "./facts.ts";
+import { isProposedAs, type Terms, termNames } from "./binding.ts";
+import type { Call, Decision, Fact, Marks, Proposal, Readers, Request, Result } from "./facts.ts";
+import {
+  agentName,
+  placeOf,
+  readAmendment,
+  readCall,
+  readDecision,
+  readProposal,
+  readRequest,
+  readResult,
+} from "./facts.ts";
 import { BoundedMap, linkOf, settles, Waiting } from "./pairing.ts";
 import { customKindOf } from "./vocabulary/words.ts";
 
@@ -20,11 +30,14 @@ export interface FoldListener {
 /** Lists of term names kept for one tool. Past this, a request finds only a call with exactly its params. */
 const termListsMax = 100;
 
+/** Some models give every call the same id. This many such proposals can wait for their calls. */
+const proposalsPerIdMax = 100;
+
 const descriptionOf = (toolWord: string, names: string[], terms: Terms): string =>
   `next ${JSON.stringify([toolWord, names, names.map((name) => terms.get(name))])}`;
 
 /**
- * Joins one session's calls, results, requests and decisions, in whatever order they were recorded. It decides
+ * Joins one session's calls, proposals, results, requests and decisions, in whatever order they were recorded. It decides
  * only what belongs together; rules.ts says what that means. It holds a bounded number of open items, and of
  * the latest settled ones, which a late decision or a second result may yet change.
  */
@@ -44,22 +57,30 @@ export class SessionFold {
   readonly #termLists = new BoundedMap<string, Map<string, string[]>>(limits.openItemsMax);
   /** Requests on the active line whose call is not. A restore to before that call leaves them without one again. */
   readonly #reopening: Request[] = [];
+  /** Calls that were proposed and are not in the agent's log so far, by the agent's id for them. */
+  readonly #unlogged = new Map<string, Call[]>();
   #epoch = 0;
+  #cwd: string | undefined;
 
   readonly #readers: Readers;
 
   /** With no `digest`, long commands and params are kept whole, which suits a caller that holds the events anyway. */
   constructor(
-    { classify = classifier(), digest = (text) => text }: Partial<Readers> = {},
+    { classify = classifier(), digest = (text) => text, match }: Partial<Readers> = {},
     private readonly listener: FoldListener = {},
   ) {
-    this.#readers = { classify, digest };
+    this.#readers = { classify, digest, match };
   }
 
   /** Returns what it keeps of the event, if anything. Later events go on changing that object. */
   add(event: RecordedEvent, marks: Marks = {}): Fact | undefined {
     const { type, data } = event;
     if (type === "session.restored") this.#restore(event.toSeq ?? 0);
+    if (type === "session.created" || type === "session.config_changed")
+      this.#cwd = asString(asObject(data.config).cwd) ?? this.#cwd;
+    const ruling = type === "custom" ? rulingOf(event) : undefined;
+    if (ruling)
+      return this.#proposal(readProposal(placeOf(event, marks, this.#epoch), data, this.#readers, ruling));
     const custom = customKindOf(event);
     if (custom === "retraction") this.#retract(asString(data.eventId) ?? "");
     const link = linkOf(event);
@@ -67,9 +88,9 @@ export class SessionFold {
     const place = placeOf(event, marks, this.#epoch);
     if (custom === "outcome") return this.#result(readAmendment(place, data));
     if (link?.role === "result") return this.#result(readResult(place, data));
-    if (link?.role === "request") return this.#request(readRequest(place, data, this.#readers));
-    if (link?.role === "decision") return this.#decision(readDecision(place, data, event.verified === true));
-    const call = this.#call(readCall(place, data, this.#readers, !link));
+    if (link?.role === "request") return this.#request(readRequest(place, event, this.#readers));
+    if (link?.role === "decision") return this.#decision(readDecision(place, event));
+    const call = this.#call(readCall(place, data, this.#readers, !link, this.#cwd), asString(data.callId));
     if (!link) this.#answer(call, readResult(place, data));
     return call;
   }
@@ -82,10 +103,10 @@ export class SessionFold {
       this.#unpaired(fact);
   }
 
-  #call(read: Call): Call {
-    const [, agentName] = read.names;
-    const other = agentName === undefined ? undefined : this.#calls.get(agentName);
-    const call = other && other.channel !== read.channel ? merge(other, read) : read;
+  #call(read: Call, callId: string | undefined): Call {
+    const other = callId === undefined ? undefined : this.#calls.get(agentName(callId));
+    const known = other && other.channel !== read.channel ? other : this.#takeUnlogged(read, callId);
+    const call = known ? merge(known, read) : read;
     if (call === read) this.#open.set(call, call);
     for (const request of this.#describing(read)) {
       attach(request, call);
@@ -97,6 +118,44 @@ export class SessionFold {
     }
     for (const result of this.#earlyResults.take(read.id)) this.#answer(call, result);
     return call;
+  }
+
+  #proposal(proposal: Proposal): Proposal {
+    const { id, callId, inherited } = proposal;
+    const unlogged = this.#unlogged.get(callId) ?? [];
+    const known = [this.#calls.get(agentName(callId)), this.#calls.get(callId), ...unlogged].find(
+      // A fork may go on to make a call that it inherited unanswered.
+      (call) =>
+        call &&
+        (call.inherited === inherited || (call.logged && !call.result)) &&
+        isProposedAs(proposal, call),
+    );
+    if (known) proposal.call = known;
+    const { call } = proposal;
+    call.proposals.push(proposal);
+    call.names.push(id);
+    this.#calls.set(id, call);
+    if (known) return proposal;
+    this.#unlogged.set(callId, [...unlogged.slice(1 - proposalsPerIdMax), call]);
+    this.#open.set(call, call);
+    return proposal;
+  }
+
+  /** Takes the call that stood in for this one since it was proposed. What a fork inherited guards no new call. */
+  #takeUnlogged(read: Call, callId: string | undefined): Call | undefined {
+    if (this.#unlogged.size === 0) return undefined;
+    const call = [callId ?? "", read.id]
+      .flatMap((name) => this.#unlogged.get(name) ?? [])
+      .find((proposed) => proposed.inherited === read.inherited && isProposedAs(proposed, read));
+    if (call) this.#dropUnlogged(call);
+    return call;
+  }
+
+  #dropUnlogged(call: Call): void {
+    const callId = call.proposals[0]?.callId ?? "";
+    const rest = this.#unlogged.get(callId)?.filter((other) => other !== call) ?? [];
+    if (rest.length > 0) this.#unlogged.set(callId, rest);
+    else this.#unlogged.delete(callId);
   }
 
   /** Takes the waiting requests that name no call, and describe this one. */
@@ -213,6 +272,7 @@ export class SessionFold {
       return;
     }
     for (const name of item.names) if (this.#calls.get(name) === item) this.#calls.delete(name);
+    if (!item.logged) this.#dropUnlogged(item);
     if (item.failure) this.listener.failure?.(item.failure);
     this.listener.call?.(item);
   }
@@ -224,10 +284,13 @@ export class SessionFold {
   }
 }
 
-/** Makes one call of two accounts of it. Telemetry leaves params out unless asked, so the transcript's is kept. */
+/** Makes one call of two accounts of it. Telemetry leaves params out unless asked, so the other account is kept. */
 function merge(known: Call, read: Call): Call {
   const names = [...known.names, ...read.names];
-  if (read.channel === "main") Object.assign(known, read, { requests: known.requests });
+  if (read.channel === "main")
+    Object.assign(known, read, { requests: known.requests, proposals: known.proposals });
+  else if (!known.logged) known.channel = read.channel;
+  known.logged = true;
   known.names = names;
   return known;
 }

@@ -5,6 +5,7 @@ export { contentText, excerpt, resultValue, valueText } from "./content.ts";
 export { counterNames } from "./counters.ts";
 export type { Decision, Fact } from "./facts.ts";
 export { SessionFold } from "./fold.ts";
+export { type Guarding, isNotEnforced } from "./guarding.ts";
 export type { State } from "./line-state.ts";
 export { inTelemetryOrder, isFromTelemetry } from "./order.ts";
 export { linkOf } from "./pairing.ts";

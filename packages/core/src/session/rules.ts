@@ -2,6 +2,7 @@
 import type { Action } from "./action.ts";
 import { covers } from "./binding.ts";
 import type { Call, Decision, Place, Request, Result } from "./facts.ts";
+import { type Guarding, guardingOf } from "./guarding.ts";
 import type { Status } from "./vocabulary/words.ts";
 
 export interface Judgement {
@@ -24,6 +25,9 @@ export interface Judgement {
   /** That request describes something other than what was called, so allowing it allows nothing here. */
   differs: boolean;
   ranDespiteDenial: boolean;
+  guard: Guarding;
+  /** False if only its proposal tells of it. */
+  logged: boolean;
 }
 
 export function judge(call: Call): Judgement {
@@ -36,10 +40,12 @@ export function judge(call: Call): Judgement {
   const differs = request !== undefined && !request.erased && !call.erased && !covers(request, call);
   const undecided = request?.decisions.length === 0 && !differs ? "pending" : "none";
   const { kind, paths } = writesOf(call);
+  const guard = guardingOf(call);
+  const blocked = guard.guarded && decision?.ruling !== undefined && decision.verdict === "denied";
   return {
     kind,
     paths,
-    status: outcome?.status ?? "no_result",
+    status: outcome?.status ?? (blocked ? "not_run" : "no_result"),
     failed: outcome?.failed ?? false,
     successWithdrawn: call.firstSuccess !== undefined && outcome?.status !== "success",
     lacksContent:
@@ -51,6 +57,8 @@ export function judge(call: Call): Judgement {
     request,
     differs,
     ranDespiteDenial: decision?.verdict === "denied" && success !== undefined,
+    guard,
+    logged: call.logged,
   };
 }
 
@@ -74,10 +82,13 @@ function durationOf(call: Call): number | null {
 /** The decision that stood when a call ran: the latest, with a verified one above any claim. */
 function standingDecision(call: Call, ran: Place): Decision | undefined {
   if (call.requests.length === 0) return undefined;
+  // Where a rule has asked for a person, the agent's own word that it may go ahead counts for nothing.
+  const needsProof = call.requests.some(({ ruling }) => ruling);
   // An agent sheds a permission by restoring past it or by changing the call, but never a denial.
   // Nor does an erasure turn into one: an erased decision may have been a denial, and an erased request of another call.
-  const permits = (request: Request, { verdict, epoch, restoredAway }: Decision): boolean =>
+  const permits = (request: Request, { verdict, verified, epoch, restoredAway }: Decision): boolean =>
     verdict === "allowed" &&
+    (verified || !needsProof) &&
     (epoch === ran.epoch || !restoredAway) &&
     !request.erased &&
     !call.erased &&

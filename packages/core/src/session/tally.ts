@@ -1,8 +1,16 @@
 /** A session's counters. Each event counts by itself, so the counts of any stretches of a log add up. */
 import { asObject, asString, type JsonObject } from "../base/json/value.ts";
 import type { EventType, RecordedEvent } from "../events/event.ts";
+import { rulingOf } from "../events/ruling.ts";
 import { addTokens, usagesIn } from "./vocabulary/usage.ts";
-import { type Channel, channelOf, customKindOf, decisionOf, outcomeOf } from "./vocabulary/words.ts";
+import {
+  type Channel,
+  channelOf,
+  customKindOf,
+  decisionOf,
+  isByRule,
+  outcomeOf,
+} from "./vocabulary/words.ts";
 
 export { type Channel, channelOf };
 
@@ -21,8 +29,14 @@ const noCounts = {
 
 export type Counts = typeof noCounts;
 
+/**
+ * Further counts, which tell how far the guard's records and the agent's own log overlap: calls proposed, denials of
+ * them, and denials that the log puts down to a rule or a hook. Each is left out while it is zero.
+ */
+type Overlap = Partial<Record<"proposals" | "guard_denials" | "rule_denials", number>>;
+
 /** Running counts of a session's own events. It is plain JSON. */
-export interface Tally extends Record<Channel, Counts> {
+export interface Tally extends Record<Channel, Counts & Overlap> {
   earliest: number | null;
   latest: number | null;
 }
@@ -51,11 +65,23 @@ function count(counts: Counts, type: string, data: JsonObject, sign: 1 | -1): vo
   }
 }
 
+function overlapOf(event: Pick<RecordedEvent, "type" | "verified" | "data">): keyof Overlap | undefined {
+  const { type, data } = event;
+  if (type === "custom") return rulingOf(event) && "proposals";
+  if (type !== "tool.approval.resolved" || decisionOf(data) !== "denied") return undefined;
+  return rulingOf(event) ? "guard_denials" : isByRule(data) ? "rule_denials" : undefined;
+}
+
 /** An event that corrects a stored one says in `was` how that one was counted, and may lower a counter. */
-export function countEvent(tally: Tally, event: Pick<RecordedEvent, "type" | "timestamp" | "data">): void {
+export function countEvent(
+  tally: Tally,
+  event: Pick<RecordedEvent, "type" | "timestamp" | "verified" | "data">,
+): void {
   const { type, timestamp, data } = event;
   const counts = tally[channelOf(data)];
   count(counts, type, data, 1);
+  const overlap = overlapOf(event);
+  if (overlap) counts[overlap] = (counts[overlap] ?? 0) + 1;
   const custom = customKindOf(event);
   if (custom === "retraction") count(counts, asString(asObject(data.was).type) ?? "", asObject(data.was), -1);
   if (custom === "outcome" && data.was !== undefined && data.status !== undefined)
@@ -82,19 +108,38 @@ export function callChannel({ main, logs }: Tally): Channel {
   return main.tool_calls === 0 && logs.tool_calls + logs.tool_results > 0 ? "logs" : "main";
 }
 
+/** What the guard's records change in a session's totals. */
+export interface GuardAdjustment {
+  /** Proposals beyond the number of calls in the agent's log. */
+  unlogged: number;
+  /** Denials, each with its request, that are the agent's log telling of one which the server has recorded. */
+  echoes: number;
+}
+
+export function guardAdjustment(tally: Tally): GuardAdjustment {
+  const { proposals = 0, guard_denials = 0, rule_denials = 0 } = tally.main;
+  return {
+    unlogged: proposals && Math.max(0, proposals - tally[callChannel(tally)].tool_calls),
+    echoes: Math.min(guard_denials, rule_denials),
+  };
+}
+
 export function totalsOf(tally: Tally): { duration: number } & Counts {
   const { input_tokens, cache_read_tokens, output_tokens } = tally[tokenChannel(tally)];
   const { tool_calls, tool_results, tool_failures } = tally[callChannel(tally)];
-  const fuller = (name: keyof Counts): number =>
-    tally.logs[name] === 0 ? tally.main[name] : Math.max(tally.main[name], tally.logs[name]);
+  const fuller = (name: keyof Counts, repeats = 0): number =>
+    tally.logs[name] === 0
+      ? tally.main[name] - repeats
+      : Math.max(tally.main[name] - repeats, tally.logs[name]);
+  const { unlogged, echoes } = guardAdjustment(tally);
   return {
     duration: (tally.latest ?? 0) - (tally.earliest ?? 0),
     user_messages: fuller("user_messages"),
-    tool_calls,
+    tool_calls: tool_calls + unlogged,
     tool_results,
     tool_failures,
-    approvals_requested: fuller("approvals_requested"),
-    approvals_denied: fuller("approvals_denied"),
+    approvals_requested: fuller("approvals_requested", echoes),
+    approvals_denied: fuller("approvals_denied", echoes),
     errors: fuller("errors"),
     input_tokens,
     cache_read_tokens,

@@ -2,10 +2,12 @@ import pMap from "p-map";
 import { type Access, type RecordedEvent, trailId } from "../../events/event.ts";
 import { dayOf } from "../../events/period.ts";
 import type { Backends } from "../../ports/backends.ts";
+import type { Summary } from "../../session/summary.ts";
 import { type Channel, channelOf, countEvent, emptyTally } from "../../session/tally.ts";
 import { type StoredTokens, TokenTable } from "../../session/token-table.ts";
 import type { Follower, Pass, Slice } from "../follower.ts";
 import type { DayCounts, StatsRow } from "./formats.ts";
+import { withGuardAdjustment } from "./guarded.ts";
 import { statsKey, statsRowsAtOnce, updateStatsRow } from "./row.ts";
 import { addCounts, type NamedCounts } from "./subtotal.ts";
 
@@ -34,7 +36,7 @@ export function statsFollower(backends: Backends): Follower {
         // What a fork inherited was counted in its parent.
         if (record.header.sessionId !== sessionId) return;
         const day = dayOf(record.header.timestamp);
-        const increment = incrementOf(record.event, session.summary.lastBilled);
+        const increment = incrementOf(record.event, session.summary);
         if (!days.get(day)?.push(increment)) days.set(day, [increment]);
       },
       async store() {
@@ -51,7 +53,7 @@ export function statsFollower(backends: Backends): Follower {
   };
 }
 
-function incrementOf(event: RecordedEvent, tokens: StoredTokens): Increment {
+function incrementOf(event: RecordedEvent, summary: Summary): Increment {
   const tally = emptyTally();
   countEvent(tally, event);
   const channel = channelOf(event.data);
@@ -61,8 +63,8 @@ function incrementOf(event: RecordedEvent, tokens: StoredTokens): Increment {
     actor,
     opensSession: access !== undefined,
     channel,
-    counts: addCounts({}, tally[channel]),
-    tokens,
+    counts: withGuardAdjustment(tally, channel, summary.tally),
+    tokens: summary.lastBilled,
   };
 }
 

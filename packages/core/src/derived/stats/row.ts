@@ -5,6 +5,7 @@ import type { Row, RowKey } from "../../ports/rows.ts";
 import { type Counters, counterNames } from "../../session/counters.ts";
 import { emptyTally, tokenChannel, totalsOf } from "../../session/tally.ts";
 import { type StatsRow, statsRowFormat } from "./formats.ts";
+import { applyGuardAdjustments } from "./guarded.ts";
 import { addCounts, type NamedCounts, type Subtotal, subtotal } from "./subtotal.ts";
 
 export const statNames = ["sessions", "events", ...counterNames] as const;
@@ -77,10 +78,13 @@ export function subtotalsOf({ access, counted: { actors } }: StatsRow): Subtotal
   // A day that holds only a correction has a negative count, which must not lose to telemetry that is not there.
   const hasTelemetry = actors.some(({ logs }) => logs);
   const fromTelemetry = counterNames.filter((name) => hasTelemetry && totals[name] !== tally.main[name]);
-  return actors.map(({ actor, sessions, events, main, logs, tokens }) => {
+  const subtotals = actors.map(({ actor, sessions, events, main, logs, tokens }) => {
     const counts: NamedCounts = { sessions, events, ...main };
     for (const name of fromTelemetry) counts[name] = logs?.[name] ?? 0;
+    addCounts(counts, { unlogged: logs?.unlogged ?? 0 });
     const names = [access.project, access.owner, access.parentOwner ?? null, actor] as const;
     return subtotal(names, addCounts({}, counts), tokens?.[tokenChannel(tally)]);
   });
+  applyGuardAdjustments(subtotals.map(([, , , , counts]) => counts));
+  return subtotals;
 }
