@@ -6,6 +6,7 @@ import { ExportRegistry } from "@trajectory/core/exports";
 import { Ledger } from "@trajectory/core/ledger";
 import type { Manifest } from "@trajectory/core/proof";
 import { readManifest, Verdict, VerifierKey } from "@trajectory/core/proof";
+import { digestOf } from "./truth.ts";
 import { sealerLagMsMax, type World } from "./world.ts";
 
 type Files = Map<string, Buffer>;
@@ -77,6 +78,13 @@ export class Auditor {
       truth.require(verdict.ok, `the bundle ${id} does not verify: ${verdict.problems[0]?.message}`);
       for (const { sessionId } of verdict.purges)
         truth.require(truth.of(sessionId).purged, `the bundle ${id} excuses ${sessionId}, which is kept`);
+      for (const { sessionId, seqs } of verdict.erasures) {
+        const { orders } = truth.of(sessionId);
+        truth.require(
+          seqs.every((seq) => orders.has(seq)),
+          `the bundle ${id} excuses events that were not erased`,
+        );
+      }
       if (verdict.ok) this.#compare(started, manifest.sealed, recordsIn(files.values()), seals);
     }
     return this.#downloads.size;
@@ -100,7 +108,7 @@ export class Auditor {
               .filter(({ time }) => time >= sealed.from && time < sealed.to)
               .flatMap(({ from, to }) => lines.slice(from.seq, to.seq));
       truth.require(
-        records.filter(isOf(sessionId)).join("\n") === expected.join("\n"),
+        records.filter(isOf(sessionId)).map(digestOf).join() === expected.map(digestOf).join(),
         `the bundle ${id} does not hold just what was sealed of ${sessionId}`,
       );
     }

@@ -9,6 +9,14 @@ import type { Runtime } from "@trajectory/core/runtime";
 import type { TrueSession } from "./truth.ts";
 import type { World } from "./world.ts";
 
+const sentTypes = [
+  "user.message",
+  "user.message",
+  "tool.call",
+  "tool.approval.requested",
+  "session.config_changed",
+];
+
 /** The state at an event, worked out the plain way. */
 function expectedState(session: TrueSession, seq: number) {
   const line = session.lineTo(seq);
@@ -64,7 +72,7 @@ export class Client {
       return this.append(sessionId, [
         { id: this.#id(), type: "session.restored", data: { toEvent: some.id } },
       ]);
-    if (action === "fork" && some && this.sessionIds.length < 4) return this.#fork(sessionId, some.id);
+    if (action === "fork" && some && this.sessionIds.length < 4) return this.fork(sessionId, some.id);
     if (action === "read" && some) return this.read(sessionId);
     if (action === "state" && some) return this.state(sessionId, dice.pick([some.seq, events.length]));
     if (action === "decide" && request) return this.#decide(sessionId, request.id);
@@ -80,12 +88,15 @@ export class Client {
     const { dice, time } = this.world;
     // A client's clock is only data: nothing may be ordered, sealed, archived or left out by it.
     const timestamp = dice.chance(0.1) ? time.now() + dice.pick([-400, -1, 1]) * dayMs : undefined;
-    return Array.from({ length: count }, () => ({
-      id: this.#id(),
-      timestamp,
-      type: dice.pick(["user.message", "user.message", "tool.call", "tool.approval.requested"]),
-      data: { content: dice.bytes(count < 100 && dice.chance(0.15) ? 400 : 4).toString("hex") },
-    }));
+    return Array.from({ length: count }, () => {
+      const id = this.#id();
+      const type = dice.pick(sentTypes);
+      // Only this event has these bytes, and they are where a title, a preview or a state would take them from.
+      const mark = `~${id}~`;
+      const content = mark + dice.bytes(count < 100 && dice.chance(0.15) ? 400 : 1).toString("hex");
+      const data = type === "session.config_changed" ? { config: { title: content } } : { content };
+      return { id, timestamp, type, data: type.startsWith("tool.") ? { ...data, tool: mark } : data };
+    });
   }
 
   /** Tries again after a fault, as the SDKs do. Undefined if there was no answer but `allowed` refusals. */
@@ -157,7 +168,7 @@ export class Client {
     );
     for (const [index, { id, seq, duplicate }] of result.events.entries()) {
       truth.require(
-        same(events[index]) && session.byId.get(id).seq === seq,
+        (same(events[index]) || (duplicate && session.orders.has(seq))) && session.byId.get(id).seq === seq,
         `${sessionId}: ${id} was acknowledged at ${seq}, and is not there`,
       );
       truth.require(duplicate || seq > lengthBefore, `${sessionId}: ${id} was called new, and was not`);
@@ -194,7 +205,7 @@ export class Client {
       .filter((event) => !query.activeOnly || active.has(event))
       .map(
         (event) =>
-          `${session.lines[event.seq - 1].slice(0, -1)}${event.sessionId === sessionId ? "" : ',"inherited":true'}${active.has(event) ? "" : ',"restoredAway":true'}}`,
+          `${session.served(event.seq, page.head.last).slice(0, -1)}${event.sessionId === sessionId ? "" : ',"inherited":true'}${active.has(event) ? "" : ',"restoredAway":true'}}`,
       );
     if (query.descending) expected.reverse();
     const wanted = page.stoppedAt === undefined ? expected : expected.slice(0, page.events.length);
@@ -222,7 +233,7 @@ export class Client {
     );
   }
 
-  async #fork(parentId: string, afterEvent: string) {
+  async fork(parentId: string, afterEvent: string) {
     const { truth } = this.world;
     const ids = { sessionId: `fork-${this.#id()}`, eventId: this.#id(), actor: "local" };
     const made = await this.#request(

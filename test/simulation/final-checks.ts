@@ -37,7 +37,8 @@ async function checkKept(world: World, id: string, session: TrueSession) {
   const { log, catalog, projector, snapshots } = world.coldInstance().runtime;
   const lines = [];
   for await (const records of log.records(await log.open(id))) lines.push(...records.map(({ text }) => text));
-  truth.require(lines.join("\n") === session.lines.join("\n"), `${id} does not read back whole`);
+  const served = session.events.map(({ seq }) => session.served(seq));
+  truth.require(lines.join("\n") === served.join("\n"), `${id} does not read back whole`);
   const entry = await catalog.get(id);
   truth.require(entry?.listing?.head.hash === session.hashes.at(-1), `${id}: the catalog never caught up`);
   truth.require(

@@ -23,7 +23,7 @@ if (without !== undefined && !Object.hasOwn(sabotages, without))
   throw new Error(`--without takes one of: ${Object.keys(sabotages).join("; ")}.`);
 
 const failed: number[] = [];
-const totals = { seeds: 0, calls: 0, purged: 0, bundles: 0 };
+const totals = { seeds: 0, calls: 0, purged: 0, bundles: 0, erasures: 0 };
 const running = new Set<number>();
 const startedAt = Date.now();
 let next = first;
@@ -36,7 +36,7 @@ async function runSeeds() {
     const { violations, ...counts } = await child.run({ seed, without });
     running.delete(seed);
     totals.seeds++;
-    for (const name of ["calls", "purged", "bundles"]) totals[name] += counts[name] ?? 0;
+    for (const name of ["calls", "purged", "bundles", "erasures"]) totals[name] += counts[name] ?? 0;
     if (violations.length === 0) continue;
     const explained = failed.push(seed) <= failuresExplainedMax;
     console.log(`seed ${seed} failed${explained ? `: ${violations[0]}` : ""}`);
@@ -59,7 +59,7 @@ async function runAll() {
   clearInterval(progress);
   const seconds = Math.round((Date.now() - startedAt) / 1000);
   console.log(
-    `seeds ${first} to ${first + seeds - 1} in ${seconds} s: ${failed.length} failed; ${totals.calls} storage calls, ${totals.purged} purges, ${totals.bundles} bundles verified`,
+    `seeds ${first} to ${first + seeds - 1} in ${seconds} s: ${failed.length} failed; ${totals.calls} storage calls, ${totals.purged} purges, ${totals.erasures} erasures, ${totals.bundles} bundles verified`,
   );
   if (failed.length === 0) return;
   failed.sort((a, b) => a - b);

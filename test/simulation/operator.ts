@@ -23,6 +23,7 @@ export async function operate(world: World, sessionIds: string[]) {
 
   async function hold() {
     const { lifts } = session;
+    session.holdAsked = true;
     const outcome = await api((runtime) => placeHold(runtime, sessionId, "local", null));
     if (!("value" in outcome) || lifts > 0 || session.lifts > 0) return;
     truth.require(!session.purged, `${sessionId} was held after its purge`);

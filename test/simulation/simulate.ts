@@ -9,6 +9,7 @@ import { storageSizes } from "@trajectory/core/log";
 import { Auditor } from "./bundle-checks.ts";
 import { Client } from "./client.ts";
 import { Dice } from "./dice.ts";
+import { Eraser } from "./erasure-checks.ts";
 import { checkEnd, settle } from "./final-checks.ts";
 import { loseDerived, operate } from "./operator.ts";
 import { World, type WorldOptions } from "./world.ts";
@@ -35,6 +36,24 @@ export const sabotages: Record<string, Partial<WorldOptions> & { limits?: object
   },
   "the expiry of remembered heads": { limits: { headTrustMs: Number.POSITIVE_INFINITY } },
   "the trim delay": { limits: { trimDelayMs: 0 } },
+  "the notes of forks": {
+    prepare({ backends }) {
+      const { control } = backends;
+      const query = async (asked) =>
+        asked.partition.startsWith("forks/") ? { rows: [], more: false } : control.query(asked);
+      backends.control = Object.create(control, { query: { value: query } });
+    },
+  },
+  "the erasure of old versions": {
+    prepare({ backends }) {
+      backends.data = Object.create(backends.data, { eraseOldVersions: { value: async () => {} } });
+    },
+  },
+  "the rebuild after an erasure": {
+    prepare({ projector }) {
+      projector.forgetErased = async () => {};
+    },
+  },
 };
 
 /** Small enough for a few short events to make large commits, packs of several blocks and bundles of several parts. */
@@ -42,6 +61,7 @@ const scaledSizes = { inlineCommitBytesMax: 500, blockBytes: 3000 };
 const scaledShardLimits = { leavesMax: 6 };
 
 const auditedFraction = 0.1;
+const erasingFraction = 1 / 3;
 
 /** Changes some of the product's constants or of Node's functions, and returns a function that puts them back. */
 function override(target: object, values: object = {}) {
@@ -75,7 +95,7 @@ export async function simulate(seed: number, sabotage: (typeof sabotages)[string
   });
   const world = new World({ dice, config, faultRate: dice.pick([0.002, 0.01, 0.04]), ...sabotage });
   const auditor = dice.chance(auditedFraction) ? new Auditor(world) : undefined;
-  let bundles = 0;
+  let [bundles, erasures] = [0, 0];
   const restores = [
     override(storageSizes, scaledSizes),
     override(bundleShardLimits, scaledShardLimits),
@@ -83,7 +103,11 @@ export async function simulate(seed: number, sabotage: (typeof sabotages)[string
     override(zlib, zlibStandIns()),
   ];
   try {
-    await world.time.run(scenario(world, auditor));
+    await world.time.run(
+      scenario(world, auditor).then((removed) => {
+        erasures = removed;
+      }),
+    );
     bundles = (await auditor?.verify()) ?? 0;
   } catch (error) {
     world.truth.violations.push(error.stack);
@@ -96,15 +120,20 @@ export async function simulate(seed: number, sabotage: (typeof sabotages)[string
     calls: world.calls,
     purged: sessions.filter(({ purged }) => purged).length,
     bundles,
+    erasures,
     hashes: sessions.map(({ hashes }) => hashes.at(-1)),
   };
 }
 
-/** Bursts in which everyone acts at once, with pauses between them that straddle the engine's time limits. */
+/**
+ * Bursts in which everyone acts at once, with pauses between them that straddle the engine's time limits. Returns how
+ * many erasures were carried out to their end.
+ */
 async function scenario(world: World, auditor?: Auditor) {
   const { dice, time, truth } = world;
   const sessionIds = ["a", "b"];
   const clients = ["x", "y", "z"].map((name) => new Client(world, name, sessionIds));
+  const eraser = dice.chance(erasingFraction) ? new Eraser(world, clients, sessionIds) : undefined;
   // A walk of the catalog seldom gets through the faults, and the rest of the lifecycle job runs only after these two.
   if (dice.chance(0.8)) {
     const { rules } = world.coldInstance().runtime.projector;
@@ -119,12 +148,15 @@ async function scenario(world: World, auditor?: Auditor) {
       () => operate(world, sessionIds),
       () => loseDerived(world),
       async () => auditor?.step(),
+      async () => eraser?.step(),
     ];
     await Promise.all(acts.map(shortly));
-    if (truth.violations.length > 0) return;
+    if (truth.violations.length > 0) return 0;
     await time.sleep(dice.pick([0, 0, 5000, 2 * minuteMs, 6 * minuteMs, 1.1 * hourMs, 1.1 * hourMs]));
   }
   await settle(world);
   await auditor?.finish();
+  await eraser?.finish();
   await checkEnd(world);
+  return eraser?.removed ?? 0;
 }

@@ -19,7 +19,7 @@ const signer = {
   sign: async (message) => sign(null, message, keys.privateKey),
 };
 
-const writes = new Set(["put", "create", "replace", "delete", "erase", "send"]);
+const writes = new Set(["put", "create", "replace", "delete", "erase", "eraseOldVersions", "send"]);
 
 const apiInstances = 3;
 
@@ -40,11 +40,12 @@ export interface WorldOptions {
 /** AWS as the functions meet it: stores, a stream and queues that are slow, repeat themselves and fail. */
 export class World {
   readonly time = new VirtualTime();
-  readonly data = memoryObjects(this.time.now);
+  readonly data = memoryObjects(this.time.now, true);
   readonly exports = memoryObjects(this.time.now);
   readonly checkpoints = memoryObjects(this.time.now);
   readonly truth = new Truth(this.data, this.time.now);
   readonly backends: Backends;
+  readonly rowStores: ReturnType<typeof memoryRows>[];
   readonly dice: Dice;
   faultRate: number;
   /** Tasks and stream records that are still to be handled. */
@@ -61,6 +62,14 @@ export class World {
       truth.committed(commit);
       this.#streamRecord(commit.sessionId);
     };
+    this.rowStores = [
+      memoryRows((catchUp) =>
+        this.faultRate > 0 ? time.after(dice.pick([0, 20, 3000]), catchUp) : catchUp(),
+      ),
+      memoryRows(),
+      memoryRows(),
+    ];
+    const [catalog, control, ledger] = this.rowStores;
     this.backends = {
       ...memoryLog({
         pageSize: dice.pick([2, 5, 50]),
@@ -68,11 +77,9 @@ export class World {
         onDeleted: (commit) => truth.deleted(commit),
         unconditional: options.unconditionalPuts,
       }),
-      catalog: memoryRows((catchUp) =>
-        this.faultRate > 0 ? time.after(dice.pick([0, 20, 3000]), catchUp) : catchUp(),
-      ),
-      control: memoryRows(),
-      ledger: memoryRows(),
+      catalog,
+      control,
+      ledger,
       data,
       exports,
       checkpoints,
