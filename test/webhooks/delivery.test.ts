@@ -125,13 +125,23 @@ describe("delivery", () => {
     expect(await heard()).toEqual(["approval.requested a"]);
   });
 
-  it("stops once the session is purged", async () => {
+  const removals = {
+    async "its session is purged"(api) {
+      await api.finish(await api.post("/v1/archive", { olderThanMs: 0 }));
+      await api.finish(await api.post("/v1/clean", { sessions: [{ id: "s", seq: 2 }] }));
+    },
+    async "its event is erased"(api) {
+      await api.post("/v1/erasures", { sessions: [{ sessionId: "s", eventIds: ["e"] }], reason: "Private" });
+    },
+  };
+
+  it.each(Object.entries(removals))("of a message stops once %s", async (_, remove) => {
     const { api, receiver, queue, settle, releaseDelayed } = await startService();
     receiver.answer = (response) => response.writeHead(500).end();
-    const { head } = (await api.append("s", failure("e"))).body;
+    await api.append("s", failure("e"));
     await settle();
-    await api.finish(await api.post("/v1/archive", { olderThanMs: 0 }));
-    await api.finish(await api.post("/v1/clean", { sessions: [{ id: "s", seq: head.seq }] }));
+    await remove(api);
+    await settle();
     expect(queue.delayed).toHaveLength(1);
     await releaseDelayed();
     expect([receiver.requests.length, queue.delayed.length]).toEqual([1, 0]);

@@ -38,7 +38,7 @@ export class AccessLog {
     private readonly settings: Config["trail"],
   ) {}
 
-  /** Call it for every page of a search, since a client can make up a cursor. */
+  /** Call it for every page of a search whose cursor a client could make up. */
   searched(actor: string, scope: SearchScope): Promise<void> {
     return this.#recordOnce(actor, "search.made", { ...scope }, minuteMs);
   }

@@ -10,6 +10,7 @@ import { FloodLimit } from "./flood-limit.ts";
 import { composeMessage, type Subject } from "./message.ts";
 import { Outbox } from "./outbox.ts";
 import { slackMessage } from "./slack.ts";
+import { checkMatches } from "./unguarded.ts";
 
 /** The task that posts one message to one webhook. */
 export type Dispatch = {
@@ -49,6 +50,22 @@ export class Notifier {
 
   /** Queues a task for each message, so that a webhook which fails is tried again alone. */
   async announce(announcement: Announcement): Promise<void> {
+    const { sessionId, notices, waited } = announcement;
+    await this.#fanOut({ ...announcement, notices: notices.filter(({ unchecked }) => !unchecked) });
+    const matches = notices.filter(({ unchecked }) => unchecked);
+    if (matches.length === 0) return;
+    const { unguarded, open, waitSeconds } = await checkMatches(this.runtime, sessionId, matches);
+    const rest = { ...announcement, cut: [] };
+    await this.#fanOut({ ...rest, notices: waited ? [...unguarded, ...open] : unguarded });
+    if (!waited && open.length > 0)
+      await this.runtime.backends.queue.send(
+        "notify",
+        [{ ...rest, notices: open, waited: true }],
+        waitSeconds,
+      );
+  }
+
+  async #fanOut(announcement: Announcement): Promise<void> {
     for (const { id, webhook } of this.#endpoints) {
       const notices = announcement.notices.filter((notice) => !repeatsRequest(webhook, notice));
       for (const topic of new Set(webhook.on)) {

@@ -1,7 +1,7 @@
 import { limits } from "../../base/limits.ts";
 import type { WebhookTopic } from "../../config/webhooks.ts";
 import type { LogRecord } from "../../events/record.ts";
-import { rulingOf } from "../../events/ruling.ts";
+import { type Ruling, rulingOf } from "../../events/ruling.ts";
 import { linkOf, settles } from "../../session/pairing.ts";
 import type { Announcement, Notice } from "./notice.ts";
 
@@ -28,16 +28,27 @@ export class NoticeCollector {
     this.#receivedAt = receivedAt;
     if (type === "tool.approval.requested") this.#requests.set(id, record);
     else if (type === "tool.approval.resolved") this.#addDecision(record);
-    else if (type === "error.occurred" && !isHistory(record)) this.note("error.occurred", record);
+    else if (type === "error.occurred" && !isHistory(record)) this.#note("error.occurred", record);
     else if (type === "custom" && this.topics.has("rule.matched")) this.#addProposal(record);
   }
 
-  note(topic: WebhookTopic, { header }: LogRecord, rule?: Notice["rule"]): void {
+  /** Every call that an `allow` rule lets through would make a message, so those make none. */
+  noteMatch(
+    record: LogRecord,
+    { rule: name, action }: Pick<Ruling, "rule" | "action">,
+    standing: "enforced" | "not enforced" | "unchecked",
+  ): void {
+    if (name === undefined || action === "allow") return;
+    const rule = { name, action, enforced: standing === "enforced" };
+    this.#note("rule.matched", record, { rule, unchecked: standing === "unchecked" || undefined });
+  }
+
+  #note(topic: WebhookTopic, { header }: LogRecord, more?: Pick<Notice, "rule" | "unchecked">): void {
     if (!this.topics.has(topic)) return;
     const notices = this.#notices.get(topic) ?? [];
     this.#notices.set(topic, notices);
     if (notices.length === topicNoticesMax) this.#cut.add(topic);
-    else notices.push({ topic, seq: header.seq, receivedAt: header.receivedAt, rule });
+    else notices.push({ topic, seq: header.seq, receivedAt: header.receivedAt, ...more });
   }
 
   finish(): Pick<Announcement, "notices" | "cut"> {
@@ -45,25 +56,23 @@ export class NoticeCollector {
     return { notices: [...this.#notices.values()].flat(), cut: [...this.#cut] };
   }
 
-  /** Every call that an `allow` rule lets through would make a message, so those make none. */
   #addProposal(record: LogRecord): void {
-    const { rule: name, action, outage } = rulingOf(record.event) ?? {};
-    if (name === undefined || action === undefined || action === "allow") return;
+    const ruling = rulingOf(record.event);
     // A report of an outage is news however late it comes: a call ran that the rule should have met.
-    this.note("rule.matched", record, { name, action, enforced: !outage });
+    if (ruling) this.noteMatch(record, ruling, ruling.outage ? "not enforced" : "enforced");
   }
 
   #addDecision(record: LogRecord): void {
     const requestId = linkOf(record.event)?.id ?? "";
     const request = this.#requests.get(requestId);
     if (request && settles({ live: isLive(request) }, record.event)) this.#requests.delete(requestId);
-    else if (!isHistory(record)) this.note("approval.resolved", record);
+    else if (!isHistory(record)) this.#note("approval.resolved", record);
   }
 
   #endCommit(): void {
     // An agent waits on a live request now, whatever its clock says.
     for (const request of this.#requests.values())
-      if (isLive(request) || !isHistory(request)) this.note("approval.requested", request);
+      if (isLive(request) || !isHistory(request)) this.#note("approval.requested", request);
     this.#requests.clear();
   }
 }

@@ -1,5 +1,6 @@
 import { limits } from "../../base/limits.ts";
 import type { Config } from "../../config/config.ts";
+import type { LogRecord } from "../../events/record.ts";
 import type { Backends } from "../../ports/backends.ts";
 import type { Follower, Pass, Slice } from "../follower.ts";
 import { NoticeCollector } from "./collector.ts";
@@ -15,6 +16,7 @@ export function noticesFollower(
 ): Follower {
   const topics = new Set(config.webhooks.flatMap(({ on }) => on));
   const urgent = new Set([...topics].filter((topic) => topic !== "error.occurred"));
+  const watchesCalls = topics.has("rule.matched") && config.rules.length > 0;
 
   async function announce(sessionId: string, collector: NoticeCollector): Promise<void> {
     const found = collector.finish();
@@ -24,16 +26,23 @@ export function noticesFollower(
     await queue.send("notify", [task]);
   }
 
-  function pass({ head: { sessionId }, entry: { followedSeq = 0 } }: Slice): Pass {
+  function pass(slice: Slice): Pass {
     if (topics.size === 0) return {};
+    const { sessionId } = slice.head;
+    const { followedSeq = 0 } = slice.entry;
     const collector = new NoticeCollector(topics);
     const oldest = clock.now() - limits.webhookLagMsMax;
+    let finder: Promise<(record: LogRecord) => Promise<void>> | undefined;
     return {
       add(record) {
         const { header } = record;
         // Neither what a rebuild reads again nor what a fork inherited is news.
         if (header.seq <= followedSeq || header.sessionId !== sessionId || header.receivedAt < oldest) return;
         collector.add(record);
+        if (!watchesCalls) return;
+        // The api function has this follower too, and should start without the library for patterns.
+        finder ??= import("./matches.ts").then(({ matchFinder }) => matchFinder(config, slice, collector));
+        return finder.then((find) => find(record));
       },
       store: () => announce(sessionId, collector),
     };

@@ -7,6 +7,8 @@ export type Notice = {
   receivedAt: number;
   /** For `rule.matched`. A rule is not `enforced` on a call that never asked the guard. */
   rule?: { name: string; action: string; enforced: boolean };
+  /** The match is of a logged call, and stands only if the guard did not see that call. */
+  unchecked?: true;
 };
 
 /** The task that hands a session's notices to the notify function. */
@@ -18,4 +20,6 @@ export type Announcement = {
   notices: Notice[];
   /** The topics that had more notices than one task takes. */
   cut: WebhookTopic[];
+  /** Its unchecked matches have had their time to be proposed. */
+  waited?: true;
 };
