@@ -60,6 +60,28 @@ describe("the list", () => {
   });
 });
 
+it("lists the sessions that were under way in a period", async () => {
+  const times = {
+    before: ["2024-09-30"],
+    across: ["2024-09-30", "2025-01-01"],
+    within: ["2024-11-05"],
+    after: ["2025-01-01"],
+  };
+  for (const [id, days] of Object.entries(times)) {
+    const types = ["session.created", "custom"];
+    await api.append(
+      `dated-${id}`,
+      days.map((day, n) => ({ type: types[n], timestamp: `${day}T00:00Z` })),
+    );
+  }
+  const listed = async (query: string) =>
+    (await api.all(`/v1/sessions?q=dated&${query}`, "sessions")).map(({ id }) => id.slice(6)).sort();
+  expect(await listed("period=2024-Q4")).toEqual(["across", "within"]);
+  expect(await listed("to=2024-10")).toEqual(["across", "before"]);
+  expect(await listed("from=90d")).toEqual([]);
+  expect((await api.get("/v1/sessions?period=soon")).body.code).toBe("invalid_period");
+});
+
 describe("a session", () => {
   it("has the size of its exact records", async () => {
     const { body } = await api.get("/v1/sessions/s3");

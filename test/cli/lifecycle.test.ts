@@ -16,6 +16,7 @@ const left = async () => (await server.api.all("/v1/sessions", "sessions")).map(
 it("archives, holds, says what a clean would destroy, and destroys it only when told to", async () => {
   for (const id of ["doomed", "held"]) await server.api.append(id, message("a"));
   expect((await run("session archive --older-than 1h")).stdout).toBe("Archived 0 sessions.\n");
+  expect((await run("session archive --older-than 2024-Q4")).stdout).toBe("Archived 0 sessions.\n");
   expect(JSON.parse((await run("session archive --older-than 0s --json")).stdout)).toMatchObject({
     archived: 2,
   });

@@ -67,11 +67,15 @@ class DSHClient:
         owner: str | None = None,
         parent: str | None = None,
         q: str | None = None,
+        from_: str | int | None = None,
+        to: str | int | None = None,
+        period: str | None = None,
         limit: int | None = None,
     ) -> Iterator[Session]:
         """The sessions that the caller may read, fetched a page at a time as you go."""
         query = {"sort": sort, "status": status, "project": project, "owner": owner, "parent": parent, "q": q}
-        for info in self._transport.items("/v1/sessions", "sessions", query, limit):
+        when = {"from": from_, "to": to, "period": period}
+        for info in self._transport.items("/v1/sessions", "sessions", {**query, **when}, limit):
             yield Session(self._transport, info["id"], info)
 
     def search(

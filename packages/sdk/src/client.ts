@@ -1,6 +1,6 @@
 import type { Placement } from "./batches.ts";
 import { idSegment } from "./paths.ts";
-import { type ListOptions, listItems } from "./reading.ts";
+import { type ListOptions, listItems, type PeriodFilter } from "./reading.ts";
 import { Recorder, type RecorderOptions } from "./recorder/recorder.ts";
 import { type SearchHit, type SearchOptions, searchTeam } from "./search.ts";
 import { describedSession, describesSession, type Session, SessionHandle } from "./session.ts";
@@ -16,7 +16,7 @@ export interface NewSession extends Placement {
 
 type Paging = Omit<ListOptions, "query">;
 
-export interface SessionFilter extends Paging {
+export interface SessionFilter extends Paging, PeriodFilter {
   sort?: "updated" | "created" | "size";
   status?: SessionInfo["status"];
   project?: string;

@@ -14,7 +14,7 @@ export type { AppendLinesOptions, AppendTotals, Placement, Refusal } from "./bat
 export { DSHClient, type NewKey, type NewSession, type SessionFilter } from "./client.ts";
 export { ApiError, isTransient } from "./errors.ts";
 export { sessionPath } from "./paths.ts";
-export type { EventFilter, FollowOptions, ListOptions, ReadOptions } from "./reading.ts";
+export type { EventFilter, FollowOptions, ListOptions, PeriodFilter, ReadOptions } from "./reading.ts";
 export type { Recorder, RecorderOptions } from "./recorder/recorder.ts";
 export type { CallOutcome, SearchHit, SearchOptions, SearchProgress } from "./search.ts";
 export type { AppendOptions, Session, SessionHandle, SlowOptions } from "./session.ts";

@@ -134,3 +134,12 @@ export async function* followEvents(
     await pause(Math.min(delayMs, leftMs), signal).catch(() => undefined);
   }
 }
+
+export interface PeriodFilter {
+  /** A date, an age such as `90d`, or Unix milliseconds. */
+  from?: string | number;
+  /** Not included. */
+  to?: string | number;
+  /** In place of those two: the whole of `2026-11`, `2026-Q4`, `yesterday` or the last `90d`. */
+  period?: string;
+}

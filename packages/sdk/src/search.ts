@@ -1,6 +1,6 @@
 import { plural, TrajectoryError } from "@trajectory/core";
 import type { EventType } from "@trajectory/core/events";
-import { type ListOptions, listItems } from "./reading.ts";
+import { type ListOptions, listItems, type PeriodFilter } from "./reading.ts";
 import type { Transport } from "./transport.ts";
 
 export type CallOutcome = "success" | "error" | "not_run" | "unknown" | "no_result";
@@ -37,7 +37,7 @@ export interface SearchProgress {
 }
 
 /** An event must meet every filter that is given. */
-export interface SearchOptions extends Omit<ListOptions, "query"> {
+export interface SearchOptions extends Omit<ListOptions, "query">, PeriodFilter {
   /** Text to find, in any letter case. */
   q?: string;
   /** In RE2's syntax. */
@@ -51,11 +51,6 @@ export interface SearchOptions extends Omit<ListOptions, "query"> {
   eventType?: EventType | readonly EventType[];
   project?: string;
   owner?: string;
-  /** A date, or Unix milliseconds. */
-  from?: string | number;
-  to?: string | number;
-  /** Such as `2026-11` or `90d`. */
-  period?: string;
   /** Called with each answer of the server, before its hits are given out. */
   onProgress?: (progress: SearchProgress) => void;
 }

@@ -12,6 +12,7 @@ import {
   anyObjectSchema,
   nameSchema,
   parseBatch,
+  parsePeriod,
   sessionIdSchema,
 } from "@trajectory/core/events";
 import { sessionPurged } from "@trajectory/core/log";
@@ -20,7 +21,7 @@ import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
 import { json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
-import { flag, listQuery, readableParams, searchText } from "../schemas/requests.ts";
+import { flag, listQuery, periodQuery, readableParams, searchText } from "../schemas/requests.ts";
 import { listOf, sessionSchema } from "../schemas/responses.ts";
 
 const create = (runtime: Runtime): Route =>
@@ -68,7 +69,7 @@ const listAll = (runtime: Runtime): Route =>
     operationId: "listSessions",
     summary: "List sessions",
     description:
-      "Those that the caller may read, the newest or largest first. A new session is listed at once. On AWS its size, time and counters may be a few minutes behind the log.",
+      "Those that the caller may read, the newest or largest first. A period keeps those that were under way in it, by their events' own times. A new session is listed at once. On AWS its size, time and counters may be a few minutes behind the log.",
     query: listQuery.extend({
       sort: z.enum(sortOrders).default("updated"),
       status: z.enum(statuses).optional(),
@@ -77,10 +78,12 @@ const listAll = (runtime: Runtime): Route =>
       parent: sessionIdSchema.optional(),
       hold: z.stringbool("must be true or false").optional(),
       q: searchText.describe("Text in the id, the title or the first user message."),
+      ...periodQuery,
     }),
     responses: { 200: { description: "A page of sessions.", schema: listOf("sessions", sessionSchema) } },
     async handle({ query, caller }) {
-      const page = await listSessions(runtime, caller, query);
+      const period = parsePeriod(query, runtime.backends.clock.now());
+      const page = await listSessions(runtime, caller, { ...query, period });
       // The project is any text that the caller sends, and the trail keeps it for good.
       const project = nameSchema.safeParse(query.project).data;
       if (query.q) await runtime.accessLog.searched(caller.actor, { in: "titles", project });

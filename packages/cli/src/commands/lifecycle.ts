@@ -7,9 +7,9 @@ import { archiveSessions } from "../lifecycle/archive.ts";
 import { cleanArchived } from "../lifecycle/clean.ts";
 import { liftHold, listHolds, placeHold } from "../lifecycle/holds.ts";
 import { failOnFailures, runJob } from "../lifecycle/jobs.ts";
+import { parseAge } from "../period-options.ts";
 import { printResult } from "../terminal/output.ts";
 import { fields } from "../terminal/table.ts";
-import { parseDuration } from "../usage.ts";
 
 export function addLifecycleCommands(program: Command): void {
   const session = group(program, "session");
@@ -19,8 +19,8 @@ export function addLifecycleCommands(program: Command): void {
     .argument("[id]")
     .option(
       "--older-than <age>",
-      "in place of an id: all whose last append is this old, such as 30d",
-      parseDuration,
+      "in place of an id: all whose last append is this old, such as 30d, or before a date",
+      parseAge,
     )
     .action(archiveSessions);
 

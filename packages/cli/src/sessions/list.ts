@@ -2,6 +2,7 @@ import { estimateNote, formatBytes, formatCost, formatCount } from "@trajectory/
 import type { SessionFilter, SessionInfo } from "@trajectory/sdk";
 import type { Command } from "commander";
 import { connect } from "../connection.ts";
+import { withPeriod } from "../period-options.ts";
 import { printList } from "../terminal/listing.ts";
 import type { Column } from "../terminal/table.ts";
 import { formatTime } from "../terminal/time.ts";
@@ -24,8 +25,7 @@ function note(sessions: SessionInfo[]): string | undefined {
 }
 
 export function addListCommand(session: Command): void {
-  session
-    .command("list")
+  withPeriod(session.command("list"))
     .description("list sessions, the newest or largest first")
     .addOption(
       choiceOption("--sort <order>", "what to sort by", ["updated", "created", "size"]).default("updated"),

@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import type { Caller } from "../auth/caller.ts";
 import { foldCase } from "../base/text.ts";
+import { overlapsPeriod, type Period } from "../events/period.ts";
 import type { Commit } from "../ports/commits.ts";
 import { Summary } from "../session/summary.ts";
 import { waitingIn } from "./approvals/list.ts";
@@ -15,6 +16,8 @@ export interface SessionQuery extends SourceQuery {
   hold?: boolean;
   /** Looked for in the id, the title and the first message. */
   q?: string;
+  /** Only sessions that were under way in it, by the times of their own first and last events. */
+  period?: Period;
 }
 
 /** When a listing is further behind the log than this, it is shown as it is, without reading the newer records. */
@@ -48,7 +51,7 @@ export async function listSessions(
   caller: Caller,
   query: SessionQuery,
 ): Promise<ListPage<SessionInfo>> {
-  const { status, project, owner, hold, limit } = query;
+  const { status, project, owner, hold, limit, period = {} } = query;
   const needle = foldCase(query.q ?? "");
   const matches = (session: SessionInfo): boolean =>
     (status ?? session.status) === session.status &&
@@ -64,7 +67,8 @@ export async function listSessions(
     limit,
     async ({ entry }) => {
       const session = sessionInfo(entry, entry.listing);
-      if (!matches(session)) return { items: [] };
+      const [first, last] = entry.listing.summary.timestamps ?? [session.startedAt, session.updatedAt];
+      if (!matches(session) || !overlapsPeriod(period, first, last)) return { items: [] };
       return {
         items: [{ entry, session: { ...session, pendingApprovals: await countWaiting(parts, entry) } }],
       };

@@ -1,6 +1,7 @@
 import { limits } from "../base/limits.ts";
 import type { Listing } from "../derived/entry.ts";
 import { trailId } from "../events/event.ts";
+import { overlapsPeriod } from "../events/period.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import type { ExportFilter } from "./export.ts";
@@ -20,12 +21,12 @@ export interface Assignment {
   through?: number;
 }
 
-function isOutside({ summary, updatedAt }: Listing, { from, to, by }: ExportFilter): boolean {
+function isOutside({ summary, updatedAt }: Listing, { by, ...period }: ExportFilter): boolean {
   const [earliest, latest] =
     by === "received"
       ? [summary.createdAt, updatedAt]
       : (summary.timestamps ?? [0, Number.POSITIVE_INFINITY]);
-  return latest < (from ?? 0) || earliest >= (to ?? Number.POSITIVE_INFINITY);
+  return !overlapsPeriod(period, earliest, latest);
 }
 
 /** Splits a very large session into ranges, by the sizes that its leaves in the ledger give. */

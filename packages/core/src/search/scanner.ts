@@ -1,7 +1,7 @@
 import type { Guarded } from "../auth/permissions.ts";
 import { isKind, type TrajectoryError } from "../base/errors.ts";
 import type { Listed } from "../derived/catalog/catalog.ts";
-import { inPeriod } from "../events/period.ts";
+import { inPeriod, overlapsPeriod } from "../events/period.ts";
 import type { LogRecord } from "../events/record.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -79,11 +79,9 @@ export class Scanner {
   /** How many of a session's first records the catalog has seen, if none of those is in the period. */
   #outsidePeriod({ entry: { listing } }: Listed): number {
     const { timestamps, relation } = listing.summary;
-    const { from, to } = this.query.period ?? {};
     // The catalog's times leave out what a fork inherited.
     if (!timestamps || relation === "fork") return 0;
-    const [min, max] = timestamps;
-    return max < (from ?? 0) || min >= (to ?? Number.POSITIVE_INFINITY) ? listing.head.seq : 0;
+    return overlapsPeriod(this.query.period ?? {}, ...timestamps) ? 0 : listing.head.seq;
   }
 
   async #head({ entry: { id, archivedSeq = 0 } }: Listed, first: number): Promise<Commit | undefined> {
