@@ -14,7 +14,7 @@ export function notesOnHistory(
   const calls = turns.flatMap((turn) => turn.calls);
   const parts = [
     ...turns.flatMap(({ texts }) => texts),
-    ...calls.flatMap(({ event, input, answer }) => [{ event, text: JSON.stringify(input) }, answer]),
+    ...calls.flatMap(({ event, arguments: text, answer }) => [{ event, text }, answer]),
   ];
   const count = (test: (part: (typeof parts)[number]) => unknown): number => parts.filter(test).length;
   let attachments = 0;

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { padded, stringifyJson } from "@trajectory/core";
+import { padded } from "@trajectory/core";
 import type { RecordedEvent } from "@trajectory/core/events";
 import { type ToolUse, unflaggedText } from "@trajectory/core/render";
 import { type History, imagesOf } from "./history.ts";
@@ -87,7 +87,7 @@ function* rowsOf({ history, sessionId, uuid, now, cwd }: LogRequest): Generator<
   }
 }
 
-function exchangeOf({ id, name, input, event, answer }: ToolUse, history: History) {
+function exchangeOf({ id, name, input, arguments: json, event, answer }: ToolUse, history: History) {
   const own = history.agentOf(event) === "codex";
   const { params } = event.data;
   // Codex's own results say in their text that they failed.
@@ -96,7 +96,7 @@ function exchangeOf({ id, name, input, event, answer }: ToolUse, history: Histor
   const [type, given] =
     own && typeof params === "string"
       ? ["custom_tool_call", { input: input.input ?? params }]
-      : ["function_call", { arguments: stringifyJson(input) }];
+      : ["function_call", { arguments: json }];
   return {
     call: { type, call_id: id, name, ...given },
     output: { type: `${type}_output`, call_id: id, output: images.length > 0 ? inputOf(text, images) : text },

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { asString, stringifyJson } from "@trajectory/core";
+import { asString } from "@trajectory/core";
 import type { RecordedEvent } from "@trajectory/core/events";
 import type { Turn } from "@trajectory/core/render";
 import type { History } from "./history.ts";
@@ -99,7 +99,7 @@ class Rows {
   #answer({ thoughts, texts, calls }: Turn): void {
     const { history } = this;
     const place = { turn: this.#turn, step: this.#step };
-    const made = calls.map(({ id, name, input }) => ({ id, name, arguments: stringifyJson(input) }));
+    const made = calls.map(({ id, name, arguments: json }) => ({ id, name, arguments: json }));
     const content = [
       ...thoughts
         .filter(({ event }) => dshStore.takesReasoning(history, event))

@@ -5,7 +5,7 @@ import { wellFormed } from "../../base/text.ts";
 import type { RecordedEvent } from "../../events/event.ts";
 import { membersOf } from "../../session/action.ts";
 import { contentText, resultText } from "../../session/content.ts";
-import type { Call } from "../../session/facts.ts";
+import type { Call, Fact } from "../../session/facts.ts";
 import { SessionFold } from "../../session/fold.ts";
 import { linkOf } from "../../session/pairing.ts";
 import { judge } from "../../session/rules.ts";
@@ -32,6 +32,8 @@ export interface ToolUse {
   event: RecordedEvent;
   name: string;
   input: JsonObject;
+  /** `input` as JSON. */
+  arguments: string;
   answer: Answer;
 }
 
@@ -97,10 +99,20 @@ export function turnsOf(events: readonly RecordedEvent[]): Turn[] {
   return turns;
 }
 
+/** Reading params is most of the fold's work. Here they only help to tell whether a call with no result was denied. */
+function factsOf(events: readonly RecordedEvent[]): (Fact | undefined)[] {
+  const folded = (dataOf: (event: RecordedEvent) => JsonObject): (Fact | undefined)[] => {
+    const fold = new SessionFold();
+    // Each event's position stands for its seq, since events have been moved and copied history has none.
+    return events.map((event, seq) => fold.add({ ...event, seq, data: dataOf(event) }));
+  };
+  const facts = folded(({ data }) => (data.params === undefined ? data : { ...data, params: undefined }));
+  const unanswered = facts.some((fact) => fact?.role === "call" && !fact.result);
+  return unanswered && facts.some((fact) => fact?.role === "request") ? folded(({ data }) => data) : facts;
+}
+
 function toolUsesOf(events: readonly RecordedEvent[]): Map<string, ToolUse> {
-  const fold = new SessionFold();
-  // Each event's position stands for its seq, since events have been moved and copied history has none.
-  const facts = events.map((event, seq) => fold.add({ ...event, seq }));
+  const facts = factsOf(events);
   const seen = new Map(
     events
       .filter((event) => customKindOf(event) === "outcome" && event.data.seen !== undefined)
@@ -115,7 +127,8 @@ function toolUsesOf(events: readonly RecordedEvent[]): Map<string, ToolUse> {
     const result = call.result && events[call.result.seq];
     const answer = answerOf(call, result?.data, result?.erased ? erasedText : (seen.get(id) ?? ""));
     answer.event = result;
-    uses.set(id, { id: toolUseId(id), event, name, input: inputOf(data.params), answer });
+    const [input, json] = inputOf(data.params);
+    uses.set(id, { id: toolUseId(id), event, name, input, arguments: json, answer });
   }
   return uses;
 }
@@ -146,14 +159,13 @@ function toolUseId(eventId: string): string {
   return fits ? eventId : `_${hash("sha256", eventId, "hex").slice(0, 32)}`;
 }
 
-function inputOf(params: Json | undefined): JsonObject {
-  if (params === undefined || params === null) return {};
-  // Neither API takes half a surrogate pair, and JSON.stringify escapes a surrogate only when it is alone.
-  const json = stringifyJson(membersOf(params) ?? { input: params }).replace(
-    /\\\\|\\ud[89a-f]../g,
-    (found) => (found.length === 2 ? found : "\ufffd"),
-  );
-  return asObject(parseJson(json));
+function inputOf(params: Json | undefined): [input: JsonObject, json: string] {
+  const input = params === undefined || params === null ? {} : (membersOf(params) ?? { input: params });
+  const json = stringifyJson(input);
+  if (!json.includes("\\ud")) return [input, json];
+  // No API takes half a surrogate pair, and JSON.stringify escapes a surrogate only when it is alone.
+  const mended = json.replace(/\\\\|\\ud[89a-f]../g, (found) => (found.length === 2 ? found : "\ufffd"));
+  return [asObject(parseJson(mended)), mended];
 }
 
 function messageText({ content, attachments }: JsonObject): string {

@@ -1,4 +1,3 @@
-import { stringifyJson } from "../../base/json/exact.ts";
 import type { Answer, Turn } from "./conversation.ts";
 
 export interface OpenAiToolCall {
@@ -28,10 +27,10 @@ function messagesOf({ role, texts, calls }: Turn): OpenAiMessage[] {
   const content = texts.map(({ text }) => text).join("\n\n");
   if (calls.length === 0) return [{ role, content }];
   const toolCalls = calls.map(
-    ({ id, name, input }): OpenAiToolCall => ({
+    ({ id, name, arguments: json }): OpenAiToolCall => ({
       id,
       type: "function",
-      function: { name, arguments: stringifyJson(input) },
+      function: { name, arguments: json },
     }),
   );
   const answers = calls.map(

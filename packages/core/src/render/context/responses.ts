@@ -1,4 +1,3 @@
-import { stringifyJson } from "../../base/json/exact.ts";
 import type { Turn } from "./conversation.ts";
 import { unflaggedText } from "./openai.ts";
 
@@ -12,8 +11,8 @@ export function responsesItems(turns: readonly Turn[]): ResponsesItem[] {
   return turns.flatMap(({ role, texts, calls }): ResponsesItem[] => [
     ...texts.map(({ text }) => ({ type: "message", role, content: text }) as const),
     ...calls.map(
-      ({ id, name, input }) =>
-        ({ type: "function_call", call_id: id, name, arguments: stringifyJson(input) }) as const,
+      ({ id, name, arguments: json }) =>
+        ({ type: "function_call", call_id: id, name, arguments: json }) as const,
     ),
     ...calls.map(
       ({ id, answer }) =>
