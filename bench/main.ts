@@ -32,6 +32,7 @@ const sections: Record<string, Section> = {
   "export-formats": otherExports,
   commands: async (settings) => (await import("./sections/clients.ts")).commands(settings),
   resume: async (settings) => (await import("./sections/resume.ts")).resume(settings),
+  "guard-hook": async (settings) => (await import("./sections/guard-hook.ts")).guardHook(settings),
   viewer: async (settings) => (await import("./sections/clients.ts")).viewer(settings),
 };
 

@@ -12,7 +12,8 @@ export async function buildCli(): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
   await build({
     entryPoints: {
-      trajectory: "packages/cli/src/main.ts",
+      trajectory: "packages/cli/src/start.ts",
+      "dsh-plugin": "packages/cli/src/dsh-plugin/index.ts",
       "dsh-runner": "packages/cli/src/resume/dsh-runner.ts",
     },
     outdir,
@@ -26,6 +27,17 @@ export async function buildCli(): Promise<void> {
     // These load files from their own folders.
     external: ["classic-level", "dynalite"],
     banner: { js: requireShim },
+    logLevel: "warning",
+  });
+  // CommonJS, because importing one of Node's modules evaluates all of its lazy exports, `fetch`'s client among them.
+  await build({
+    entryPoints: ["packages/cli/src/guard/main.ts"],
+    outfile: `${outdir}/guard.cjs`,
+    bundle: true,
+    format: "cjs",
+    platform: "node",
+    target: "node20",
+    supported: { "dynamic-import": false },
     logLevel: "warning",
   });
   await chmod(`${outdir}/trajectory.js`, 0o755);

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
 import { networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -11,7 +11,7 @@ import { type Script, type ScriptedModel, startModel } from "./scripted-model.ts
 export const modulesFolder = join(import.meta.dirname, "node_modules");
 
 /** The built service, a home folder and a project folder, for the tests of one file. */
-export function agentScene() {
+export function agentScene(config?: object) {
   if (Object.keys(networkInterfaces()).join() !== "lo")
     throw new Error("Real agents run only where there is no network. Start them with test/agents/run.");
 
@@ -98,6 +98,7 @@ export function agentScene() {
     root = await realpath(await mkdtemp(join(tmpdir(), "agents-")));
     const [data, home, project] = ["data", "home", "project"].map((name) => join(root, name));
     for (const folder of [data, home, project]) await mkdir(folder);
+    if (config) await writeFile(join(data, "dsh.config.yaml"), JSON.stringify(config));
     server = await spawnServer({ data });
     Object.assign(scene, { url: server.url, home, project });
   });

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { isIncluded } from "@trajectory/cli/capture";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { runCommand, spawnCommand } from "../support/command.ts";
+import { commandPath, runCommand, spawnCommand } from "../support/command.ts";
 import {
   claudeLog,
   claudeRows,
@@ -230,7 +230,10 @@ describe("setup", () => {
     const { stdout } = await setup("Claude-Code", "--include", `${app}/it's $HOME`, "--logs");
     const { hooks, env: variables } = JSON.parse(stdout);
     expect(hooks.Stop[0].hooks).toEqual([
-      { type: "command", command: `trajectory hook --url ${gate.url} --include '${app}/it'\\''s $HOME'` },
+      {
+        type: "command",
+        command: `${process.execPath} ${commandPath} hook --url ${gate.url} --include '${app}/it'\\''s $HOME'`,
+      },
     ]);
     expect(variables.OTEL_EXPORTER_OTLP_LOGS_ENDPOINT).toBe(`${gate.url}/v1/logs`);
     expect(stdout).not.toContain("secret-key");
@@ -238,7 +241,7 @@ describe("setup", () => {
 
   test("knows the other agents, and no more", async () => {
     expect((await setup("dsh", "--include", app)).stdout).toBe(
-      `trajectory watch --url ${gate.url} --include ${app}\n`,
+      `${process.execPath} ${commandPath} watch --url ${gate.url} --include ${app}\n`,
     );
     expect((await setup("codex", "--logs")).stdout).toContain(`endpoint = "${gate.url}/v1/logs"`);
     expect((await setup("otel")).stdout).toContain(`OTEL_EXPORTER_OTLP_ENDPOINT=${gate.url}`);

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { messageOf } from "@trajectory/core";
 import { CommanderError } from "commander";
 import { createProgram } from "./program.ts";

@@ -24,6 +24,17 @@ export function sessionIdOf(name: string): string {
   return [...words, digest(name)].join("-");
 }
 
+/** A Claude Code subagent has no session id of its own. */
+export const subagentSessionId = (root: string, agentId: string): string =>
+  sessionIdOf(`${root}.agent-${agentId}`);
+
+/** The id under which our plugin hands DeepSeek Harness a message that is an event of the session already. */
+export const sentMessageId = (eventId: string): string => `trajectory-sent:${eventId}`;
+
+/** The event that such a message repeats. */
+export const eventOfSentMessage = (id: unknown): string | undefined =>
+  typeof id === "string" ? /^trajectory-sent:(.+)/.exec(id)?.[1] : undefined;
+
 const plainKey = /^[\w.-]{1,80}$/;
 
 /** `kind:key`, with a hash in place of a key that is not a short plain word, such as a whole record. */

@@ -137,6 +137,11 @@ export class Transcript {
     return this.#lastEventId;
   }
 
+  /** The name by which later events refer to one that the session held before this log was read. */
+  alias(eventId: string): string {
+    return eventId;
+  }
+
   /** Where the next event would go. */
   get place(): Place {
     return { after: this.#lastEventId, timestamp: this.#time };

@@ -12,6 +12,7 @@ from .errors import (
     WaitTimeout,
 )
 from .events import Event, Verdict
+from .guarding import GuardVerdict
 from .recording.overflow import join_overflow
 from .recording.recorder import Recorder
 from .session import Session
@@ -23,6 +24,7 @@ __all__ = [
     "DSHError",
     "Event",
     "ExactNumber",
+    "GuardVerdict",
     "Recorder",
     "RecorderError",
     "SearchIncomplete",

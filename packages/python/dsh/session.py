@@ -13,6 +13,7 @@ from .encoding import dumps
 from .errors import DSHError, WaitTimeout
 from .events import Event, Verdict, approval_data, encode_event, new_event_id
 from .following import follow_events
+from .guarding import GuardVerdict, guard_call
 from .transport import Call, Transport, json_body, segment, session_path
 
 View = Literal["all", "active"]
@@ -137,6 +138,27 @@ class Session:
         """The agent that takes this session's messages, or None if none is known to."""
         listener: dict[str, Any] | None = self._get("/listener")["listener"]
         return listener
+
+    def guard(
+        self,
+        tool: str,
+        params: object = None,
+        *,
+        call_id: str | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        agent: str | None = None,
+        project: str | None = None,
+        wait: float | None = None,
+    ) -> GuardVerdict:
+        """Records a call, holds it against the team's rules, and waits for a person if one must be asked.
+
+        Run the call only if the verdict is true. A failure is a denial too. `call_id` is the agent's own id
+        for the call, or the id of its `tool.call` event. `wait` shortens the seconds that a person has.
+        """
+        call_id = call_id or new_event_id()
+        folder = None if cwd is None else os.fspath(cwd)
+        body = json_body(callId=call_id, tool=tool, params=params, cwd=folder, agent=agent, waitSeconds=wait)
+        return guard_call(self._transport, f"{self._path}/guard", call_id, body, project, wait)
 
     def request_approval(
         self,

@@ -11,6 +11,9 @@ export function encodeEvent(event: EventInput & { id: string }): string {
   return stringifyJson(toJson(event, new Set()));
 }
 
+/** Any value as JSON, in the way that an event's data is encoded. */
+export const asJson = (value: unknown): Json | undefined => toJson(value, new Set());
+
 /** `JSON.stringify` throws on some values and silently empties others; this keeps what they say. */
 function toJson(value: unknown, ancestors: Set<object>): Json | undefined {
   if (value === null || value === undefined || typeof value === "string" || typeof value === "boolean") {

@@ -21,6 +21,12 @@ const kinds: Record<number, ErrorKind> = {
   429: "overloaded",
 };
 
+/** What is read of an HTTP response. */
+export interface HttpAnswer extends Pick<Response, "url" | "status" | "ok" | "text"> {
+  headers: Pick<Headers, "get">;
+  body: AsyncIterable<Uint8Array> | null;
+}
+
 /** The server's refusal. `extra` is its whole problem document. */
 export class ApiError extends TrajectoryError {
   constructor(
@@ -44,7 +50,7 @@ export function isTransient(error: unknown): error is TrajectoryError {
 }
 
 /** `Retry-After` is a number of seconds or an HTTP date (RFC 9110, section 10.2.3). */
-export function retryAfterOf(response: Response): number | undefined {
+export function retryAfterOf(response: HttpAnswer): number | undefined {
   const value = response.headers.get("retry-after");
   if (!value) return undefined;
   const ms = /^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
@@ -52,7 +58,7 @@ export function retryAfterOf(response: Response): number | undefined {
 }
 
 /** Gateways, proxies and S3 refuse in their own words, without a problem document. */
-export async function refusalOf(response: Response): Promise<ApiError> {
+export async function refusalOf(response: HttpAnswer): Promise<ApiError> {
   const text = await response.text();
   const problem = objectIn(text);
   const said = preview(asString(problem.message) ?? text, 200);

@@ -13,6 +13,7 @@ export type { ApprovalRequest, Decision, Verdict } from "./approvals.ts";
 export type { AppendLinesOptions, AppendTotals, Placement, Refusal } from "./batches.ts";
 export { DSHClient, type NewKey, type NewSession, type SessionFilter } from "./client.ts";
 export { ApiError, isTransient } from "./errors.ts";
+export type { GuardOptions, GuardVerdict, ProposedCall } from "./guard.ts";
 export { sessionPath } from "./paths.ts";
 export type { EventFilter, FollowOptions, ListOptions, PeriodFilter, ReadOptions } from "./reading.ts";
 export type { Recorder, RecorderOptions } from "./recorder/recorder.ts";

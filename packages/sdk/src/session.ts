@@ -14,7 +14,8 @@ import {
   type Placement,
   postEvents,
 } from "./batches.ts";
-import { encodeEvent, newEventId } from "./encode.ts";
+import { asJson, encodeEvent, newEventId } from "./encode.ts";
+import { type GuardOptions, type GuardVerdict, guardCall, type ProposedCall, requesterOf } from "./guard.ts";
 import { idSegment, sessionPath } from "./paths.ts";
 import { type FollowOptions, followEvents, listItems, type ReadOptions, readEvents } from "./reading.ts";
 import type {
@@ -153,6 +154,22 @@ export class SessionHandle {
   async getListener(): Promise<Listener | null> {
     const accepts = (answer: JsonObject): boolean => "listener" in answer;
     return (await this.#get<{ listener: Listener | null }>("/listener", { accepts })).listener;
+  }
+
+  /**
+   * Records a call before it runs, holds it against the team's rules, and waits for a person if one must be asked.
+   * Run the call only if `allowed` is true. A failure is a denial too; only `signal` makes this reject.
+   */
+  guard(
+    { tool, params, callId = newEventId(), cwd, agent }: ProposedCall,
+    options: GuardOptions = {},
+  ): Promise<GuardVerdict> {
+    return guardCall(
+      requesterOf(this.#transport),
+      this.id,
+      { tool, params: asJson(params), callId, cwd, agent },
+      options,
+    );
   }
 
   /** Asks, then waits until someone else decides through the server. */

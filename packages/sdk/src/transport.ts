@@ -10,7 +10,14 @@ import {
   TrajectoryError,
 } from "@trajectory/core";
 import { backoffMs, pause, retryAfterMsMax } from "./backoff.ts";
-import { connectionFailure, isTransient, refusalOf, retryAfterOf, unacknowledged } from "./errors.ts";
+import {
+  connectionFailure,
+  type HttpAnswer,
+  isTransient,
+  refusalOf,
+  retryAfterOf,
+  unacknowledged,
+} from "./errors.ts";
 import { HeadHints } from "./head-hints.ts";
 import { authorization, type ClientOptions, resolveBaseUrl } from "./settings.ts";
 
@@ -53,6 +60,12 @@ interface HttpRequest {
   body?: string | Uint8Array<ArrayBuffer>;
 }
 
+/** The part of `fetch` that the transport uses, so that a program can bring a client which loads faster. */
+export type SendHttp = (
+  url: URL,
+  request: Omit<HttpRequest, "url"> & { redirect: "manual"; signal: AbortSignal },
+) => Promise<HttpAnswer>;
+
 type Outcome<T> = { value: T } | { next: URL; waitMs?: number };
 
 /** HTTP as the server speaks it: credentials, problems, retries, slow work and links to files. */
@@ -63,7 +76,10 @@ export class Transport {
   readonly #options: ClientOptions;
   #lastToken: string | undefined;
 
-  constructor(options: ClientOptions) {
+  constructor(
+    options: ClientOptions,
+    private readonly send: SendHttp = (url, request) => fetch(url, request),
+  ) {
     this.baseUrl = resolveBaseUrl(options.baseUrl);
     this.#origin = new URL(this.baseUrl).origin;
     this.#options = { ...options, apiKey: options.apiKey ?? process.env.TRAJECTORY_KEY };
@@ -128,7 +144,7 @@ export class Transport {
     method: Method,
     path: string,
     options: RequestOptions,
-    read: (response: Response) => Promise<T>,
+    read: (response: HttpAnswer) => Promise<T>,
   ): Promise<T> {
     let request: HttpRequest = { method, url: this.url(path, options.query), ...(await encodeBody(options)) };
     const startedAt = performance.now();
@@ -154,7 +170,7 @@ export class Transport {
   async #withRetries<T>(
     request: HttpRequest,
     options: RequestOptions,
-    read: (response: Response) => Promise<T>,
+    read: (response: HttpAnswer) => Promise<T>,
   ): Promise<Outcome<T>> {
     const retries = options.retries ?? this.#options.retries ?? retriesDefault;
     const repeatable = request.method !== "POST" || options.idempotent;
@@ -173,7 +189,7 @@ export class Transport {
   async #exchange<T>(
     { method, url, headers, body }: HttpRequest,
     signal: AbortSignal | undefined,
-    read: (response: Response) => Promise<T>,
+    read: (response: HttpAnswer) => Promise<T>,
   ): Promise<Outcome<T>> {
     const credential = url.origin === this.#origin ? await this.#credential() : {};
     signal?.throwIfAborted();
@@ -184,7 +200,7 @@ export class Transport {
     const abort = (): void => controller.abort();
     signal?.addEventListener("abort", abort);
     try {
-      const response = await fetch(url, {
+      const response = await this.send(url, {
         method,
         headers: { ...headers, ...credential },
         body,
@@ -193,7 +209,7 @@ export class Transport {
       });
       const location = response.headers.get("location");
       if (location && (response.status === 202 || response.status === 303)) {
-        await response.arrayBuffer();
+        await response.text();
         const waitMs = Math.min(retryAfterOf(response) ?? secondMs, retryAfterMsMax);
         return { next: this.#resolve(location, url), ...(response.status === 202 && { waitMs }) };
       }

@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { asObject, asString, messageOf, minuteMs, secondMs } from "@trajectory/core";
 import type { Command } from "commander";
+import { reportUnguarded } from "../guard/unguarded.ts";
 import { Follower } from "./follower.ts";
 import { type FollowFlags, followerOptions, followingFolder } from "./following.ts";
 import { logHookProblem } from "./hook-log.ts";
@@ -33,8 +34,9 @@ export async function runHook(flags: HookFlags, command: Command): Promise<void>
   if (flags.send) {
     keepHeapSmall();
     deadline.addEventListener("abort", () => process.exit(0));
-    const follower = new Follower({ ...followerOptions(flags, command), onProblem: logHookProblem });
-    return sendUnsent(unsent, flags.send, follower);
+    const options = followerOptions(flags, command);
+    await sendUnsent(unsent, flags.send, new Follower({ ...options, onProblem: logHookProblem }));
+    return reportUnguarded(options.destination.client);
   }
   // Standard input is awaited even with `--wait 0s`, but not for ever, in case the agent never closes it.
   const input = setTimeout(() => process.stdin.destroy(), waitMsDefault);

@@ -5,6 +5,7 @@ import { secondMs } from "@trajectory/core";
 import { backoffMs } from "@trajectory/sdk/internal";
 import type { Command } from "commander";
 import { agentHome } from "../agent-homes.ts";
+import { reportUnguarded } from "../guard/unguarded.ts";
 import { print, printJson, wantsJson, warn } from "../terminal/output.ts";
 import { UsageError } from "../usage.ts";
 import { Follower } from "./follower.ts";
@@ -44,6 +45,7 @@ export async function runWatch(flags: FollowFlags & { once?: boolean }, command:
   for (let failedScans = 0; ; ) {
     const startedAt = performance.now();
     const { faults, refusals } = await scanner.scan();
+    if (faults.size === 0) await reportUnguarded(options.destination.client);
     if (flags.once) {
       for (const problem of [...refusals, ...faults]) warn(`error: ${problem}`);
       if (refusals.length + faults.size > 0) process.exitCode = 1;

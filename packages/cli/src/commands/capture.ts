@@ -3,10 +3,6 @@ import { sessionIdPattern } from "@trajectory/core/events";
 import { Argument, type Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import type { HookFlags } from "../capture/hook.ts";
 import { logHookProblem } from "../capture/hook-log.ts";
-import { includedFolder } from "../capture/included.ts";
-import { type AgentName, agentNames, type SetupFlags, setupOf } from "../capture/setup.ts";
-import { serverUrl } from "../connection.ts";
-import { printResult, wantsJson, warn } from "../terminal/output.ts";
 import { collect, parseDuration } from "../usage.ts";
 
 function parseSessionId(text: string): string {
@@ -16,7 +12,9 @@ function parseSessionId(text: string): string {
   );
 }
 
-function parseAgent(text: string): AgentName {
+const agentNames = ["claude-code", "codex", "dsh", "otel"] as const;
+
+function parseAgent(text: string): (typeof agentNames)[number] {
   const aliases = new Map([
     ["claude", "claude-code"],
     ["deepseek-harness", "dsh"],
@@ -64,21 +62,36 @@ export function addCaptureCommands(program: Command): void {
 
   addHookCommand(program);
 
-  program
-    .command("setup")
+  addGuardCommand(program);
+
+  guardOptions(program.command("setup"))
     .description("print the configuration that connects an agent")
     .addArgument(new Argument("<agent>").choices(agentNames).argParser(parseAgent))
     .addOption(includeOption())
-    .option("--project <name>", "the project of its sessions")
     .option("--logs", "also send the agent's OTLP logs, which hold its approvals")
-    .action((agent: AgentName, flags: SetupFlags, command: Command) => {
-      const setup = setupOf(agent, serverUrl(command), {
-        ...flags,
-        include: flags.include?.map(includedFolder),
-      });
-      if (!wantsJson(command)) warn(`${setup.instructions}\n`);
-      printResult(command, setup, ({ config }) => config);
-    });
+    .option("--guard", "hold each tool call against the team's rules before it runs")
+    .option("--plugin", "dsh: record through the plugin, which --guard and --messages imply")
+    .option("--messages", "dsh: answer the messages that people send to its sessions and their forks")
+    .option("--command <words>", "what starts Trajectory in a hook (default: this installation's paths)")
+    .option("--write", "merge it into the settings of the project in this folder")
+    .action(async (agent, flags, command) =>
+      (await import("../setup/setup-command.ts")).runSetup(agent, flags, command),
+    );
+}
+
+function guardOptions(command: Command): Command {
+  return command
+    .option("--project <name>", "the project of sessions that this creates")
+    .option("--wait <time>", "how long the guard waits for a person (default: 5m)", parseDuration)
+    .option("--fail-open", "the guard lets calls run while the service is down, and records that later");
+}
+
+/** `start.ts` runs the guard without loading all this. It comes here for help, or after a global option. */
+function addGuardCommand(program: Command): void {
+  guardOptions(program.command("guard"))
+    .description("the PreToolUse hook of Codex and Claude Code: status 0 lets the call run, and 2 denies it")
+    .option("--agent <name>", "claude-code or codex (default: told from the input)")
+    .action(async () => (await import("../guard/main.ts")).runGuard());
 }
 
 /** Claude Code shows a hook's output to the model and takes status 2 for a veto, even after a mistyped flag. */

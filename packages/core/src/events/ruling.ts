@@ -36,3 +36,6 @@ export function isProposal(event: Pick<RecordedEvent, "type" | "verified" | "dat
 /** Whether a request's deadline has come. */
 export const isOverdue = ({ expiresAt }: { expiresAt?: number | undefined }, now: number): boolean =>
   expiresAt !== undefined && now >= expiresAt;
+
+/** How our clients begin each denial that they hand to an agent. The importers know a refused call by it. */
+export const denialText = "Trajectory denied this call";

@@ -1,5 +1,5 @@
 import { asObject, asString, type Json, type JsonObject } from "@trajectory/core";
-import { eventIdOf, sessionIdOf } from "../ids.ts";
+import { eventIdOf, subagentSessionId } from "../ids.ts";
 import {
   contextData,
   messageData,
@@ -11,9 +11,6 @@ import {
 import { decisionIn, filesChangedByCommand, hookDecision, resultStatus } from "./results.ts";
 import { blocksOf, goesOnAfterOutput, isCommandOutput, synthetic, typedCommand, userRowOf } from "./rows.ts";
 import { ClaudeUsage, responseOf } from "./usage.ts";
-
-export const subagentSessionId = (root: string, agentId: string): string =>
-  sessionIdOf(`${root}.agent-${agentId}`);
 
 /** Maps the rows of one Claude Code session. */
 export class ClaudeEvents {

@@ -1,11 +1,11 @@
 import { asObject, asString, type JsonObject } from "@trajectory/core";
 import { CopiedHistory } from "../copied-history.ts";
 import type { Context, Format, Mapper, Row, Sink } from "../format.ts";
-import { eventIdOf } from "../ids.ts";
+import { eventIdOf, subagentSessionId } from "../ids.ts";
 import type { Resumption } from "../resume/mark.ts";
 import { historyMarkOf, ResumedTranscript, resumptionAt, sessionOfAgent } from "../resume/transcript.ts";
 import { Transcript } from "../transcript.ts";
-import { ClaudeEvents, subagentSessionId } from "./events.ts";
+import { ClaudeEvents } from "./events.ts";
 import { answerKey, blocksOf, isConversationRow, isSubagentRow } from "./rows.ts";
 
 export const claudeCode: Format = {

@@ -1,5 +1,6 @@
 /** What a Claude Code row says about a tool's result, beyond its content. */
 import { asArray, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
+import { denialText } from "@trajectory/core/events";
 import { type Decider, messageData } from "../transcript.ts";
 
 const refusedByPerson =
@@ -22,7 +23,7 @@ export function decisionIn(row: JsonObject, result: JsonObject): Decided | undef
   // The text is asked first, because `toolDenialKind` blames the user for a prompt that nobody could answer.
   const texts = [asString(row.toolUseResult) ?? "", messageData(result.content).content];
   if (texts.some((text) => refusedByPerson.test(text))) return denied("person");
-  if (texts.some((text) => refusedByRule.test(text))) return denied("rule");
+  if (texts.some((text) => refusedByRule.test(text) || text.startsWith(denialText))) return denied("rule");
   const kind = asString(row.toolDenialKind);
   if (kind === "user-rejected") return denied("person");
   if (stated.decision === "reject") return denied(byPerson ? "person" : "rule");

@@ -1,5 +1,6 @@
 import { asArray, asObject, asString, type Json, type JsonObject } from "@trajectory/core";
-import { eventIdOf } from "../ids.ts";
+import { denialText } from "@trajectory/core/events";
+import { eventIdOf, eventOfSentMessage } from "../ids.ts";
 import { contextData, decodeArguments, messageData, resultOf, type Transcript } from "../transcript.ts";
 import { growth, noTokens } from "../usage.ts";
 import { Attempt, bucketsOf, reportedUsage } from "./attempt.ts";
@@ -141,8 +142,14 @@ export class DshEvents {
     return true;
   }
 
-  #userMessage(data: JsonObject, seq: number): true {
+  #userMessage(data: JsonObject, seq: number): boolean {
     const { id = data, source, content } = data;
+    const sent = eventOfSentMessage(id);
+    if (sent) {
+      // The session holds this message under its sender's name, so the row is only kept.
+      this.surface.append(seq, this.transcript.alias(sent));
+      return false;
+    }
     // In a subagent even a message of the kind "user" is its parent's prompt.
     const eventId =
       asObject(source).kind === "user" && !this.subagent
@@ -199,6 +206,7 @@ export class DshEvents {
     const named = asString(asObject(source).callId ?? resultBlock(data).toolCallId ?? data.callId);
     const callId = named ?? this.#callIdsBySeq.get(callSeq);
     const result = resultData(data);
+    if (asString(result.result)?.startsWith(`Error: ${denialText}`)) this.#refusals.set(callId, "hook");
     const refusal = result.status === "error" ? this.#refusals.get(callId) : undefined;
     if (callId && refusal === "hook") this.transcript.decide(callId, "denied", "rule");
     const tool = callId && this.transcript.openCall(callId)?.tool;

@@ -28,7 +28,7 @@ export class ResumedTranscript extends Transcript {
   }
 
   /** Lets later events name one that the session holds, as `name`. Returns that name. */
-  alias(eventId: string, name = `stored ${eventId}`): string {
+  override alias(eventId: string, name = `stored ${eventId}`): string {
     this.#stored.set(name, eventId);
     return name;
   }
