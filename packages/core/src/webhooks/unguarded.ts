@@ -5,6 +5,7 @@ import type { Runtime } from "../runtime/runtime.ts";
 import { classifier } from "../session/action.ts";
 import type { Call } from "../session/facts.ts";
 import { SessionFold } from "../session/fold.ts";
+import { guardingOf } from "../session/guarding.ts";
 
 /** A call and its proposal are joined only if they are within this many events of each other. */
 const joinEventsMax = 10_000;
@@ -28,7 +29,12 @@ export async function checkMatches(
   matches: Notice[],
 ): Promise<Checked> {
   const { calls, guarded } = await readCalls(parts, sessionId, matches);
-  const unproposed = matches.filter(({ seq }) => calls.get(seq)?.proposals.length === 0);
+  const unproposed = matches.filter(({ seq }) => {
+    const call = calls.get(seq);
+    const guarding = call && guardingOf(call);
+    // The report of an outage has been announced too.
+    return guarding && !guarding.guarded && !guarding.outage;
+  });
   return {
     unguarded: unproposed.filter(({ seq }) => calls.get(seq)?.result),
     open: unproposed.filter(({ seq }) => !calls.get(seq)?.result),
