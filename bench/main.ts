@@ -7,6 +7,7 @@ import { describe, type Figure, isMissed, type Section } from "./figures.ts";
 import { isolatedFlag, serveIsolated } from "./isolated.ts";
 import { latencyMs } from "./latency.ts";
 import { Rig } from "./rig.ts";
+import { erasure, erasureWork } from "./sections/erasure.ts";
 import { archiveSize, hundredThousand, longSessionWork, million } from "./sections/long-sessions.ts";
 import { search, searchWork } from "./sections/search.ts";
 import { otherExports, redaction, sealCalls, teamExport, teamWork } from "./sections/team.ts";
@@ -24,6 +25,7 @@ const sections: Record<string, Section> = {
   "archive-size": archiveSize,
   "hundred-thousand": hundredThousand,
   million,
+  erasure,
   redaction,
   "hostile-text": async (settings) => (await import("./sections/hostile-text.ts")).hostileText(settings),
   search,
@@ -77,7 +79,10 @@ async function run(options: {
 }
 
 if (process.argv[2] === isolatedFlag)
-  await serveIsolated({ ...longSessionWork, ...teamWork, ...searchWork }, process.argv[3] ?? "");
+  await serveIsolated(
+    { ...longSessionWork, ...erasureWork, ...teamWork, ...searchWork },
+    process.argv[3] ?? "",
+  );
 else {
   await new Command("npm run bench --")
     .option("--corpus <file>", "JSON Lines of events to use instead of generated ones")

@@ -41,6 +41,7 @@ export function commitContract(open: () => { commits: CommitStore; commitEraser:
         commitAt(id, 1, { last: 20, hash: `00${"ab".repeat(30)}00` }),
         commitAt(id, 21, {
           lastRestore: 7,
+          lastErasure: 5,
           sizeBytes: 2 ** 40,
           access: { owner: "oidc:https://id.example:Łódź", project: "測試", parentOwner: "key:a" },
           body: { kind: "object", key: ".dsh/sessions/a/commits/21.jsonl.gz", size: 70_000 },

@@ -81,6 +81,19 @@ describe.runIf(s3Url)("in S3", () => {
     expect(await versions()).toEqual([0, 0]);
   });
 
+  it("erasing old versions keeps what is current, and brings nothing back", async () => {
+    const { data: store } = local.backends;
+    for (const key of ["old/kept", "old/deleted", "older"])
+      for (const body of ["1", "2"]) await store.replace(key, Buffer.from(body));
+    await store.delete("old/deleted");
+    await store.eraseOldVersions("old/");
+    const page = await connectS3(loopback(s3Url)).send(
+      new ListObjectVersionsCommand({ Bucket, Prefix: "old" }),
+    );
+    expect(page.Versions.map(({ Key }) => Key)).toEqual(["old/kept", "older", "older"]);
+    expect([String(await store.get("old/kept")), await store.get("old/deleted")]).toEqual(["2", undefined]);
+  });
+
   it("an upload that failed leaves no parts", async () => {
     const uploads = async () => {
       const command = new ListMultipartUploadsCommand({ Bucket, Prefix: "failed" });

@@ -157,6 +157,61 @@ describe("an erased event", () => {
     expect((await lines("again")).join()).not.toContain("Sam");
   });
 
+  it("is not stored again by a retry of its proposal, which is denied", async () => {
+    const call = { callId: "c", tool: "bash", params: { command: "echo Kim" } };
+    const { eventId, verdict } = (await api.post("/v1/sessions/guarded/guard", call)).body;
+    await erase(api, "guarded", eventId);
+    expect([verdict, (await api.post("/v1/sessions/guarded/guard", call)).body.verdict]).toEqual([
+      "allow",
+      "deny",
+    ]);
+    expect((await lines("guarded")).join()).not.toContain("echo Kim");
+  });
+
+  it("still counts, and turns no call into one that was allowed", async () => {
+    const write = (id: string, path: string) => ({
+      id,
+      type: "tool.call",
+      data: { tool: "write", params: { path } },
+    });
+    const ask = (id: string, toolCallId: string, path: string) => ({
+      id,
+      type: "tool.approval.requested",
+      data: { ...write(id, path).data, toolCallId },
+    });
+    const decide = (id: string, approvalId: string, decision: string) => ({
+      id,
+      type: "tool.approval.resolved",
+      data: { approvalId, decision },
+    });
+    const result = (id: string, toolCallId: string, status: string) => ({
+      id,
+      type: "tool.result",
+      data: { toolCallId, status },
+    });
+    await api.append("counts", [
+      ...[
+        write("c1", "a"),
+        ask("q1", "c1", "a"),
+        decide("yes", "q1", "allowed"),
+        decide("no", "q1", "denied"),
+      ],
+      ...[
+        result("r1", "c1", "success"),
+        write("c2", "b"),
+        ask("q2", "c2", "another"),
+        decide("ok", "q2", "allowed"),
+      ],
+      ...[result("r2", "c2", "success"), write("c3", "c"), result("r3", "c3", "error")],
+    ]);
+    await erase(api, "counts", "no", "q2", "c3", "r3");
+    const report = (await api.get("/v1/sessions/counts/report")).body;
+    expect(report).toMatchObject({ tool_calls: 3, tool_results: 3, approvals_requested: 2 });
+    expect(report.unapproved_calls.map(({ id }) => id)).toEqual(["c1", "c2"]);
+    expect(report.effect_unknown).toMatchObject([{ id: "c3", tool: "(erased)", status: "unknown" }]);
+    expect(report.unjudged).toMatchObject({ erased_events: 4, missing_content: 4, unknown_decisions: 1 });
+  });
+
   it("takes its overflow events with it, and they take it", async () => {
     const whole = (id: string) =>
       splitOverflow(JSON.stringify(message(id, "x".repeat(4_100_000))), (json) => ({ json }));

@@ -213,6 +213,19 @@ it("holds, and purges once the hold is lifted", async () => {
   expect(did("lifecycle", "s3:PutObject", "/scheduled/")).toBe(true);
 });
 
+it("erases an event, and later its stored copies", async () => {
+  const { events } = await post("/erasures/search", { text: "awake" });
+  const sessions = [{ sessionId: events[0].sessionId, eventIds: [events[0].eventId, "e1"] }];
+  expect((await post("/erasures/preview", { sessions })).sessions).toHaveLength(2);
+  const { id } = await post("/erasures", { sessions, reason: "asked" });
+  await cloud.settle();
+  await cloud.passTime(2 * hourMs);
+  await cloud.runSchedule("lifecycle");
+  expect(await get(`/erasures/${id}`)).toMatchObject({ state: "removed" });
+  expect((await get("/erasures")).erasures).toHaveLength(1);
+  expect(did("lifecycle", "s3:PutObject", ".stubs-")).toBe(true);
+});
+
 it("has used every route", async () => {
   const { paths } = await admin.json("GET", "/openapi.json");
   const operations = Object.entries(paths).flatMap(([path, item]) =>

@@ -1,6 +1,12 @@
 import { text as readAll } from "node:stream/consumers";
 import { limits, plural } from "@trajectory/core";
-import type { ErasurePreview, ErasureStatus, NamedEvents, TextHit } from "@trajectory/core/erasure";
+import type {
+  ErasurePreview,
+  ErasureStatus,
+  ErasureSummary,
+  NamedEvents,
+  TextHit,
+} from "@trajectory/core/erasure";
 import type { DSHClient } from "@trajectory/sdk";
 import type { Command } from "commander";
 import { connect } from "../connection.ts";
@@ -69,10 +75,19 @@ export async function erase(
       erasures.push(erasure);
       if (!wantsJson(command)) print(`\n${describeStatus(erasure)}`);
     }
-  }
+  } else await requireNoneUnfinished(client);
   if (wantsJson(command)) printJson({ erasures, staying, unreadable });
   if (staying.length + unreadable.length > 0)
     throw new Error("The text may still be in the log, as listed above.");
+}
+
+/** Events that read as stubs may still be in a title or an export, if their erasure was cut short. */
+async function requireNoneUnfinished(client: DSHClient): Promise<void> {
+  for await (const { id, state } of client.list<ErasureSummary>("/v1/erasures", "erasures"))
+    if (state === "unfinished")
+      throw new Error(
+        `Erasure ${id} is unfinished. \`trajectory erase --status ${id}\` says what it waits for.`,
+      );
 }
 
 function checkReason(reason: string, text: string | undefined): void {

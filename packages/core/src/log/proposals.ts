@@ -62,6 +62,13 @@ interface Parts {
 
 const attemptsMax = 5;
 
+/** Judging an erased proposal afresh would store its content again. */
+const erasedRuling: Ruling = {
+  action: "deny",
+  reason: "This call was erased from the record.",
+  rulesDigest: "",
+};
+
 /** The session changed between the read and the put, in a way that bears on this proposal. */
 class Overtaken extends Error {}
 
@@ -132,6 +139,7 @@ async function findProposal(
   if (!head) return { id: firstId };
   const line = await log.indexes.line(head);
   const stands = ({ seq, event }: LogRecord): Ruling | undefined => {
+    if (event.erased && event.verified) return erasedRuling;
     const ruling = line.has(seq) ? rulingOf(event) : undefined;
     // Two calls may differ only under a mask, and there in something that a rule looks for.
     return event.redacted && ruling?.rule !== rule?.name ? undefined : ruling;
