@@ -110,7 +110,7 @@ export const search: Section = (settings) =>
         measure: `${label}, a common word's first page, likewise`,
         value: ms.firstPage / ms.grep,
         unit: "×",
-        mark: { atMost: 2 / 20 },
+        mark: { atMost: 1 / 20 },
         detail: `${rounded(ms.firstPage)} ms`,
       },
       {

@@ -43,6 +43,12 @@ it.each([
   expect([searchFor(query)(record), sieveFor(query)(record.bytes)]).toEqual([true, true]);
 });
 
+it("finds a word at any place in a block", () => {
+  const sieve = sieveFor("a rather long run of plain words");
+  for (let at = 32_730; at < 32_770; at++)
+    expect(sieve(Buffer.from(`${"x".repeat(at)}A RATHER LONG RUN OF PLAIN WORDS`)), `at ${at}`).toBe(true);
+});
+
 it("rules out other text, with accents and colour codes too", () => {
   const { bytes } = recordOf(JSON.stringify("\u001b[31mação ✓"));
   expect(["needle", "98765432"].map((query) => sieveFor(query)(bytes))).toEqual([false, false]);

@@ -3,6 +3,7 @@ import { isKind, type TrajectoryError } from "../base/errors.ts";
 import type { Listed } from "../derived/catalog/catalog.ts";
 import { inPeriod, overlapsPeriod } from "../events/period.ts";
 import type { LogRecord } from "../events/record.ts";
+import { sizeOf } from "../log/block.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { type Classify, classifier } from "../session/action.ts";
@@ -115,7 +116,7 @@ export class Scanner {
           }
         }
         through = Math.min(block.last, head.last);
-        for (const record of block.records) bytes += record.bytes.length;
+        bytes += block.lines?.length ?? sizeOf(block.records);
         if (bytes >= sliceBytes || mustEnd()) break;
       }
       return soFar();

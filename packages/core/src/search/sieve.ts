@@ -16,13 +16,15 @@ export const foldingToAscii = [
 
 /** A longer run rules out no more, and the time for each byte would grow with it. */
 const runCharsMax = 24;
+/** V8 makes a short string several times faster than a long one. Windows overlap by a run, the longest sign. */
+const windowBytes = 32 * 1024;
 const byte = (code: number): string => `\\x${code.toString(16).padStart(2, "0")}`;
 const bytesOf = (text: string): string => Array.from(Buffer.from(text), byte).join("");
 
 const foldsToAscii = new RegExp(foldingToAscii.map((code) => bytesOf(String.fromCharCode(code))).join("|"));
-const escapedAscii = `\\\\u(?:00[2-7]|${foldingToAscii.map((code) => code.toString(16).padStart(4, "0")).join("|")})`;
+const escapedAscii = new RegExp(`\\\\u(?:00[2-7]|${foldingToAscii.map((code) => code.toString(16).padStart(4, "0")).join("|")})`, "i");
 /** A number that reads back with other digits: one with an exponent, and one so small or large that it gets one. */
-const respelledNumber = /[:,[]-?(?:[\d.]+[eE]|0\.0{6}|\d{21})/;
+const respelledNumber = /[:,[]-?(?:[\d.]{1,20}[eE]|0\.0{6}|[\d.]{21})/;
 /** An overflow event holds JSON in a string, cut at any place, so its bytes say too little. */
 const overflowEvent = '"name":"overflow"';
 
@@ -36,16 +38,16 @@ export function sieveFor(query: string): Sieve {
     return (stored) => !isAscii(stored) || stored.includes("\\u");
   }
   const asWritten = new RegExp(bytesOf(run.slice(0, runCharsMax)), "i");
-  const escaped = new RegExp(escapedAscii, "i");
   const numeric = isNumeric(needle);
   return (stored) => {
-    const text = stored.toString("latin1");
-    return (
-      asWritten.test(text) ||
-      escaped.test(text) ||
-      (!isAscii(stored) && foldsToAscii.test(text)) ||
-      (numeric && respelledNumber.test(text)) ||
-      text.includes(overflowEvent)
-    );
+    const signs = [asWritten];
+    if (stored.includes("\\u")) signs.push(escapedAscii);
+    if (!isAscii(stored)) signs.push(foldsToAscii);
+    if (numeric) signs.push(respelledNumber);
+    for (let start = 0; start < stored.length; start += windowBytes) {
+      const text = stored.toString("latin1", start, start + windowBytes + runCharsMax);
+      if (signs.some((sign) => sign.test(text))) return true;
+    }
+    return stored.includes(overflowEvent);
   };
 }
