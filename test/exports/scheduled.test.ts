@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { gunzipSync, inflateRawSync } from "node:zlib";
 import { DuckDBInstance } from "@duckdb/node-api";
@@ -177,6 +177,8 @@ async function savedAnswers() {
   const answers: Record<string, Record<string, unknown>[]> = {};
   for (const { Name, QueryString } of propertiesOf("AWS::Athena::NamedQuery"))
     answers[Name] = (await duckdb.runAndReadAll(QueryString)).getRowObjectsJson();
+  const guide = await readFile(join(import.meta.dirname, "../../docs/guides/search-and-cost.md"), "utf8");
+  answers.search = (await duckdb.runAndReadAll(/```sql(.*?)```/s.exec(guide)[1])).getRowObjectsJson();
   duckdb.closeSync();
   return answers;
 }
@@ -199,9 +201,11 @@ it("is read by DuckDB, with the Glue table's columns and the saved queries, to t
   await server.api.append("web-1", [
     { ...read, data: { tool: "Read", params: { file_path: "only-read.md" } } },
     readResult,
+    { id: "refused", type: "agent.message", data: { content: "Permission denied" } },
   ]);
   const answers = await savedAnswers();
   await expectReportCounts(answers);
+  expect(answers.search).toMatchObject([{ session_id: "web-1", id: "refused" }]);
   expect(answers.denials).toMatchObject([{ decided_by: "ana", tool: "file_edit", verified: false }]);
 });
 

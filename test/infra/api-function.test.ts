@@ -133,6 +133,15 @@ it("passes a search on exactly, and bears with odd headers and a GET with a body
   expect((await admin.send("GET", "/v1/me", { headers: { authorization: "Bearer Łódź" } })).status).toBe(401);
 });
 
+it("searches every session within its own rights, from page to page", async () => {
+  await admin.json("POST", "/v1/sessions/found/events", [message("Zanzibar 1"), message("Zanzibar 2")]);
+  const { nextCursor } = await admin.json("GET", "/v1/search?q=zanzibar&limit=1");
+  expect(await admin.json("GET", `/v1/search?q=zanzibar&cursor=${nextCursor}`)).toMatchObject({
+    hits: [{ sessionId: "found", excerpt: "Zanzibar 2" }],
+    complete: true,
+  });
+});
+
 it("answers 503 when storage refuses it, and logs why", async () => {
   const outage = ({ caller, leadingKey }) => caller === "api" && leadingKey === "refused";
   cloud.outages.add(outage);

@@ -22,7 +22,10 @@ const byte = (code: number): string => `\\x${code.toString(16).padStart(2, "0")}
 const bytesOf = (text: string): string => Array.from(Buffer.from(text), byte).join("");
 
 const foldsToAscii = new RegExp(foldingToAscii.map((code) => bytesOf(String.fromCharCode(code))).join("|"));
-const escapedAscii = new RegExp(`\\\\u(?:00[2-7]|${foldingToAscii.map((code) => code.toString(16).padStart(4, "0")).join("|")})`, "i");
+const escapedAscii = new RegExp(
+  `\\\\u(?:00[2-7]|${foldingToAscii.map((code) => code.toString(16).padStart(4, "0")).join("|")})`,
+  "i",
+);
 /** A number that reads back with other digits: one with an exponent, and one so small or large that it gets one. */
 const respelledNumber = /[:,[]-?(?:[\d.]{1,20}[eE]|0\.0{6}|[\d.]{21})/;
 /** An overflow event holds JSON in a string, cut at any place, so its bytes say too little. */

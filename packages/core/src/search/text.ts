@@ -29,6 +29,7 @@ export function excerptOf({ text, at }: Found): string {
 
 /** What to show of an event when no text was asked for. */
 export function gistOf({ event }: LogRecord, classify: Classify): Found {
+  if (event.erased) return { text: "[Erased]", at: 0 };
   const { type, data } = event;
   const tool = asString(data.tool);
   const acts = tool !== undefined && (type !== "custom" || customKindOf(event) === "nested_call");
