@@ -28,6 +28,7 @@ const sections: Record<string, Section> = {
   erasure,
   redaction,
   "hostile-text": async (settings) => (await import("./sections/hostile-text.ts")).hostileText(settings),
+  rules: async (settings) => (await import("./sections/rules.ts")).guardRules(settings),
   search,
   seal: sealCalls,
   export: teamExport,

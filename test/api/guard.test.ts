@@ -175,6 +175,8 @@ describe("an ask", () => {
   it.each([
     ["the client asks again", (id) => propose(id, "./deploy")],
     ["the list is read", async (id) => expect(await waiting(id)).toEqual([])],
+    ["the report is read", (id) => agent.get(`/v1/sessions/${id}/report`)],
+    ["the state is read", (id) => agent.get(`/v1/sessions/${id}/state`)],
     ["the lifecycle job runs", () => server.api.runJob("lifecycle")],
     [
       "a person is too late",

@@ -209,6 +209,22 @@ it("is read by DuckDB, with the Glue table's columns and the saved queries, to t
   expect(answers.denials).toMatchObject([{ decided_by: "ana", tool: "file_edit", verified: false }]);
 });
 
+it("has saved queries that count a rule's denial once, and name the rule", async () => {
+  const { api, runtime } = server;
+  runtime.config.rules = [{ name: "no-rm", match: { command: "rm " }, action: "deny" }];
+  const call = { callId: "c", tool: "Bash", params: { command: "rm x" } };
+  for (const id of ["logged", "unlogged"]) await api.post(`/v1/sessions/${id}/guard`, call);
+  await api.append("logged", [
+    { id: "call", type: "tool.call", data: call },
+    { id: "ask", type: "tool.approval.requested", data: call },
+    { type: "tool.approval.resolved", data: { approvalId: "ask", decision: "denied", source: "rule" } },
+  ]);
+  const answers = await savedAnswers();
+  await expectReportCounts(answers);
+  const denial = { decided_by: "rule:no-rm", rule: "no-rm", verified: true };
+  expect(answers.denials).toMatchObject([denial, denial]);
+});
+
 it("has saved queries that count once what both a transcript and telemetry tell", async () => {
   const account = (channel: string) => {
     const event = (id: string, type: string, data: object) => ({

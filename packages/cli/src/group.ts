@@ -3,6 +3,7 @@ import type { Command } from "commander";
 const descriptions = {
   session: "list, read, export, fork and manage sessions",
   approval: "see and decide what agents are waiting for",
+  rules: "try rules on one call, or on past sessions",
   key: "manage API keys",
   audit: "export a whole team's records",
   ledger: "read the signed ledger",

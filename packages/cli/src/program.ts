@@ -10,6 +10,7 @@ import { addLifecycleCommands } from "./commands/lifecycle.ts";
 import { addLoginCommands } from "./commands/login.ts";
 import { addProofCommands } from "./commands/proof.ts";
 import { addReportCommands } from "./commands/report.ts";
+import { addRulesCommands } from "./commands/rules.ts";
 import { addSearchCommand } from "./commands/search.ts";
 import { addServeCommands } from "./commands/serve.ts";
 import { addSessionsCommands } from "./commands/sessions.ts";
@@ -21,6 +22,7 @@ const features = [
   addSearchCommand,
   addCaptureCommands,
   addReportCommands,
+  addRulesCommands,
   addLifecycleCommands,
   addEraseCommand,
   addAuditCommands,

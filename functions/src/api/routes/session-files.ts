@@ -1,6 +1,7 @@
 import { limits } from "@trajectory/core";
 import type { Caller } from "@trajectory/core/auth";
 import { amountShape, costShape, modelCostSchema } from "@trajectory/core/cost";
+import { denyOverdueIn, hasDeadlines } from "@trajectory/core/derived";
 import { anyObjectSchema, eventIdSchema } from "@trajectory/core/events";
 import { type FileRequest, sessionFile } from "@trajectory/core/exports";
 import type { Commit } from "@trajectory/core/ports";
@@ -25,6 +26,15 @@ class SessionFiles {
     readonly runtime: Runtime,
     private readonly options: AppOptions,
   ) {}
+
+  /** Opens a session for an answer that says what waits, so a request whose deadline has come is denied first. */
+  async openSettled(sessionId: string, caller: Caller): Promise<Commit> {
+    const { log, config } = this.runtime;
+    const head = await log.open(sessionId, caller);
+    if (!hasDeadlines(config)) return head;
+    await denyOverdueIn(this.runtime, sessionId);
+    return log.open(sessionId, caller);
+  }
 
   async seqOf(head: Commit, eventId: string | undefined): Promise<number> {
     return eventId === undefined ? head.last : (await this.runtime.log.indexes.require(head, eventId)).seq;
@@ -83,7 +93,7 @@ const report = (files: SessionFiles): Route =>
     params: readableParams,
     responses: { 200: { description: "The report.", schema: auditReportSchema }, ...elsewhere },
     handle: async ({ params, caller }) =>
-      files.answer(await files.runtime.log.open(params.id, caller), caller, { kind: "report" }),
+      files.answer(await files.openSettled(params.id, caller), caller, { kind: "report" }),
   });
 
 const runStarts = z
@@ -141,7 +151,7 @@ const state = (files: SessionFiles): Route =>
       ...elsewhere,
     },
     async handle({ params, query, caller }) {
-      const head = await files.runtime.log.open(params.id, caller);
+      const head = await files.openSettled(params.id, caller);
       return files.answer(head, caller, { kind: "state", seq: await files.seqOf(head, query.at) });
     },
   });

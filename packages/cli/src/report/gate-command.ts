@@ -9,6 +9,7 @@ import { type Cell, table } from "../terminal/table.ts";
 import { collect, parseCount, UsageError } from "../usage.ts";
 import { type Check, limitRule, measures, pathRule, type Rule } from "./gate.ts";
 import { type Gap, gapsOf, type Need } from "./gate-gaps.ts";
+import { describeGuarding, type Guarding, guardingOf, hasGuarding } from "./guarding.ts";
 
 interface GateOptions {
   denyPath?: string[];
@@ -23,7 +24,7 @@ interface Outcome {
   strict: boolean;
   /** With a limit on cost: the date of the price table. */
   pricesAsOf?: string;
-  sessions: { sessionId: string; passed: boolean; checks: Check[]; notJudged: Gap[] }[];
+  sessions: { sessionId: string; passed: boolean; checks: Check[]; notJudged: Gap[]; guard?: Guarding }[];
 }
 
 export function addGateCommand(program: Command): void {
@@ -53,7 +54,14 @@ export function addGateCommand(program: Command): void {
         const notJudged = gapsOf(report, needs, ids);
         const passed =
           checks.every((check) => check.passed) && !notJudged.some((gap) => options.strict || gap.fails);
-        sessions.push({ sessionId, passed, checks, notJudged });
+        const showsGuard = hasGuarding(report) || (needs.has("guard") && report.guard);
+        sessions.push({
+          sessionId,
+          passed,
+          checks,
+          notJudged,
+          ...(showsGuard && { guard: guardingOf(report) }),
+        });
       };
       await withProgress(
         "Checking sessions",
@@ -63,7 +71,11 @@ export function addGateCommand(program: Command): void {
         { total: ids.length },
       );
       const passed = sessions.every((session) => session.passed);
-      printResult(command, { passed, strict: options.strict === true, pricesAsOf, sessions }, describe);
+      printResult(
+        command,
+        { passed, strict: options.strict === true, pricesAsOf, sessions },
+        (outcome) => describeGuarding(sessions) + describe(outcome),
+      );
       if (!passed) process.exitCode = 1;
     });
 }

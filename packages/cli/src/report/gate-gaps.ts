@@ -2,7 +2,7 @@ import { plural } from "@trajectory/core";
 import type { Report } from "@trajectory/core/report";
 
 /** What a limit is measured from, where a log may lack it. */
-export type Need = "files" | "decisions" | "usage" | "prices";
+export type Need = "files" | "decisions" | "usage" | "prices" | "guard";
 
 /** Something that the gate could not judge. */
 export interface Gap {
@@ -19,7 +19,7 @@ function mayHaveCounted(type: string, needs: ReadonlySet<Need>): boolean {
 }
 
 /**
- * What the log leaves open. Some of it matters only under a limit on files, approvals, tokens or cost, which
+ * What the log leaves open. Some of it matters only under a limit on files, approvals, the guard, tokens or cost, which
  * `needs` names. `judged` are the sessions that this run of the gate holds to the limits.
  */
 export function gapsOf(report: Report, needs: ReadonlySet<Need>, judged: readonly string[]): Gap[] {
@@ -62,7 +62,13 @@ export function gapsOf(report: Report, needs: ReadonlySet<Need>, judged: readonl
       "decision",
       "in a word not known to allow or to deny.",
     );
-  if (needs.has("files") || needs.has("decisions") || needs.has("prices")) {
+  if (needs.has("guard") && !report.guard)
+    gaps.push({
+      kind: "old_server",
+      count: 1,
+      message: "This server is too old to guard calls. Upgrade it.",
+    });
+  if (needs.has("files") || needs.has("decisions") || needs.has("prices") || needs.has("guard")) {
     const others = unjudged.subagent_sessions.filter((id) => !judged.includes(id));
     const unlinked = Math.max(0, unjudged.subagent_calls - unjudged.subagent_sessions.length);
     const advice = others.length > 0 ? ` Name these sessions too: ${others.join(", ")}` : "";

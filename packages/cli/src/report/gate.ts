@@ -46,6 +46,18 @@ export const measures: readonly Measure[] = [
     of: (report) => report.unapproved_calls.length + report.omitted.unapproved_calls,
   },
   {
+    flag: "--max-unguarded",
+    description: "calls that were never put to the rules",
+    needs: "guard",
+    of: (report) => report.guard?.unguarded ?? null,
+  },
+  {
+    flag: "--max-not-enforced",
+    description: "unguarded calls that match a deny, ask or notify rule",
+    needs: "guard",
+    of: (report) => report.guard?.not_enforced ?? null,
+  },
+  {
     flag: "--max-tokens",
     description: "input and output tokens",
     needs: "usage",

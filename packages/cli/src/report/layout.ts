@@ -4,6 +4,7 @@ import type { ApprovalRow, CallRow, Report } from "@trajectory/core/report";
 import { costNotes } from "../terminal/cost.ts";
 import { type Cell, fields, table } from "../terminal/table.ts";
 import { formatTime } from "../terminal/time.ts";
+import { guardWords, hasGuarding } from "./guarding.ts";
 
 const cellCharsMax = 70;
 
@@ -12,6 +13,14 @@ interface Section {
   columns: string[];
   rows: Cell[][];
   omitted?: number;
+}
+
+function guardTotals({ guard }: Report): [string, string][] {
+  if (!guard) return [];
+  const [guarded, unguarded, notEnforced] = [guard.guarded, guard.unguarded, guard.not_enforced].map(
+    formatCount,
+  );
+  return [["Guard", `${guarded} guarded, ${unguarded} not guarded, ${notEnforced} not enforced`]];
 }
 
 function totals(report: Report): [string, string][] {
@@ -29,6 +38,7 @@ function totals(report: Report): [string, string][] {
       `${count(report.approvals_requested)} requested, ${count(report.approvals_denied)} denied, ${count(pending)} pending`,
     ],
     ["Decisions", `${count(verified)} verified, ${count(claimed)} claimed`],
+    ...guardTotals(report),
     ["Ran despite denial", plural(report.calls_despite_denial, "call")],
     ["Files modified", count(report.files_modified.length)],
     ["Errors", count(report.errors)],
@@ -48,6 +58,8 @@ function proofOf({ verified, source, actor }: ApprovalRow): string | null {
   return verified ? "verified" : `${source === "rule" ? "a rule, " : ""}claimed by ${actor}`;
 }
 
+const resultOf = (row: CallRow): string => (row.not_run ? "not run" : row.status.replace("_", " "));
+
 /** The report of an older server lacks some lists, and `requested`. */
 function calls(title: string, rows: CallRow[] = [], omitted = 0): Section {
   const anyDiffers = rows.some(({ requested }) => typeof requested === "string");
@@ -60,11 +72,34 @@ function calls(title: string, rows: CallRow[] = [], omitted = 0): Section {
       eventOf(row),
       row.tool,
       row.summary,
-      row.not_run ? "not run" : row.status.replace("_", " "),
+      resultOf(row),
       row.approval,
       ...(anyDiffers ? [row.requested] : []),
     ]),
   };
+}
+
+function ruleSections(report: Report): Section[] {
+  if (!hasGuarding(report)) return [];
+  const section = (title: string, list: "rule_matches" | "not_enforced" | "unguarded_calls"): Section => ({
+    title,
+    columns: ["Event", "Tool", "Call", "Rule", "Action", "Guard", "Result"],
+    omitted: report.omitted[list],
+    rows: report[list].map((row) => [
+      eventOf(row),
+      row.tool,
+      row.summary,
+      row.rule,
+      row.rule_action,
+      guardWords(row),
+      resultOf(row),
+    ]),
+  });
+  return [
+    section("Decided by a rule", "rule_matches"),
+    section("Rules not enforced", "not_enforced"),
+    section("Calls never guarded", "unguarded_calls"),
+  ];
 }
 
 function sections(report: Report): Section[] {
@@ -87,6 +122,7 @@ function sections(report: Report): Section[] {
       ]),
       omitted: omitted.approvals,
     },
+    ...ruleSections(report),
     {
       title: "Files",
       columns: ["Path", "Modified", "Unapproved", "Failed", "Unknown", "Despite denial"],

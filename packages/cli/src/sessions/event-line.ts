@@ -1,5 +1,5 @@
 import { type JsonObject, stringifyJson } from "@trajectory/core";
-import type { EventType } from "@trajectory/core/events";
+import { type EventType, isProposal, rulingOf } from "@trajectory/core/events";
 import { contentText, resultValue } from "@trajectory/core/session";
 import type { SessionEvent } from "@trajectory/sdk";
 import { cellText } from "../terminal/table.ts";
@@ -24,16 +24,22 @@ const summaryMembers: Partial<Record<EventType, string[]>> = {
   "error.occurred": ["code", "message"],
 };
 
-function summary({ type, data }: SessionEvent): string {
+function summary(event: SessionEvent): string {
+  const { type, data } = event;
   const shown: JsonObject = type === "tool.result" ? { ...data, result: resultValue(data) } : data;
-  const values = (summaryMembers[type] ?? []).map((name) => shown[name]).filter((value) => value != null);
+  const values = (summaryMembers[isProposal(event) ? "tool.call" : type] ?? [])
+    .map((name) => shown[name])
+    .filter((value) => value != null);
   if (values.length > 0) return values.map(contentText).join(" ");
   return Object.keys(data).length > 0 ? stringifyJson(data) : "";
 }
 
 function marks(event: SessionEvent): string[] {
   const trust = event.verified ? `verified: ${cellText(event.actor)}` : "claimed";
+  const ruling = rulingOf(event);
   return [
+    ruling &&
+      `${ruling.outage ? "outage" : "guard"}: ${ruling.action}${ruling.rule ? ` by ${cellText(ruling.rule)}` : ""}`,
     event.type === "tool.approval.resolved" && trust,
     event.erased !== undefined && "erased",
     event.inherited && "inherited",

@@ -2,6 +2,8 @@
 
 export {
   createWaitingCache,
+  denyOverdueIn,
+  hasDeadlines,
   listApprovals,
   type WaitingApproval,
   type WaitingCache,

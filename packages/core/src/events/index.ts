@@ -28,7 +28,7 @@ export {
 } from "./event-schema.ts";
 export { type IncomingEvent, tooDeep } from "./incoming.ts";
 export { joinOverflow, splitOverflow } from "./overflow.ts";
-export { type Period, parsePeriod, type TypedPeriod } from "./period.ts";
+export { inPeriod, type Period, parsePeriod, type TypedPeriod } from "./period.ts";
 export { acknowledges } from "./receipts.ts";
 export { LogRecord, type MarkedRecord, markedJson, splitRecords } from "./record.ts";
 export { denialText, isProposal, ruleActions, rulingOf } from "./ruling.ts";

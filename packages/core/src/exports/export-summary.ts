@@ -11,8 +11,16 @@ export type Counted = [name: string, count: number][];
 /** How many distinct names each count keeps, the most frequent first, so that memory is bounded. */
 const countedNamesMax = 5000;
 
-const countNames = ["decisions", "unapproved", "files", "errors", "unpriced"] as const;
-const totalNames = ["approvals", "denials", "unapproved", "file_changes", "ran_despite_denial"] as const;
+const countNames = ["decisions", "unapproved", "files", "errors", "unpriced", "rules"] as const;
+const totalNames = [
+  "approvals",
+  "denials",
+  "unapproved",
+  "file_changes",
+  "ran_despite_denial",
+  "guarded",
+  "unguarded",
+] as const;
 
 /** The figures behind the Markdown report and the manifest's counts. Its size is bounded, and summaries merge. */
 export interface ExportSummaryData {
@@ -40,13 +48,22 @@ function keepEarliest<Row extends { timestamp: number }>(rows: Row[], row: Row):
 export class ExportSummary {
   readonly #projects = new Map<string, Stats>();
   readonly #costs = new Map<string, Amount>();
-  readonly #totals = { approvals: 0, denials: 0, unapproved: 0, file_changes: 0, ran_despite_denial: 0 };
+  readonly #totals = {
+    approvals: 0,
+    denials: 0,
+    unapproved: 0,
+    file_changes: 0,
+    ran_despite_denial: 0,
+    guarded: 0,
+    unguarded: 0,
+  };
   readonly #counts = {
     decisions: new Map<string, number>(),
     unapproved: new Map<string, number>(),
     files: new Map<string, number>(),
     errors: new Map<string, number>(),
     unpriced: new Map<string, number>(),
+    rules: new Map<string, number>(),
   };
   readonly #denials: ApprovalRow[] = [];
   readonly #unapproved: CallRow[] = [];
@@ -76,6 +93,8 @@ export class ExportSummary {
   }
 
   call(row: CallRow, judgement: Judgement): void {
+    this.#totals[row.guarded ? "guarded" : "unguarded"]++;
+    if (row.rule !== null) this.#count("rules", JSON.stringify([row.rule, row.rule_action, row.guarded]));
     if (!isUnapproved(judgement)) return;
     this.#totals.unapproved++;
     if (row.ran_despite_denial) this.#totals.ran_despite_denial++;
@@ -96,7 +115,7 @@ export class ExportSummary {
   merge(other: ExportSummaryData): void {
     for (const [project, stats] of other.projects) this.session(project, stats);
     for (const [project, cost] of other.costs ?? []) this.cost(project, cost);
-    for (const name of totalNames) this.#totals[name] += other.totals[name];
+    for (const name of totalNames) this.#totals[name] += other.totals[name] ?? 0;
     for (const what of countNames)
       for (const [name, count] of other.counts[what] ?? []) this.#count(what, name, count);
     for (const row of other.denials) keepEarliest(this.#denials, row);

@@ -11,10 +11,11 @@ import { auditSettings } from "../guard/audit-settings.ts";
 import { corruptLog, purgeUnderWay } from "../log/errors.ts";
 import { idHash } from "../log/id-table.ts";
 import type { Commit } from "../ports/commits.ts";
-import { approvalTable, fileTable } from "../render/audit-tables.ts";
+import { approvalTable, callTable, fileTable } from "../render/audit-tables.ts";
 import { type Cell, csvRows } from "../render/csv.ts";
 import { eventCells, eventColumns } from "../render/event-table.ts";
 import { Audit } from "../report/audit.ts";
+import { GuardCounts } from "../report/guard-summary.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { countersOf } from "../session/counters.ts";
 import { TokensByModel } from "../session/models.ts";
@@ -32,11 +33,15 @@ export const tableColumns = {
   approvals: approvalTable.columns,
   files: fileTable.columns,
   sessions: sessionTable.columns,
+  calls: callTable.columns,
 };
 
 export type TableName = keyof typeof tableColumns;
 
 export const tableNames = Object.keys(tableColumns) as TableName[];
+
+/** The table of calls says what the rules made of each, so a team with no rules is spared it. */
+export const hasCallTable = ({ rules }: Runtime["config"]): boolean => rules.length > 0;
 
 /** What a worker leaves of one shard. It is stored as JSON, so the members keep their names. */
 export interface ReadResult {
@@ -81,6 +86,7 @@ export class SessionReader {
       approvals: new ChunkWriter(workspace),
       files: new ChunkWriter(workspace),
       sessions: new ChunkWriter(workspace),
+      calls: new ChunkWriter(workspace),
     };
   }
 
@@ -132,7 +138,8 @@ export class SessionReader {
     // A row about a call or an approval is emitted after its event was read, and is exported only if that event
     // is.
     const included = new Uint8Array(head.last + 1);
-    const audit = this.#auditOf(head, (seq) => included[seq] === 1);
+    const guard = new GuardCounts();
+    const audit = this.#auditOf(head, (seq) => included[seq] === 1, guard);
     const tally = emptyTally();
     const summary = new Summary(sessionId);
     const models = await this.#modelsBefore(head, range.first - limits.exportJoinEventsMax);
@@ -172,7 +179,7 @@ export class SessionReader {
     const { title, parentId } = listed ?? summary.data;
     this.#writeRow(
       "sessions",
-      sessionTable.cells({ id: sessionId, title, parentId, ...span, stats, cost }, access),
+      sessionTable.cells({ id: sessionId, title, parentId, ...span, stats, cost, guard }, access),
     );
     this.#summary.session(access.project, stats);
     this.#summary.cost(access.project, cost);
@@ -185,7 +192,7 @@ export class SessionReader {
     return new TokensByModel({ changes: snapshot?.models?.changes.filter(([seq]) => seq < firstRead) ?? [] });
   }
 
-  #auditOf({ sessionId, access }: Commit, belongs: (seq: number) => boolean): Audit {
+  #auditOf({ sessionId, access }: Commit, belongs: (seq: number) => boolean, guard: GuardCounts): Audit {
     return new Audit(sessionId, auditSettings(this.runtime.config, access.project), {
       approval: (row) => {
         if (!belongs(row.seq)) return;
@@ -198,7 +205,10 @@ export class SessionReader {
         this.#writeRow("files", fileTable.cells(row, access));
       },
       call: (row, judgement) => {
-        if (belongs(row.seq)) this.#summary.call(row, judgement);
+        if (!belongs(row.seq)) return;
+        this.#summary.call(row, judgement);
+        guard.add(judgement);
+        if (hasCallTable(this.runtime.config)) this.#writeRow("calls", callTable.cells(row, access));
       },
     });
   }

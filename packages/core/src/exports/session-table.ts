@@ -1,6 +1,7 @@
 import type { CostByModel } from "../cost/cost.ts";
 import { type Stats, statNames } from "../derived/stats/row.ts";
 import { isoTime, type Table } from "../render/audit-tables.ts";
+import type { GuardCounts } from "../report/guard-summary.ts";
 
 /** A session's events that are in the export, added up. */
 export interface SessionRow {
@@ -13,6 +14,7 @@ export interface SessionRow {
   latest: number | null;
   stats: Stats;
   cost: CostByModel;
+  guard: GuardCounts;
 }
 
 const sessionCounts = statNames.filter((name) => name !== "sessions");
@@ -31,8 +33,14 @@ export const sessionTable: Table<SessionRow> = {
     "latest",
     ...sessionCounts,
     ...costColumns,
+    "guarded_calls",
+    "unguarded_calls",
+    "not_enforced",
   ],
-  cells: ({ id, title, parentId, firstSeq, lastSeq, earliest, latest, stats, cost }, { project, owner }) => [
+  cells: (
+    { id, title, parentId, firstSeq, lastSeq, earliest, latest, stats, cost, guard },
+    { project, owner },
+  ) => [
     id,
     project,
     owner,
@@ -44,5 +52,8 @@ export const sessionTable: Table<SessionRow> = {
     isoTime(latest),
     ...sessionCounts.map((name) => stats[name]),
     ...costColumns.map((name) => cost[name]),
+    guard.guarded,
+    guard.unguarded,
+    guard.not_enforced,
   ],
 };

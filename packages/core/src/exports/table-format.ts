@@ -3,6 +3,7 @@ import { csvStart } from "../render/csv.ts";
 import type { Attempt, TeamExportFormat, Written } from "./export-format.ts";
 import { ExportSummary, statsOfAll } from "./export-summary.ts";
 import {
+  hasCallTable,
   type ReadResult,
   SessionReader,
   type TableName,
@@ -55,14 +56,14 @@ export const tableFormat: TeamExportFormat<Assignment[], ReadResult, FileJob> = 
   read: ({ runtime, started, workspace }, shard) =>
     new SessionReader(runtime, started, workspace).read(shard),
 
-  async planFiles({ started, workspace }, results) {
+  async planFiles({ runtime, started, workspace }, results) {
     const summary = new ExportSummary();
-    const chunks: ReadResult["pieces"] = { events: [], approvals: [], files: [], sessions: [] };
+    const chunks: ReadResult["pieces"] = { events: [], approvals: [], files: [], sessions: [], calls: [] };
     const holds: number[] = [];
     for await (const result of results) {
       summary.merge(result.digest);
       holds.push(...result.holds);
-      for (const name of tableNames) chunks[name].push(...result.pieces[name]);
+      for (const name of tableNames) chunks[name].push(...(result.pieces[name] ?? []));
     }
     const { data } = summary;
     const files =
@@ -71,7 +72,8 @@ export const tableFormat: TeamExportFormat<Assignment[], ReadResult, FileJob> = 
         : [];
     const { approvals, file_changes } = data.totals;
     const ready = { files, holds, counts: { ...statsOfAll(data), approvals, file_changes } };
-    const tables = { csv: tableNames, json: ["events"] as const, markdown: [], bundle: [] }[started.format];
+    const csv = tableNames.filter((name) => name !== "calls" || hasCallTable(runtime.config));
+    const tables = { csv, json: ["events"] as const, markdown: [], bundle: [] }[started.format];
     return [{ ready }, ...tables.flatMap((table) => inVolumes(table, chunks[table]))];
   },
 

@@ -43,6 +43,14 @@ function decisions(counted: Counted, source: string): string {
   );
 }
 
+function rules(counted: Counted): string[] {
+  const rows = counted.map(([name, count]) => {
+    const [rule, action, guarded] = JSON.parse(name) as [string, string, boolean];
+    return [rule, action, guarded ? "enforced" : "not enforced: the calls were never guarded", count];
+  });
+  return rows.length > 0 ? ["## Rules", listed(["Rule", "Action", "Guard", "Calls"], rows)] : [];
+}
+
 function scope({ filter, createdAt, actor }: TeamExport): string {
   const { from, to, by, project, type, q } = filter;
   const period = `${from === null ? "From the beginning" : `From ${minute(from)}`} up to ${minute(to ?? createdAt)}`;
@@ -71,6 +79,8 @@ export function teamReport(started: TeamExport, summary: ExportSummaryData): str
     ["Denials", totals.denials],
     ["Risky calls with no approval", totals.unapproved],
     ["Calls that ran despite a denial", totals.ran_despite_denial],
+    ["Guarded calls", totals.guarded],
+    ["Calls never guarded", totals.unguarded],
     ["File changes", totals.file_changes],
     ["Errors", all.errors],
     ["Input tokens", all.input_tokens],
@@ -119,6 +129,7 @@ export function teamReport(started: TeamExport, summary: ExportSummaryData): str
     decisions(counts.decisions, "person"),
     "## Approvals by rule",
     decisions(counts.decisions, "rule"),
+    ...rules(counts.rules),
     "## Denials",
     listed(["Time", "Session", "Tool", "Request", "Denied by", "Reason"], denials, totals.denials),
     "## Risky calls with no approval",

@@ -2,6 +2,7 @@ import {
   type ApprovalRow,
   approvalRowSchema,
   type CallRow,
+  callRowSchema,
   type FileRow,
   fileRowSchema,
 } from "../report/rows.ts";
@@ -42,6 +43,7 @@ function tableOf<Row extends { session_id: string; timestamp: number }>(
 }
 
 export const approvalTable = tableOf<ApprovalRow>(approvalRowSchema.keyof().options);
+export const callTable = tableOf<CallRow>(callRowSchema.omit({ paths: true }).keyof().options);
 export const fileTable = tableOf<FileRow>(fileRowSchema.keyof().options);
 
 /** A call that runs commands. It shares its place and its approval with the files table. */

@@ -74,7 +74,10 @@ export class Transcript {
 
   /** What the server knows of the event. It is a quotation, which no recorded text can become. */
   #byline({ record: { event }, inherited, restoredAway }: MarkedRecord, day: string): string {
-    const claims = event.type === "tool.approval.resolved" || event.type === "session.forked";
+    const claims =
+      event.type === "tool.approval.resolved" ||
+      event.type === "session.forked" ||
+      event.data.guard !== undefined;
     const notes = [
       `Event ${event.seq}`,
       event.id,

@@ -3,7 +3,7 @@
 export { type Action, classifier, membersOf } from "./action.ts";
 export { contentText, excerpt, resultValue, valueText } from "./content.ts";
 export { counterNames } from "./counters.ts";
-export type { Decision, Fact } from "./facts.ts";
+export type { Call, Decision, Fact } from "./facts.ts";
 export { SessionFold } from "./fold.ts";
 export { type Guarding, isNotEnforced } from "./guarding.ts";
 export type { State } from "./line-state.ts";

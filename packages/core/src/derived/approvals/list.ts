@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Caller } from "../../auth/caller.ts";
 import { isKind } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
+import type { Config } from "../../config/config.ts";
 import type { PendingApproval } from "../../session/line-state.ts";
 import type { Catalog, Listed } from "../catalog/catalog.ts";
 import { collectPage, type ListPage, type QueryParts } from "../catalog/page.ts";
@@ -71,6 +72,18 @@ export async function waitingIn(
     if (isKind(error, "gone", "not_found", "corrupt")) return [];
     throw error;
   }
+}
+
+/** Only a rule that asks gives a request a deadline. Without one, looking for overdue requests is wasted. */
+export const hasDeadlines = ({ rules }: Pick<Config, "rules">): boolean =>
+  rules.some(({ action }) => action === "ask");
+
+/** Records the denial of a session's requests whose deadline has come. */
+export async function denyOverdueIn(
+  parts: Pick<QueryParts, "backends" | "log" | "snapshots">,
+  sessionId: string,
+): Promise<void> {
+  await withoutOverdue(parts, sessionId, await waitingIn(parts, sessionId));
 }
 
 /** The unfinished session is read by its id, because an append may have moved it in the index. */
