@@ -13,6 +13,8 @@ const otherSuites: Record<string, Options> = {
   package: { testTimeout: 600_000, hookTimeout: 900_000 },
   // Needs Python 3.9 or later: `python3`, or the program that PYTHON names.
   python: {},
+  // Needs the command of release 0.1.0, which `.ci/run released` builds. It has no script.
+  released: {},
 };
 
 /** Files that replace a module or a global, and so cannot share their process with the next file. */
@@ -43,7 +45,7 @@ const commandFiles = [
   "test/capture/{following,refusals}.test.ts",
   "test/cli/*.test.ts",
   "test/exports/command.test.ts",
-  "test/proof/{audit-export,newer-format,pull}.test.ts",
+  "test/proof/{audit-export,erasure,newer-format,pull}.test.ts",
   "test/sdk/{recorder-process,smoke}.test.ts",
 ];
 

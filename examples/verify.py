@@ -43,11 +43,15 @@ def require_known(what: str, is_known: bool) -> None:
     require(is_known, f"{what} is of an unknown format, and needs a newer release of this script")
 
 
+def read_file(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
 def open_files(path: Path) -> Files:
     if path.is_dir():
         require(not any(file.is_symlink() for file in path.rglob("*")), "the folder holds a symbolic link")
         found = (file for file in path.rglob("*") if not file.is_dir())
-        return {file.relative_to(path).as_posix(): partial(open, file, "rb") for file in found}
+        return {file.relative_to(path).as_posix(): partial(read_file, file) for file in found}
     archive = ZipFile(path)
     for entry in archive.infolist():
         require(not re.search(r"^/|^\w:|(^|/)\.\.(/|$)", entry.filename), "a path leaves the zip")

@@ -204,6 +204,16 @@ test("an auditor starts a team export and downloads its files", async () => {
   ]);
 });
 
+test("an auditor downloads a bundle as one zip", async () => {
+  const { api } = viewer.server;
+  const { id } = (await api.post("/v1/exports", { format: "bundle", from: "2021-02-03" })).body;
+  const page = await viewer.visit("/exports", { key: keys.auditor });
+  await button(page.getByRole("row", { name: /From 2021-02-03/ }), "Files").click();
+  const { name, text } = await downloaded(page, page.getByRole("button", { name: /bundle as one \.zip/ }));
+  expect(name).toBe(`bundle-${id}.zip`);
+  expect(text).toMatch(/^PK.*?cover\.html<!doctype html>.*manifest\.json/s);
+});
+
 test("a bundle that lacks a damaged session is shown as incomplete", async () => {
   const { server } = viewer;
   const { log, backends } = server.runtime;

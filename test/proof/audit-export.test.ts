@@ -32,6 +32,17 @@ function edit(name: string, timestamp: string, tool = "file_edit") {
   ].map((event) => ({ ...event, timestamp }));
 }
 
+const bash = (command: string) => ({ tool: "bash", params: { command } });
+const commands = [
+  { id: "test", type: "tool.call", data: bash("npm test") },
+  { type: "tool.result", data: { toolCallId: "test", status: "error" } },
+  { id: "ask", type: "tool.approval.requested", data: bash("=rm -r build") },
+  { type: "tool.approval.resolved", data: { approvalId: "ask", decision: "denied", decidedBy: "ana" } },
+  { id: "rm", type: "tool.call", data: bash("=rm -r build") },
+  { type: "tool.result", data: { toolCallId: "rm", status: "success" } },
+  { type: "tool.call", data: bash("sleep 9") },
+];
+
 beforeAll(async () => {
   work = await temporaryFolder();
   d = await startDeployment({ config: { report: { writing_tools: [{ tool: "publish" }] } } });
@@ -47,6 +58,10 @@ beforeAll(async () => {
   await d.api.post("/v1/sessions/parent/fork", { afterEvent: "done-kept", id: "fork" });
   await d.api.append("fork", edit("forked", "2025-02-01T10:00:00Z"));
   await d.seal();
+  await d.api.append(
+    "shell",
+    commands.map((event) => ({ ...event, timestamp: "2025-02-02T10:00:00Z" })),
+  );
   await d.api.post("/v1/sessions/parent/restore", { toEvent: "done-kept" });
   for (const format of ["bundle", "csv"]) {
     const made = await run(
@@ -85,6 +100,28 @@ it("derives from a bundle the same tables that the service exports", async () =>
   ]);
   for (const table of ["approvals.csv", "files.csv"])
     expect(await rowsIn(`tables/${table}`)).toEqual(await rowsIn(`csv/${table}`));
+});
+
+it("lists the commands that were run, and derives the cover sheet that was shipped", async () => {
+  await run("verify", "bundle", "--report", "again");
+  expect(await rowsIn("again/commands.csv")).toMatchObject([
+    { session_id: "shell", command: "npm test", outcome: "error", approval: "none" },
+    { command: "'=rm -r build", outcome: "success", approval: "denied", ran_despite_denial: "true" },
+    { command: "sleep 9", outcome: "no_result", approval: "none" },
+  ]);
+  const [shipped, derived] = ["bundle", "again"].map((folder) =>
+    readFile(join(work, folder, "cover.html"), "utf8"),
+  );
+  expect(await shipped).toBe(await derived);
+  expect(await shipped).toContain("From 2025-01-01 00:00:00 UTC until 2025-04-01 00:00:00 UTC");
+});
+
+it("downloads a bundle as one zip, which verifies as the folder does and is never overwritten", async () => {
+  const { id } = JSON.parse(await readFile(join(work, "bundle/manifest.json"), "utf8"));
+  const download = () => run("audit", "download", id, "--output", "q1.zip");
+  expect((await download()).code).toBe(0);
+  expect(await run("verify", "q1.zip")).toEqual(await run("verify", "bundle"));
+  expect(await download()).toMatchObject({ code: 2, stderr: expect.stringContaining("q1.zip exists") });
 });
 
 it("writes no tables from a bundle that fails", async () => {

@@ -1,4 +1,3 @@
-import { gunzipSync, gzipSync } from "node:zlib";
 import { hourMs } from "@trajectory/core";
 import {
   bundleFiles,
@@ -9,11 +8,10 @@ import {
 } from "@trajectory/core/bundle";
 import { type BundlePeriod, planBundle, planShards } from "@trajectory/core/exports";
 import { SealClient } from "@trajectory/core/ledger";
-import { describeFile, readManifest, toBase64, Verdict } from "@trajectory/core/proof";
+import { readManifest, toBase64, Verdict } from "@trajectory/core/proof";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { collect, type Deployment, startDeployment } from "./deployment.ts";
-
-type Files = Map<string, Buffer>;
+import { changeRecords, type Files, fileOf, linesIn, manifestOf, signedBy } from "./downloads.ts";
 
 let d: Deployment;
 let period: BundlePeriod;
@@ -22,17 +20,7 @@ let bundle: Files;
 const sources = () => ({ ledger: d.ledger(), log: d.runtime.log, telemetry: d.telemetry });
 const sealer = () => new SealClient(d.runtime.jobs, "test", d.clock.now() + hourMs);
 
-/** Lists the files as they now are, and has the service sign that: so only the ledger can object. */
-async function signed(files: Files, fields: object) {
-  const content = [...files].filter(([path]) => !path.startsWith("manifest."));
-  const listed = await Promise.all(content.map(([path, bytes]) => describeFile(path, [bytes])));
-  const manifest = Buffer.from(JSON.stringify({ ...fields, files: listed }));
-  return new Map([
-    ...content,
-    ["manifest.json", manifest],
-    ["manifest.sig", Buffer.from(await sealer().signManifest(manifest))],
-  ]);
-}
+const signed = (files: Files, fields: object) => signedBy(d, files, fields);
 
 /** With two leaves a file, so that sessions span files. */
 async function makeBundle(filter: BundlePeriod) {
@@ -48,8 +36,6 @@ async function makeBundle(filter: BundlePeriod) {
   return signed(files, { version: 1, format: "bundle", filter, sealed: plan.sealed, counts });
 }
 
-const manifestOf = (files: Files) => JSON.parse(String(files.get("manifest.json")));
-
 async function verify(files: Files) {
   const folder = {
     paths: new Set(files.keys()),
@@ -62,17 +48,8 @@ async function verify(files: Files) {
   return verdict;
 }
 
-const linesIn = (bytes: Buffer) => String(bytes).split("\n").slice(0, -1);
-const fileOf = (lines: string[]) => Buffer.from(lines.map((line) => `${line}\n`).join(""));
-
-function withRecords(change: (line: string, record) => string | string[], files = bundle): Files {
-  const rewrite = (bytes) =>
-    gzipSync(fileOf(linesIn(gunzipSync(bytes)).flatMap((line) => change(line, JSON.parse(line)))));
-  return new Map(
-    [...files].map(([path, bytes]) => [path, path.startsWith("records/") ? rewrite(bytes) : bytes]),
-  );
-}
-
+const withRecords = (change: (line: string, record) => string | string[], files = bundle) =>
+  changeRecords(files, change);
 const without = (test: (record) => boolean, files = bundle) =>
   withRecords((line, record) => (test(record) ? [] : line), files);
 const problemsOf = async (files: Files) => (await verify(await signed(files, manifestOf(files)))).problems;

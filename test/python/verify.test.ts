@@ -1,20 +1,15 @@
-import { spawnSync } from "node:child_process";
 import { cp, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { VerifierKey } from "@trajectory/core/proof";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { type Deployment, newSigner, startDeployment } from "../proof/deployment.ts";
 import { runCommand } from "../support/command.ts";
+import { runScript } from "./verify-script.ts";
 
-const script = join(import.meta.dirname, "../../examples/verify.py");
 let d: Deployment;
 let key: VerifierKey;
 
-function verify(folder: string, verifierKey = key) {
-  const args = [script, join(d.data, "pulled", folder), String(verifierKey)];
-  const { status, stdout, stderr } = spawnSync(process.env.PYTHON ?? "python3", args, { encoding: "utf8" });
-  return { status, said: stdout + stderr };
-}
+const verify = (folder: string, verifierKey = key) => runScript(join(d.data, "pulled", folder), verifierKey);
 
 const ids = ["a", "b", "c", "d", "e"];
 
@@ -36,17 +31,23 @@ beforeAll(async () => {
 });
 afterAll(() => d.close());
 
-it("accepts pulled sessions, wherever their leaves are in the tree", () => {
-  expect(verify("a")).toEqual({ status: 0, said: "OK: session a, 6 events verified, 1 unsealed\n" });
-  expect(ids.map((id) => verify(id).status)).toEqual([0, 0, 0, 0, 0]);
+it("accepts pulled sessions, wherever their leaves are in the tree", async () => {
+  expect(await verify("a")).toEqual({ status: 0, said: "OK: session a, 6 events verified, 1 unsealed\n" });
+  for (const id of ids) expect((await verify(id)).status).toBe(0);
 });
 
-it("proves a fork with its inherited events", () => {
-  expect(verify("fork")).toEqual({ status: 0, said: "OK: session fork, 4 events verified, 0 unsealed\n" });
+it("proves a fork with its inherited events", async () => {
+  expect(await verify("fork")).toEqual({
+    status: 0,
+    said: "OK: session fork, 4 events verified, 0 unsealed\n",
+  });
 });
 
-it("fails a session with no seal", () => {
-  expect(verify("new")).toEqual({ status: 1, said: expect.stringMatching(/all 2 events are unsealed/) });
+it("fails a session with no seal", async () => {
+  expect(await verify("new")).toEqual({
+    status: 1,
+    said: expect.stringMatching(/all 2 events are unsealed/),
+  });
 });
 
 it.each([
@@ -61,21 +62,24 @@ it.each([
   const copy = join(d.data, "pulled", "copy");
   await cp(join(d.data, "pulled", "a"), copy, { recursive: true });
   await writeFile(join(copy, file), (await readFile(join(copy, file), "utf8")).replace(pattern, replacement));
-  expect(verify("copy")).toEqual({ status: 1, said: expect.stringMatching(message) });
+  expect(await verify("copy")).toEqual({ status: 1, said: expect.stringMatching(message) });
 });
 
 it("refuses an added file, but not a file manager's own", async () => {
   const copy = join(d.data, "pulled", "added");
   await cp(join(d.data, "pulled", "a"), copy, { recursive: true });
   await writeFile(join(copy, ".DS_Store"), "");
-  expect(verify("added").status).toBe(0);
+  expect((await verify("added")).status).toBe(0);
   await writeFile(join(copy, "notes.txt"), "");
-  expect(verify("added")).toEqual({ status: 1, said: expect.stringMatching(/notes\.txt was added/) });
+  expect(await verify("added")).toEqual({ status: 1, said: expect.stringMatching(/notes\.txt was added/) });
   await rename(join(copy, "notes.txt"), join(copy, "snapshots/000000000002.json"));
-  expect(verify("added")).toEqual({ status: 1, said: expect.stringMatching(/0002\.json was added/) });
+  expect(await verify("added")).toEqual({ status: 1, said: expect.stringMatching(/0002\.json was added/) });
 });
 
 it("trusts only the key that it is given", async () => {
   const other = new VerifierKey(key.name, await newSigner().publicKey());
-  expect(verify("a", other)).toEqual({ status: 1, said: expect.stringMatching(/not signed with this key/) });
+  expect(await verify("a", other)).toEqual({
+    status: 1,
+    said: expect.stringMatching(/not signed with this key/),
+  });
 });

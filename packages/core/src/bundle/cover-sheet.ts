@@ -161,10 +161,11 @@ ${gapsOf(facts)}
 <dl>
 ${periodOf(facts)}
 <dt>Scope</dt><dd>Every project and session of the deployment, with no filter</dd>
-<dt>Export</dt><dd><code>${id}</code>, started by <bdi>${actor}</bdi>${createdAt !== undefined && ` at ${timeText(createdAt)}`}</dd>
+<dt>Export</dt><dd><code>${id}</code></dd>
+<dt>Started</dt><dd>${createdAt !== undefined && `${timeText(createdAt)}, `}by <bdi>${actor}</bdi></dd>
 <dt>Ledger</dt><dd><code>${origin}</code>, at size ${formatCount(size)}, with the root <code>${root}</code></dd>
 </dl>
-<h2>Totals</h2>
+<h2>Totals of the period covered</h2>
 ${totalsOf(facts)}
 <h2>Erased</h2>
 ${erasuresOf(facts)}

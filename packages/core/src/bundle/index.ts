@@ -1,5 +1,6 @@
 /** Writes and verifies the proofs of an audit bundle. */
 
+export { coverSheet, coverVersion } from "./cover-sheet.ts";
 export { bundleFiles, recordFilePath } from "./layout.ts";
 export { ledgerFiles } from "./ledger-files.ts";
 export { recordFileContent } from "./record-file.ts";

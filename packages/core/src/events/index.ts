@@ -2,7 +2,7 @@
 
 export { parseBatch } from "./batch.ts";
 export { chainHash, erasedDigest, genesisHash } from "./chain.ts";
-export { orderOf } from "./erasure.ts";
+export { orderOf, stubOf } from "./erasure.ts";
 export {
   type EventType,
   eventIdPattern,
