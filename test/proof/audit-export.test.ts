@@ -45,7 +45,12 @@ const commands = [
 
 beforeAll(async () => {
   work = await temporaryFolder();
-  d = await startDeployment({ config: { report: { writing_tools: [{ tool: "publish" }] } } });
+  d = await startDeployment({
+    config: {
+      report: { writing_tools: [{ tool: "publish" }] },
+      rules: [{ name: "no-sleep", match: { command: "^sleep" }, action: "deny" }],
+    },
+  });
   key = String(await d.key());
   await d.api.append("parent", [
     ...edit("early", "2024-12-31T23:00:00Z"),
@@ -105,9 +110,9 @@ it("derives from a bundle the same tables that the service exports", async () =>
 it("lists the commands that were run, and derives the cover sheet that was shipped", async () => {
   await run("verify", "bundle", "--report", "again");
   expect(await rowsIn("again/commands.csv")).toMatchObject([
-    { session_id: "shell", command: "npm test", outcome: "error", approval: "none" },
+    { session_id: "shell", command: "npm test", outcome: "error", approval: "none", rule: "" },
     { command: "'=rm -r build", outcome: "success", approval: "denied", ran_despite_denial: "true" },
-    { command: "sleep 9", outcome: "no_result", approval: "none" },
+    { command: "sleep 9", outcome: "no_result", approval: "none", rule: "no-sleep", guarded: "false" },
   ]);
   const [shipped, derived] = ["bundle", "again"].map((folder) =>
     readFile(join(work, folder, "cover.html"), "utf8"),

@@ -1,9 +1,12 @@
 // Erasures against the running service. Forged downloads are in test/python/agreement.test.ts.
+import { once } from "node:events";
 import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { eraseEvents } from "@trajectory/core/erasure";
+import { checkRecords, erasuresIn, Verdict } from "@trajectory/core/proof";
 import { createRuntime } from "@trajectory/core/runtime";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { runCommand } from "../support/command.ts";
 import { intercept } from "../support/faults.ts";
 import { type Deployment, startDeployment } from "./deployment.ts";
@@ -88,6 +91,35 @@ it("calls an erasure pending until its leaf is signed, also of an event that was
     "seal 5",
   ]);
   expect(await verdictOf("p", "--online")).toMatchObject({ ok: true, verifiedEvents: 3, erasedEvents: 2 });
+});
+
+it("pulls again if an erasure comes between reading the head and reading the records", async () => {
+  await d.write("raced", 2);
+  await d.seal();
+  let erased: Promise<unknown> | undefined;
+  const proxy = createServer(async ({ url }, response) => {
+    if (url.includes("/export")) erased ??= erase(d, "raced", ["raced-m1"]).then(() => d.seal());
+    await erased;
+    const { status, headers, bytes } = await d.api.get(url);
+    response.writeHead(status, { "content-type": headers.get("content-type") }).end(bytes);
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void proxy.close());
+  await once(proxy, "listening");
+  await run("session", "pull", "raced", "--url", `http://127.0.0.1:${proxy.address().port}`);
+  expect(await verdictOf("raced")).toMatchObject({ ok: true, erasedEvents: 1 });
+});
+
+it("fails a service that serves what its ledger says is erased", async () => {
+  const head = await d.write("undone", 2);
+  await d.seal();
+  const { bytes } = await d.api.get("/v1/sessions/undone/export?format=jsonl");
+  await erase(d, "undone", ["undone-m1"]);
+  await d.seal();
+  const leaves = await leavesOf("undone");
+  const verdict = new Verdict("session");
+  const proven = { sessionId: "undone", sealed: leaves.slice(0, 1), erasures: erasuresIn(leaves) };
+  await checkRecords(verdict, { ...proven, head, content: [bytes], live: true });
+  expect(verdict.problems).toMatchObject([{ code: "erasure_undone", first: 2, last: 2 }]);
 });
 
 it("gives a bundle the leaf of an erasure that its first seal missed", async () => {
