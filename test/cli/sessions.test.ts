@@ -35,7 +35,7 @@ describe("reading", () => {
       .poll(async () => idsOf(await json("session list --sort SIZE")), soon)
       .toEqual(["long", "chat"]);
     expect((await run("session list --search 整理")).stdout).toMatch(
-      /^ID .*\nchat .* 9 .*整理一下 notes 目录\n$/,
+      /^ID .*\nchat .* 9 .*整理一下 notes 目录 +unknown\n$/,
     );
     expect((await run("session list --limit 1")).stderr).toContain("Only the first 1");
     expect(await run("session list --project none")).toEqual({

@@ -1,5 +1,5 @@
 import { stringifyJson } from "../base/json/exact.ts";
-import { asObject, asString } from "../base/json/value.ts";
+import { asObject, asString, type JsonObject } from "../base/json/value.ts";
 import { wellFormed } from "../base/text.ts";
 import type { ReportConfig } from "../config/report.ts";
 import { eventTypes } from "../events/event.ts";
@@ -10,6 +10,7 @@ import { classifier } from "../session/action.ts";
 import { statedFiles } from "../session/facts.ts";
 import { linkOf } from "../session/pairing.ts";
 import { countEvent, emptyTally } from "../session/tally.ts";
+import { usageOf } from "../session/vocabulary/usage.ts";
 import { channelOf, customKindOf, decisionOf, statusOf } from "../session/vocabulary/words.ts";
 
 /** A line of a scheduled export, with each member's type in Athena. What agents wrote is a string, never a struct. */
@@ -46,7 +47,11 @@ export const scheduledColumns = {
   rule_action: "string",
   rules_digest: "string",
   outage: "boolean",
+  cache_write_tokens: "bigint",
+  model: "string",
 } as const;
+
+const cacheWrites = ({ usage }: JsonObject): number => usageOf(usage)?.cache_write_tokens ?? 0;
 
 export function lineWriter(config: ReportConfig): (record: LogRecord, access: SessionAccess) => string {
   const classify = classifier(config);
@@ -102,6 +107,8 @@ export function lineWriter(config: ReportConfig): (record: LogRecord, access: Se
       rule_action: ruling?.action,
       rules_digest: ruling?.rulesDigest,
       outage: ruling?.outage,
+      cache_write_tokens: cacheWrites(data) - (retracts ? cacheWrites(asObject(data.was)) : 0),
+      model: text("model"),
     };
     return `${JSON.stringify(line)}\n`;
   };

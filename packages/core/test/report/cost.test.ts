@@ -6,6 +6,7 @@ import { formatCost } from "../../src/base/money.ts";
 import { resolveConfig } from "../../src/config/config.ts";
 import { costOf } from "../../src/cost/cost.ts";
 import { priceTable } from "../../src/cost/rates.ts";
+import { lineWriter } from "../../src/exports/scheduled-rows.ts";
 import { TokensByModel } from "../../src/session/models.ts";
 import { hourSteps, sizeSteps } from "../../src/session/token-table.ts";
 
@@ -178,6 +179,15 @@ it("does not take an erased event for one without usage", () => {
   const models = new TokensByModel();
   models.add({ seq: 1, type: "agent.message", timestamp: 0, erased: {}, data: {} });
   expect(models.events.unreadable).toBe(1);
+});
+
+it("gives Athena the cache writes and the model", () => {
+  const line = (event) =>
+    JSON.parse(lineWriter(resolveConfig({}).report)({ event }, { project: "p", owner: "o" }));
+  const event = used("m", { input_tokens: 9, cache_write_tokens: 4 });
+  const retraction = { ...event, type: "custom", data: { name: "retraction", was: event.data } };
+  expect(line(event)).toMatchObject({ cache_write_tokens: 4, model: "m" });
+  expect(line(retraction).cache_write_tokens).toBe(-4);
 });
 
 it("shows only a price of zero as $0", async () => {

@@ -27,7 +27,8 @@ export function catalogFollower(catalog: Catalog, config: Config, clock: Clock):
     const indexedAt = after > 0 && !entry.rebuilding ? entry.listing?.updatedAt : undefined;
     return {
       async store() {
-        if (reachesHead && listedTokens(session.summary).tokens === "apart")
+        // A row that is no longer needed is written once more, so that it keeps nothing of an erased event.
+        if (reachesHead && [listedTokens(session.summary).tokens, entry.listing?.tokens].includes("apart"))
           await catalog.tokens.keepApart(head.sessionId, session.summary, generation, through);
         if (reachesHead && (indexedAt === undefined || clock.now() - indexedAt >= stillBusyMs))
           await catalog.scopes.markBusy(head.sessionId, listingOf(head, session.summary, 0));

@@ -51,11 +51,6 @@ export class SessionTokens {
     );
   }
 
-  /** Empties the row until the session is rebuilt. Only the lifecycle function may delete one. */
-  async clear(id: string): Promise<void> {
-    await this.#rows.update(keyOf(id), (row) => row && { ...row, tokens: [] });
-  }
-
   remove(id: string): Promise<void> {
     return this.backends.catalog.delete(keyOf(id));
   }
