@@ -38,7 +38,7 @@ export function sieveFor(query: string): Sieve {
   const run = runs.reduce((longest, next) => (next.length > longest.length ? next : longest));
   if (run.trim() === "") {
     if (isAscii(Buffer.from(needle))) return () => true;
-    return (stored) => !isAscii(stored) || stored.includes("\\u");
+    return (stored) => !isAscii(stored) || stored.includes("\\u") || stored.includes(overflowEvent);
   }
   const asWritten = new RegExp(bytesOf(run.slice(0, runCharsMax)), "i");
   const numeric = isNumeric(needle);

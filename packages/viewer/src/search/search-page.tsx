@@ -13,7 +13,7 @@ import { Results } from "./results.tsx";
 
 /** The route's parameters, with their labels. */
 const textFilters = {
-  path: "Path, as src/auth/**",
+  path: "Path or glob",
   command: "Command",
   tool: "Tool",
   regex: "Regular expression",
