@@ -149,6 +149,16 @@ test.each([
   ]);
 });
 
+test("without a message, the DeepSeek Harness answers each line that is typed", async () => {
+  const other = await machine([{ text: "Answer three." }, { text: "Answer four." }]);
+  const { seq } = await firstAnswerOf(parents.dsh);
+  const args = ["session", "resume", parents.dsh, "--agent", "dsh", "--after-event", `${seq}`, "--json"];
+  const { command } = JSON.parse(await other.trajectory(...args));
+  const { stdout } = await other.run("sh", "-c", `printf 'Prompt three.\\nPrompt four.\\n' | (${command})`);
+  expect(stdout).toBe("Answer three.\nAnswer four.\n");
+  expect(spoken(other.requests()[1]).slice(-3)).toEqual(["Prompt three.", "Answer three.", "Prompt four."]);
+});
+
 test("a resumed Codex's subagent is the child of the session that was resumed", async () => {
   const { seq } = await firstAnswerOf(parents.codex);
   const fork = JSON.parse(

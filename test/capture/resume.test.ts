@@ -6,6 +6,7 @@ import { splitOverflow } from "@trajectory/core/events";
 import { resumptionOf } from "@trajectory/importers/resume-mark";
 import { DSHClient } from "@trajectory/sdk";
 import { afterAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { erase } from "../erasure/scene.ts";
 import { message } from "../support/api.ts";
 import {
   claudeRows,
@@ -292,4 +293,13 @@ test("a fork that fails leaves no log behind", async () => {
   for (const agent of agents)
     await expect(resume(parent.id, agent, { afterEvent: "one" }, client)).rejects.toThrow("Unavailable");
   expect(await readdir(home, { recursive: true })).toEqual(before);
+});
+
+test("what was erased is not written, and is not passed off as empty", async () => {
+  const id = await session([message("m", "private"), call("c", "look", {}), result("c", "private")]);
+  await erase(scene.server.api, id, "m", "c.result");
+  const { text, notes } = await resume(id, "codex");
+  expect(text).not.toContain("private");
+  expect(text).toMatch(/"text":"\[Erased from the record\]".*"output":"\[Erased from the record\]"/s);
+  expect(notes).toContain("2 erased events");
 });
