@@ -4,6 +4,7 @@ import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { addAuditCommands } from "./commands/audit.ts";
 import { addCaptureCommands } from "./commands/capture.ts";
+import { addDoctorCommand } from "./commands/doctor.ts";
 import { addEraseCommand } from "./commands/erase.ts";
 import { addKeysCommands } from "./commands/keys.ts";
 import { addLifecycleCommands } from "./commands/lifecycle.ts";
@@ -29,6 +30,7 @@ const features = [
   addProofCommands,
   addKeysCommands,
   addLoginCommands,
+  addDoctorCommand,
   addSmokeCommand,
 ];
 

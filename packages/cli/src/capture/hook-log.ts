@@ -6,10 +6,12 @@ import { stateFolder } from "../state-folder.ts";
 /** A longer log is renamed to hook.log.1, which replaces the one before. */
 const logBytesMax = 1024 * 1024;
 
+export const hookLogPath = (): string => join(stateFolder(), "hook.log");
+
 /** Writes a problem to hook.log, because whatever a hook prints would be shown to the agent. */
 export function logHookProblem(message: string): void {
   try {
-    const path = join(stateFolder(), "hook.log");
+    const path = hookLogPath();
     mkdirSync(stateFolder(), { recursive: true });
     const bytes = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
     if (bytes > logBytesMax) renameSync(path, `${path}.1`);

@@ -10,6 +10,9 @@ export interface Scan {
   refusals: string[];
 }
 
+/** Whether a file is of a kind that agents append to. */
+export const isFollowed = (path: string): boolean => /\.jsonl(?:\.zstd?)?$/.test(path);
+
 /** Gives every log in some folders to a follower, and pauses the ones that the server refuses. */
 export class Scanner {
   /** When each refused file is next tried. */
@@ -27,7 +30,7 @@ export class Scanner {
       for await (const { path, error: listingError } of findLogs(folder)) {
         try {
           if (listingError) throw listingError;
-          if (/\.jsonl(?:\.zstd?)?$/.test(path)) await this.#catchUp(path, scan);
+          if (isFollowed(path)) await this.#catchUp(path, scan);
         } catch (error) {
           if (stopsEverything(error)) return { ...scan, faults: scan.faults.add(messageOf(error)) };
           // An agent that is not installed has no folder, and agents remove their old logs.

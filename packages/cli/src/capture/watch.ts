@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { secondMs } from "@trajectory/core";
 import { backoffMs } from "@trajectory/sdk/internal";
 import type { Command } from "commander";
-import { agentHome } from "../agent-homes.ts";
+import { agentsWithLogs, logFolders } from "../agent-homes.ts";
 import { reportUnguarded } from "../guard/unguarded.ts";
 import { print, printJson, wantsJson, warn } from "../terminal/output.ts";
 import { UsageError } from "../usage.ts";
@@ -15,15 +14,6 @@ import { Scanner } from "./scanner.ts";
 
 export const scanPauseMsMin = secondMs;
 const scanPauseMsMax = 5 * secondMs;
-
-function agentFolders(): string[] {
-  return [
-    join(agentHome("dsh"), "sessions"),
-    join(agentHome("claude-code"), "projects"),
-    join(agentHome("codex"), "sessions"),
-    join(agentHome("codex"), "archived_sessions"),
-  ];
-}
 
 /** Polls, because change notifications are lost on network drives, in containers and past the system's limits. */
 export async function runWatch(flags: FollowFlags & { once?: boolean }, command: Command): Promise<void> {
@@ -37,7 +27,7 @@ export async function runWatch(flags: FollowFlags & { once?: boolean }, command:
     onSent: (sessionId, added) =>
       wantsJson(command) ? printJson({ sessionId, added }, 0) : print(`${sessionId}: ${added} added`),
   });
-  const folders = agentFolders();
+  const folders = agentsWithLogs.flatMap(logFolders);
   if (!flags.once) warn(`Watching ${folders.join(", ")} for work under ${options.include?.join(", ")}.`);
 
   const scanner = new Scanner(follower, folders);

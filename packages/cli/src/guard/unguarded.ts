@@ -25,7 +25,8 @@ interface Unguarded {
 /** A call that one key may not report is left alone for this long. The guard of another project may have the right key. */
 const refusedPauseMs = 10 * minuteMs;
 
-const folderOf = (baseUrl: string): string => join(stateFolder(), "unguarded", encodeURIComponent(baseUrl));
+export const unguardedFolder = (baseUrl: string): string =>
+  join(stateFolder(), "unguarded", encodeURIComponent(baseUrl));
 
 export async function keepUnguarded(
   baseUrl: string,
@@ -38,13 +39,13 @@ export async function keepUnguarded(
   const outage = { at: Date.now(), reason: truncate(reason, limits.reasonCharsMax / 2) };
   const params = parseJson(createRedactor()(stringifyJson({ params: call.params })).json);
   const kept = { ...where, call: { ...call, ...asObject(params), outage } };
-  const path = join(folderOf(baseUrl), `${outage.at}-${crypto.randomUUID()}.json`);
+  const path = join(unguardedFolder(baseUrl), `${outage.at}-${crypto.randomUUID()}.json`);
   await writeFileAtomically(path, stringifyJson(kept), 0o600);
 }
 
 /** Reports as many as a moment allows, oldest first. It never throws, because it must not change a verdict. */
 export async function reportUnguarded(client: Requester): Promise<void> {
-  const folder = folderOf(client.baseUrl);
+  const folder = unguardedFolder(client.baseUrl);
   if (!existsSync(folder)) return;
   const signal = AbortSignal.timeout(reportingMsMax);
   try {

@@ -1,9 +1,9 @@
-import { asString, isKind, minuteMs, secondMs, shellWord, TrajectoryError } from "@trajectory/core";
+import { asString, isKind, minuteMs, secondMs, TrajectoryError } from "@trajectory/core";
 import { contentText } from "@trajectory/core/session";
 import type { SessionHandle } from "@trajectory/sdk";
 import type { Command } from "commander";
 import { connect, serverUrl } from "../connection.ts";
-import { ownCommand } from "../own-command.ts";
+import { ownCommandLine } from "../own-command.ts";
 import { printResult, warn } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { parseDuration, UsageError } from "../usage.ts";
@@ -60,7 +60,5 @@ async function runSend(
 async function resumeCommand(session: SessionHandle, url: string): Promise<string> {
   const recordedBy = asString((await session.getState()).config.agent);
   const agent = recordedBy === "codex" || recordedBy === "claude-code" ? recordedBy : "dsh";
-  return [...ownCommand(), "session", "resume", session.id, "--agent", agent, "--url", url]
-    .map(shellWord)
-    .join(" ");
+  return ownCommandLine("session", "resume", session.id, "--agent", agent, "--url", url);
 }

@@ -1,5 +1,6 @@
 /** Codex's hooks.json and Claude Code's settings.json, which list hooks in the same way. */
 import {
+  asArray,
   asObject,
   asString,
   isObject,
@@ -15,6 +16,17 @@ export type HookSettings = Record<string, { hooks: JsonObject[] }[]>;
 
 /** A hook that an earlier setup wrote, wherever Trajectory was installed then. */
 const ownHook = /(?:^|[\s/\\])(?:dsh-)?trajectory(?:\.js|@\S+)?'? (?:guard|hook)(?: |$)/;
+
+const commandOf = (hook: Json): string => asString(asObject(hook).command) ?? "";
+
+/** The commands of our hooks in a settings file. */
+export function ownHookCommands(text: string): string[] {
+  return Object.values(asObject(asObject(parseJson(text.trim() || "{}")).hooks))
+    .flatMap(asArray)
+    .flatMap((group) => asArray(asObject(group).hooks))
+    .map(commandOf)
+    .filter((command) => ownHook.test(command));
+}
 
 const same = (left: Json, right: Json): boolean => sameJson(stringifyJson(left), stringifyJson(right));
 
@@ -38,7 +50,7 @@ export function mergeHooks(text: string, added: HookSettings): string {
 
 function withoutOwnHooks(group: Json): Json[] {
   if (!isObject(group) || !Array.isArray(group.hooks)) return [group];
-  const others = group.hooks.filter((hook) => !ownHook.test(asString(asObject(hook).command) ?? ""));
+  const others = group.hooks.filter((hook) => !ownHook.test(commandOf(hook)));
   if (others.length === group.hooks.length) return [group];
   return others.length > 0 ? [{ ...group, hooks: others }] : [];
 }

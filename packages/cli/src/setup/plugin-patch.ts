@@ -1,10 +1,26 @@
-import { isMap, isSeq, parseDocument, YAMLSeq } from "yaml";
+import { asArray, asObject, type JsonObject } from "@trajectory/core";
+import { type Document, isMap, isSeq, parseDocument, YAMLSeq } from "yaml";
 
-/** A DeepSeek Harness patch file with this plugin in it, in place of an earlier one. Comments and other patches stay. */
-export function mergePlugin(text: string, plugin: { id: string }): string {
+export const pluginId = "trajectory";
+
+function parsePatches(text: string): Document<YAMLSeq, false> {
   // The harness's own tags, such as `!!js`, are unknown to the parser, which keeps them and would only warn.
   const document = parseDocument<YAMLSeq, false>(text, { logLevel: "error" });
   if (document.errors[0]) throw document.errors[0];
+  return document;
+}
+
+/** Our plugin's entry in a patch file. */
+export function ownPlugin(text: string): JsonObject | undefined {
+  return asArray(parsePatches(text).toJS())
+    .flatMap((patch) => asArray(asObject(patch).insert))
+    .map(asObject)
+    .find(({ id }) => id === pluginId);
+}
+
+/** A DeepSeek Harness patch file with this plugin in it, in place of an earlier one. Comments and other patches stay. */
+export function mergePlugin(text: string, plugin: { id: string }): string {
+  const document = parsePatches(text);
   document.contents ??= new YAMLSeq();
   const patches = document.contents;
   if (!isSeq(patches)) throw new Error("It is not a list of patches.");

@@ -5,9 +5,9 @@ import type { FollowFlags } from "../capture/following.ts";
 import type { PluginSettings } from "../dsh-plugin/index.ts";
 import type { HookAgent } from "../guard/hook-input.ts";
 import { hookTimeoutSeconds, waitMsDefault } from "../guard/timing.ts";
-import { ownCommand, ownScript } from "../own-command.ts";
+import { ownCommandLine, ownScript } from "../own-command.ts";
 import { type HookSettings, mergeHooks } from "./hook-settings.ts";
-import { mergePlugin } from "./plugin-patch.ts";
+import { mergePlugin, pluginId } from "./plugin-patch.ts";
 
 export interface Setup {
   /** Where the configuration goes. `--write` has done that. */
@@ -30,8 +30,15 @@ export interface SetupFlags extends FollowFlags {
   command?: string;
 }
 
+/** Where each agent looks for a project's hooks or plugins. */
+export const settingsFiles = {
+  "claude-code": ".claude/settings.json",
+  codex: ".codex/hooks.json",
+  dsh: ".dsh/cordis.patch.yml",
+};
+
 function commandLine(name: string, url: string, flags: SetupFlags, more: string[] = []): string {
-  const { include = [], project, command = ownCommand().map(shellWord).join(" ") } = flags;
+  const { include = [], project, command = ownCommandLine() } = flags;
   const words = [
     ...[name, "--url", url],
     ...include.flatMap((folder) => ["--include", folder]),
@@ -89,7 +96,7 @@ function claudeCode(url: string, flags: SetupFlags): Setup {
         : "Add --logs to record the approvals that were granted, which transcripts leave out.",
     ],
     config: JSON.stringify({ hooks, env: flags.logs ? env : undefined }, null, 2),
-    file: hookFile(".claude/settings.json", hooks),
+    file: hookFile(settingsFiles["claude-code"], hooks),
   };
 }
 
@@ -115,7 +122,7 @@ function codex(url: string, flags: SetupFlags): Setup {
         `To record the rest of each session, keep this running:\n  ${watchLine(url, flags)}`,
       ],
       config: JSON.stringify({ hooks }, null, 2),
-      file: hookFile(".codex/hooks.json", hooks),
+      file: hookFile(settingsFiles.codex, hooks),
     };
   }
   if (!flags.logs) return watcher(url, flags, "Add --logs to record approvals, which rollouts leave out.");
@@ -138,8 +145,8 @@ function dsh(url: string, flags: SetupFlags): Setup {
     return watcher(url, flags, "Add --plugin to record from inside the harness.");
   const waitSeconds = wait === undefined ? undefined : wait / secondMs;
   const config: PluginSettings = { url, project, guard, waitSeconds, failOpen, messages };
-  const entry = { id: "trajectory", name: join(dirname(ownScript()), "dsh-plugin.js"), config };
-  const path = ".dsh/cordis.patch.yml";
+  const entry = { id: pluginId, name: join(dirname(ownScript()), "dsh-plugin.js"), config };
+  const path = settingsFiles.dsh;
   return {
     placing: `Add this to a project's ${path}.`,
     advice: [
