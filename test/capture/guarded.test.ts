@@ -130,9 +130,19 @@ it("does not take a call for guarded because another was proposed under its id",
   await decide("swap", await bash("swap", "c", "./deploy staging"), "allowed");
   await scene.server.api.append("swap", ran("c", "Bash", { command: "./deploy production" }));
   expect(await report("swap")).toMatchObject({
+    tool_calls: 2,
     guard: { guarded: 1, unlogged: 1, unguarded: 1 },
     not_enforced: [{ id: "c", rule: "deploys", approval: "none" }],
   });
+});
+
+it("counts the guard's denial apart from the agent's own denial of another call", async () => {
+  await bash("two", "a", "git push --force");
+  await scene.server.api.append("two", [
+    { id: "ask", type: "tool.approval.requested", data: { tool: "Bash", callId: "b" } },
+    { type: "tool.approval.resolved", data: { approvalId: "ask", decision: "denied", source: "rule" } },
+  ]);
+  expect(await report("two")).toMatchObject({ approvals_requested: 2, approvals_denied: 2 });
 });
 
 it("pairs calls that share an id by their commands", async () => {

@@ -35,8 +35,9 @@ function summary(event: SessionEvent): string {
 }
 
 function marks(event: SessionEvent): string[] {
-  const trust = event.verified ? `verified: ${cellText(event.actor)}` : "claimed";
   const ruling = rulingOf(event);
+  const decider = ruling && event.data.source === "rule" ? "a rule" : cellText(event.actor);
+  const trust = event.verified ? `verified: ${decider}` : "claimed";
   return [
     ruling &&
       `${ruling.outage ? "outage" : "guard"}: ${ruling.action}${ruling.rule ? ` by ${cellText(ruling.rule)}` : ""}`,

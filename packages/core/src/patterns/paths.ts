@@ -12,11 +12,15 @@ export interface PathOptions {
 }
 
 /**
- * Agents on Windows record backslashes and drives, and any agent may write `a/../b` or a `file:` URL. The agent's
- * home folder is not known here, so `~` is a folder of its own, outside the working folder.
+ * Agents on Windows record backslashes and drives, and any agent may write `a/../b` or a `file:` URL, and macOS
+ * may store an accent apart from its letter. The agent's home folder is not known here, so `~` is a folder of its
+ * own, outside the working folder.
  */
 export function normalPath(path: string): string {
-  const slashed = path.replaceAll("\\", "/").replace(/^file:\/\//i, "/");
+  const slashed = path
+    .normalize()
+    .replaceAll("\\", "/")
+    .replace(/^file:\/\//i, "/");
   return posix.normalize(slashed.replace(/^(?:[A-Za-z]:\/|~(?:\/|$))/, "/$&"));
 }
 

@@ -14,6 +14,8 @@ export interface AuditSink {
   call?(row: CallRow, judgement: Judgement): void;
   file?(row: FileRow): void;
   failure?(row: FailureRow, channel: Channel): void;
+  /** The agent's log tells of a denial that the server has recorded. It gets no row. */
+  echo?(channel: Channel): void;
   /** A result whose call never came, or a decision whose request never did. */
   unjoined?(kind: "result" | "decision", place: Place): void;
 }
@@ -108,9 +110,10 @@ export class Audit {
 
   #request(request: Request): void {
     if (request.decisions.length === 0 && !request.inherited) this.#approval(request, request);
-    for (const decision of request.decisions)
-      if (!decision.inherited && !isRepeatedInLogs(decision) && !echoesRuling(decision))
-        this.#approval(decision, request, decision);
+    for (const decision of request.decisions.filter(({ inherited }) => !inherited)) {
+      if (echoesRuling(decision)) this.sink.echo?.(decision.channel);
+      else if (!isRepeatedInLogs(decision)) this.#approval(decision, request, decision);
+    }
   }
 
   #unpaired(fact: Result | Decision): void {

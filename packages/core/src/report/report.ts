@@ -64,6 +64,7 @@ class ReportBuilder implements AuditSink {
   readonly #tools = new Map<string, ToolSummary>();
   readonly #filesDespiteDenial = new Set<string>();
   #callsDespiteDenial = 0;
+  readonly #adjustment = { unlogged: 0, echoes: 0 };
 
   constructor(private readonly sessionId: string) {}
 
@@ -89,6 +90,10 @@ class ReportBuilder implements AuditSink {
     if (row.source === null) this.#decisions.pending++;
     else this.#decisions[row.verified ? "verified" : "claimed"]++;
     if (row.source === "rule") this.#decisions.by_rule++;
+  }
+
+  echo(channel: Channel): void {
+    if (channel === "main") this.#adjustment.echoes++;
   }
 
   failure(row: FailureRow, channel: Channel): void {
@@ -118,6 +123,7 @@ class ReportBuilder implements AuditSink {
     if (judgement.kind === "unclassified" && !judgement.erased && !row.not_run) this.#unclassified.add(row);
     if (row.ran_despite_denial) this.#callsDespiteDenial++;
     if (row.counted) this.#time(row, judgement);
+    if (row.counted && !judgement.logged) this.#adjustment.unlogged++;
     this.#guard.call(row, judgement);
     this.#unjudged.call(row.tool, judgement);
   }
@@ -136,7 +142,7 @@ class ReportBuilder implements AuditSink {
   }
 
   async report(prices: PricesConfig): Promise<Report> {
-    const totals = totalsOf(this.#tally);
+    const totals = totalsOf(this.#tally, this.#adjustment);
     // A client may take back more than it recorded.
     for (const name of Object.keys(totals) as (keyof typeof totals)[])
       totals[name] = Math.max(0, totals[name]);

@@ -37,8 +37,8 @@ export const isNotEnforced = ({ guarded, action }: Guarding): boolean =>
   !guarded && action !== null && action !== "allow";
 
 /** Whether a decision is only the agent's log telling how the guard blocked a call, which the server has recorded. */
-export function echoesRuling({ verified, verdict, source, call }: Decision): boolean {
-  if (verified || verdict !== "denied" || source !== "rule") return false;
+export function echoesRuling({ verified, verdict, source, call, request }: Decision): boolean {
+  if (verified || verdict !== "denied" || source !== "rule" || request?.ruling) return false;
   return (call?.requests ?? []).some(
     ({ ruling, decisions }) => ruling && decisions.some((each) => each.verified && each.verdict === "denied"),
   );

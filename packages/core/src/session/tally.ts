@@ -116,6 +116,7 @@ export interface GuardAdjustment {
   echoes: number;
 }
 
+/** As far as counts alone can tell: it takes the two records to overlap as much as they can. */
 export function guardAdjustment(tally: Tally): GuardAdjustment {
   const { proposals = 0, guard_denials = 0, rule_denials = 0 } = tally.main;
   return {
@@ -124,14 +125,17 @@ export function guardAdjustment(tally: Tally): GuardAdjustment {
   };
 }
 
-export function totalsOf(tally: Tally): { duration: number } & Counts {
+/** A reader that has joined the calls to their proposals passes the exact adjustment. */
+export function totalsOf(
+  tally: Tally,
+  { unlogged, echoes } = guardAdjustment(tally),
+): { duration: number } & Counts {
   const { input_tokens, cache_read_tokens, output_tokens } = tally[tokenChannel(tally)];
   const { tool_calls, tool_results, tool_failures } = tally[callChannel(tally)];
   const fuller = (name: keyof Counts, repeats = 0): number =>
     tally.logs[name] === 0
       ? tally.main[name] - repeats
       : Math.max(tally.main[name] - repeats, tally.logs[name]);
-  const { unlogged, echoes } = guardAdjustment(tally);
   return {
     duration: (tally.latest ?? 0) - (tally.earliest ?? 0),
     user_messages: fuller("user_messages"),

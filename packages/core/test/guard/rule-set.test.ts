@@ -68,6 +68,7 @@ describe("a path", () => {
     ["src/**/*.{ts,js}", "src/a/b/c.ts", true, true],
     ["src/*.ts", "src/a/b.ts", false, false],
     ["{docs/**,*.md}", "docs/a/b", true, true],
+    ["caf\u00e9", "cafe\u0301/menu", true, true],
     ["v[0-9]?", "v1a", true, true],
     ["v[!0-9]", "v1", false, false],
     ["app/(admin)/[user-id]", "app/(admin)/[user-id]/page.tsx", true, true],
