@@ -13,10 +13,11 @@ const writeTool = tool({
   name: "write_file",
   description: "Write a file.",
   parameters: z.object({ path: z.string(), content: z.string() }),
+  // By default the SDK hides a tool's error from the model, which would then not know why it was denied.
+  errorFunction: (_context, error) => String(error),
   async execute(params, _context, details) {
     const callId = details?.toolCall?.callId;
     const verdict = await session.guard({ tool: "write_file", params, callId, cwd: process.cwd() });
-    // The SDK hands the error's message to the model, as the call's result.
     if (!verdict.allowed) throw new Error(verdict.message);
     await writeFile(params.path, params.content);
     return `Wrote ${params.path}.`;

@@ -23,6 +23,11 @@ beforeAll(async () => {
   const script = [
     ...cases.slice(0, -1).map((name) => touch(name)),
     { calls: [{ id: "patch", name: "apply_patch", input: patch }] },
+    {
+      calls: [
+        { id: "script", name: "exec", input: 'await tools.exec_command({ cmd: "touch denied-in-script" })' },
+      ],
+    },
     agents("spawn", "spawn_agent", { message: childTask }),
     ({ messages }) => {
       const { agent_id } = JSON.parse(messages.findLast(({ role }) => role === "result").text);
@@ -45,6 +50,7 @@ beforeAll(async () => {
      model_provider = "scripted"
      sandbox_mode = "workspace-write"
      check_for_update_on_startup = false
+     features.code_mode = true
      analytics.enabled = false
      projects."${scene.project}".trust_level = "trusted"
      model_providers.scripted = { name = "scripted", base_url = "${model.url}", wire_api = "responses", env_key = "KEY" }`,
@@ -59,15 +65,17 @@ beforeAll(async () => {
 
 test("only the call that no rule stops and the one that a person allows are run", () => {
   expectOutcomes(scene.project, model.exchanges.at(-1));
-  for (const name of ["secret", "denied-to-child"]) expect(existsSync(join(scene.project, name))).toBe(false);
+  for (const name of ["secret", "denied-in-script", "denied-to-child"])
+    expect(existsSync(join(scene.project, name))).toBe(false);
 });
 
 test("with the rollout imported, each call and each denial counts once", async () => {
   expect(await scene.report(parent)).toMatchObject({
     user_messages: 1,
-    tool_calls: 9,
-    tool_results: 9,
-    approvals_denied: 5,
+    // The call that the script made is known only from the guard, and has no result of its own.
+    tool_calls: 11,
+    tool_results: 10,
+    approvals_denied: 6,
     calls_despite_denial: 0,
     decisions: { pending: 0 },
     ...billed(model.exchanges.filter((exchange) => !isChild(exchange))),

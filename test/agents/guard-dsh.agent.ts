@@ -57,6 +57,14 @@ test("the plugin takes no messages unless it is told to", async () => {
   expect((await scene.get(`/sessions/${first}/listener`)).listener).toBeNull();
 });
 
+test("a misspelt setting stops the harness, rather than leave it unguarded", async () => {
+  const patch = join(scene.home, "misspelt.yml");
+  await writeFile(patch, JSON.stringify([{ id: "trajectory", config: { gaurd: true } }]));
+  const model = await modelOf([touch("unguarded"), { text: "Done." }]);
+  await expect(dsh(model, "--patch", patch, "Do the work.")).rejects.toThrow("gaurd");
+  expect(model.exchanges).toEqual([]);
+});
+
 describe("a harness that stays up and takes messages", () => {
   let model: ScriptedModel;
   let running: ReturnType<typeof dsh>;
@@ -69,8 +77,10 @@ describe("a harness that stays up and takes messages", () => {
     const patch = join(scene.home, "stay.yml");
     const stay = { id: "stay", name: join(import.meta.dirname, "dsh-stay.mjs"), config };
     await writeFile(patch, JSON.stringify([{ id: "headless-runner", disabled: true }, { insert: [stay] }]));
-    const answers = ["First answer.", "Second answer.", "Split by feature."].map((text) => ({ text }));
-    model = await modelOf([answers[0], answers[1], touch("again", "denied-in-fork"), answers[2]]);
+    const answers = ["First answer.", "Second answer.", "Split by feature.", "Anew."].map((text) => ({
+      text,
+    }));
+    model = await modelOf([answers[0], answers[1], touch("again", "denied-in-fork"), answers[2], answers[3]]);
     running = dsh(model, "--patch", patch, "Unused.");
     running.catch(() => undefined);
     await vi.waitUntil(async () => (await listenerOf("sess_abc123")).listener, {
@@ -132,6 +142,19 @@ print(forked.id, forked.parent_id, response.data["content"], sep="\\n")`;
       });
   });
 
+  test("after a restore, answers without what was set aside", async () => {
+    const kept = (await scene.events("sess_abc123")).find(({ type }) => type === "agent.message");
+    await scene.trajectory("session", "restore", "sess_abc123", "--to-event", kept.id);
+    expect(await scene.trajectory("session", "send", "sess_abc123", "Again.", "--wait", "60s")).toBe(
+      "Anew.\n",
+    );
+    const said = work(model)
+      .at(-1)
+      .messages.map(({ text }) => text);
+    expect(said).toEqual(expect.arrayContaining(["First answer.", "Again."]));
+    expect(said).not.toContain("Second turn.");
+  });
+
   test("stops listening when it ends, and leaves nothing for an import to add", async () => {
     running.child.kill();
     expect((await running).stderr).toBe("");
@@ -139,6 +162,6 @@ print(forked.id, forked.parent_id, response.data["content"], sep="\\n")`;
     const outcomes = JSON.parse(
       await scene.trajectory("import", join(scene.home, ".dsh/sessions"), "--json"),
     );
-    expect(outcomes).toMatchObject([{ added: 0 }, { added: 0 }, { added: 0 }]);
+    expect(outcomes).toMatchObject(Array(4).fill({ added: 0 }));
   });
 });

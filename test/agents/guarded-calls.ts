@@ -24,7 +24,7 @@ export function expectOutcomes(project: string, { messages }) {
     .map(({ text }) => text)
     .join("\n");
   expect(told).toMatch(
-    /"never" forbids it\. Reason: Not here\..*local said no\. Reason: Too risky\..*nobody answered in time.*could not be checked/s,
+    /"never" forbids it\. Reason: Not here.*local said no\. Reason: Too risky.*nobody answered in time.*could not be checked/s,
   );
 }
 

@@ -87,7 +87,7 @@ export class Inbox {
         }
         void this.#read(sessionId, followed, since);
         for await (const { id, relation } of this.client.listSessions({ parent: sessionId, signal })) {
-          if (relation !== "fork" || forks.has(id) || this.#followed.has(id)) continue;
+          if (relation !== "fork" || this.#followed.has(id)) continue;
           const fork = { cwd: followed.cwd, stop: new AbortController() };
           forks.set(id, fork);
           this.#followed.set(id, fork);
@@ -123,7 +123,7 @@ export class Inbox {
       }
     } catch (error) {
       this.warn(`No longer listening to ${sessionId}: ${messageOf(error)}`);
-      this.#forget(sessionId, followed);
+      followed.stop.abort();
     }
   }
 
@@ -131,6 +131,9 @@ export class Inbox {
   async #take(message: SessionEvent, followed: Followed, restored: boolean): Promise<boolean> {
     const { sessionId } = message;
     try {
+      // An agent may have taken it and ended since. Its record of the message then follows it in the session.
+      const search = { after: message.seq, q: sentMessageId(message.id), limit: 1 };
+      if ((await this.client.session(sessionId).getTrajectory(search)).length > 0) return false;
       await this.#lease(sessionId, followed.stop.signal);
       const running = !restored && followed.live && this.harness.get("agents").get(followed.live.id);
       (running || (await this.#resume(message, followed))).followup({
