@@ -11,23 +11,24 @@ const scene = agentScene({ rules });
 const touch = (id, name = id) => ({ calls: [{ id, name: "exec_command", input: { cmd: `touch ${name}` } }] });
 const agents = (id, name, input) => ({ calls: [{ id, name, namespace: "multi_agent_v1", input }] });
 const patch = "*** Begin Patch\n*** Add File: secret/key.txt\n+Text\n*** End Patch";
+const inScript = 'await tools.exec_command({ cmd: "touch denied-in-script" })';
 const childTask = "Make a file.";
 const isChild = ({ messages }) => messages.some(({ role, text }) => role === "user" && text === childTask);
 
 let model: ScriptedModel;
+let relay: Awaited<ReturnType<typeof startRelay>>;
 let parent = "";
 
 beforeAll(async () => {
-  const relay = await startRelay(scene.url);
-  const childScript = [touch("child", "denied-to-child"), { text: "I could not." }];
+  relay = await startRelay(scene.url);
+  const childScript = [
+    touch("child", "denied-to-child"),
+    { calls: [{ id: "script", name: "exec", input: inScript }] },
+    { text: "I could not." },
+  ];
   const script = [
     ...cases.slice(0, -1).map((name) => touch(name)),
     { calls: [{ id: "patch", name: "apply_patch", input: patch }] },
-    {
-      calls: [
-        { id: "script", name: "exec", input: 'await tools.exec_command({ cmd: "touch denied-in-script" })' },
-      ],
-    },
     agents("spawn", "spawn_agent", { message: childTask }),
     ({ messages }) => {
       const { agent_id } = JSON.parse(messages.findLast(({ role }) => role === "result").text);
@@ -58,12 +59,16 @@ beforeAll(async () => {
   await scene.trajectory("setup", "codex", "--guard", "--write", "--url", relay.url);
   // Nobody is there to trust the hook that setup wrote.
   const args = ["exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "Do the work."];
-  const running = scene.run(join(modulesFolder, ".bin/codex"), args, { KEY: "dummy" });
+  const running = scene.run(join(modulesFolder, ".bin/codex"), args, {
+    KEY: "dummy",
+    TRAJECTORY_KEY: "agent-key",
+  });
   parent = /session id: (\S+)/.exec((await answering(scene.url, running)).stderr)[1];
   await scene.trajectory("import", join(scene.home, ".codex/sessions"));
 });
 
 test("only the call that no rule stops and the one that a person allows are run", () => {
+  expect(relay.keys()).toEqual(["agent-key"]);
   expectOutcomes(scene.project, model.exchanges.at(-1));
   for (const name of ["secret", "denied-in-script", "denied-to-child"])
     expect(existsSync(join(scene.project, name))).toBe(false);
@@ -72,20 +77,20 @@ test("only the call that no rule stops and the one that a person allows are run"
 test("with the rollout imported, each call and each denial counts once", async () => {
   expect(await scene.report(parent)).toMatchObject({
     user_messages: 1,
-    // The call that the script made is known only from the guard, and has no result of its own.
-    tool_calls: 11,
-    tool_results: 10,
-    approvals_denied: 6,
+    tool_calls: 9,
+    tool_results: 9,
+    approvals_denied: 5,
     calls_despite_denial: 0,
     decisions: { pending: 0 },
     ...billed(model.exchanges.filter((exchange) => !isChild(exchange))),
   });
 });
 
-test("a subagent's call is guarded in the subagent's session", async () => {
+test("a subagent's calls, also from a script, are guarded in the subagent's session", async () => {
   const { sessions } = await scene.get("/sessions");
   expect(sessions).toHaveLength(2);
   const child = sessions.find(({ id }) => id !== parent).id;
-  expect((await scene.events(child)).filter(({ data }) => data.name === "guard")).toHaveLength(1);
-  expect(await scene.report(child)).toMatchObject({ tool_calls: 1, approvals_denied: 1 });
+  const proposals = (await scene.events(child)).filter(({ data }) => data.name === "guard");
+  expect(proposals.filter(({ data }) => data.guard.rule === "never")).toHaveLength(2);
+  expect(await scene.report(child)).toMatchObject({ tool_results: 2, approvals_denied: 2 });
 });

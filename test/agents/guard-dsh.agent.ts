@@ -32,6 +32,7 @@ const dsh = (model: ScriptedModel, ...args: string[]) =>
     {
       DEEPSEEK_BASE_URL: model.url,
       DEEPSEEK_API_KEY: "dummy",
+      TRAJECTORY_KEY: "agent-key",
       DSH_TELEMETRY_DISABLED: "1",
     },
   );
@@ -50,6 +51,7 @@ beforeAll(async () => {
 afterAll(() => relay.down());
 
 test("only the call that no rule stops and the one that a person allows are run", () => {
+  expect(relay.keys()).toEqual(["agent-key"]);
   expectOutcomes(scene.project, work(guarded).at(-1));
 });
 

@@ -48,15 +48,21 @@ export async function answering<T>(url: string, work: Promise<T>): Promise<T> {
 /** Another address for the service, which can go down and come back while the test still reaches the real one. */
 export async function startRelay(target: string) {
   const sockets = new Set();
+  let sent = "";
   const server = createServer((incoming) => {
     const outgoing = connect(Number(new URL(target).port), "127.0.0.1");
     for (const socket of [incoming, outgoing]) sockets.add(socket.on("error", () => undefined));
-    incoming.pipe(outgoing).pipe(incoming);
+    incoming
+      .on("data", (bytes) => (sent += bytes))
+      .pipe(outgoing)
+      .pipe(incoming);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address();
   return {
     url: `http://127.0.0.1:${port}`,
+    /** Every key that came with a request. An agent might keep such a variable from its hooks. */
+    keys: () => [...new Set(sent.match(/(?<=authorization: Bearer )\S+/gi))],
     down() {
       server.close();
       for (const socket of sockets) socket.destroy();
