@@ -8,10 +8,13 @@ import type { Backends } from "@trajectory/core/ports";
 import type { Corpus } from "../corpus.ts";
 import { itemBytes, writeUnits } from "../cost/units.ts";
 import { type Figure, rounded, type Section } from "../figures.ts";
+import { decoded } from "../gateway.ts";
 import { type Cost, type IsolatedWork, runIsolated } from "../isolated.ts";
 import { Rig } from "../rig.ts";
 
 const seconds = ({ ms }: Pick<Cost, "ms">): string => `${rounded(ms / 1000)} s`;
+
+const megabytes = ({ peakMegabytes }: Cost): string => `${rounded(peakMegabytes)} MB`;
 
 /** Erasing one event of an archived session at the limit of 1,000,000, and what erasure costs those who never use it. */
 export const erasure: Section = ({ corpus, scale }) =>
@@ -43,6 +46,7 @@ export const erasure: Section = ({ corpus, scale }) =>
         value: Math.max(...steps.map(({ peakMegabytes }) => peakMegabytes)),
         unit: " MB",
         mark: { atMost: 256 },
+        detail: `${megabytes(request)} for the request, ${megabytes(removal)} to remove and ${megabytes(rebuild)} to derive, against ${megabytes(rewriting)} to rewrite`,
       },
       await callsForPage(rig, corpus),
       await saltUnits(rig, corpus, 1, Math.ceil(5000 * scale)),
@@ -134,7 +138,7 @@ export const erasureWork: Record<string, IsolatedWork> = {
   async removeCopies(rig) {
     const { runtime, api } = rig.coldFunction();
     await finishErasures(runtime, new Budget(rig.backends.clock, rig.deadline()));
-    if (!(await api.call("GET", "/v1/erasures")).includes('"state":"removed"'))
+    if (!decoded(await api.call("GET", "/v1/erasures")).includes('"state":"removed"'))
       throw new Error("Copies are left.");
   },
 };
