@@ -182,3 +182,49 @@ describe("a request, allowed, an edit and its result", () => {
     expect((await api.post("/v1/sessions/edit/approvals/ask", { decision: "denied" })).status).toBe(200);
   });
 });
+
+describe("acting on what was seen, and once", () => {
+  it("refuses a restore when the head has moved, but not its own retry", async () => {
+    await api.append("moved", messages("e", 3));
+    const restoreAt = (expectedSeq) =>
+      api.post("/v1/sessions/moved/restore", { toEvent: "e1", id: "back", expectedSeq });
+    expect((await restoreAt(3)).body).toMatchObject({ code: "unexpected_seq", head: { seq: 4 } });
+    expect((await restoreAt(4)).body.events).toEqual([{ id: "back", seq: 5, duplicate: false }]);
+    expect((await restoreAt(4)).body.events).toEqual([{ id: "back", seq: 5, duplicate: true }]);
+  });
+
+  it.each([
+    ["small", 10, undefined],
+    ["named", 10, "named-fork"],
+    ["large", 200_000, undefined],
+  ])("makes one fork of a %s session for one key", async (parent, chars, id) => {
+    await api.append(parent, [message("e1", "x".repeat(chars)), message("e2")]);
+    const forkWith = async (idempotencyKey) =>
+      (
+        await api.finish(
+          await api.post(`/v1/sessions/${parent}/fork`, { afterEvent: "e2", id, idempotencyKey }),
+        )
+      ).body;
+    const [first, racing] = await Promise.all([forkWith("k"), forkWith("k")]);
+    expect(first.parentId).toBe(parent);
+    expect([racing.id, (await forkWith("k")).id]).toEqual([first.id, first.id]);
+    const other = await forkWith("other");
+    if (id) expect(other.code).toBe("session_id_taken");
+    else expect(other).toMatchObject({ parentId: parent, id: expect.not.stringMatching(first.id) });
+  });
+
+  it("lists a waiting request only where it was made, also after a restore in the fork", async () => {
+    await api.append("asks", { id: "ask", type: "tool.approval.requested", data: { live: true } });
+    await fork("asks", "ask", "copy");
+    await restore("copy", "ask");
+    await api.append("copy", { id: "own", type: "tool.approval.requested", data: { live: true } });
+    const listed = (await api.all("/v1/approvals", "approvals")).map(
+      ({ sessionId, id }) => `${sessionId} ${id}`,
+    );
+    expect(listed.filter((name) => /^(asks|copy) /.test(name)).sort()).toEqual(["asks ask", "copy own"]);
+    expect((await state("copy")).pendingApprovals.map(({ inherited }) => inherited)).toEqual([
+      true,
+      undefined,
+    ]);
+  });
+});

@@ -79,12 +79,22 @@ describe("failures", () => {
     expect(requests[2].at - requests[1].at).toBeGreaterThanOrEqual(1000);
   });
 
-  test("a fork is repeated after a 429, but not when it may have happened", async () => {
+  test("a decision is repeated after a 429, but not when it may have happened", async () => {
     const { client, requests } = await clientOf((_, number) => (number === 1 ? { status: 429 } : "drop"));
-    await expect(client.session("s").fork({ afterEvent: "e" })).rejects.toMatchObject({
+    await expect(client.session("s").decide("e", "allowed")).rejects.toMatchObject({
       code: "connection_lost",
     });
     expect(requests).toHaveLength(2);
+  });
+
+  test("a fork whose answer is lost is repeated with the same key", async () => {
+    const { client, requests } = await clientOf(() => "drop", { retries: 1 });
+    await expect(client.session("s").fork({ afterEvent: "e" })).rejects.toMatchObject({
+      code: "connection_lost",
+    });
+    const [first, second] = requests.map(({ body }) => JSON.parse(body));
+    expect(first.idempotencyKey).toMatch(/^evt_/);
+    expect(second).toEqual(first);
   });
 
   test("retries end", async () => {

@@ -47,12 +47,13 @@ async function checkKept(world: World, id: string, session: TrueSession) {
   );
 
   const { pendingApprovals } = await stateAt({ log, snapshots }, await log.open(id));
+  const waiting = pendingApprovals.filter(({ seq }) => session.events[seq - 1].sessionId === id);
   const messages = session.events.filter(
     ({ sessionId, type }) => sessionId === id && type === "user.message",
   );
   truth.require(
     entry?.listing?.counters.user_messages === messages.length &&
-      entry.listing.pendingApprovals === pendingApprovals.length &&
+      entry.listing.pendingApprovals === waiting.length &&
       !entry.approvalsSeq &&
       !projector.needsRebuild(entry),
     `${id}: its listing never settled`,

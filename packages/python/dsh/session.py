@@ -112,16 +112,19 @@ class Session:
 
     def fork(self, after_event: str, *, id: str | None = None) -> Session:
         """A new session with this one's events up to and including `after_event`."""
-        body = json_body(afterEvent=after_event, id=id)
+        body = json_body(afterEvent=after_event, id=id, idempotencyKey=new_event_id())
         info = self._transport.json(
-            Call("POST", f"{self._path}/fork", body=body, accepts=describes_session(id))
+            Call("POST", f"{self._path}/fork", body=body, idempotent=True, accepts=describes_session(id))
         )
         return Session(self._transport, info["id"], info)
 
-    def restore(self, to_event: str) -> dict[str, Any]:
-        """Goes on from `to_event`. The events after it are kept, and marked `restored_away`."""
+    def restore(self, to_event: str, *, expected_seq: int | None = None) -> dict[str, Any]:
+        """Goes on from `to_event`. The events after it are kept, and marked `restored_away`.
+
+        With `expected_seq`, it is refused as `unexpected_seq` unless the head is still there.
+        """
         event_id = new_event_id()
-        body = json_body(toEvent=to_event, id=event_id)
+        body = json_body(toEvent=to_event, id=event_id, expectedSeq=expected_seq)
         stored = acknowledges([event_id])
         return self._call(Call("POST", f"{self._path}/restore", body=body, idempotent=True, accepts=stored))
 

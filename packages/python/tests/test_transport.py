@@ -80,18 +80,25 @@ class TransportTest(ScriptedTest):
         with mock.patch.dict(os.environ, http_proxy=proxy, no_proxy="", TRAJECTORY_URL=url):
             self.assertEqual((dsh.DSHClient().me(), at_proxy), ({"actor": "local"}, []))
 
-    def test_an_append_is_repeated_with_the_same_ids_and_a_fork_is_not(self):
+    def test_an_append_is_repeated_with_the_same_ids_and_a_decision_is_not(self):
         url, seen = self.serve(DROP, STORED, DROP)
         session = dsh.DSHClient(url).session("s")
         session.append({"type": "custom"})
         self.assertIn(b'"id":"evt_', seen[0].body)
         self.assertEqual(seen[0].body, seen[1].body)
-        self.assertRaises(dsh.ConnectionFailed, session.fork, after_event="e")
+        self.assertRaises(dsh.ConnectionFailed, session.decide, "e", "allowed")
         self.assertEqual(len(seen), 3)
+
+    def test_a_fork_is_repeated_with_the_same_key(self):
+        url, seen = self.serve(DROP, DROP)
+        self.assertRaises(dsh.ConnectionFailed, dsh.DSHClient(url, retries=1).session("s").fork, "e")
+        self.assertIn(b'"idempotencyKey":"evt_', seen[0].body)
+        self.assertEqual(seen[0].body, seen[1].body)
 
     def test_a_restore_is_repeated_with_the_same_id(self):
         url, seen = self.serve(DROP, STORED)
-        dsh.DSHClient(url).session("s").restore("e")
+        dsh.DSHClient(url).session("s").restore("e", expected_seq=4)
+        self.assertIn(b'"expectedSeq":4', seen[0].body)
         self.assertIn(b'"id":"evt_', seen[0].body)
         self.assertEqual(seen[0].body, seen[1].body)
 

@@ -127,15 +127,19 @@ export class SessionHandle {
     id,
     ...slow
   }: { afterEvent: string; id?: string } & SlowOptions): Promise<Session> {
-    const request = { body: { afterEvent, id }, accepts: describesSession(id), ...slow };
+    const body = { afterEvent, id, idempotencyKey: newEventId() };
+    const request = { body, idempotent: true, accepts: describesSession(id), ...slow };
     const path = sessionPath(this.id, "/fork");
     return describedSession(this.#transport, await this.#transport.json("POST", path, request));
   }
 
-  /** Goes on from `toEvent`. The events after it are kept, and marked `restoredAway`. */
-  async restore({ toEvent }: { toEvent: string }): Promise<AppendResult> {
+  /**
+   * Goes on from `toEvent`. The events after it are kept, and marked `restoredAway`. With `expectedSeq`, it is refused
+   * as `unexpected_seq` unless the head is still there, so that nothing is set aside unseen.
+   */
+  async restore({ toEvent, expectedSeq }: { toEvent: string; expectedSeq?: number }): Promise<AppendResult> {
     const id = newEventId();
-    return this.#postEvent("/restore", id, { toEvent, id });
+    return this.#postEvent("/restore", id, { toEvent, id, expectedSeq });
   }
 
   /** Appends a `user.message` and returns it; with `wait`, returns the next `agent.message` instead. */

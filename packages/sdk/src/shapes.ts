@@ -91,11 +91,13 @@ export interface PendingApproval {
   summary: string;
   actor: string;
   timestamp: number;
-  /** An agent is waiting for a verified decision. */
+  /** The agent said that it would wait for a verified decision. */
   live: boolean;
   /** The rule that asks, and when it denies the call unless a person has answered. */
   rule?: string;
   expiresAt?: number;
+  /** A fork copied it from its parent. */
+  inherited?: true;
 }
 
 export interface ListedApproval extends PendingApproval {

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { newId, TrajectoryError } from "@trajectory/core";
 import { checkAppend, writingRoles } from "@trajectory/core/auth";
 import { describeSession, isCurrentAt } from "@trajectory/core/derived";
@@ -21,6 +22,12 @@ import {
 } from "../schemas/responses.ts";
 import { sendFile } from "../send-file.ts";
 
+/** The ids of a fork and of its `session.forked`. The same seed gives the same ids, so a retry finds its own fork. */
+function forkIds(seed: string[]): { sessionId: string; eventId: string } {
+  const digest = hash("sha256", JSON.stringify(seed), "hex");
+  return { sessionId: `sess_${digest.slice(0, 24)}`, eventId: `evt_${digest.slice(24, 48)}` };
+}
+
 const fork = (runtime: Runtime, options: AppOptions): Route =>
   route({
     method: "post",
@@ -31,17 +38,24 @@ const fork = (runtime: Runtime, options: AppOptions): Route =>
       "Makes a new session of this one's records up to an event, byte for byte, and a session.forked.",
     roles: writingRoles,
     params: sessionParams,
-    body: z.strictObject({ afterEvent: eventIdSchema, id: sessionIdSchema.nullish() }),
+    body: z.strictObject({
+      afterEvent: eventIdSchema,
+      id: sessionIdSchema.nullish(),
+      idempotencyKey: eventIdSchema
+        .nullish()
+        .describe(
+          "Any unique id. The same request with the same key answers with the fork that it first made.",
+        ),
+    }),
     responses: { 201: { description: "The new session.", schema: sessionSchema }, 202: jobStarted },
     async handle({ params, body, caller }) {
       const { actor } = caller;
       const { log, jobs, backends } = runtime;
       const parent = await log.open(params.id, caller);
       const after = await log.indexes.require(parent, body.afterEvent);
-      const ids = {
-        sessionId: body.id ?? newId("sess", backends.random),
-        eventId: newId("evt", backends.random),
-      };
+      const key = body.idempotencyKey ?? newId("key", backends.random);
+      const derived = forkIds([actor, params.id, body.afterEvent, key]);
+      const ids = { ...derived, sessionId: body.id ?? derived.sessionId };
       if (needsJob(options, parent, after.seq)) {
         return accepted(
           await jobs.start(
@@ -69,16 +83,23 @@ const restore = ({ log }: Runtime): Route =>
     body: z.strictObject({
       toEvent: eventIdSchema,
       id: eventIdSchema.nullish().describe("The new event's id, which makes a retry safe."),
+      expectedSeq: z
+        .int()
+        .min(0)
+        .nullish()
+        .describe("Refuse with a 409 unless the head is still at this seq."),
     }),
     responses: { 200: { description: "The event is stored.", schema: appendResultSchema } },
-    async handle({ params: { id: sessionId }, body: { id, toEvent }, caller }) {
+    async handle({ params: { id: sessionId }, body: { id, toEvent, expectedSeq }, caller }) {
       const type = "session.restored";
       const guard = (head: Commit | undefined): void => {
         if (!head) throw sessionNotFound(sessionId);
         checkAppend(caller, head, [type]);
       };
       const events = [{ id: id ?? undefined, type, toEvent, dataJson: JSON.stringify({ toEvent }) } as const];
-      return json(await log.append({ sessionId, caller, events, guard }));
+      return json(
+        await log.append({ sessionId, caller, events, guard, expectedSeq: expectedSeq ?? undefined }),
+      );
     },
   });
 

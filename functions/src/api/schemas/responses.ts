@@ -92,6 +92,7 @@ export const pendingApprovalSchema = openCallSchema.extend({
   live: z.boolean(),
   rule: text.optional().describe("The rule that asks."),
   expiresAt: count.optional().describe("When that rule denies the call, in Unix milliseconds."),
+  inherited: z.literal(true).optional().describe("A fork copied it. Only the fork's state lists it."),
 });
 
 export const stateSchema = z

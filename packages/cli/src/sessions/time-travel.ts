@@ -7,7 +7,7 @@ import { printResult } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { cellText, fields, table } from "../terminal/table.ts";
 import { formatTime } from "../terminal/time.ts";
-import { choiceOption } from "../usage.ts";
+import { choiceOption, parseCount } from "../usage.ts";
 import { approvalColumns } from "./approvals.ts";
 import { indent } from "./event-line.ts";
 import { resolveEvent } from "./event-reference.ts";
@@ -32,10 +32,11 @@ export function addTimeTravelCommands(session: Command): void {
     .description("go on from an earlier event; later ones are kept, and marked as restored away")
     .argument("<session>")
     .requiredOption("--to-event <event>", "the event to go on from, by id or seq")
-    .action(async (id: string, options: { toEvent: string }, command: Command) => {
+    .option("--expected-seq <seq>", "refuse unless this is still the newest event's seq", parseCount)
+    .action(async (id: string, options: { toEvent: string; expectedSeq?: number }, command: Command) => {
       const handle = connect(command).session(id);
       const toEvent = await resolveEvent(handle, options.toEvent);
-      const result = await handle.restore({ toEvent });
+      const result = await handle.restore({ ...options, toEvent });
       printResult(command, result, () => `Restored ${id} to ${toEvent}. Nothing was deleted.`);
     });
   session

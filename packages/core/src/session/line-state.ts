@@ -22,11 +22,13 @@ export interface PendingApproval extends OpenCall {
   /** The start of the request's params. */
   summary: string;
   actor: string;
-  /** An agent is waiting for a verified decision, so a claimed one does not settle it. */
+  /** The agent said that it would wait for a verified decision, so a claimed one does not settle it. */
   live: boolean;
   /** The rule that asks, and when it denies the call unless a person has answered. */
   rule?: string;
   expiresAt?: number;
+  /** A fork copied it. The agent that asked looks for the answer in the parent, not here. */
+  inherited?: true;
 }
 
 /** Where a session stands at one event, from the events on the line that ends there. */
@@ -79,23 +81,23 @@ export class LineState {
     this.#configure(from?.config ?? {});
   }
 
-  add(event: RecordedEvent): void {
+  add(event: RecordedEvent, inherited = false): void {
     const { seq, id, type, data } = event;
     this.#at = { seq, eventId: id };
     countEvent(this.#tally, event);
     if (type === "session.created" || type === "session.config_changed")
       this.#configure(asObject(data.config));
     const link = linkOf(event);
-    if (link && eventIdPattern.test(link.id)) this.#pair(link, event);
+    if (link && eventIdPattern.test(link.id)) this.#pair(link, event, inherited);
   }
 
-  #pair({ role, id }: Link, event: RecordedEvent): void {
+  #pair({ role, id }: Link, event: RecordedEvent, inherited: boolean): void {
     const { seq, timestamp, data } = event;
     if (role === "call") {
       if (!this.#early.delete(keyOf("result", id)))
         this.#calls.set(id, { seq, id, tool: nameIn(data.tool), timestamp });
     } else if (role === "request") {
-      const request = pendingApprovalOf(event);
+      const request = { ...pendingApprovalOf(event), ...(inherited && { inherited }) };
       const verified = this.#early.get(keyOf("decision", id));
       this.#early.delete(keyOf("decision", id));
       if (verified === undefined || !settles(request, { verified })) this.#pending.set(id, request);
@@ -126,6 +128,11 @@ export class LineState {
   /** Every request that waits, oldest first. None is ever dropped, because a person has yet to see it. */
   get pendingApprovals(): PendingApproval[] {
     return [...this.#pending.values()];
+  }
+
+  /** The requests to put before a person: those that were made in this session. */
+  get ownApprovals(): PendingApproval[] {
+    return this.pendingApprovals.filter(({ inherited }) => !inherited);
   }
 
   get stored(): StoredState {

@@ -13,7 +13,7 @@ export function approvalsFollower(catalog: Catalog): Follower {
     let pendingApprovals = 0;
     return {
       async store() {
-        pendingApprovals = (await session.state(head)).pendingApprovals.length;
+        pendingApprovals = (await session.state(head)).ownApprovals.length;
       },
       changeEntry({ listing, approvalsSeq = 0 }) {
         if (listing?.head.seq !== through) return undefined;

@@ -56,7 +56,7 @@ export function listApprovals(
   });
 }
 
-/** Every request that waits in a session, oldest first. It has none if the session is gone or cannot be read. */
+/** A session's own requests that wait, oldest first. It has none if the session is gone or cannot be read. */
 export async function waitingIn(
   parts: Pick<QueryParts, "log" | "snapshots">,
   sessionId: string,
@@ -65,7 +65,7 @@ export async function waitingIn(
   try {
     const head = await parts.log.open(sessionId);
     const key = `${sessionId} ${head.hash}`;
-    const waiting = cache?.get(key) ?? (await lineStateAt(parts, head)).pendingApprovals;
+    const waiting = cache?.get(key) ?? (await lineStateAt(parts, head)).ownApprovals;
     cache?.set(key, waiting);
     return waiting;
   } catch (error) {

@@ -61,7 +61,7 @@ export class Replay implements SessionModel {
     this.summary.add(record);
     this.#hash = chainHash(this.#hash, record.bytes);
     if (record.header.type === "session.restored") this.#state = undefined;
-    this.#state?.add(record.event);
+    this.#state?.add(record.event, record.header.sessionId !== this.sessionId);
   }
 
   async state(head: Commit): Promise<LineState> {

@@ -20,7 +20,7 @@ export async function replayLine(
   const snapshot = await snapshots.newestState(head, (seq) => line.has(seq));
   const state = new LineState(snapshot?.state);
   for await (const records of reader.select(head, line.after(snapshot?.seq ?? 0))) {
-    for (const record of records) state.add(record.event);
+    for (const record of records) state.add(record.event, record.header.sessionId !== head.sessionId);
   }
   return state;
 }
