@@ -25,6 +25,14 @@ auth:
   #     audience: trajectory
   #     rules:
   #       - { claims: { repository: example/web }, role: agent, projects: [web] }
+  #   - issuer: https://accounts.google.com
+  #     client_id: CLIENT
+  #     audience: CLIENT
+  #     published_secret: SECRET # anyone who reaches the server can read it
+  #     other_origins: [https://oauth2.googleapis.com]
+  #     contact: platform@example.com
+  #     rules:
+  #       - { claims: { hd: example.com }, role: member }
 
 redaction:
   enabled: true

@@ -24,7 +24,7 @@ export function createAuthenticator(
       const signedIn = token.startsWith(keyPrefix) ? undefined : await oidc.authenticate(token);
       return signedIn ?? (await runtime.keys.authenticate(token, options));
     } catch (error) {
-      if (!isKind(error, "unauthenticated")) throw error;
+      if (!isKind(error, "unauthenticated", "forbidden")) throw error;
       throw new TrajectoryError(error.kind, error.code, error.message, { ...error.extra, ...oidc.challenge });
     }
   };

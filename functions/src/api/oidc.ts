@@ -6,7 +6,7 @@ import type { VerifyToken } from "./oidc-tokens.ts";
 export interface Oidc {
   /** The caller that a bearer token proves. Undefined if the token is no JWT, or no issuer is configured. */
   authenticate(token: string): Promise<Caller | undefined>;
-  /** Further members of every 401 problem. */
+  /** Further members of every problem that refuses a credential. */
   challenge: Record<string, unknown>;
 }
 

@@ -19,6 +19,11 @@ export function parseCount(text: string): number {
   throw new InvalidArgumentError("Write a whole number, such as 20.");
 }
 
+export function parsePort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError("Write a port from 1 to 65535, or 0 for any free one.");
+}
+
 /** For an option that may be repeated. */
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];

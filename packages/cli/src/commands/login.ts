@@ -3,8 +3,12 @@ import type { Caller } from "@trajectory/core/auth";
 import type { SignIn } from "@trajectory/core/config";
 import type { Command } from "commander";
 import { connect, serverUrl } from "../connection.ts";
-import { removeLogin, writeLogin } from "../login/store.ts";
+import { readLogin, removeLogin, withLoginLock, writeLogin } from "../login/store.ts";
 import { printResult, warn } from "../terminal/output.ts";
+import { parsePort } from "../usage.ts";
+
+/** It is fixed, because most providers compare a redirect URI's port too. */
+const redirectPort = 8976;
 
 const whoAmI = (command: Command, token?: string): Promise<Caller> =>
   connect(command, { apiKey: () => token }).request<Caller>("GET", "/v1/me");
@@ -36,17 +40,19 @@ function showRequest(baseUrl: string, { issuer, clientId, audience, scopes }: Si
   for (const [name, value] of Object.entries(fields)) warn(`  ${name}: ${JSON.stringify(value)}`);
 }
 
-async function login(command: Command): Promise<void> {
+async function login(options: { browser?: boolean; port: number }, command: Command): Promise<void> {
   const baseUrl = serverUrl(command);
   const signIn = await signInOffer(command);
   if (!signIn) return printResult(command, await whoAmI(command), () => `${baseUrl} needs no sign-in.`);
   showRequest(baseUrl, signIn);
-  const { signInByDevice } = await import("../login/issuer.ts");
-  const granted = await signInByDevice(signIn, ({ url, code }) =>
-    warn(`To sign in to ${baseUrl}, open ${url} and confirm the code ${code}`),
-  );
+  const { revoke, signInAtProvider } = await import("../login/issuer.ts");
+  const granted = await signInAtProvider(signIn, { ...options, tell: warn });
   // The token is tried before it is stored, so that a sign-in which the server refuses leaves nothing behind.
-  const caller = await whoAmI(command, granted.token);
+  const caller = await whoAmI(command, granted.token).catch(async (error: unknown) => {
+    await revoke(granted);
+    if (isKind(error, "forbidden")) warn("To choose another account, sign in again with --browser.");
+    throw error;
+  });
   await writeLogin(baseUrl, granted);
   if (!granted.refreshToken)
     warn("The issuer gave no refresh token, so this sign-in ends when its token expires.");
@@ -55,17 +61,32 @@ async function login(command: Command): Promise<void> {
   printResult(command, caller, () => `Signed in as ${describeCaller(caller)}.`);
 }
 
+async function logout(baseUrl: string): Promise<void> {
+  const stored = () => readLogin(baseUrl).catch(() => undefined);
+  if (!(await stored())) return removeLogin(baseUrl);
+  // Under the lock, or a refresh that is under way would store the sign-in again.
+  const ended = await withLoginLock(baseUrl, async () => {
+    const last = await stored();
+    await removeLogin(baseUrl);
+    return last;
+  });
+  const doubt = ended && (await (await import("../login/issuer.ts")).revoke(ended));
+  if (doubt) warn(`The refresh token is deleted here, but ${doubt}.`);
+}
+
 export function addLoginCommands(program: Command): void {
   program
     .command("login")
     .description("sign in through the team's identity provider")
-    .action((_options, command: Command) => login(command));
+    .option("--browser", "use a browser on this machine, not a code, and choose the account")
+    .option("--port <port>", "the port that the browser comes back to", parsePort, redirectPort)
+    .action(login);
   program
     .command("logout")
-    .description("forget this server's sign-in")
+    .description("end this server's sign-in")
     .action(async (_options, command: Command) => {
       const url = serverUrl(command);
-      await removeLogin(url);
+      await logout(url);
       printResult(command, { url }, () => `Signed out of ${url}.`);
     });
   program

@@ -1,10 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { ServeOptions } from "../serve/serve.ts";
-
-function parsePort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("Write a port from 1 to 65535, or 0 for any free one.");
-}
+import { parsePort } from "../usage.ts";
 
 function parseEndpoint(text: string): string {
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return text;

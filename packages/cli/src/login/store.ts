@@ -11,6 +11,7 @@ import { writeFileAtomically } from "../atomic-file.ts";
 export interface Login {
   signIn: SignIn;
   tokenEndpoint: string;
+  refreshScope?: string;
   token: string;
   refreshToken?: string;
   /** Unix milliseconds. */

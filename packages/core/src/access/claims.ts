@@ -1,5 +1,5 @@
 import type { Caller } from "../auth/caller.ts";
-import { forbidden } from "../auth/permissions.ts";
+import { TrajectoryError } from "../base/errors.ts";
 import { asObject, asString } from "../base/json/value.ts";
 import type { IssuerConfig, Rule } from "../config/auth.ts";
 import { actorSchema, nameSchema } from "../events/event-schema.ts";
@@ -11,16 +11,18 @@ type Claims = Readonly<Record<string, unknown>>;
  * The caller that a verified token's claims make. The first rule that matches gives the role, and every
  * matching rule with that role adds its projects.
  */
-export function callerOf({ issuer, rules }: IssuerConfig, claims: Claims): Caller {
+export function callerOf({ issuer, rules, contact }: IssuerConfig, claims: Claims): Caller {
   const subject = asString(claims.sub);
   const actor = actorSchema.safeParse(subject && `oidc:${issuer}:${subject}`).data;
   if (!actor) throw unauthenticated("The token's sub claim is empty, too long, or holds control characters.");
   const matching = rules.filter((rule) => matches(rule, claims));
   const role = matching[0]?.role;
-  if (!role)
-    throw forbidden(
-      `${actor} is signed in, but no rule under auth.oidc gives it a role. Ask an admin for one.`,
-    );
+  const noAccess = (cause: string): TrajectoryError =>
+    new TrajectoryError("forbidden", "forbidden", `${cause} Ask ${contact ?? "an admin"} for one.`, {
+      actor,
+      contact,
+    });
+  if (!role) throw noAccess(`${actor} is signed in, but no rule under auth.oidc gives it a role.`);
 
   const granting = matching.filter((rule) => rule.role === role);
   const projects = granting.flatMap(({ projects, projects_claim: claim }) => [
@@ -29,9 +31,7 @@ export function callerOf({ issuer, rules }: IssuerConfig, claims: Claims): Calle
   ]);
   // No projects would mean the default project, which such a rule never offered.
   if (projects.length === 0 && granting.every((rule) => rule.projects_claim)) {
-    throw forbidden(
-      `The token's ${granting[0]?.projects_claim} claim names no project. Ask an admin for one.`,
-    );
+    throw noAccess(`The token's ${granting[0]?.projects_claim} claim names no project.`);
   }
   return { actor, role, projects: [...new Set(projects)] };
 }

@@ -3,6 +3,17 @@ import { secondMs } from "../base/limits.ts";
 
 export const issuerTimeoutMs = 5 * secondMs;
 
+/** What a client needs to start signing in. The endpoints are in the issuer's discovery document. */
+export interface SignIn {
+  issuer: string;
+  clientId: string;
+  publishedSecret?: string;
+  scopes: string[];
+  /** To ask for. An ID token's audience is the client, and needs no asking. */
+  audience?: string;
+  token: "id_token" | "access_token";
+}
+
 /** Keys and tokens travel over TLS, unless they never leave the machine. */
 export function isSecureUrl(text: string): boolean {
   if (!URL.canParse(text)) return false;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { roles } from "../auth/caller.ts";
-import { isSecureUrl } from "../auth/issuer.ts";
+import { isSecureUrl, type SignIn } from "../auth/issuer.ts";
 import { nameSchema } from "../events/event-schema.ts";
 import { oneOrMore } from "./one-or-more.ts";
 
@@ -67,11 +67,15 @@ const issuerSchema = z
       .default([...algorithms]),
     /** A public client. With one, people can sign in through this issuer. */
     client_id: z.string().min(1).optional(),
+    /** For a provider that demands a secret even of a public client. Anyone who reaches the server can read it. */
+    published_secret: z.string().min(1).optional(),
     scopes: z.array(z.string().min(1)).default(["openid", "profile", "email", "offline_access"]),
     /** Which of the issuer's tokens a client sends as its credential. */
     token: z.enum(["id_token", "access_token"]).default("id_token"),
     /** Where the issuer's token endpoint is, if not at its own origin. The viewer may connect to these. */
     other_origins: z.array(secureUrl).default([]),
+    /** Whom a person with no role should ask. */
+    contact: nameSchema.optional(),
     rules: z.array(ruleSchema).min(1),
   })
   .refine(({ issuer, rules }) => !githubIssuer.test(issuer) || rules.every(namesGithubOwner), {
@@ -100,25 +104,16 @@ export type AuthConfig = z.output<typeof authSchema>;
 export type IssuerConfig = z.output<typeof issuerSchema>;
 export type Rule = z.output<typeof ruleSchema>;
 
-/** What a client needs to start signing in. The endpoints are in the issuer's discovery document. */
-export interface SignIn {
-  issuer: string;
-  clientId: string;
-  scopes: string[];
-  /** To ask for. An ID token's audience is the client, and needs no asking. */
-  audience?: string;
-  token: "id_token" | "access_token";
-}
-
 const forPeople = ({ oidc }: AuthConfig): IssuerConfig | undefined => oidc.find(({ client_id }) => client_id);
 
 export function signInOf(auth: AuthConfig): SignIn | undefined {
   const found = forPeople(auth);
   if (!found?.client_id) return undefined;
-  const { issuer, client_id: clientId, scopes, token } = found;
+  const { issuer, client_id: clientId, published_secret: publishedSecret, scopes, token } = found;
   return {
     issuer,
     clientId,
+    publishedSecret,
     scopes,
     audience: token === "access_token" ? found.audience[0] : undefined,
     token,

@@ -1,6 +1,7 @@
 /** The schema of dsh.config.yaml, and its reader. */
 
-export { type AuthConfig, type IssuerConfig, type SignIn, signInOf, signInOrigins } from "./auth.ts";
+export type { SignIn } from "../auth/issuer.ts";
+export { type AuthConfig, type IssuerConfig, signInOf, signInOrigins } from "./auth.ts";
 export { type Config, type ConfigInput, configSchema, resolveConfig } from "./config.ts";
 export { readConfigFile } from "./file.ts";
 export type { GuardRule } from "./rules.ts";

@@ -1,5 +1,5 @@
 /** Talking to an OpenID Connect provider: discovery for the server, and what signing in shares between clients. */
-import { decodeJwt } from "jose";
+import { decodeJwt, type JWTPayload } from "jose";
 import * as oauth from "oauth4webapi";
 import { isSecureUrl, issuerTimeoutMs, issuerUnavailable } from "../auth/issuer.ts";
 
@@ -14,6 +14,9 @@ export interface TokenSource {
   issuer: string;
   tokenEndpoint: string;
   clientId: string;
+  publishedSecret?: string;
+  /** The scope to send with a refresh, for a provider that needs it. */
+  refreshScope?: string;
 }
 
 type Endpoint = "jwks_uri" | "authorization_endpoint" | "device_authorization_endpoint" | "token_endpoint";
@@ -54,7 +57,9 @@ const idTokenAlgorithms = "RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512
  * The provider and the public client, as oauth4webapi takes them. A client only passes its token on, and the
  * server judges the algorithm and the expiry. So any algorithm is let through here, and so is a wrong local clock.
  */
-export function oauthParties(source: TokenSource): [oauth.AuthorizationServer, oauth.Client] {
+export function oauthParties(
+  source: TokenSource,
+): [oauth.AuthorizationServer, oauth.Client, oauth.ClientAuth] {
   return [
     {
       issuer: source.issuer,
@@ -62,6 +67,7 @@ export function oauthParties(source: TokenSource): [oauth.AuthorizationServer, o
       id_token_signing_alg_values_supported: idTokenAlgorithms.split(" "),
     },
     { client_id: source.clientId, [oauth.clockTolerance]: Number.MAX_SAFE_INTEGER },
+    source.publishedSecret ? oauth.ClientSecretPost(source.publishedSecret) : oauth.None(),
   ];
 }
 
@@ -70,10 +76,55 @@ export async function refreshTokens(
   refreshToken: string,
   access?: ProviderAccess,
 ): Promise<oauth.TokenEndpointResponse> {
-  const [server, client] = oauthParties(source);
-  const options = providerRequestOptions(source.tokenEndpoint, access);
-  const response = await oauth.refreshTokenGrantRequest(server, client, oauth.None(), refreshToken, options);
+  const [server, client, authentication] = oauthParties(source);
+  const options = {
+    ...providerRequestOptions(source.tokenEndpoint, access),
+    additionalParameters: source.refreshScope ? { scope: source.refreshScope } : undefined,
+  };
+  const response = await oauth.refreshTokenGrantRequest(
+    server,
+    client,
+    authentication,
+    refreshToken,
+    options,
+  );
   return oauth.processRefreshTokenResponse(server, client, response);
+}
+
+/** Revokes a refresh token (RFC 7009). Returns why it may still work, if it may. */
+export async function revokeRefreshToken(
+  source: TokenSource,
+  refreshToken: string,
+  access?: ProviderAccess,
+): Promise<string | undefined> {
+  try {
+    const server = await discover(source.issuer, [], access);
+    if (!server.revocation_endpoint) return "the identity provider offers no way to revoke it";
+    const [, client, authentication] = oauthParties(source);
+    const options = {
+      ...providerRequestOptions(server.revocation_endpoint, access),
+      additionalParameters: { token_type_hint: "refresh_token" },
+    };
+    await oauth.processRevocationResponse(
+      await oauth.revocationRequest(server, client, authentication, refreshToken, options),
+    );
+    return undefined;
+  } catch (error) {
+    const refusal = providerRefusal(error);
+    return refusal
+      ? `the identity provider refused to revoke it (${refusal.reason})`
+      : "the identity provider did not confirm that it is revoked";
+  }
+}
+
+/** The OAuth errors by which a provider says that it cannot answer now. */
+const outages = ["server_error", "temporarily_unavailable"];
+
+/** Why a refresh token will never work again. Undefined if the same refresh may succeed later. */
+export function endOfSignIn(error: unknown): string | undefined {
+  const refusal = providerRefusal(error);
+  const throttled = error instanceof oauth.ResponseBodyError && error.status === 429;
+  return refusal && !throttled && !outages.includes(refusal.code) ? refusal.reason : undefined;
 }
 
 /** The provider's OAuth error code and its reason. Undefined for any other fault, such as an outage. */
@@ -88,7 +139,7 @@ export function providerRefusal(error: unknown): { code: string; reason: string 
 }
 
 /** A token's claims, unverified. A token that is no JWT has none. */
-export function claimsOf(token: string): { iss?: string; iat?: number; exp?: number } {
+export function claimsOf(token: string): JWTPayload {
   try {
     return decodeJwt(token);
   } catch {
