@@ -1,4 +1,4 @@
-import { chmod, rm } from "node:fs/promises";
+import { chmod, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 
 const outdir = "dist/cli";
@@ -12,11 +12,12 @@ export async function buildCli(): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
   await build({
     entryPoints: {
-      trajectory: "packages/cli/src/start.ts",
+      main: "packages/cli/src/main.ts",
       "dsh-plugin": "packages/cli/src/dsh-plugin/index.ts",
       "dsh-runner": "packages/cli/src/resume/dsh-runner.ts",
     },
     outdir,
+    outExtension: { ".js": ".mjs" },
     // Beside the entry point, so that `../viewer` is the same folder from every chunk.
     chunkNames: "[name]-[hash]",
     bundle: true,
@@ -29,16 +30,40 @@ export async function buildCli(): Promise<void> {
     banner: { js: requireShim },
     logLevel: "warning",
   });
-  // CommonJS, because importing one of Node's modules evaluates all of its lazy exports, `fetch`'s client among them.
-  await build({
-    entryPoints: ["packages/cli/src/guard/main.ts"],
-    outfile: `${outdir}/guard.cjs`,
+  await buildStart();
+}
+
+/**
+ * The command's first file and the guard are CommonJS. Starting Node's loader of ES modules would add a quarter to
+ * Node's own start, and an agent waits for the guard before every tool call.
+ */
+async function buildStart(): Promise<void> {
+  const commonJs = {
     bundle: true,
     format: "cjs",
     platform: "node",
     target: "node20",
-    supported: { "dynamic-import": false },
     logLevel: "warning",
+  } as const;
+  await writeFile(`${outdir}/package.json`, '{ "type": "commonjs" }\n');
+  await build({
+    ...commonJs,
+    entryPoints: ["packages/cli/src/guard/main.ts"],
+    outfile: `${outdir}/guard.js`,
+    supported: { "dynamic-import": false },
+  });
+  await build({
+    ...commonJs,
+    entryPoints: ["packages/cli/src/start.ts"],
+    outfile: `${outdir}/trajectory.js`,
+    define: { "import.meta.url": "__filename" },
+    plugins: [
+      {
+        name: "main-is-built-apart",
+        setup: ({ onResolve }) =>
+          onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: "./main.mjs", external: true })),
+      },
+    ],
   });
   await chmod(`${outdir}/trajectory.js`, 0o755);
 }

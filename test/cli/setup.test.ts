@@ -23,7 +23,6 @@ async function save(path, content) {
 test("the hook runs as printed with no PATH, from npx's cache too, and denies once that is cleared", async () => {
   const installed = join(cwd, "it's $HOME/_npx/cli");
   await cp(dirname(commandPath), installed, { recursive: true });
-  await save("package.json", '{"type":"module"}');
   const args = [join(installed, "trajectory.js"), "setup", "codex", "--guard", "--wait", "2m"];
   const printed = spawnSync(process.execPath, args, { encoding: "utf8" });
   expect(printed.stderr).toContain("npx's cache");

@@ -4,5 +4,5 @@ import { createRequire } from "node:module";
 
 const args = process.argv.slice(2);
 const wantsHelp = args.includes("--help") || args.includes("-h");
-if (args[0] === "guard" && !wantsHelp) createRequire(import.meta.url)("./guard.cjs").runGuard();
-else await import("./main.ts");
+if (args[0] === "guard" && !wantsHelp) createRequire(import.meta.url)("./guard.js").runGuard();
+else void import("./main.ts");

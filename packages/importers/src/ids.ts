@@ -1,9 +1,10 @@
-import { hash } from "node:crypto";
 import { isObject, stringifyJson } from "@trajectory/core";
 import { sessionIdPattern } from "@trajectory/core/events";
 
 /** 80 bits of a hash of a JSON value, whatever its white space, escapes and order of keys were. */
 export function digest(value: unknown): string {
+  // Loaded at its first use, because the guard names sessions with this file, and seldom needs a hash.
+  const { hash } = process.getBuiltinModule("node:crypto");
   return hash("sha256", stringifyJson(withSortedKeys(value)), "buffer").toString("hex", 0, 10);
 }
 

@@ -1,5 +1,4 @@
 import { promisify } from "node:util";
-import { gzip } from "node:zlib";
 import {
   isObject,
   type JsonObject,
@@ -147,14 +146,15 @@ export class Transport {
     read: (response: HttpAnswer) => Promise<T>,
   ): Promise<T> {
     let request: HttpRequest = { method, url: this.url(path, options.query), ...(await encodeBody(options)) };
-    const startedAt = performance.now();
+    let waitingSince: number | undefined;
     for (let redirects = 0; redirects <= redirectsMax; ) {
       const outcome = await this.#withRetries(request, options, read);
       if ("value" in outcome) return outcome.value;
       if (outcome.waitMs === undefined) redirects++;
       else {
         options.onWait?.();
-        await pause(Math.max(outcome.waitMs, pollDelayMs(performance.now() - startedAt)), options.signal);
+        waitingSince ??= performance.now();
+        await pause(Math.max(outcome.waitMs, pollDelayMs(performance.now() - waitingSince)), options.signal);
       }
       request = { method: "GET", url: outcome.next };
     }
@@ -234,6 +234,7 @@ async function encodeBody({
   const text = lines ? `${lines.join("\n")}\n` : (json ?? stringifyJson(body));
   const headers = { "content-type": lines ? "application/x-ndjson" : "application/json" };
   if (text.length < gzipBytesMin) return { headers, body: text };
+  const { gzip } = await import("node:zlib");
   // API Gateway decodes a body of a text type as UTF-8, which would ruin gzip.
   const binary = { "content-type": "application/octet-stream", "content-encoding": "gzip" };
   return { headers: binary, body: await promisify(gzip)(text) };

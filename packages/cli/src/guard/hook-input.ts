@@ -1,4 +1,5 @@
 /** The call that an agent describes on a PreToolUse hook's standard input, and the session that it belongs to. */
+import { once } from "node:events";
 import { asString, isObject, type JsonObject, messageOf, parseJson, secondMs } from "@trajectory/core";
 import { sessionIdOf, subagentSessionId } from "@trajectory/importers/ids";
 import { resumptionOf } from "@trajectory/importers/resume-mark";
@@ -46,7 +47,10 @@ async function readInput(): Promise<JsonObject> {
   const late = new Error(`The hook's input did not end within ${inputMsMax / secondMs} s.`);
   const timer = setTimeout(() => process.stdin.destroy(late), inputMsMax);
   const chunks: Buffer[] = [];
-  for await (const chunk of process.stdin) chunks.push(chunk);
+  await once(
+    process.stdin.on("data", (chunk: Buffer) => chunks.push(chunk)),
+    "end",
+  );
   clearTimeout(timer);
   try {
     const input = parseJson(Buffer.concat(chunks).toString().trim());

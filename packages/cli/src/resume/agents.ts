@@ -50,7 +50,7 @@ export const agents: Record<AgentName, Agent> = {
     args: (log, message) => ["--profile", "headless", "--patch", patchPath(log), ...message],
     // The harness has no flag that resumes a session, so a patch puts our runner in place of the headless one.
     files(log) {
-      const name = fileURLToPath(new URL("../cli/dsh-runner.js", import.meta.url));
+      const name = fileURLToPath(new URL("../cli/dsh-runner.mjs", import.meta.url));
       const patches = [
         { id: "headless-startup", disabled: true },
         { id: "headless-runner", disabled: true },

@@ -145,7 +145,7 @@ function dsh(url: string, flags: SetupFlags): Setup {
     return watcher(url, flags, "Add --plugin to record from inside the harness.");
   const waitSeconds = wait === undefined ? undefined : wait / secondMs;
   const config: PluginSettings = { url, project, guard, waitSeconds, failOpen, messages };
-  const entry = { id: pluginId, name: join(dirname(ownScript()), "dsh-plugin.js"), config };
+  const entry = { id: pluginId, name: join(dirname(ownScript()), "dsh-plugin.mjs"), config };
   const path = settingsFiles.dsh;
   return {
     placing: `Add this to a project's ${path}.`,
