@@ -109,6 +109,7 @@ it("gives one cost in the report, the list and the statistics, before and after 
   await server.api.runJob("lifecycle");
   await expectEverywhere(expected);
   expect((await get("/v1/stats?from=2026-03-02&to=2026-03-03")).totals.cost_usd).toBe(0.98);
+  expect((await get("/v1/stats?period=2026-03-02")).totals.cost_usd).toBe(0.98);
 });
 
 it("keeps the tokens of a long session out of its entry", async () => {

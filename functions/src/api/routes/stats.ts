@@ -5,6 +5,7 @@ import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
 import { json } from "../respond.ts";
 import { type Route, route } from "../route.ts";
+import { periodQuery } from "../schemas/requests.ts";
 
 const counts = z.object({
   ...Object.fromEntries(statNames.map((name) => [name, z.int()])),
@@ -12,7 +13,6 @@ const counts = z.object({
   ...amountShape,
 });
 const by = (name: string): z.ZodType => z.array(counts.extend({ [name]: z.string() }));
-const bound = z.string().max(100).optional();
 
 export const statsRoutes = ({ backends, config }: Runtime): Route[] => [
   route({
@@ -23,8 +23,7 @@ export const statsRoutes = ({ backends, config }: Runtime): Route[] => [
     description:
       "Of the sessions that the caller may read, for each UTC day that the period touches, by the events' own time.",
     query: z.object({
-      from: bound.describe("A date, or Unix milliseconds."),
-      to: bound.describe("Not included."),
+      ...periodQuery,
       project: z.string().optional(),
       actor: z.string().optional(),
     }),
