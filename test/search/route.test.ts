@@ -1,11 +1,14 @@
+import { dayMs } from "@trajectory/core";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { erase } from "../erasure/scene.ts";
 import { message, messages } from "../support/api.ts";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { movableClock, startTestServer, type TestServer } from "../support/server.ts";
 
+const clock = movableClock();
 let server: TestServer;
 let ann: Awaited<ReturnType<TestServer["as"]>>;
 beforeAll(async () => {
-  server = await startTestServer({ auth: true });
+  server = await startTestServer({ auth: true, clock });
   ann = await server.as("ann", "agent");
   await server.api.append("older", messages("hit", 3));
   await ann.append("anns", messages("hit", 2));
@@ -53,4 +56,48 @@ it("records a search in the trail, and its text nowhere", async () => {
   const trail = await server.api.events("_trail");
   expect(trail.at(-1).data).toMatchObject({ name: "search.made", in: "team", filters: ["regex"] });
   expect(JSON.stringify([trail, server.telemetry.lines])).not.toContain("s3cr3t");
+});
+
+const found = async (query: string) =>
+  (await server.api.all(`/v1/search?${query}`, "hits")).map(({ sessionId, type }) => `${sessionId} ${type}`);
+const bash = (id: string, command: string, more = {}) => ({
+  id,
+  type: "tool.call",
+  data: { tool: "Bash", params: { command }, callId: id, ...more },
+});
+
+it("finds a guarded call once, whether or not the agent's log or telemetry tells of it", async () => {
+  for (const id of ["proposed", "logged", "telemetry"])
+    await server.api.post(`/v1/sessions/${id}/guard`, bash("c", "make clean").data);
+  await server.api.append("logged", bash("c", "make clean"));
+  await server.api.append("telemetry", bash("c", "make clean", { channel: "logs" }));
+  expect(await found("command=make+clean")).toEqual([
+    "telemetry custom",
+    "logged tool.call",
+    "proposed custom",
+  ]);
+});
+
+it("finds nothing of what an erased event said, in its session or a fork, and shows its stub as erased", async () => {
+  const answer = {
+    id: "r",
+    type: "tool.result",
+    data: { toolCallId: "c", status: "error", result: "denied" },
+  };
+  await server.api.append("erased", [message("m", "Pat Doe"), bash("c", "mail 'Pat Doe'"), answer]);
+  await server.api.post("/v1/sessions/erased/fork", { afterEvent: "r", id: "erased-fork" });
+  expect(await found("q=pat+doe")).toEqual(["erased user.message", "erased tool.call"]);
+  await erase(server.api, "erased", "m", "c");
+  for (const query of ["q=pat+doe", "regex=Pat.Doe", "command=mail"]) expect(await found(query)).toEqual([]);
+  const { text, body } = await server.api.get("/v1/search?outcome=error");
+  expect(body).toMatchObject({ hits: [{ eventId: "c", excerpt: "[Erased]" }], complete: true });
+  expect(text).not.toContain("Pat Doe");
+});
+
+it("keeps the period of its first page when the day changes", async () => {
+  await server.api.append("late", messages("midnight", 2));
+  const path = "/v1/search?q=midnight&period=today&limit=1";
+  const { nextCursor } = (await server.api.get(path)).body;
+  clock.advance(dayMs);
+  expect((await server.api.get(`${path}&cursor=${nextCursor}`)).body.hits).toHaveLength(1);
 });

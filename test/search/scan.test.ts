@@ -144,6 +144,35 @@ describe("work", () => {
     expect(await places({ outcome: "error" })).toEqual(["s/early"]);
     expect(await places({ q: "needle", command: "make" })).toEqual(["s/early-result"]);
   });
+
+  /** A call, and its result after more events than a search looks through at first. */
+  async function addFarApart(id: string, filler: unknown[] = []) {
+    await add(id, [{ type: "session.created", data: { config: { cwd: "/repo" } } }]);
+    await add(id, call("early", "Bash", { command: "make" }));
+    for (let n = 0; n * 1000 <= limits.searchJoinEventsMax; n++) await add(id, messages(`m${n}-`, 1000));
+    for (const event of filler) await add(id, event);
+    await add(id, [result("early", "error", { result: "needle" }), call("edit", "Edit", { path: "a.ts" })]);
+  }
+
+  it("pairs a call with a result, and a path with a working folder, that are far from it", async () => {
+    await addFarApart("s");
+    expect(await places({ command: "make", outcome: "error" })).toEqual(["s/early"]);
+    expect(await places({ command: "make", outcome: "no_result" })).toEqual([]);
+    expect(await places({ q: "needle", command: "make" })).toEqual(["s/early-result"]);
+    expect(await places({ path: "/repo/*.ts" })).toEqual(["s/edit"]);
+    expect(await pages({ path: "/other/*.ts" })).toMatchObject([{ hits: [], unreadable: [] }]);
+  });
+
+  it("names a session that is too large for that, unless the answer does not depend on it", async () => {
+    const filler = Array.from({ length: 12 }, (_, n) => message(`big${n}`, "x ".repeat(1_500_000)));
+    await addFarApart("s", filler);
+    const named = async (query: SearchQuery) => (await pages(query)).flatMap((page) => page.unreadable);
+    const doubt = [{ sessionId: "s", code: "call_not_joined" }];
+    expect(await named({ command: "make", outcome: "error" })).toMatchObject(doubt);
+    expect(await named({ q: "needle", command: "make" })).toMatchObject(doubt);
+    expect(await named({ command: "make" })).toEqual([]);
+    expect((await hits({ command: "make" })).map(({ outcome }) => outcome)).toEqual([undefined]);
+  });
 });
 
 it("names a damaged session once, and searches the rest of it and the others", async () => {

@@ -75,7 +75,9 @@ const hitSchema = z
   .meta({ id: "SearchHit" }) satisfies z.ZodType<Hit>;
 
 const pageSchema = listOf("hits", hitSchema).extend({
-  complete: z.boolean().describe("This is the last page, and no page met a session that could not be read."),
+  complete: z
+    .boolean()
+    .describe("This is the last page, and no page met a session that could not be searched whole."),
   unreadable: z.array(z.object({ sessionId: z.string(), code: z.string(), detail: z.string() })),
   progress: z
     .object({
@@ -100,9 +102,10 @@ export function searchRoutes(runtime: Runtime): Route[] {
       query: searchQuery,
       responses: { 200: { description: "A page of hits.", schema: pageSchema } },
       async handle({ query: { limit, cursor, ...typed }, caller }) {
-        const period = parsePeriod(typed, runtime.backends.clock.now());
         const search = JSON.stringify([caller.actor, typed]);
-        const place = cursor === undefined ? undefined : await cursors.open(cursor, search);
+        const resumed = cursor === undefined ? undefined : await cursors.open(cursor, search);
+        const { place, startedAt = runtime.backends.clock.now() } = resumed ?? {};
+        const period = parsePeriod(typed, startedAt);
         // Only this route can make a cursor, so every search has a first page.
         if (!place) {
           await runtime.accessLog.searched(caller.actor, {
@@ -121,7 +124,7 @@ export function searchRoutes(runtime: Runtime): Route[] {
         );
         return json({
           ...page,
-          nextCursor: next ? await cursors.seal(next, search) : null,
+          nextCursor: next ? await cursors.seal({ place: next, startedAt }, search) : null,
           complete: !next && page.progress.unreadable === 0,
         });
       },

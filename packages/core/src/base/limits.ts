@@ -112,7 +112,7 @@ export const limits = {
   scanMsMax: 10 * secondMs,
   /** A search of the team starts on nothing new after this long, so that its client can show progress. */
   searchMsMax: 3 * secondMs,
-  /** It joins a call only to results within this many events, and this many bytes. */
+  /** It looks this far for the rest of a call. In a session of up to this many bytes, it then looks everywhere. */
   searchJoinEventsMax: 5000,
   searchJoinBytesMax: 32 * MiB,
   appendMsMax: 20 * secondMs,

@@ -7,9 +7,15 @@ import type { SearchPlace } from "./team-search.ts";
 const cipher = "aes-256-gcm";
 const [keyBytes, nonceBytes, tagBytes] = [32, 12, 16];
 /** Every place is padded to this, so that a cursor's length says nothing. */
-const placeChars = 176;
+const placeChars = 208;
 const keyRow = { partition: "search", sort: "cursor-key" };
 const keyFormat = versioned<{ key: string }>("The key of search cursors", 1);
+
+export interface SearchCursor {
+  place: SearchPlace;
+  /** When the first page was asked for. A period such as `today` or `90d` counts from then on every page. */
+  startedAt: number;
+}
 
 /**
  * Encrypts a search's place, which may be at a session that the caller may not read. A cursor grants nothing: each
@@ -21,14 +27,14 @@ export class SearchCursors {
 
   constructor(private readonly backends: Pick<Backends, "control" | "clock" | "random">) {}
 
-  async seal(place: SearchPlace, search: string): Promise<string> {
+  async seal(cursor: SearchCursor, search: string): Promise<string> {
     const nonce = this.backends.random.bytes(nonceBytes);
     const sealer = createCipheriv(cipher, await this.#loadKey(), nonce).setAAD(Buffer.from(search));
-    const sealed = [sealer.update(JSON.stringify(place).padEnd(placeChars)), sealer.final()];
+    const sealed = [sealer.update(JSON.stringify(cursor).padEnd(placeChars)), sealer.final()];
     return Buffer.concat([nonce, ...sealed, sealer.getAuthTag()]).toString("base64url");
   }
 
-  async open(cursor: string, search: string): Promise<SearchPlace> {
+  async open(cursor: string, search: string): Promise<SearchCursor> {
     const key = await this.#loadKey();
     const bytes = Buffer.from(cursor, "base64url");
     try {
@@ -37,7 +43,7 @@ export class SearchCursors {
       });
       opener.setAAD(Buffer.from(search)).setAuthTag(bytes.subarray(-tagBytes));
       const json = Buffer.concat([opener.update(bytes.subarray(nonceBytes, -tagBytes)), opener.final()]);
-      return JSON.parse(json.toString()) as SearchPlace;
+      return JSON.parse(json.toString()) as SearchCursor;
     } catch {
       throw new TrajectoryError(
         "invalid",

@@ -26,7 +26,7 @@ export interface Slice {
   through: number;
   /** Whether the session goes on after that. */
   more: boolean;
-  /** Why the records after the last hit, up to `through` or else to the session's end, could not be read. */
+  /** Why it may lack hits. */
   problem?: TrajectoryError;
 }
 
@@ -69,7 +69,8 @@ export class Scanner {
       const head = await this.#head(session, first);
       if (!head || head.body.kind === "tombstone") return nothing;
       const { candidates, ...slice } = await this.#scan(session, head, first);
-      return { ...slice, hits: await this.#confirm(head, candidates) };
+      const { hits, problem } = await this.#confirm(head, candidates);
+      return { ...slice, hits, problem: slice.problem ?? problem };
     } catch (error) {
       if (isKind(error, "gone")) return nothing;
       if (isKind(error, "corrupt", "unsupported")) return { ...nothing, problem: error };
@@ -170,18 +171,20 @@ export class Scanner {
     return [hit, subject.seq];
   }
 
-  async #confirm(head: Commit, candidates: Candidate[]): Promise<Hit[]> {
+  async #confirm(head: Commit, candidates: Candidate[]): Promise<Pick<Slice, "hits" | "problem">> {
     const unwanted = (): boolean => this.allowance.closed;
-    if (candidates.length === 0 || unwanted()) return [];
+    if (candidates.length === 0 || unwanted()) return { hits: [] };
     const subjects = candidates.map(([, subject]) => subject);
-    const calls = this.#calls.isSet ? await this.#calls.select(head, subjects, unwanted) : undefined;
+    const selection = this.#calls.isSet ? await this.#calls.select(head, subjects, unwanted) : undefined;
+    const calls = selection?.calls;
     const line = await this.parts.log.indexes.line(head);
-    return candidates
+    const hits = candidates
       .filter(([, subject]) => !calls || calls.has(subject))
       .map(([hit, subject]) => ({
         ...hit,
         ...calls?.get(subject),
         restoredAway: !line.has(hit.seq) || undefined,
       }));
+    return { hits, problem: selection?.problem };
   }
 }

@@ -16,7 +16,7 @@ export interface SearchProgress {
   /** Searched to their end. */
   sessions: number;
   events: number;
-  /** Sessions of which some or all could not be read. */
+  /** Sessions of which some or all could not be searched. */
   unreadable: number;
   /** When the oldest session so far was created. */
   reached: number | null;
@@ -141,9 +141,8 @@ class PageBuilder {
   add({ entry, cursor: key }: Listed, from: number, slice: Slice): number | undefined {
     const room = this.limit - this.#hits.length;
     const leftOut = slice.hits[room];
-    const { through, more, problem }: Omit<Slice, "hits"> = leftOut
-      ? { through: leftOut.seq - 1, more: true }
-      : slice;
+    const { through, more } = leftOut ? { through: leftOut.seq - 1, more: true } : slice;
+    const { problem } = slice;
     this.#hits.push(...slice.hits.slice(0, room));
 
     const { sessions, events, unreadable } = this.#place.progress;

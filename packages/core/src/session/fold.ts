@@ -72,6 +72,11 @@ export class SessionFold {
     this.#readers = { classify, digest, match };
   }
 
+  /** The agent's working folder, as the events so far give it. */
+  get cwd(): string | undefined {
+    return this.#cwd;
+  }
+
   /** Returns what it keeps of the event, if anything. Later events go on changing that object. */
   add(event: RecordedEvent, marks: Marks = {}): Fact | undefined {
     const { type, data } = event;
