@@ -22,8 +22,8 @@ const readOnRecordsMax = 40;
 export class Projector {
   /** A digest of the versions of the session model and the followers. An entry made with another is rebuilt. */
   readonly rules: string;
-  /** Progress is saved this often, so that a function which times out in a long session still gains. */
-  sliceRecordsMax = 100_000;
+  /** Progress is saved this often, which bounds what a pass holds, and what a function that times out loses. */
+  sliceRecordsMax = 20_000;
   readonly #followers: Follower[];
   /** Where each session's last projection ended. Going on from there saves reading a snapshot. */
   readonly #replays = new LRUCache<string, Replay>({
