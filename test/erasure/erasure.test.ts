@@ -168,6 +168,20 @@ describe("an erased event", () => {
     expect((await lines("guarded")).join()).not.toContain("echo Kim");
   });
 
+  it("is previewed with the other events that hold its call's params", async () => {
+    const call = { callId: "c", tool: "bash", params: { command: "ls" } };
+    const { eventId } = (await api.post("/v1/sessions/same/guard", call)).body;
+    await api.append("same", [
+      { id: "call", type: "tool.call", data: call },
+      { id: "ask", type: "tool.approval.requested", data: { toolCallId: "call", params: call.params } },
+      { id: "other", type: "tool.call", data: { ...call, callId: "d" } },
+      { id: "result", type: "tool.result", data: { toolCallId: "call" } },
+    ]);
+    const sessions = [{ sessionId: "same", eventIds: ["call"] }];
+    const { sameCall } = (await api.post("/v1/erasures/preview", { sessions })).body;
+    expect(sameCall.map(({ id }) => id)).toEqual([eventId, "ask"]);
+  });
+
   it("still counts, and turns no call into one that was allowed", async () => {
     const write = (id: string, path: string) => ({
       id,

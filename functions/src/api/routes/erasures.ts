@@ -49,6 +49,9 @@ const previewSchema = z.object({
       }),
     )
     .describe("Each event once, under the session where it happened, with its overflow events."),
+  sameCall: z
+    .array(z.object({ sessionId: name, seq: count, id: name, type: eventTypeSchema }))
+    .describe("Nearby events that would stay, and that hold the params of a call that would go."),
   sessions: z
     .array(z.object({ id: name, events: count, held: z.boolean() }))
     .describe("Every session that holds some of their content, forks included."),

@@ -56,7 +56,11 @@ export async function erase(
   const batches = inBatches(found.events);
   const preview = await previewOf(client, batches);
   const { staying, unreadable } = found;
-  const plan = [describePreview(preview), ...describeLeft(found)].join("\n");
+  const plan = [
+    describePreview(preview),
+    ...(text === undefined ? describeSameCall(preview) : []),
+    ...describeLeft(found),
+  ].join("\n");
   if (dryRun) return printResult(command, { ...preview, staying, unreadable }, () => plan);
   (wantsJson(command) ? warn : print)(plan);
   const held = preview.sessions.flatMap(({ id, held }) => (held ? [id] : []));
@@ -147,6 +151,7 @@ function inBatches(events: Found["events"]): NamedEvents[][] {
 /** An event and its copy may be in different batches, and is shown once. */
 async function previewOf(client: DSHClient, batches: NamedEvents[][]): Promise<ErasurePreview> {
   const events = new Map<string, ErasurePreview["events"][number]>();
+  const sameCall = new Map<string, ErasurePreview["sameCall"][number]>();
   const holders = new Map<string, ErasurePreview["sessions"][number]>();
   for (const sessions of batches) {
     const preview = await client.request<ErasurePreview>("POST", "/v1/erasures/preview", {
@@ -154,12 +159,14 @@ async function previewOf(client: DSHClient, batches: NamedEvents[][]): Promise<E
       idempotent: true,
     });
     for (const event of preview.events) events.set(`${event.sessionId} ${event.seq}`, event);
+    for (const event of preview.sameCall) sameCall.set(`${event.sessionId} ${event.seq}`, event);
     for (const session of preview.sessions) {
       const before = holders.get(session.id)?.events ?? 0;
       holders.set(session.id, { ...session, events: Math.min(before + session.events, events.size) });
     }
   }
-  return { events: [...events.values()], sessions: [...holders.values()] };
+  for (const going of events.keys()) sameCall.delete(going);
+  return { events: [...events.values()], sameCall: [...sameCall.values()], sessions: [...holders.values()] };
 }
 
 function describePreview({ events, sessions }: ErasurePreview): string {
@@ -176,6 +183,12 @@ function describePreview({ events, sessions }: ErasurePreview): string {
   const holders = sessions.map(({ id }) => (origins.has(id) ? id : `${id} (a fork's copy)`));
   return `This erases ${plural(events.length, "event")}:\n${rows}\nFrom ${plural(sessions.length, "session")}: ${holders.join(", ")}`;
 }
+
+const describeSameCall = ({ sameCall }: ErasurePreview): string[] =>
+  sameCall.map(
+    ({ sessionId, seq, type }) =>
+      `Event ${seq} of ${sessionId} (${type}) holds the same call's params, and stays. Name it too, or use --text.`,
+  );
 
 const describeLeft = ({ staying, unreadable }: Found): string[] => [
   ...staying.map(

@@ -6,6 +6,7 @@ import { excerptOf, gistOf } from "../search/text.ts";
 import { classifier } from "../session/action.ts";
 import { walkCopies } from "./copies.ts";
 import { unerased } from "./order.ts";
+import { sameCallAs } from "./same-call.ts";
 import { type NamedEvents, resolveTargets, type Targets } from "./targets.ts";
 
 export interface ErasurePreview {
@@ -18,6 +19,8 @@ export interface ErasurePreview {
     timestamp: number;
     excerpt: string | null;
   }[];
+  /** Events that are not erased, and that hold the params of a call that is. */
+  sameCall: { sessionId: string; seq: number; id: string; type: EventType }[];
   /** Every session that still holds the content of some of them, forks included. */
   sessions: { id: string; events: number; held: boolean }[];
 }
@@ -50,5 +53,9 @@ export async function previewErasure(parts: Parts, named: readonly NamedEvents[]
       excerpt: isStub(record) ? null : excerptOf(gistOf(record, classify)),
     };
   });
-  return { events, sessions: await sessionsHolding(parts, targets) };
+  const sameCall = (await sameCallAs(parts, named, targets.records)).map(({ header }) => {
+    const { sessionId, seq, id, type } = header;
+    return { sessionId, seq, id, type };
+  });
+  return { events, sameCall, sessions: await sessionsHolding(parts, targets) };
 }
