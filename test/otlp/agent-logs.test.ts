@@ -101,6 +101,7 @@ const claudeTotals = {
   files_modified: ["a.md"],
   input_tokens: 95,
   cache_read_tokens: 80,
+  cache_write_tokens: 5,
   output_tokens: 7,
 };
 
@@ -134,7 +135,12 @@ it.each(["logs-first", "transcript-first"])(
 
 it("reads Codex's logs, alone and beside its rollout", async () => {
   const patch = "*** Begin Patch\n*** Add File: b.md\n+b\n*** End Patch";
-  const counts = { input_token_count: "90", cached_token_count: 60, output_token_count: "9" };
+  const counts = {
+    input_token_count: "90",
+    cached_token_count: 60,
+    cache_write_token_count: 8,
+    output_token_count: "9",
+  };
   const records = [
     ["user_prompt", { prompt: "Add b" }],
     ["api_request", { "http.response.status_code": 200 }],
@@ -169,7 +175,7 @@ it("reads Codex's logs, alone and beside its rollout", async () => {
     output_tokens: 9,
   };
   await sendTwice(records);
-  expect(await report("codex")).toMatchObject({ ...totals, duration: 6000 });
+  expect(await report("codex")).toMatchObject({ ...totals, cache_write_tokens: 8, duration: 6000 });
 
   const usage = { input_tokens: 90, cached_input_tokens: 60, output_tokens: 9, total_tokens: 99 };
   const rollout = [
