@@ -58,6 +58,7 @@ it("gates on cost, and cannot judge unpriced tokens", async () => {
   expect(JSON.parse(open.stdout).sessions[0].notJudged).toMatchObject([
     { kind: "unpriced_tokens", count: 7 },
   ]);
+  expect(strict.stdout).toMatch(/--max-cost +not judged[\s\S]*Could not judge 1 of 1 check/);
 });
 
 it("prices a log of each agent as a sum made by hand does", async () => {

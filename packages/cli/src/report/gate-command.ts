@@ -126,12 +126,14 @@ function describe({ strict, pricesAsOf, sessions }: Outcome): string {
   const results = table(rows, [
     { title: "SESSION", value: (row) => row.sessionId },
     { title: "CHECK", value: (row) => row.check },
-    { title: "RESULT", value: (row) => (row.actual === null ? "not judged" : row.passed ? "ok" : "FAIL") },
+    { title: "RESULT", value: (row) => (row.judged === false ? "not judged" : row.passed ? "ok" : "FAIL") },
     { title: "LIMIT", value: (row) => shown(row.limit) },
     { title: "ACTUAL", value: (row) => shown(row.actual), charsMax: 1000 },
   ]);
   const list = pricesAsOf ? `${results}\nCost is ${estimateNote(pricesAsOf)}.` : results;
-  const verdict = `${failed === 0 ? "Passed" : `Failed ${failed} of`} ${plural(rows.length, "check")}`;
+  const judged = rows.filter((row) => row.judged !== false).length;
+  const passed = judged === rows.length ? "Passed" : `Could not judge ${rows.length - judged} of`;
+  const verdict = `${failed === 0 ? passed : `Failed ${failed} of`} ${plural(rows.length, "check")}`;
   const gaps = sessions.flatMap(({ sessionId, notJudged }) =>
     notJudged.map((gap) => ({ sessionId, ...gap })),
   );

@@ -11,6 +11,8 @@ interface Measure {
   needs?: Need;
   /** Null if it is not known. */
   of(report: Report): number | null;
+  /** Whether the true figure may be higher, so that it can break a limit but cannot be said to keep it. */
+  isFloor?(report: Report): boolean;
 }
 
 // A claim and a verified decision may both deny one request, and a denial may come without a request.
@@ -69,6 +71,7 @@ export const measures: readonly Measure[] = [
     dollars: true,
     needs: "prices",
     of: (report) => report.cost_usd ?? null,
+    isFloor: (report) => report.unpriced_tokens > 0,
   },
   {
     flag: "--max-files",
@@ -81,15 +84,22 @@ export const measures: readonly Measure[] = [
 export interface Check {
   check: string;
   limit: number | string[];
-  /** The measure, or the paths that break the rule. A measure that is not known is null, and is left to `--strict`. */
+  /** The measure, which is null if it is not known, or the paths that break the rule. */
   actual: number | string[] | null;
   passed: boolean;
+  /** Set if it passed only because the measure is not known in full. That is left to `--strict`. */
+  judged?: false;
 }
 
 export type Rule = (report: Report) => Check;
 
-export function limitRule({ flag, of }: Measure, limit: number): Rule {
-  return (report) => ({ check: flag, limit, actual: of(report), passed: (of(report) ?? 0) <= limit });
+export function limitRule({ flag, of, isFloor }: Measure, limit: number): Rule {
+  return (report) => {
+    const actual = of(report);
+    const passed = (actual ?? 0) <= limit;
+    const isOpen = passed && (actual === null || isFloor?.(report));
+    return { check: flag, limit, actual, passed, ...(isOpen && { judged: false }) };
+  };
 }
 
 /** A write whose outcome is not known may have happened, so its path counts as touched. */
