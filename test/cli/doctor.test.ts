@@ -88,18 +88,19 @@ test("names a missing key, and a role that cannot record", async () => {
 });
 
 test("names a wrong clock, and calls nothing sound that it could not check", async () => {
-  const late = createServer((_, response) => {
+  const late = createServer(({ url }, response) => {
+    if (url.startsWith("/v1/sessions")) response.statusCode = 500;
     response.setHeader("date", new Date(Date.now() - 3_600_000).toUTCString());
     response.end('{"status":"ok","actor":"local","role":"admin","projects":[]}');
   }).listen(0, "127.0.0.1");
   await once(late, "listening");
   const { doctor, write } = await machine({ TRAJECTORY_URL: `http://127.0.0.1:${late.address().port}` });
-  expect((await doctor()).Clock).toMatchObject({
-    status: "problem",
-    detail: expect.stringMatching(/^1 h 0 min ahead/),
+  write(".codex/sessions/rollout.jsonl", jsonl(codexLog()));
+  expect(await doctor()).toMatchObject({
+    Clock: { status: "problem", detail: expect.stringMatching(/^1 h 0 min ahead/) },
+    "codex logs": { status: "problem", detail: expect.stringContaining("unknown") },
   });
   await once(late.close(), "close");
-  write(".codex/sessions/rollout.jsonl", jsonl(codexLog()));
   expect(await doctor()).toMatchObject({
     code: 1,
     Connection: { status: "problem", fix: expect.stringContaining("TRAJECTORY_URL") },

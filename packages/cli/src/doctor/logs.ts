@@ -1,6 +1,6 @@
 /** An agent's newest logs on this machine, and what the service has received of them. */
 import { stat } from "node:fs/promises";
-import { isKind, minuteMs, plural } from "@trajectory/core";
+import { isKind, messageOf, minuteMs, plural } from "@trajectory/core";
 import { type EventItem, findLogs, Sources } from "@trajectory/importers";
 import type { DSHClient } from "@trajectory/sdk";
 import pMap from "p-map";
@@ -10,6 +10,7 @@ import { isFollowed } from "../capture/scanner.ts";
 import { ownCommandLine } from "../own-command.ts";
 import { formatTime } from "../terminal/time.ts";
 import type { Finding } from "./finding.ts";
+import { askAgain } from "./service.ts";
 
 const logsLookedUpMax = 10;
 const eventsLookedAtMax = 100;
@@ -30,6 +31,8 @@ export interface AgentLogs {
   count: number;
   /** Undefined if the service cannot be asked. */
   newest: AgentLog[] | undefined;
+  /** Why the service, although it was asked, gave no answer. */
+  fault?: string;
 }
 
 export async function findAgentLogs(agent: AgentName, client: DSHClient | undefined): Promise<AgentLogs> {
@@ -47,9 +50,14 @@ export async function findAgentLogs(agent: AgentName, client: DSHClient | undefi
     const first = await firstEvent(file.path).catch(() => undefined);
     if (!first) return [];
     const here = isIncluded([includedFolder(".")], first.cwd);
-    return [{ ...file, here, ...(await lastReceived(client, first.sessionId)) }];
+    const times = await lastReceived(client, first.sessionId);
+    return times ? [{ ...file, here, ...times }] : [];
   };
-  return { count: files.length, newest: (await pMap(newest, lookUp, { concurrency: 3 })).flat() };
+  try {
+    return { count: files.length, newest: (await pMap(newest, lookUp, { concurrency: 3 })).flat() };
+  } catch (error) {
+    return { count: files.length, newest: undefined, fault: messageOf(error) };
+  }
 }
 
 async function firstEvent(path: string): Promise<EventItem | undefined> {
@@ -58,10 +66,11 @@ async function firstEvent(path: string): Promise<EventItem | undefined> {
   return undefined;
 }
 
+/** Undefined for a session that was purged, since nothing can deliver its log again. */
 async function lastReceived(
   client: DSHClient,
   sessionId: string,
-): Promise<Pick<AgentLog, "deliveredAt" | "guardedAt">> {
+): Promise<Pick<AgentLog, "deliveredAt" | "guardedAt"> | undefined> {
   const times = { deliveredAt: 0, guardedAt: 0 };
   try {
     for await (const event of client.session(sessionId).events({ order: "desc", limit: eventsLookedAtMax })) {
@@ -70,17 +79,20 @@ async function lastReceived(
       else if (event.data.name === "guard") times.guardedAt ||= event.receivedAt;
     }
   } catch (error) {
-    if (!isKind(error, "not_found", "gone")) throw error;
+    if (isKind(error, "gone")) return undefined;
+    if (!isKind(error, "not_found")) throw error;
   }
   return times;
 }
 
 /** Work elsewhere may be left out on purpose, so only a log of this folder that was not delivered is a problem. */
-export function checkLogs(agent: AgentName, { count, newest }: AgentLogs): Finding {
+export function checkLogs(agent: AgentName, { count, newest, fault }: AgentLogs): Finding {
   const check = `${agent} logs`;
   const found = `${plural(count, "log")} in ${logFolders(agent)[0]}`;
   if (count === 0) return { check, status: "ok", detail: `${found}.` };
-  if (!newest) return { check, status: "note", detail: `${found}. Whether they were delivered is unknown.` };
+  const unknown = `${found}. Whether they were delivered is unknown.`;
+  if (fault) return { check, status: "problem", detail: `${unknown} ${fault}`, fix: askAgain };
+  if (!newest) return { check, status: "note", detail: unknown };
   const deliveredAt = Math.max(0, ...newest.map((log) => log.deliveredAt));
   const detail = deliveredAt
     ? `${found}, last delivered ${formatTime(deliveredAt)}.`

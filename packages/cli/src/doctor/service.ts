@@ -8,6 +8,7 @@ import type { Finding } from "./finding.ts";
 export const answerMsMax = 10 * secondMs;
 /** The `Date` header has whole seconds, and a smaller difference does no harm. */
 const skewMsMax = minuteMs;
+export const askAgain = "Try again, and then read the service's log.";
 
 /** `usable` says whether sessions can be looked up. */
 export async function checkService(client: DSHClient): Promise<{ findings: Finding[]; usable: boolean }> {
@@ -56,9 +57,7 @@ async function checkKey(client: DSHClient): Promise<{ finding: Finding; usable: 
       : { check, status: "problem", detail: `${detail}, which cannot record.`, fix: getKey };
     return { finding, usable: true };
   } catch (error) {
-    const fix = isKind(error, "unauthenticated", "forbidden")
-      ? getKey
-      : "Try again, and then read the service's log.";
+    const fix = isKind(error, "unauthenticated", "forbidden") ? getKey : askAgain;
     return { finding: { check, status: "problem", detail: messageOf(error), fix }, usable: false };
   }
 }
