@@ -112,11 +112,12 @@ export class Delivery {
     try {
       const unsent = items[0]?.verbatim ? items : await this.#sendUntilRefused(sessionId, items);
       const rest = this.#corrected(sessionId, unsent);
-      await this.#append(sessionId, rest, ({ index, error }) => {
+      const onRefused = ({ index, error }: Refusal): void => {
         const { id, line = 0 } = rest[index] ?? {};
         if (isOpenedAlready(id, error)) totals.duplicates++;
         else this.onDamage({ line, message: `was refused: ${error.message}` });
-      });
+      };
+      await this.#append(sessionId, rest, { onRefused });
     } catch (error) {
       if (stopsEverything(error) || !(error instanceof ApiError)) throw error;
       totals.error = error;
@@ -132,14 +133,14 @@ export class Delivery {
     if (items[0]?.id === "created" && items[0].untimed) await this.#readSession(sessionId);
     if (this.#corrections.has(sessionId)) return items;
     const totals = this.#totals(sessionId);
-    const sentBefore = totals.added + totals.duplicates;
+    const sent = { added: 0, duplicates: 0 };
     try {
-      await this.#append(sessionId, items);
+      await this.#append(sessionId, items, { sent });
       return [];
     } catch (error) {
       const refused = error instanceof ApiError && isKind(error, "invalid", "conflict", "too_large");
       if (!refused || isRefusal(error)) throw error;
-      const unsent = items.slice(totals.added + totals.duplicates - sentBefore);
+      const unsent = items.slice(sent.added + sent.duplicates);
       if (isOpenedAlready(error.extra.id, error)) {
         totals.duplicates++;
         return this.#sendUntilRefused(
@@ -179,19 +180,24 @@ export class Delivery {
     });
   }
 
-  /** Counts each batch as it is acknowledged, so that the totals are right even if a later one throws. */
+  /**
+   * Counts each batch as it is acknowledged, so that the totals are right even if a later one throws. `sent` counts
+   * these items alone, while the session's totals also grow with what is taken meanwhile.
+   */
   async #append(
     sessionId: string,
     items: EventItem[],
-    onRefused?: (refusal: Refusal) => void,
+    {
+      onRefused,
+      sent = { added: 0, duplicates: 0 },
+    }: { onRefused?: (refusal: Refusal) => void; sent?: SessionTotals },
   ): Promise<void> {
     const { client, project, owner } = this.destination;
     const totals = this.#totals(sessionId);
-    let counted = { added: 0, duplicates: 0 };
-    const onBatch = ({ added, duplicates }: typeof counted): void => {
-      totals.added += added - counted.added;
-      totals.duplicates += duplicates - counted.duplicates;
-      counted = { added, duplicates };
+    const onBatch = ({ added, duplicates }: SessionTotals): void => {
+      totals.added += added - sent.added;
+      totals.duplicates += duplicates - sent.duplicates;
+      Object.assign(sent, { added, duplicates });
     };
     const lines = items.map(({ json }) => json);
     await client.session(sessionId).appendLines(lines, { project, owner, onRefused, onBatch });
