@@ -32,6 +32,7 @@ test("a fork opens with its inherited events marked, and stands beside its paren
   await dialog.getByRole("alert").getByText("is taken").waitFor();
   await dialog.getByLabel("New session's id").fill("child");
   await button(dialog, "Fork").click();
+  await page.getByRole("link", { name: "Open the fork" }).click();
 
   await texts(row(page, "Inherited").locator(".kind")).toEqual(["Session started", "User", "read"]);
   expect((await api.events("child")).at(-1).data.afterEvent).toBe("c-result");

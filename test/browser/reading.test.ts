@@ -209,11 +209,9 @@ test("it says how far a session is sealed, and the command that verifies it", as
   await button(page, "Seal now").click();
   await page.getByText("2 of 2 events").waitFor();
   const command = await page.locator(".snippet pre").textContent();
-  expect(command).toMatch(/^trajectory verify /);
-  const verdict = await promisify(exec)(
-    `${command.replace("trajectory", "node dist/cli/trajectory.js")} --json`,
-    { env: { ...process.env, XDG_STATE_HOME: viewer.server.data } },
-  );
+  const verdict = await promisify(exec)(`${command} --json`, {
+    env: { ...process.env, XDG_STATE_HOME: viewer.server.data },
+  });
   expect(JSON.parse(verdict.stdout)).toMatchObject({ ok: true });
   await button(page, "Close").click();
   await api.append("sealed", message("b"));

@@ -92,6 +92,7 @@ test("waiting approvals are listed with all that they would do, and decided ther
   await page.getByRole("link", { name: "Review" }).click();
   await texts(page.locator(".request pre")).toEqual([command]);
   await button(page, "Allow").click();
+  await button(page, "Clear decided").click();
   await page.getByText("Nothing is waiting").waitFor();
   expect((await api.events("asks")).at(-1)).toMatchObject({ verified: true, data: { decision: "allowed" } });
 });

@@ -10,6 +10,10 @@ export function serverUrl(): string {
   return pageUrl().replace(/\/$/, "");
 }
 
+/**
+ * `npx` finds the command in a checkout, in a project that has the package, and after a global install. Anywhere else,
+ * `--no` keeps it from installing the package named `trajectory`, which is not ours.
+ */
 export function trajectoryCommand(words: string): string {
-  return `trajectory ${words} --url ${shellWord(serverUrl())}`;
+  return `npx --no -- trajectory ${words} --url ${shellWord(serverUrl())}`;
 }

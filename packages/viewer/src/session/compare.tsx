@@ -1,31 +1,35 @@
-import { plural } from "@trajectory/core";
+import { formatCount, plural } from "@trajectory/core";
+import { Line } from "@trajectory/core/events";
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { sessionLink } from "../address.ts";
-import { useList } from "../api/answer.ts";
+import { type Answer, useAnswer, useList } from "../api/answer.ts";
 import type { SessionInfo } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { ago } from "../format.ts";
 import { SessionCell } from "../sessions/session-name.tsx";
 import { Badge } from "../ui/controls.tsx";
-import { Empty, Failure, LoadedList, Loading } from "../ui/states.tsx";
+import { Empty, Failure, Loaded, LoadedList, Loading } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 import { useSessionScope } from "./context.ts";
 import type { LiveState } from "./live.ts";
+import { countOf, lastInCommon } from "./restore-plan.ts";
+import { readRestores } from "./restores.ts";
 import { Scope, useLiveSession } from "./scope.tsx";
 import { StepList, useSteps } from "./step-list.tsx";
 import { useFeed } from "./use-feed.ts";
 
 interface SideProps {
   side: "Parent" | "Fork";
-  /** The last seq that both have. */
+  line: Line;
+  /** The last seq that is on both lines. */
   shared: number;
   restores: number;
 }
 
-function Side({ side, shared, restores }: SideProps): VNode {
+function Side({ side, line, shared, restores }: SideProps): VNode {
   const { session } = useSessionScope();
-  const feed = useFeed(session.id, { floor: shared }, session.eventCount, restores);
+  const feed = useFeed(session.id, { floor: shared, activeOnly: true }, session.eventCount, restores);
   useLayoutEffect(() => void feed.open(1), [feed]);
   return (
     <div class="side">
@@ -34,7 +38,7 @@ function Side({ side, shared, restores }: SideProps): VNode {
         <a class="clipped" href={sessionLink(session.id)}>
           {session.id}
         </a>
-        <span class="muted">{plural(session.eventCount - shared, "event")} since</span>
+        <span class="muted">{plural(countOf(line.after(shared)), "event")} since</span>
       </header>
       <StepList
         {...useSteps(session.id, feed)}
@@ -44,17 +48,6 @@ function Side({ side, shared, restores }: SideProps): VNode {
         onSelect={() => undefined}
       />
     </div>
-  );
-}
-
-function ParentSide({ id, shared }: { id: string; shared: number }): VNode {
-  const live = useLiveSession(id).value;
-  if (!live.session)
-    return <div class="side">{live.problem ? <Failure problem={live.problem} /> : <Loading />}</div>;
-  return (
-    <Scope session={live.session} live={live}>
-      <Side side="Parent" shared={shared} restores={live.restores} />
-    </Scope>
   );
 }
 
@@ -97,24 +90,62 @@ function ForkList({ parent }: { parent: SessionInfo }): VNode {
   );
 }
 
-/** A fork beside its parent, from where they part; for any other session, the forks to choose from. */
-export function Forks({ live: { forked, restores } }: { live: LiveState }): VNode {
+/** A session's active line, which is undefined until the session and its restores have been read. */
+function useActiveLine({ session, restores }: LiveState): Answer<Line> {
+  const read = useAnswer(
+    async (signal) => session && readRestores(session.id, signal),
+    [session?.id, restores],
+  );
+  return { ...read, value: session && read.value && new Line(read.value, session.eventCount) };
+}
+
+/** `copied` is the last seq that the fork took from its parent. A restore in either can make them part before it. */
+function Comparison({
+  parentId,
+  live,
+  copied,
+}: {
+  parentId: string;
+  live: LiveState;
+  copied: number;
+}): VNode {
+  const parent = useLiveSession(parentId).value;
+  const parentLine = useActiveLine(parent);
+  const forkLine = useActiveLine(live);
+  const problem = parent.problem ?? parentLine.problem;
+  if (!parentLine.value && !problem) return <Loading />;
+  return (
+    <Loaded answer={forkLine}>
+      {(line) => {
+        const shared = lastInCommon(line, parentLine.value ?? line, copied);
+        const count = countOf(line.ranges) - countOf(line.after(shared));
+        return (
+          <>
+            <p class="toolbar muted">
+              {parentLine.value ? "Both have the same first" : "The fork inherited"} {plural(count, "event")},
+              up to #{formatCount(shared)}. What was restored away is left out.
+            </p>
+            <div class="panes">
+              {parent.session && parentLine.value ? (
+                <Scope session={parent.session} live={parent}>
+                  <Side side="Parent" line={parentLine.value} shared={shared} restores={parent.restores} />
+                </Scope>
+              ) : (
+                <div class="side">{problem && <Failure problem={problem} />}</div>
+              )}
+              <Side side="Fork" line={line} shared={shared} restores={live.restores} />
+            </div>
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+/** A fork's active line beside its parent's, from where they part; for any other session, the forks to choose from. */
+export function Forks({ live }: { live: LiveState }): VNode {
   const { session } = useSessionScope();
   if (session.relation !== "fork" || !session.parentId) return <ForkList parent={session} />;
-  if (!forked) return <Loading />;
-  const shared = forked.seq - 1;
-  return (
-    <>
-      <p class="toolbar muted">
-        <span>
-          Both have the same first {plural(shared, "event")}, up to{" "}
-          <a href={sessionLink(session.id, { event: forked.parentId })}>{forked.parentId}</a>.
-        </span>
-      </p>
-      <div class="panes">
-        <ParentSide id={session.parentId} shared={shared} />
-        <Side side="Fork" shared={shared} restores={restores} />
-      </div>
-    </>
-  );
+  if (!live.forked) return <Loading />;
+  return <Comparison parentId={session.parentId} live={live} copied={live.forked.seq - 1} />;
 }

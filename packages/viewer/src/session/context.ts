@@ -5,6 +5,8 @@ import type { ReadEvent, SessionInfo } from "../api/shapes.ts";
 /** What a row needs to know of the session around it, and what it may do there. */
 export interface SessionScope {
   session: SessionInfo;
+  /** The agent that the session's config names. */
+  recordedBy: string | undefined;
   /** Ids of the requests that wait for a decision. */
   pending: ReadonlySet<string>;
   /** Ids of the calls that have no result. */
@@ -12,6 +14,7 @@ export interface SessionScope {
   /** Absent when the caller may not. */
   fork?(event: ReadEvent): void;
   restore?(event: ReadEvent): void;
+  erase?(event: ReadEvent): void;
 }
 
 export const SessionContext = createContext<SessionScope | undefined>(undefined);

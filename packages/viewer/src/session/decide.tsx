@@ -1,28 +1,55 @@
 import { acknowledges } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { sessionPath, write } from "../api/http.ts";
 import { mayDecide, useCaller } from "../api/permissions.ts";
-import { Button } from "../ui/controls.tsx";
+import { Badge } from "../ui/controls.tsx";
 import { Field, FormDialog } from "../ui/dialog.tsx";
+import { SteadyButton } from "../ui/steady-button.tsx";
 import { attempt, toast } from "../ui/toasts.tsx";
+import type { Asked } from "./request.tsx";
+
+type Decision = "allowed" | "denied";
 
 interface DecideProps {
   sessionId: string;
   project: string;
   request: { id: string; actor: string };
+  /** What is on the page of the request. Nothing can be decided until it is there. */
+  shown: Asked | undefined;
+  waiting: boolean;
 }
 
-export function Decide({ sessionId, project, request }: DecideProps): VNode | null {
+/** Allow and Deny. The outcome then takes their place at the same height, so that nothing below it moves. */
+export function Decide({ sessionId, project, request, shown, waiting }: DecideProps): VNode {
   const [denying, setDenying] = useState(false);
   const [busy, setBusy] = useState(false);
+  const [decided, setDecided] = useState<Decision>();
   const caller = useCaller();
-  if (!mayDecide(caller, project, request.actor)) {
-    return caller.actor === request.actor ? (
-      <small>You made this request, so someone else must decide it.</small>
-    ) : null;
+  // A restore can make a decided request wait again.
+  useLayoutEffect(() => {
+    if (waiting) setDecided(undefined);
+  }, [waiting]);
+
+  if (decided || !waiting) {
+    return (
+      <div class="decide" role="status">
+        <Badge tone={decided && (decided === "allowed" ? "good" : "bad")}>
+          {decided ? `You ${decided} this` : "No longer waiting"}
+        </Badge>
+      </div>
+    );
   }
-  const decide = async (decision: "allowed" | "denied", reason?: string): Promise<void> => {
+  if (!mayDecide(caller, project, request.actor)) {
+    return (
+      <small class="decide">
+        {caller.actor === request.actor
+          ? "You made this request, so someone else must decide it."
+          : "An admin, or a member of this project, can decide it."}
+      </small>
+    );
+  }
+  const decide = async (decision: Decision, reason?: string): Promise<void> => {
     const path = sessionPath(sessionId, `/approvals/${encodeURIComponent(request.id)}`);
     setBusy(true);
     try {
@@ -32,16 +59,24 @@ export function Decide({ sessionId, project, request }: DecideProps): VNode | nu
     } finally {
       setBusy(false);
     }
+    setDecided(decision);
+    setDenying(false);
     toast(decision === "allowed" ? "Allowed" : "Denied");
   };
+  const allowable = shown && !shown.subject.erased;
   return (
-    <div class="buttons">
-      <Button look="primary" icon="check" disabled={busy} onClick={() => attempt(() => decide("allowed"))}>
+    <div class="decide">
+      <SteadyButton
+        look="primary"
+        icon="check"
+        disabled={busy || !allowable}
+        onClick={() => attempt(() => decide("allowed"))}
+      >
         Allow
-      </Button>
-      <Button icon="close" disabled={busy} onClick={() => setDenying(true)}>
+      </SteadyButton>
+      <SteadyButton icon="close" disabled={busy || !shown} onClick={() => setDenying(true)}>
         Deny
-      </Button>
+      </SteadyButton>
       {denying && (
         <FormDialog
           title="Deny this request"

@@ -1,19 +1,23 @@
 import { formatCount, plural } from "@trajectory/core";
-import type { Restore } from "@trajectory/core/events";
 import { acknowledges } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import { navigate, sessionLink } from "../address.ts";
+import { useState } from "preact/hooks";
+import { sessionLink } from "../address.ts";
 import { useAnswer } from "../api/answer.ts";
 import { ask, sessionPath, write } from "../api/http.ts";
+import { newId } from "../api/ids.ts";
+import { problemOf } from "../api/problem.ts";
 import type { ReadEvent, SessionInfo } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
-import { Field, FormDialog } from "../ui/dialog.tsx";
+import { Dialog, Field, FormDialog } from "../ui/dialog.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { toast } from "../ui/toasts.tsx";
 import { eventHeadline } from "./headline.ts";
-import { eventsOf, pageReader } from "./reading.ts";
+import { pageReader } from "./reading.ts";
 import { planRestore, type RestorePlan } from "./restore-plan.ts";
+import { readRestores } from "./restores.ts";
+import { ResumeCommand } from "./resume-command.tsx";
 
 export interface HistoryDialogProps {
   session: SessionInfo;
@@ -47,19 +51,49 @@ function EventLines({ events, more = 0 }: { events: ReadEvent[]; more?: number }
   );
 }
 
+/** The keys of forks whose answer never came. They outlive the dialog, which may be closed before the next try. */
+const unansweredForks = new Map<string, string>();
+
+async function fork(parentId: string, afterEvent: string, id: string | undefined): Promise<SessionInfo> {
+  const place = `${parentId} ${afterEvent}`;
+  const idempotencyKey = unansweredForks.get(place) ?? newId();
+  unansweredForks.set(place, idempotencyKey);
+  const made = await write<SessionInfo>(
+    sessionPath(parentId, "/fork"),
+    { method: "POST", body: { afterEvent, id, idempotencyKey } },
+    (answer) => answer.parentId === parentId,
+  );
+  unansweredForks.delete(place);
+  return made;
+}
+
 export function ForkDialog({ session, event, onClose }: HistoryDialogProps): VNode {
-  const fork = async (id: string | undefined): Promise<void> => {
-    const body = { afterEvent: event.id, id };
-    const made = await write<SessionInfo>(
-      sessionPath(session.id, "/fork"),
-      { method: "POST", body },
-      ({ parentId }) => parentId === session.id,
+  const [made, setMade] = useState<SessionInfo>();
+  if (made) {
+    return (
+      <Dialog title="Forked" onClose={onClose}>
+        <div class="stack">
+          <p>
+            The new session is <code>{made.id}</code>.
+          </p>
+          <ResumeCommand sessionId={made.id} />
+          <footer>
+            <a class="button primary" href={sessionLink(made.id, { event: event.id })}>
+              Open the fork
+            </a>
+          </footer>
+        </div>
+      </Dialog>
     );
-    navigate(sessionLink(made.id, { event: event.id }));
-    toast("Forked. This is the new session.");
-  };
+  }
   return (
-    <FormDialog title="Fork from here" action="Fork" onClose={onClose} submit={(field) => fork(field("id"))}>
+    <FormDialog
+      title="Fork from here"
+      action="Fork"
+      onClose={onClose}
+      onDone={setMade}
+      submit={(field) => fork(session.id, event.id, field("id"))}
+    >
       <p>
         A new session starts with a copy of everything up to and including this event. This one does not
         change.
@@ -74,18 +108,27 @@ export function ForkDialog({ session, event, onClose }: HistoryDialogProps): VNo
   );
 }
 
-async function preview(sessionId: string, target: number, signal: AbortSignal) {
-  const restores: Restore[] = [];
-  const { head } = await ask<SessionInfo>(sessionPath(sessionId), { signal });
-  for await (const { seq, toSeq = 0 } of eventsOf(sessionId, { type: "session.restored" }, signal)) {
-    restores.push([seq, toSeq]);
-  }
-  const plan = planRestore(restores, head.seq, target);
-  const query = { after: plan.common, before: head.seq + 1, view: "active", limit: eventsQuoted };
-  return { ...plan, first: (await pageReader(sessionId)(query, signal)).events };
+interface Preview extends RestorePlan {
+  first: ReadEvent[];
+  /** The head that it describes, and the id of the restore that confirms it, which is the same for every try. */
+  expectedSeq: number;
+  id: string;
+  /** The newest event is already a restore to the same place. */
+  done: boolean;
 }
 
-function Consequences({ setAside, broughtBack, first }: RestorePlan & { first: ReadEvent[] }): VNode {
+async function preview(sessionId: string, target: number, signal: AbortSignal): Promise<Preview> {
+  const { head } = await ask<SessionInfo>(sessionPath(sessionId), { signal });
+  const restores = await readRestores(sessionId, signal);
+  const plan = planRestore(restores, head.seq, target);
+  const query = { after: plan.common, before: head.seq + 1, view: "active", limit: eventsQuoted };
+  const { events: first } = await pageReader(sessionId)(query, signal);
+  const done = restores.some(([seq, toSeq]) => seq === head.seq && toSeq === target);
+  return { ...plan, first, expectedSeq: head.seq, id: newId(), done };
+}
+
+function Consequences({ setAside, broughtBack, first, done }: Preview): VNode {
+  if (done) return <p>The session was already restored to here, and nothing has happened since.</p>;
   return (
     <>
       {setAside === 0 ? (
@@ -110,10 +153,17 @@ function Consequences({ setAside, broughtBack, first }: RestorePlan & { first: R
 export function RestoreDialog({ session, event, onClose }: HistoryDialogProps): VNode {
   const plan = useAnswer((signal) => preview(session.id, event.seq, signal), [event.seq]);
   const restore = async (): Promise<void> => {
-    const body = { toEvent: event.id, id: `evt_${crypto.getRandomValues(new Uint32Array(3)).join("-")}` };
-    await write(sessionPath(session.id, "/restore"), { method: "POST", body }, (answer) =>
-      acknowledges(answer, [body.id]),
-    );
+    const { id, expectedSeq } = plan.value as Preview;
+    const body = { toEvent: event.id, id, expectedSeq };
+    try {
+      await write(sessionPath(session.id, "/restore"), { method: "POST", body }, (answer) =>
+        acknowledges(answer, [id]),
+      );
+    } catch (error) {
+      if (problemOf(error).members.code !== "unexpected_seq") throw error;
+      plan.reload();
+      throw new Error("Nothing was restored, because new events arrived. Check the new preview above.");
+    }
     toast(`Restored to #${formatCount(event.seq)}`);
   };
   return (
@@ -121,7 +171,7 @@ export function RestoreDialog({ session, event, onClose }: HistoryDialogProps): 
       title="Restore to here"
       action="Restore"
       danger
-      disabled={!plan.value}
+      disabled={!plan.value || plan.value.done || plan.busy || plan.problem !== undefined}
       onClose={onClose}
       submit={restore}
     >

@@ -31,7 +31,7 @@ function save({ event, file }: Inspected): void {
 }
 
 function Details({ inspected }: { inspected: Inspected }): VNode {
-  const { session, fork, restore } = useSessionScope();
+  const { session, fork, restore, erase } = useSessionScope();
   const { event, file, text } = inspected;
   const sealed = event.seq <= session.sealedSeq ? "Yes" : "Not yet";
   return (
@@ -47,6 +47,7 @@ function Details({ inspected }: { inspected: Inspected }): VNode {
             Restore to here
           </Button>
         )}
+        {erase && <Button onClick={() => erase(event)}>{event.erased ? "Erasure status" : "Erase"}</Button>}
       </div>
       <Facts
         facts={{

@@ -18,6 +18,11 @@ export interface LiveState {
 /** The least time between polls while they fail. */
 const retryMs = 3000;
 
+/** The agent that made a request looks for the answer in its own session, so a fork's copy does not wait. */
+function withOwnRequests(state: State): State {
+  return { ...state, pendingApprovals: state.pendingApprovals.filter(({ inherited }) => !inherited) };
+}
+
 /** Keeps a session's description and state up to date by polling, while its tab is in view. */
 export class LiveSession extends Store<LiveState> {
   readonly #controller = new AbortController();
@@ -75,7 +80,7 @@ export class LiveSession extends Store<LiveState> {
     ]);
     // A state too large for a response comes as a link, and the rows do without it.
     this.#change({
-      state: "seq" in state ? state : undefined,
+      state: "seq" in state ? withOwnRequests(state) : undefined,
       forked,
       restores: this.value.restores + (restore ? 1 : 0),
     });

@@ -1,9 +1,12 @@
+import { asString } from "@trajectory/core";
+import { trailId } from "@trajectory/core/events";
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { mayFork, mayRestore, useCaller } from "../api/permissions.ts";
 import type { ReadEvent, SessionInfo } from "../api/shapes.ts";
 import { useStore } from "../store.ts";
 import { SessionContext, type SessionScope } from "./context.ts";
+import { EraseDialog, type EraseTarget } from "./erase-dialog.tsx";
 import { ForkDialog, RestoreDialog } from "./history-dialogs.tsx";
 import { LiveSession, type LiveState } from "./live.ts";
 
@@ -23,15 +26,21 @@ interface ScopeProps {
 /** Gives the rows under it their session, and holds the dialogs that they open. */
 export function Scope({ session, live: { state, forked }, children }: ScopeProps): VNode {
   const caller = useCaller();
+  const [erasing, setErasing] = useState<EraseTarget>();
   const [forking, setForking] = useState<ReadEvent>();
   const [restoring, setRestoring] = useState<ReadEvent>();
   const scope = useMemo(
     (): SessionScope => ({
       session,
+      recordedBy: asString(state?.config.agent),
       pending: new Set(state?.pendingApprovals.map(({ id }) => id)),
       unanswered: new Set(state?.openCalls.map(({ id }) => id)),
       fork: mayFork(caller, session) ? setForking : undefined,
       restore: mayRestore(caller, session, forked?.access?.parentOwner) ? setRestoring : undefined,
+      erase:
+        caller.role === "admin" && session.id !== trailId
+          ? ({ id, erased }) => setErasing({ id, erased })
+          : undefined,
     }),
     [session, state, forked, caller],
   );
@@ -41,6 +50,9 @@ export function Scope({ session, live: { state, forked }, children }: ScopeProps
       {forking && <ForkDialog session={session} event={forking} onClose={() => setForking(undefined)} />}
       {restoring && (
         <RestoreDialog session={session} event={restoring} onClose={() => setRestoring(undefined)} />
+      )}
+      {erasing && (
+        <EraseDialog sessionId={session.id} target={erasing} onClose={() => setErasing(undefined)} />
       )}
     </SessionContext.Provider>
   );

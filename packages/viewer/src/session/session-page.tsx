@@ -6,6 +6,7 @@ import { useTitle } from "../ui/page.tsx";
 import { Empty, Failure, Loading } from "../ui/states.tsx";
 import { Forks } from "./compare.tsx";
 import { SessionHeader } from "./header.tsx";
+import { MessageBox } from "./message-box.tsx";
 import { ReportTab } from "./report.tsx";
 import { Scope, useLiveSession } from "./scope.tsx";
 import { Trajectory } from "./trajectory.tsx";
@@ -47,6 +48,7 @@ export function SessionPage({ id, tab, query }: SessionPageProps): VNode {
         ) : (
           <Trajectory live={live} query={query} />
         )}
+        {tab === undefined && <MessageBox />}
       </Scope>
     </div>
   );

@@ -10,8 +10,8 @@ import { clockTime } from "../format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { intentOf } from "./call.ts";
 import { useSessionScope } from "./context.ts";
-import { Decide } from "./decide.tsx";
 import { brief } from "./headline.ts";
+import { RowRequest, useHasWaited } from "./row-request.tsx";
 import type { Step } from "./steps.ts";
 
 /** A command this short fits in a row's first line, and is not repeated under it. */
@@ -54,11 +54,11 @@ function Decision({ event }: { event: ReadEvent }): VNode {
   );
 }
 
-function CallBody({ step: { call, request, decisions, result, judgement } }: { step: Step }): VNode {
-  const { session, pending } = useSessionScope();
-  const waiting = request && pending.has(request.id);
+function CallBody({ step }: { step: Step }): VNode {
+  const { call, request, decisions, result, judgement } = step;
+  const waiting = useHasWaited(request);
   // A person decides on what the request says, whatever the call says.
-  const intent = waiting && request.data.params !== undefined ? request : (call ?? request);
+  const intent = waiting && request?.data.params !== undefined ? request : (call ?? request);
   return (
     <>
       {intent && <IntentBody event={intent} summarised={!waiting} />}
@@ -79,10 +79,10 @@ function CallBody({ step: { call, request, decisions, result, judgement } }: { s
           </span>
         </p>
       )}
+      <RowRequest step={step} />
       {decisions.map((event) => (
         <Decision key={event.seq} event={event} />
       ))}
-      {waiting && <Decide sessionId={session.id} project={session.project} request={request} />}
       {result && (
         <div class={outcomeOf(result.data).failed ? "result failed" : "result"}>
           <Value value={resultValue(result.data)} />

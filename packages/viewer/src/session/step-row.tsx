@@ -11,6 +11,7 @@ import { Icon } from "../ui/icon.tsx";
 import { intentOf } from "./call.ts";
 import { useSessionScope } from "./context.ts";
 import { brief, headlineOf } from "./headline.ts";
+import { useHasWaited } from "./row-request.tsx";
 import { StepBody } from "./step-body.tsx";
 import { lastOf, type Step } from "./steps.ts";
 import { hueOf } from "./ticks.ts";
@@ -114,7 +115,8 @@ export function StepRow({ step, selected, newDay, unfolded, onSelect }: RowProps
 
   const message = lead.type === "user.message" || lead.type === "agent.message";
   const waiting = request !== undefined && pending.has(request.id);
-  const open = message || (chosen ?? (unfolded || waiting || (notable && !pattern)));
+  const waited = useHasWaited(request);
+  const open = message || (chosen ?? (unfolded || waited || (notable && !pattern)));
   const stalled = waiting || (call && !result && unanswered.has(call.id));
   const hue = outcomeIn(step).failed ? "bad" : hueOf(call ?? lead);
   const classes = classesOf(

@@ -1,52 +1,52 @@
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { sessionLink } from "../address.ts";
-import { type List, useAnswer } from "../api/answer.ts";
+import { type List, useAnswer, useRefresh } from "../api/answer.ts";
 import { ask, eventPath } from "../api/http.ts";
+import { promptPollMs } from "../api/polling.ts";
 import type { ReadEvent, WaitingApproval } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { ago, fullTime } from "../format.ts";
 import { intentOf } from "../session/call.ts";
 import { Decide } from "../session/decide.tsx";
+import { lacksCall, RequestTerms, readAsked } from "../session/request.tsx";
 import { IntentBody } from "../session/step-body.tsx";
-import { Badge } from "../ui/controls.tsx";
+import { Badge, Button } from "../ui/controls.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, LoadedList } from "../ui/states.tsx";
 
-/** The list has only the start of the params, and nobody should allow what they have not seen. */
-async function readIntent(
-  { sessionId, id, toolCallId, summary }: WaitingApproval,
-  signal: AbortSignal,
-): Promise<ReadEvent> {
-  const request = (): Promise<ReadEvent> => ask(eventPath(sessionId, id), { signal });
-  if (summary || !toolCallId) return request();
-  // A request with no params of its own is about its call, which may not have been recorded yet.
-  return ask<ReadEvent>(eventPath(sessionId, toolCallId), { signal }).catch(request);
-}
+const keyOf = ({ sessionId, id }: WaitingApproval): string => `${sessionId} ${id}`;
 
-function Request({ approval }: { approval: WaitingApproval }): VNode {
-  const { sessionId, id, project, title, tool, riskLevel, actor, timestamp, live } = approval;
-  const intent = useAnswer((signal) => readIntent(approval, signal), []);
+function Request({ approval, waiting }: { approval: WaitingApproval; waiting: boolean }): VNode {
+  const { sessionId, id, project, title, tool, riskLevel, actor, timestamp, summary } = approval;
+  // The list has only the start of the params. An erasure changes that, and the request is then read again.
+  const asked = useAnswer(
+    async (signal) =>
+      readAsked(sessionId, await ask<ReadEvent>(eventPath(sessionId, id), { signal }), signal),
+    [tool, summary],
+  );
+  useRefresh(asked, waiting && asked.value && lacksCall(asked.value) ? promptPollMs : undefined);
   return (
     <li class="card stack request">
       <div class="title">
         <h2>
           <Text>{tool ?? "A tool"}</Text>
         </h2>
-        <code class="clipped">
-          {intent.value && <Text>{intentOf(intent.value).paths.slice(0, 5).join(", ")}</Text>}
-        </code>
+        <code>{asked.value && <Text>{intentOf(asked.value.subject).paths.join(", ")}</Text>}</code>
         {riskLevel && (
           <Badge tone={/^(?:high|critical)$/i.test(riskLevel) ? "bad" : "plain"}>
             <Text>{`${riskLevel} risk`}</Text>
           </Badge>
         )}
-        {live && (
-          <Badge tone="warn" icon="live">
-            The agent is waiting
-          </Badge>
-        )}
       </div>
-      <Loaded answer={intent}>{(event) => <IntentBody event={event} />}</Loaded>
+      <Loaded answer={asked}>
+        {(shown) => (
+          <>
+            <IntentBody event={shown.subject} />
+            <RequestTerms {...shown} />
+          </>
+        )}
+      </Loaded>
       <footer>
         <p class="meta">
           <a href={sessionLink(sessionId, { event: id })}>
@@ -60,28 +60,46 @@ function Request({ approval }: { approval: WaitingApproval }): VNode {
           </span>
           <span title={fullTime(timestamp)}>{ago(timestamp)}</span>
         </p>
-        <Decide sessionId={sessionId} project={project} request={approval} />
+        <Decide
+          sessionId={sessionId}
+          project={project}
+          request={approval}
+          shown={asked.value}
+          waiting={waiting}
+        />
       </footer>
     </li>
   );
 }
 
+/** Every request that this visit has listed keeps its place until it is cleared, and new ones go to the end. */
 export function ApprovalsPage({ approvals }: { approvals: List<WaitingApproval> }): VNode {
+  const [cards, setCards] = useState(() => new Map<string, WaitingApproval>());
+  const listed = new Map(approvals.value?.map((approval) => [keyOf(approval), approval]));
+  for (const [key, approval] of listed) cards.set(key, approval);
+  // While the list has further pages, a request that left it may only have moved to one of those.
+  const waits = (key: string): boolean => listed.has(key) || approvals.more !== undefined;
   const none = (
     <Empty icon="sealed" title="Nothing is waiting">
       <p>When an agent asks before it acts, its request appears here.</p>
     </Empty>
   );
+  const clear = (
+    <Button disabled={cards.size === listed.size} onClick={() => setCards(listed)}>
+      Clear decided
+    </Button>
+  );
   return (
     <Page
       title="Approvals"
       lead="Requests that wait for a decision. Nobody can decide a request that they made."
+      actions={clear}
     >
-      <LoadedList list={approvals} empty={none}>
+      <LoadedList list={{ ...approvals, value: approvals.value && [...cards] }} empty={none}>
         {(items) => (
           <ul class="stack">
-            {items.map((approval) => (
-              <Request key={`${approval.sessionId} ${approval.id}`} approval={approval} />
+            {items.map(([key, approval]) => (
+              <Request key={key} approval={approval} waiting={waits(key)} />
             ))}
           </ul>
         )}

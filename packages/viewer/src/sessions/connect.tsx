@@ -11,7 +11,7 @@ function ways(keyed: boolean): Record<string, string> {
   const event = '{"type":"user.message","data":{"content":"Hello"}}';
   return {
     "Record Claude Code as it works": trajectoryCommand("setup claude-code"),
-    "Import logs that you already have": trajectoryCommand("import PATH"),
+    "Import the logs that Codex has written": trajectoryCommand("import ~/.codex/sessions"),
     "Send OpenTelemetry": [
       `export OTEL_EXPORTER_OTLP_ENDPOINT=${shellWord(url)}`,
       ...(keyed ? ['export OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer%20$TRAJECTORY_KEY"'] : []),
@@ -33,6 +33,7 @@ export function Connect(): VNode {
     <>
       <Empty icon="logo" title="Connect an agent">
         <p>There are no sessions yet. The first one appears here as soon as its first event arrives.</p>
+        <p>Run the commands in the checkout, or wherever the package is installed.</p>
         {keyed && (
           <p>
             Set <code>TRAJECTORY_KEY</code> to a key with the agent role.{" "}

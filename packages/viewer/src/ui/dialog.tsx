@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Problem, problemOf } from "../api/problem.ts";
 import { Button } from "./controls.tsx";
 import { Failure } from "./states.tsx";
+import { SteadyButton } from "./steady-button.tsx";
 
 interface DialogProps {
   title: string;
@@ -30,31 +31,39 @@ export function Dialog({ title, onClose, children }: DialogProps): VNode {
   );
 }
 
-interface FormDialogProps extends DialogProps {
+interface FormDialogProps<T> extends DialogProps {
   action: string;
   danger?: boolean;
   /** Disables the action, for instance while its preview is loading. */
   disabled?: boolean;
+  /** Takes the place of `onClose` after a success, for a dialog that goes on to show its outcome. */
+  onDone?(outcome: T): void;
   /** The dialog closes when this succeeds, and shows the problem when it does not. */
-  submit(field: (name: string) => string | undefined): Promise<unknown>;
+  submit(field: (name: string) => string | undefined): Promise<T>;
 }
 
-export function FormDialog({
+export function FormDialog<T>({
   action,
   danger,
   disabled,
+  onDone,
   submit,
   children,
   ...dialog
-}: FormDialogProps): VNode {
+}: FormDialogProps<T>): VNode {
   const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState<Problem>();
+  const Submit = danger ? SteadyButton : Button;
   const send = (form: FormData): void => {
     setBusy(true);
-    submit((name) => String(form.get(name) ?? "").trim() || undefined).then(dialog.onClose, (error) => {
-      setProblem(problemOf(error));
-      setBusy(false);
-    });
+    setProblem(undefined);
+    submit((name) => String(form.get(name) ?? "").trim() || undefined).then(
+      onDone ?? dialog.onClose,
+      (error) => {
+        setProblem(problemOf(error));
+        setBusy(false);
+      },
+    );
   };
   return (
     <Dialog {...dialog}>
@@ -69,9 +78,9 @@ export function FormDialog({
         {problem && <Failure problem={problem} />}
         <footer>
           <Button onClick={dialog.onClose}>Cancel</Button>
-          <Button type="submit" look={danger ? "danger" : "primary"} disabled={busy || disabled}>
+          <Submit type="submit" look={danger ? "danger" : "primary"} disabled={busy || disabled}>
             {action}
-          </Button>
+          </Submit>
         </footer>
       </form>
     </Dialog>
