@@ -1,5 +1,5 @@
-import { dayMs } from "@trajectory/core";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { dayMs, TrajectoryError } from "@trajectory/core";
+import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import { erase } from "../erasure/scene.ts";
 import { message, messages } from "../support/api.ts";
 import { movableClock, startTestServer, type TestServer } from "../support/server.ts";
@@ -100,4 +100,15 @@ it("keeps the period of its first page when the day changes", async () => {
   const { nextCursor } = (await server.api.get(path)).body;
   clock.advance(dayMs);
   expect((await server.api.get(`${path}&cursor=${nextCursor}`)).body.hits).toHaveLength(1);
+});
+
+it("starts no search that the trail cannot record, and goes on with one that it has", async () => {
+  const path = "/v1/search?q=hit&limit=1";
+  const { nextCursor } = (await ann.get(path)).body;
+  const full = new TrajectoryError("unavailable", "disk_full", "The disk is full.");
+  for (const store of ["commits", "control", "catalog"])
+    vi.spyOn(server.runtime.backends[store], "put").mockRejectedValue(full);
+  onTestFinished(() => void vi.restoreAllMocks());
+  expect(await ann.get("/v1/search?tool=Bash")).toMatchObject({ status: 503, body: { code: "disk_full" } });
+  expect((await ann.get(`${path}&cursor=${nextCursor}`)).body.hits).toHaveLength(1);
 });
