@@ -146,3 +146,5 @@ test("importing the rollouts adds nothing to what watch sent", async () => {
   );
   expect(outcomes).toMatchObject([{ added: 0 }, { added: 0 }]);
 });
+
+test("each run opens in the viewer as its story", () => scene.expectStories());

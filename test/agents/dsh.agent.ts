@@ -117,3 +117,5 @@ test("importing the logs adds nothing to what watch sent", async () => {
   const outcomes = JSON.parse(await scene.trajectory("import", join(scene.home, ".dsh/sessions"), "--json"));
   expect(outcomes).toMatchObject([{ added: 0 }, { added: 0 }]);
 });
+
+test("each run opens in the viewer as its story", () => scene.expectStories());

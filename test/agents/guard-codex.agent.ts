@@ -94,3 +94,5 @@ test("a subagent's calls, also from a script, are guarded in the subagent's sess
   expect(proposals.filter(({ data }) => data.guard.rule === "never")).toHaveLength(2);
   expect(await scene.report(child)).toMatchObject({ tool_results: 2, approvals_denied: 2 });
 });
+
+test("each run opens in the viewer as its story", () => scene.expectStories());

@@ -167,3 +167,5 @@ print(forked.id, forked.parent_id, response.data["content"], sep="\\n")`;
     expect(outcomes).toMatchObject(Array(4).fill({ added: 0 }));
   });
 });
+
+test("each run opens in the viewer as its story", () => scene.expectStories());

@@ -4,6 +4,8 @@ import { networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, vi } from "vitest";
+import { launchChromium } from "../browser/chromium.ts";
+import { expectStory } from "../browser/story-check.ts";
 import { runCommand, spawnCommand, spawnServer } from "../support/command.ts";
 import { type Message, messagesOf } from "./messages.ts";
 import { type Script, type ScriptedModel, startModel } from "./scripted-model.ts";
@@ -72,6 +74,19 @@ export function agentScene(config?: object) {
     },
     report: (sessionId: string) => scene.get(`/sessions/${sessionId}/report`),
     events: async (sessionId: string) => (await scene.get(`/sessions/${sessionId}/events?limit=1000`)).events,
+
+    /** Opens every session that the file's runs have recorded in the viewer, with one browser. */
+    async expectStories() {
+      const { sessions } = await scene.get("/sessions?limit=100");
+      expect(sessions.length).toBeGreaterThan(0);
+      const browser = await launchChromium();
+      try {
+        const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+        for (const { id } of sessions) await expectStory(page, scene.url, id);
+      } finally {
+        await browser.close();
+      }
+    },
 
     /** The session's context up to and including an event, or at its end. */
     async context(sessionId: string, eventId?: string): Promise<Message[]> {

@@ -34,7 +34,7 @@ test("a fork opens with its inherited events marked, and stands beside its paren
   await button(dialog, "Fork").click();
   await page.getByRole("link", { name: "Open the fork" }).click();
 
-  await texts(row(page, "Inherited").locator(".kind")).toEqual(["Session started", "User", "read"]);
+  await texts(row(page, "Inherited").locator(".kind")).toEqual(["User", "read"]);
   expect((await api.events("child")).at(-1).data.afterEvent).toBe("c-result");
   await api.append("child", message("new", "new way"));
   await hide(page, "Inherited events");

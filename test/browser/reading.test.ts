@@ -46,7 +46,6 @@ beforeAll(async () => {
 test("a row for each step, with a call joined to its approval and its result", async () => {
   const page = await viewer.visit("/sessions/s");
   await texts(page.locator(".kind")).toEqual([
-    "Session started",
     "User",
     "Thinking",
     "search",
@@ -67,12 +66,7 @@ test("times are the reader's own, and a new day is named", async () => {
   const at = (id: string, timestamp: string) => ({ ...message(id), timestamp });
   await viewer.server.api.append("days", [at("a", "2026-03-01T15:59:00Z"), at("b", "2026-03-01T16:01:00Z")]);
   const page = await viewer.visit("/sessions/days", { timezoneId: "Asia/Shanghai" });
-  await texts(page.locator(".step :is(time, .day)")).toEqual([
-    "23:59:00",
-    "23:59:00",
-    "2 Mar 2026",
-    "00:01:00",
-  ]);
+  await texts(page.locator(".step :is(time, .day)")).toEqual(["23:59:00", "2 Mar 2026", "00:01:00"]);
 });
 
 test("long output is folded until it is asked for", async () => {
@@ -147,7 +141,6 @@ test("the keyboard alone opens a session, moves, inspects and searches", async (
   await page.keyboard.press("Enter");
   await row(page, "Done").waitFor();
   for (const [key, kind] of [
-    ["j", "Session started"],
     ["j", "User"],
     ["j", "Thinking"],
     ["k", "User"],

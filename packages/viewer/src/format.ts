@@ -1,4 +1,4 @@
-import { dayMs, formatCount, hourMs, minuteMs } from "@trajectory/core";
+import { dayMs, hourMs, minuteMs } from "@trajectory/core";
 
 // The page's words are English, so its dates are too. Times are in the reader's own zone.
 const dates = (options: Intl.DateTimeFormatOptions): ((ms: number) => string) => {
@@ -27,10 +27,4 @@ export function ago(ms: number): string {
   if (age < hourMs) return `${Math.floor(age / minuteMs)} min ago`;
   if (age < dayMs) return `${Math.floor(age / hourMs)} h ago`;
   return age < 14 * dayMs ? `${Math.floor(age / dayMs)} d ago` : fullDay(ms);
-}
-
-const compactFormat = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-
-export function compact(count: number): string {
-  return count < 10_000 ? formatCount(count) : compactFormat.format(count);
 }

@@ -107,7 +107,16 @@ const costSchema = z
   .object({
     ...costShape,
     models: z.array(modelCostSchema),
-    runs: z.array(z.object({ first_seq: z.int(), ...amountShape })),
+    runs: z.array(
+      z.object({
+        first_seq: z.int(),
+        ...amountShape,
+        models: z.array(z.string()),
+        input_tokens: z.number(),
+        output_tokens: z.number(),
+        duration_ms: z.number(),
+      }),
+    ),
   })
   .meta({ id: "CostOfRuns" });
 
@@ -121,6 +130,7 @@ const cost = (files: SessionFiles): Route =>
     query: z.object({
       at: at.describe("The last event that is counted. Defaults to the newest."),
       runs: runStarts.optional().describe("The first seq of each run. A run ends where the next begins."),
+      turns: flag.describe("Take the session's turns as the runs. Each but the first begins at its prompt."),
       events: z
         .enum(["own", "line"])
         .default("own")
@@ -129,9 +139,15 @@ const cost = (files: SessionFiles): Route =>
         ),
     }),
     responses: { 200: { description: "An estimate at list prices.", schema: costSchema }, ...elsewhere },
-    async handle({ params, query: { at, runs = [], events }, caller }) {
+    async handle({ params, query: { at, runs = [], turns, events }, caller }) {
       const head = await files.runtime.log.open(params.id, caller);
-      return files.answer(head, caller, { kind: "cost", seq: await files.seqOf(head, at), runs, events });
+      return files.answer(head, caller, {
+        kind: "cost",
+        seq: await files.seqOf(head, at),
+        runs,
+        turns,
+        events,
+      });
     },
   });
 

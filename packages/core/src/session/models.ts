@@ -61,6 +61,11 @@ export class TokensByModel {
     return all;
   }
 
+  /** The model that an event names, or else the one in the config when the last event was added. */
+  of({ data }: RecordedEvent): string | null {
+    return nameOf(data.model) ?? this.#configured;
+  }
+
   tokens(channel: Channel): StoredTokens {
     return this.#tokens[channel].stored;
   }

@@ -2,6 +2,7 @@
 import type { Head, ReadEvent } from "@trajectory/core/events";
 
 export type { Caller, KeyInfo } from "@trajectory/core/auth";
+export type { CostOfRuns, RunCost } from "@trajectory/core/cost";
 export type { SessionInfo, TeamStats, WaitingApproval } from "@trajectory/core/derived";
 export type { ReadEvent } from "@trajectory/core/events";
 export type { DownloadableFile, ExportView } from "@trajectory/core/exports";

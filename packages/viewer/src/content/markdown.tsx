@@ -1,27 +1,20 @@
-import MarkdownIt, { type Token } from "markdown-it";
+import type { Token } from "markdown-it";
 import { type ComponentChild, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { isImageUrl } from "./images.ts";
+import { markdownTokens } from "./markdown-tokens.ts";
 import { Text } from "./text.tsx";
 
 const markdownDepthMax = 24;
 
-const parser = new MarkdownIt({ html: false, linkify: false });
-// No address becomes a link, so none needs refusing or rewriting: each is shown as it was written.
-parser.validateLink = () => true;
-parser.normalizeLink = (url) => url;
-parser.normalizeLinkText = (url) => url;
-
 /** An element for an opening token. Only its tag is used, and that is the parser's, never the author's. */
 function container(token: Token, children: ComponentChild[]): ComponentChild {
   if (token.hidden) return children;
-  if (token.tag === "a") {
-    const url = token.markup === "autolink" ? undefined : String(token.attrGet("href"));
-    return [children, url && <Address key="address" url={url} />];
-  }
   // An agent's headings are not made real ones, so that they stay out of the page's own structure.
   if (token.type === "heading_open") return <p class={`heading ${token.tag}`}>{children}</p>;
-  if (token.tag === "ol") return <ol start={Number(token.attrGet("start") ?? 1)}>{children}</ol>;
+  // An item keeps the marker that was typed: `+` and `-` may be a diff's, and numbers need not be in order.
+  if (token.tag === "li")
+    return <li style={{ listStyleType: `"${token.info}${token.markup} "` }}>{children}</li>;
   return h(token.tag, null, children);
 }
 
@@ -43,7 +36,16 @@ function leaf(token: Token): ComponentChild {
       return <code>{text}</code>;
     case "fence":
     case "code_block":
-      return <pre class="output">{text}</pre>;
+      return (
+        <pre class="output">
+          {token.info && (
+            <span class="language">
+              <Text>{token.info}</Text>
+            </span>
+          )}
+          {text}
+        </pre>
+      );
     case "softbreak":
     case "hardbreak":
       return <br />;
@@ -70,7 +72,7 @@ function elementsOf(tokens: Token[]): ComponentChild[] {
     }
     const parent = token.nesting === -1 ? open.pop() : undefined;
     if (parent) {
-      // Thousands of asterisks nest as deeply, which would overflow the stack when they are drawn.
+      // Thousands of nested elements would overflow the stack when they are drawn.
       if (open.length < markdownDepthMax) parent.siblings.push(container(parent.token, children));
       else parent.siblings.push(...children);
       children = parent.siblings;
@@ -79,10 +81,18 @@ function elementsOf(tokens: Token[]): ComponentChild[] {
   return children;
 }
 
+export function Typed({ text }: { text: string }): VNode {
+  return (
+    <div class="typed">
+      <Text>{text}</Text>
+    </div>
+  );
+}
+
 export function Markdown({ text }: { text: string }): VNode {
   return useMemo(() => {
     // The parser would put U+FFFD in a NUL's place, and hide which character it was.
-    const tokens = parser.parse(text.replaceAll("\0", "\\u0000"), {});
-    return <div class="markdown">{elementsOf(tokens)}</div>;
+    const tokens = markdownTokens(text.replaceAll("\0", "\\u0000"));
+    return <div class="markdown">{tokens ? elementsOf(tokens) : <Typed text={text} />}</div>;
   }, [text]);
 }

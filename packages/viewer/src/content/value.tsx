@@ -1,7 +1,7 @@
 import type { Json } from "@trajectory/core";
 import type { VNode } from "preact";
 import { Fold, Output, unfoldChars } from "./fold.tsx";
-import { Markdown } from "./markdown.tsx";
+import { Markdown, Typed } from "./markdown.tsx";
 import { readable } from "./readable.ts";
 import { indentJson } from "./record.ts";
 import { Text } from "./text.tsx";
@@ -13,12 +13,18 @@ function JsonText({ text }: { text: string }): VNode {
   return <Output text={text.length > unfoldChars ? text : indentJson(text)} />;
 }
 
-export function Value({ value, prose }: { value: Json | undefined; prose?: boolean }): VNode {
+interface ValueProps {
+  value: Json | undefined;
+  /** How words are set. Without it they are a program's output. */
+  prose?: "typed" | "markdown";
+}
+
+export function Value({ value, prose }: ValueProps): VNode {
   const { text: whole, words, images } = readable(value);
   const text = words && images.length > 0 ? whole.replace(/^\[image\]$/gm, "") : whole;
   const asProse = (
     <Fold text={text.trimEnd()} room={2}>
-      {(shown) => <Markdown text={shown} />}
+      {(shown) => (prose === "typed" ? <Typed text={shown} /> : <Markdown text={shown} />)}
     </Fold>
   );
   return (

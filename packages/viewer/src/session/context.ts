@@ -11,6 +11,8 @@ export interface SessionScope {
   pending: ReadonlySet<string>;
   /** Ids of the calls that have no result. */
   unanswered: ReadonlySet<string>;
+  /** Shows what the model had been sent when it wrote an event. */
+  showContext(event: ReadEvent): void;
   /** Absent when the caller may not. */
   fork?(event: ReadEvent): void;
   restore?(event: ReadEvent): void;

@@ -39,7 +39,10 @@ export class Feed extends Store<FeedState> {
   readonly floor: number;
   /** The seqs near the screen, which the window does not drop however full it is. */
   near = { first: 0, last: 0 };
+  /** Events that have no row. They are dropped from the middle of a window that a long run of them has overfilled. */
+  unseen = (_: ReadEvent): boolean => false;
   #controller = new AbortController();
+  #pending = Promise.resolve();
   #retry = (): Promise<void> => this.open(1);
 
   constructor(
@@ -62,6 +65,13 @@ export class Feed extends Store<FeedState> {
     return direction === "earlier" ? low > this.floor : high < head;
   }
 
+  /** Whether a seq is in the stretch that the window spans, and the filter has left it out. */
+  passesOver(seq: number): boolean {
+    const { events, low, high } = this.value;
+    const spanned = (seq > low || !this.has("earlier")) && (seq <= high || !this.has("later"));
+    return spanned && !events.some((event) => event.seq === seq);
+  }
+
   open(place: Place): Promise<void> {
     return this.#load("place", async (signal) => {
       // To the server, an empty list of types is no filter at all.
@@ -74,7 +84,8 @@ export class Feed extends Store<FeedState> {
 
   async extend(direction: Direction): Promise<void> {
     const { events, low, high, opened, loading, problem } = this.value;
-    if (!opened || loading || problem || !this.has(direction)) return;
+    if (loading) return this.#pending;
+    if (!opened || problem || !this.has(direction)) return;
     return this.#load(direction, async (signal) => {
       if (direction === "later") {
         const added = await this.#after(high, signal);
@@ -97,7 +108,12 @@ export class Feed extends Store<FeedState> {
     this.#controller.abort();
   }
 
-  async #load(
+  #load(loading: FeedState["loading"], read: (signal: AbortSignal) => Promise<FeedState>): Promise<void> {
+    this.#pending = this.#read(loading, read);
+    return this.#pending;
+  }
+
+  async #read(
     loading: FeedState["loading"],
     read: (signal: AbortSignal) => Promise<FeedState>,
   ): Promise<void> {
@@ -143,7 +159,11 @@ export class Feed extends Store<FeedState> {
     return page;
   }
 
-  #trim(state: FeedState, side: Direction): FeedState {
+  #trim(full: FeedState, side: Direction): FeedState {
+    const state =
+      full.events.length > 3 * windowEventsMax
+        ? { ...full, events: full.events.filter((event) => !this.unseen(event)) }
+        : full;
     const { events } = state;
     const far = events.filter(({ seq }) =>
       side === "earlier" ? seq < this.near.first : seq > this.near.last,

@@ -6,6 +6,7 @@ export interface Filters {
   hiddenTypes: EventType[];
   hideRestored: boolean;
   hideInherited: boolean;
+  bookkeeping: boolean;
 }
 
 export function filtersOf(query: URLSearchParams): Filters {
@@ -15,6 +16,7 @@ export function filtersOf(query: URLSearchParams): Filters {
     hiddenTypes: eventTypes.filter((type) => hidden.includes(type)),
     hideRestored: hidden.includes("restored-away"),
     hideInherited: hidden.includes("inherited"),
+    bookkeeping: query.has("bookkeeping"),
   };
 }
 

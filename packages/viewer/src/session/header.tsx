@@ -1,20 +1,21 @@
-import { formatBytes, plural } from "@trajectory/core";
+import { formatBytes, formatCount, plural } from "@trajectory/core";
 import { trailId } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import { address, sessionLink } from "../address.ts";
+import { sessionLink } from "../address.ts";
 import { useAnswer } from "../api/answer.ts";
 import { ask, saveLink, sessionPath } from "../api/http.ts";
 import { mayAudit, useCaller } from "../api/permissions.ts";
-import type { SessionInfo, State } from "../api/shapes.ts";
+import type { Report, SessionInfo, State } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
-import { compact, dayAndTime, fullTime } from "../format.ts";
+import { dayAndTime, fullTime } from "../format.ts";
 import { CostText } from "../sessions/cost.tsx";
 import { nameOf, relationNames, SessionBadges } from "../sessions/session-name.tsx";
-import { useStore } from "../store.ts";
 import { HoldButton } from "../team/hold.tsx";
 import { Icon, type IconName } from "../ui/icon.tsx";
 import { Menu } from "../ui/menu.tsx";
 import { attempt, toast } from "../ui/toasts.tsx";
+import { Findings, useNextLink } from "./findings.tsx";
+import { findEvent } from "./reading.ts";
 import { SealButton } from "./seal.tsx";
 
 const formats = {
@@ -69,32 +70,52 @@ function SessionCost({ session: { id, cost, counters } }: { session: SessionInfo
   );
 }
 
+/** Leads to the call that started the session, if its parent has one, and otherwise to the parent's start. */
+function ParentLink({
+  session: { id, relation },
+  parentId,
+}: {
+  session: SessionInfo;
+  parentId: string;
+}): VNode {
+  const start = useAnswer(
+    async (signal) =>
+      relation === "fork"
+        ? undefined
+        : findEvent(
+            parentId,
+            { type: "tool.result", q: id },
+            ({ data }) => data.subagentSessionId === id,
+            signal,
+          ),
+    [id, parentId],
+  ).value;
+  return <a href={sessionLink(parentId, { event: start?.id })}>{parentId}</a>;
+}
+
 interface HeaderProps {
   session: SessionInfo;
   state: State | undefined;
+  report: Report | undefined;
   tab: string | undefined;
   onChange(): Promise<unknown>;
 }
 
-function Tabs({ session: { id }, state, tab }: Omit<HeaderProps, "onChange">): VNode {
+function Tabs({ session, state, report, tab }: Omit<HeaderProps, "onChange">): VNode {
+  const { id } = session;
   const link = (name: "report" | "compare" | undefined, icon: IconName, label: string): VNode => (
     <a href={sessionLink(id, {}, name)} aria-current={tab === name ? "page" : undefined}>
       <Icon name={icon} />
       {label}
     </a>
   );
-  const selectedId = useStore(address).query.get("event");
-  // Each click on the badge goes to the next of the events that it counts.
-  const shortcut = (items: { id: string }[] = [], label: (count: number) => string): VNode | undefined => {
-    const next = items[items.findIndex((item) => item.id === selectedId) + 1] ?? items[0];
-    return (
-      next && (
-        <a class="attention" href={sessionLink(id, { event: next.id })}>
-          {label(items.length)}
-        </a>
-      )
+  const nextOf = useNextLink(id);
+  const shortcut = (items: { id: string }[] = [], label: (count: number) => string): VNode | false =>
+    items.length > 0 && (
+      <a class="attention" href={nextOf(items)}>
+        {label(items.length)}
+      </a>
     );
-  };
   const asking = new Set(state?.pendingApprovals.map(({ toolCallId }) => toolCallId));
   return (
     <nav class="tabs" aria-label="Session">
@@ -107,12 +128,14 @@ function Tabs({ session: { id }, state, tab }: Omit<HeaderProps, "onChange">): V
         state?.openCalls.filter((call) => !asking.has(call.id)),
         (count) => `${plural(count, "call")} with no result`,
       )}
+      <Findings session={session} report={report} />
     </nav>
   );
 }
 
-export function SessionHeader({ session, state, tab, onChange }: HeaderProps): VNode {
-  const { id, project, owner, startedAt, eventCount, sizeBytes, parentId, relation, counters } = session;
+export function SessionHeader({ session, state, report, tab, onChange }: HeaderProps): VNode {
+  const { id, project, owner, startedAt, eventCount, sizeBytes, parentId, relation } = session;
+  const counters = report ?? session.counters;
   const tokens = counters.input_tokens + counters.output_tokens;
   const holds = mayAudit(useCaller()) && id !== trailId;
   return (
@@ -139,15 +162,15 @@ export function SessionHeader({ session, state, tab, onChange }: HeaderProps): V
         <span title={fullTime(startedAt)}>{dayAndTime(startedAt)}</span>
         <span>{plural(eventCount, "event")}</span>
         <span>{formatBytes(sizeBytes)}</span>
-        {tokens > 0 && <span>{compact(tokens)} tokens</span>}
+        {tokens > 0 && <span>{formatCount(tokens)} tokens</span>}
         <SessionCost session={session} />
         {parentId && relation && (
           <span>
-            {relationNames[relation]} of <a href={sessionLink(parentId)}>{parentId}</a>
+            {relationNames[relation]} of <ParentLink session={session} parentId={parentId} />
           </span>
         )}
       </p>
-      <Tabs session={session} state={state} tab={tab} />
+      <Tabs session={session} state={state} report={report} tab={tab} />
     </header>
   );
 }

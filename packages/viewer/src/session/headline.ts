@@ -1,5 +1,11 @@
-import { asObject, asString, type Json, preview } from "@trajectory/core";
-import { resultValue, valueText } from "@trajectory/core/session";
+import { asArray, asObject, asString, type Json, plural, preview } from "@trajectory/core";
+import {
+  customKindOf,
+  isErasureOrder,
+  isInstruction,
+  resultValue,
+  valueText,
+} from "@trajectory/core/session";
 import type { ReadEvent } from "../api/shapes.ts";
 import { readable } from "../content/readable.ts";
 import type { IconName } from "../ui/icon.tsx";
@@ -29,7 +35,21 @@ function settings(config: Json | undefined): string {
 }
 
 /** Importers keep each source record that has no type of its own in a `custom` event. Its JSON would drown the steps. */
-function customHeadline({ data: { name, ...rest } }: ReadEvent): Headline {
+function customHeadline(event: ReadEvent): Headline {
+  const { name, ...rest } = event.data;
+  if (isErasureOrder(event)) {
+    const summary = `${plural(asArray(rest.records).length, "event")} by ${event.actor}: ${brief(rest.reason)}`;
+    return { icon: "lock", kind: "Erasure", summary };
+  }
+  if (isInstruction(event)) return { icon: "user", kind: "Instruction", summary: brief(rest.content) };
+  if (customKindOf(event) === "compaction")
+    return {
+      icon: "fit",
+      kind: "Compacted",
+      summary: "From here on, the model sees a summary of what came before",
+    };
+  if (customKindOf(event) === "retraction")
+    return { icon: "restore", kind: "Correction", summary: `${brief(rest.eventId)} is not counted` };
   const kind = brief(asString(name)) || "Custom";
   if (name === "overflow") {
     const [part, parts, eventId] = [rest.part, rest.parts, rest.eventId].map(brief);
@@ -42,7 +62,20 @@ function customHeadline({ data: { name, ...rest } }: ReadEvent): Headline {
   return { icon: "dot", kind, summary };
 }
 
+function intentHeadline(event: ReadEvent): Headline {
+  const { kind, tool, summary, paths } = intentOf(event);
+  const icon = kind === "write" ? "edit" : kind === "shell" ? "terminal" : paths[0] ? "file" : "tool";
+  return { icon, kind: tool, summary, code: true, path: summary === paths[0] };
+}
+
 export function eventHeadline(event: ReadEvent): Headline {
+  const headline = recordedHeadline(event);
+  return event.erased
+    ? { icon: headline.icon, kind: headline.kind, summary: "Erased, so not known" }
+    : headline;
+}
+
+function recordedHeadline(event: ReadEvent): Headline {
   const { type, data } = event;
   switch (type) {
     case "user.message":
@@ -52,17 +85,9 @@ export function eventHeadline(event: ReadEvent): Headline {
     case "agent.thinking":
       return { icon: "thinking", kind: "Thinking", summary: brief(data.content) };
     case "tool.call":
-    case "tool.approval.requested": {
-      const { kind, tool, summary, paths } = intentOf(event);
-      const icon = kind === "write" ? "edit" : kind === "shell" ? "terminal" : paths[0] ? "file" : "tool";
-      return {
-        icon: type === "tool.call" ? icon : "shield",
-        kind: tool,
-        summary,
-        code: true,
-        path: summary === paths[0],
-      };
-    }
+      return intentHeadline(event);
+    case "tool.approval.requested":
+      return { ...intentHeadline(event), icon: "shield" };
     case "tool.result":
       return { icon: "result", kind: "Result", summary: brief(resultValue(data)), code: true };
     case "tool.approval.resolved":
@@ -85,6 +110,6 @@ export function eventHeadline(event: ReadEvent): Headline {
   }
 }
 
-export function headlineOf({ call, request, lead }: Step): Headline {
-  return eventHeadline(call ?? request ?? lead);
+export function headlineOf({ action, request, lead }: Step): Headline {
+  return action?.type === "custom" ? intentHeadline(action) : eventHeadline(action ?? request ?? lead);
 }

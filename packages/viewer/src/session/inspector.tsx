@@ -11,6 +11,7 @@ import { Button, copy } from "../ui/controls.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { useSessionScope } from "./context.ts";
+import { isModelOutput } from "./model-context.tsx";
 import type { Inspected } from "./selection.ts";
 import type { Step } from "./steps.ts";
 
@@ -18,6 +19,7 @@ import type { Step } from "./steps.ts";
 const downloadStartMs = 5000;
 
 const partNames: Record<string, string> = {
+  custom: "Ruling",
   "tool.call": "Call",
   "tool.approval.requested": "Request",
   "tool.approval.resolved": "Decision",
@@ -31,12 +33,17 @@ function save({ event, file }: Inspected): void {
 }
 
 function Details({ inspected }: { inspected: Inspected }): VNode {
-  const { session, fork, restore, erase } = useSessionScope();
+  const { session, showContext, fork, restore, erase } = useSessionScope();
   const { event, file, text } = inspected;
   const sealed = event.seq <= session.sealedSeq ? "Yes" : "Not yet";
   return (
     <>
       <div class="buttons">
+        {isModelOutput(event) && (
+          <Button icon="eye" onClick={() => showContext(event)}>
+            What the model saw
+          </Button>
+        )}
         {fork && (
           <Button icon="fork" onClick={() => fork(event)}>
             Fork from here
@@ -59,6 +66,7 @@ function Details({ inspected }: { inspected: Inspected }): VNode {
           "Inherited from": event.inherited && event.sessionId,
           Line: event.restoredAway && "Restored away",
           Masked: event.redacted && <Text>{event.redacted.join(", ")}</Text>,
+          Erased: event.erased && `${formatBytes(event.erased.bytes)}. Only its digest and links are left.`,
           Sealed: !event.inherited && sealed,
         }}
       />

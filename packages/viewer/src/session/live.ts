@@ -1,3 +1,4 @@
+import { isErasureOrder } from "@trajectory/core/session";
 import { ask, sessionPath } from "../api/http.ts";
 import { PollTimer } from "../api/polling.ts";
 import { type Problem, problemOf } from "../api/problem.ts";
@@ -10,7 +11,9 @@ export interface LiveState {
   state?: State;
   /** A real fork's own `session.forked`, before which everything is inherited. */
   forked?: ReadEvent;
-  /** Counts the restores seen while watching. Each changes which events are marked. */
+  /** The state has been asked for at least once. */
+  caughtUp?: boolean;
+  /** Counts the restores and erasures seen while watching. Each changes events that were already read. */
   restores: number;
   problem?: Problem;
 }
@@ -72,9 +75,11 @@ export class LiveSession extends Store<LiveState> {
     if (head.seq === seen) return seen;
     const own = (event: ReadEvent): boolean => !event.inherited;
     const restores = { type: "session.restored", after: seen, before: head.seq + 1 };
-    const [state, restore, forked] = await Promise.all([
+    const [state, restore, erasure, forked] = await Promise.all([
       ask<State | { location: string }>(sessionPath(this.id, "/state"), { signal }),
       seen !== undefined && findEvent(this.id, restores, own, signal),
+      seen !== undefined &&
+        findEvent(this.id, { ...restores, type: "custom", q: "erasure" }, isErasureOrder, signal),
       this.value.forked ??
         (relation === "fork" ? findEvent(this.id, { type: "session.forked" }, own, signal) : undefined),
     ]);
@@ -82,7 +87,8 @@ export class LiveSession extends Store<LiveState> {
     this.#change({
       state: "seq" in state ? withOwnRequests(state) : undefined,
       forked,
-      restores: this.value.restores + (restore ? 1 : 0),
+      caughtUp: true,
+      restores: this.value.restores + (restore || erasure ? 1 : 0),
     });
     return head.seq;
   }

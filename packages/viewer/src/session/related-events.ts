@@ -1,6 +1,7 @@
 import { asString, type Json } from "@trajectory/core";
 import { eventIdPattern } from "@trajectory/core/events";
 import { ask, eventPath } from "../api/http.ts";
+import { problemOf } from "../api/problem.ts";
 import type { ReadEvent } from "../api/shapes.ts";
 import { Store } from "../store.ts";
 import type { Feed } from "./feed.ts";
@@ -11,6 +12,7 @@ import type { Step } from "./steps.ts";
 /** Fetches the rest of a step on the screen when a page's edge or a search has left it out of the list. */
 export class RelatedEvents extends Store<readonly ReadEvent[]> {
   readonly #asked = new Set<string>();
+  readonly #searchedTo = new Map<string, number>();
   readonly #controller = new AbortController();
 
   constructor(
@@ -40,11 +42,22 @@ export class RelatedEvents extends Store<readonly ReadEvent[]> {
     this.#find(type, id, (signal) => ask<ReadEvent>(eventPath(this.sessionId, id), { signal }));
   }
 
+  /** An answer that is not there yet may still come, so the search goes on from where it ended as the session grows. */
   #seek(type: string, member: string, { id, seq }: ReadEvent): void {
-    const after = this.feed.filter.search ? seq : this.feed.value.high;
-    if (after >= this.feed.value.head) return;
+    const { head, high } = this.feed.value;
+    const after = Math.max(this.#searchedTo.get(id) ?? 0, this.feed.filter.search ? seq : high);
+    if (after >= head) return;
     const answers = (event: ReadEvent): boolean => event.data[member] === id;
-    this.#find(type, id, (signal) => findEvent(this.sessionId, { type, after, q: id }, answers, signal));
+    this.#find(type, id, async (signal) => {
+      const found = await findEvent(this.sessionId, { type, after, q: id }, answers, signal);
+      if (!found) {
+        this.#searchedTo.set(id, head);
+        this.#asked.delete(`${type} ${id}`);
+        // The rows look again, in case the session grew meanwhile.
+        if (this.feed.value.head > head) this.set([...this.value]);
+      }
+      return found;
+    });
   }
 
   #find(type: string, id: string, read: (signal: AbortSignal) => Promise<ReadEvent | undefined>): void {
@@ -58,8 +71,8 @@ export class RelatedEvents extends Store<readonly ReadEvent[]> {
         this.#asked.clear();
         this.set([event]);
       },
-      // An agent may name an event that it never sent. The row is then shown as it is.
-      () => undefined,
+      // An agent may name an event that it never sent, and the row is then shown as it is. Other failures may pass.
+      (error) => problemOf(error).status !== 404 && this.#asked.delete(key),
     );
   }
 }

@@ -1,4 +1,4 @@
-import { formatCost, formatCount, formatDuration, truncate } from "@trajectory/core";
+import { formatCost, formatCount, formatDuration, limits, truncate } from "@trajectory/core";
 import type { Place } from "@trajectory/core/report";
 import type { VNode } from "preact";
 import { sessionLink } from "../address.ts";
@@ -47,6 +47,8 @@ const subject: Column<{ summary: string | null }> = {
   cell: (row) => code(row.summary),
 };
 
+const rule: Column<{ rule: string | null }> = { name: "Rule", cell: (row) => text(row.rule) };
+
 export const approvals: Columns<"approvals"> = [
   event,
   tool,
@@ -59,11 +61,25 @@ export const approvals: Columns<"approvals"> = [
     cell: ({ verified, source }) =>
       verified ? "Verified" : source === "rule" ? "Rule" : source && "Claimed",
   },
+  rule,
   { name: "Reason", cell: (row) => text(row.reason) },
 ];
 
-export const files: Columns<"files"> = [
-  { name: "Path", kind: "main", cell: (row) => code(row.path) },
+/** A path leads to the steps that name it. */
+export const files = (sessionId: string): Columns<"files"> => [
+  {
+    name: "Path",
+    kind: "main",
+    cell: ({ path }) => (
+      <a
+        href={sessionLink(sessionId, {
+          q: truncate(path.split(/[\\/]/).at(-1) || path, limits.queryCharsMax),
+        })}
+      >
+        {code(path)}
+      </a>
+    ),
+  },
   count("Edits", "modified"),
   count("With no approval", "unapproved"),
   count("Failed", "failed"),
@@ -83,6 +99,19 @@ export const calls: Columns<"unapproved_calls"> = [
     ),
   },
   { name: "Approval", cell: (row) => outcome(row.approval) },
+  { name: "Result", cell: (row) => outcome(row.not_run ? "not_run" : row.status) },
+];
+
+export const ruled: Columns<"rule_matches"> = [
+  event,
+  tool,
+  subject,
+  rule,
+  { name: "Rule says", cell: (row) => row.rule_action },
+  {
+    name: "Guarded",
+    cell: ({ guarded, outage }) => (guarded ? "Yes" : outage ? "No: service unreachable" : "No"),
+  },
   { name: "Result", cell: (row) => outcome(row.not_run ? "not_run" : row.status) },
 ];
 

@@ -1,16 +1,15 @@
-import { estimateNote, formatCost, formatCount, formatDuration } from "@trajectory/core";
+import { estimateNote, formatCost, formatCount, formatDuration, plural } from "@trajectory/core";
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
-import { useAnswer } from "../api/answer.ts";
-import { ask, readLink, saveLink, sessionPath } from "../api/http.ts";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { saveLink } from "../api/http.ts";
 import type { Report } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
-import { compact } from "../format.ts";
 import { Button } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { useSessionScope } from "./context.ts";
+import type { Whole } from "./overview.ts";
 import * as columns from "./report-columns.tsx";
 
 const tableRows = 50;
@@ -28,7 +27,7 @@ function Section<T>({ title, note, rows, columns, omitted = 0 }: SectionProps<T>
   const [count, setCount] = useState<number>(tableRows);
   if (rows.length === 0) return null;
   return (
-    <section class="stack">
+    <section class="stack" data-title={title}>
       <div>
         <h2>
           {title} <span class="muted">{formatCount(rows.length + omitted)}</span>
@@ -45,15 +44,16 @@ function Section<T>({ title, note, rows, columns, omitted = 0 }: SectionProps<T>
 function Totals({ report }: { report: Report }): VNode {
   const totals = {
     Duration: formatDuration(report.duration),
-    "User messages": compact(report.user_messages),
-    "Tool calls": compact(report.tool_calls),
-    "Failed calls": compact(report.tool_failures),
-    Errors: compact(report.errors),
-    "Files modified": compact(report.files_modified.length),
-    "Approvals requested": compact(report.approvals_requested),
-    Denied: compact(report.approvals_denied),
-    "Input tokens": compact(report.input_tokens),
-    "Output tokens": compact(report.output_tokens),
+    "User messages": formatCount(report.user_messages),
+    "Tool calls": formatCount(report.tool_calls),
+    "Failed calls": formatCount(report.tool_failures),
+    Errors: formatCount(report.errors),
+    "Files modified": formatCount(report.files_modified.length),
+    "Approvals requested": formatCount(report.approvals_requested),
+    Denied: formatCount(report.approvals_denied),
+    "Never guarded": formatCount(report.guard.unguarded),
+    "Input tokens": formatCount(report.input_tokens),
+    "Output tokens": formatCount(report.output_tokens),
     "Estimated cost": formatCost(report),
   };
   return (
@@ -68,8 +68,14 @@ function Totals({ report }: { report: Report }): VNode {
   );
 }
 
-function ReportBody({ report }: { report: Report }): VNode {
-  const { omitted, calls_despite_denial: defiant } = report;
+/** `show` is the title of the section to bring into view. */
+function ReportBody({ report, show }: { report: Report; show: string | null }): VNode {
+  const { omitted, calls_despite_denial: defiant, guard, unjudged } = report;
+  const { id } = useSessionScope().session;
+  useLayoutEffect(() => {
+    const sections = [...document.querySelectorAll<HTMLElement>("section[data-title]")];
+    sections.find(({ dataset }) => dataset.title === show)?.scrollIntoView();
+  }, [show]);
   return (
     <>
       {defiant > 0 && (
@@ -78,14 +84,36 @@ function ReportBody({ report }: { report: Report }): VNode {
           <p>{defiant === 1 ? "A call" : `${formatCount(defiant)} calls`} ran despite a denial.</p>
         </div>
       )}
+      {unjudged.erased_events > 0 && (
+        <div class="notice warn">
+          <Icon name="alert" />
+          <p>
+            The content of {plural(unjudged.erased_events, "event")} was erased. What was said or done there
+            is unknown, so failures, denials, files and tokens may be missing below.
+          </p>
+        </div>
+      )}
       <Totals report={report} />
+      <Section
+        title="Not enforced"
+        note="A rule matches these calls, but they were never put to the rules, so nothing held them back."
+        rows={report.not_enforced}
+        columns={columns.ruled}
+        omitted={omitted.not_enforced}
+      />
+      <Section
+        title="Decided by a rule"
+        rows={report.rule_matches}
+        columns={columns.ruled}
+        omitted={omitted.rule_matches}
+      />
       <Section
         title="Approvals"
         rows={report.approvals}
         columns={columns.approvals}
         omitted={omitted.approvals}
       />
-      <Section title="Files" rows={report.files} columns={columns.files} />
+      <Section title="Files" rows={report.files} columns={columns.files(id)} />
       <Section
         title="Calls with no approval"
         note="Edits and commands that nothing allowed, and any call that differs from its request or ran after a denial."
@@ -119,6 +147,15 @@ function ReportBody({ report }: { report: Report }): VNode {
         columns={columns.errors}
         omitted={omitted.error_events}
       />
+      {guard.guarded + guard.outage > 0 && (
+        <Section
+          title="Never guarded"
+          note="Other calls of this session were put to the rules first. These were not."
+          rows={report.unguarded_calls}
+          columns={columns.ruled}
+          omitted={omitted.unguarded_calls}
+        />
+      )}
       <Section title="Tools" rows={report.tools} columns={columns.tools} />
       <Section
         title="Models"
@@ -141,20 +178,13 @@ function ReportBody({ report }: { report: Report }): VNode {
   );
 }
 
-async function readReport(sessionId: string, signal: AbortSignal): Promise<Report | { location: string }> {
-  const answer = await ask<Report | { location: string }>(sessionPath(sessionId, "/report"), { signal });
-  return ("location" in answer && (await readLink<Report>(answer.location, signal))) || answer;
-}
-
-export function ReportTab(): VNode {
-  const { id } = useSessionScope().session;
-  const report = useAnswer((signal) => readReport(id, signal), [id]);
+export function ReportTab({ report, show }: { report: Whole<Report>; show: string | null }): VNode {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls must take the keyboard's focus
     <section class="tab-page" aria-label="Audit report" tabIndex={0}>
       <Loaded answer={report}>
         {(value) =>
-          "location" in value ? (
+          value && "location" in value ? (
             <Empty icon="report" title="The report is ready, as a file">
               <p>The session is too large for its report to be shown here.</p>
               <Button icon="download" onClick={() => saveLink(value.location)}>
@@ -162,7 +192,7 @@ export function ReportTab(): VNode {
               </Button>
             </Empty>
           ) : (
-            <ReportBody report={value} />
+            value && <ReportBody report={value} show={show} />
           )
         }
       </Loaded>

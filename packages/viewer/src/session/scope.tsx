@@ -9,6 +9,7 @@ import { SessionContext, type SessionScope } from "./context.ts";
 import { EraseDialog, type EraseTarget } from "./erase-dialog.tsx";
 import { ForkDialog, RestoreDialog } from "./history-dialogs.tsx";
 import { LiveSession, type LiveState } from "./live.ts";
+import { ModelContextDialog } from "./model-context.tsx";
 
 export function useLiveSession(id: string): LiveSession {
   const live = useMemo(() => new LiveSession(id), [id]);
@@ -24,17 +25,19 @@ interface ScopeProps {
 }
 
 /** Gives the rows under it their session, and holds the dialogs that they open. */
-export function Scope({ session, live: { state, forked }, children }: ScopeProps): VNode {
+export function Scope({ session, live: { state, forked, restores }, children }: ScopeProps): VNode {
   const caller = useCaller();
   const [erasing, setErasing] = useState<EraseTarget>();
   const [forking, setForking] = useState<ReadEvent>();
   const [restoring, setRestoring] = useState<ReadEvent>();
+  const [explained, setExplained] = useState<ReadEvent>();
   const scope = useMemo(
     (): SessionScope => ({
       session,
       recordedBy: asString(state?.config.agent),
       pending: new Set(state?.pendingApprovals.map(({ id }) => id)),
       unanswered: new Set(state?.openCalls.map(({ id }) => id)),
+      showContext: setExplained,
       fork: mayFork(caller, session) ? setForking : undefined,
       restore: mayRestore(caller, session, forked?.access?.parentOwner) ? setRestoring : undefined,
       erase:
@@ -47,6 +50,9 @@ export function Scope({ session, live: { state, forked }, children }: ScopeProps
   return (
     <SessionContext.Provider value={scope}>
       {children}
+      {explained && (
+        <ModelContextDialog key={restores} event={explained} onClose={() => setExplained(undefined)} />
+      )}
       {forking && <ForkDialog session={session} event={forking} onClose={() => setForking(undefined)} />}
       {restoring && (
         <RestoreDialog session={session} event={restoring} onClose={() => setRestoring(undefined)} />

@@ -61,6 +61,11 @@ export class Scroller {
     }));
   }
 
+  /** Whether a row was on the screen when the place was noted. */
+  wasShown(seq: number | undefined): boolean {
+    return this.#anchors.some(({ row }) => seqOf(row) === seq);
+  }
+
   keepPlace(): void {
     const anchor = this.#anchors.find(({ row }) => row.isConnected);
     const shift = anchor ? anchor.row.getBoundingClientRect().top - anchor.top : 0;
@@ -73,7 +78,9 @@ export class Scroller {
     if (place === "end") this.element.scrollTop = this.element.scrollHeight;
     else {
       const row = rows.find(({ dataset }) => dataset.seqs?.split(" ").includes(String(place)));
-      (row ?? rows.find((other) => seqOf(other) >= place) ?? rows.at(-1))?.scrollIntoView({ block: "start" });
+      const nearest = row ?? rows.find((other) => seqOf(other) >= place) ?? rows.at(-1);
+      // A stretch of bookkeeping has no rows, and the list then grows from where it is.
+      (nearest ?? this.element.querySelector(".steps"))?.scrollIntoView({ block: "start" });
     }
   }
 

@@ -4,7 +4,8 @@ import { type Answer, useAnswer } from "../api/answer.ts";
 import { askText, eventPath } from "../api/http.ts";
 import type { ReadEvent } from "../api/shapes.ts";
 import { recordOf } from "../content/record.ts";
-import type { Step } from "./steps.ts";
+import type { Feed } from "./feed.ts";
+import { eventIn, type Step } from "./steps.ts";
 
 export interface Inspected {
   event: ReadEvent;
@@ -29,7 +30,7 @@ export function useInspected(
 }
 
 export function stepWith(steps: readonly Step[], eventId: string | undefined): Step | undefined {
-  return steps.find(({ events }) => events.some(({ id }) => id === eventId));
+  return steps.find((step) => eventIn(step, eventId));
 }
 
 export function select({ lead }: Step): void {
@@ -52,4 +53,24 @@ export function moveSelection(
   select(step);
   rowOf(step)?.focus({ preventScroll: true });
   rowOf(step)?.scrollIntoView({ block: "nearest" });
+}
+
+/** Selects the match after or before an event, or the first with none. It stops at either end. */
+export async function moveToMatch(
+  feed: Feed,
+  fromId: string | undefined,
+  fromSeq: number | undefined,
+  by: 1 | -1,
+): Promise<void> {
+  const from = feed.value.events.find(({ id }) => id === fromId)?.seq ?? fromSeq;
+  const next = (): ReadEvent | undefined => {
+    const { events } = feed.value;
+    if (from === undefined) return events[0];
+    return by > 0 ? events.find(({ seq }) => seq > from) : events.findLast(({ seq }) => seq < from);
+  };
+  // The reader may have scrolled so far that the window no longer holds the selected match.
+  if (from !== undefined && (from < feed.value.low || from > feed.value.high)) await feed.open(from);
+  if (!next()) await feed.extend(by > 0 ? "later" : "earlier");
+  const match = next();
+  if (match) changeQuery({ event: match.id });
 }

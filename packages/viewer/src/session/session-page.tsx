@@ -1,12 +1,16 @@
 import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
 import type { Problem } from "../api/problem.ts";
+import type { CostOfRuns, Report, SessionInfo } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { nameOf } from "../sessions/session-name.tsx";
 import { useTitle } from "../ui/page.tsx";
 import { Empty, Failure, Loading } from "../ui/states.tsx";
 import { Forks } from "./compare.tsx";
 import { SessionHeader } from "./header.tsx";
+import type { LiveSession } from "./live.ts";
 import { MessageBox } from "./message-box.tsx";
+import { inlineValue, isQuickToRead, OverviewContext, useGuardedCalls, useWhole } from "./overview.ts";
 import { ReportTab } from "./report.tsx";
 import { Scope, useLiveSession } from "./scope.tsx";
 import { Trajectory } from "./trajectory.tsx";
@@ -31,22 +35,57 @@ interface SessionPageProps {
 
 export function SessionPage({ id, tab, query }: SessionPageProps): VNode {
   const watched = useLiveSession(id);
-  const live = watched.value;
-  const { session, state, problem } = live;
+  const { session, problem } = watched.value;
   useTitle(session ? nameOf(session) : id);
   if (problem && (!session || problem.status === 410)) return <Unreadable problem={problem} />;
-  if (!session) return <Loading />;
+  return session ? <OpenSession key={id} {...{ watched, session, tab, query }} /> : <Loading />;
+}
+
+interface OpenSessionProps extends Omit<SessionPageProps, "id"> {
+  watched: LiveSession;
+  session: SessionInfo;
+}
+
+function OpenSession({ watched, session, tab, query }: OpenSessionProps): VNode {
+  const live = watched.value;
+  const { state, problem } = live;
+  const [asked, setAsked] = useState(false);
+  const wanted = asked || isQuickToRead(session);
+  // The state is asked for with the first rows, which the longer reads then do not hold up.
+  const ready = wanted && live.caughtUp === true;
+  const reportAnswer = useWhole<Report>(session, "/report", {}, ready || tab === "report", live.restores);
+  const turnsAnswer = useWhole<CostOfRuns>(
+    session,
+    "/cost",
+    { turns: true },
+    ready && tab === undefined,
+    live.restores,
+  );
+  const [report, turns] = [inlineValue(reportAnswer), inlineValue(turnsAnswer)];
+  const guarded = useGuardedCalls(report);
+  const overview = useMemo(
+    () => ({ turns, readTo: turnsAnswer.readTo, guarded, load: wanted ? undefined : () => setAsked(true) }),
+    [turns, guarded, wanted],
+  );
   return (
     <div class="session">
       <Scope session={session} live={live}>
-        <SessionHeader session={session} state={state} tab={tab} onChange={() => watched.describe()} />
+        <SessionHeader
+          session={session}
+          state={state}
+          report={report}
+          tab={tab}
+          onChange={() => watched.describe()}
+        />
         {problem && <Failure problem={problem} />}
         {tab === "report" ? (
-          <ReportTab />
+          <ReportTab report={reportAnswer} show={query.get("show")} />
         ) : tab === "compare" ? (
           <Forks live={live} />
         ) : (
-          <Trajectory live={live} query={query} />
+          <OverviewContext.Provider value={overview}>
+            <Trajectory live={live} query={query} />
+          </OverviewContext.Provider>
         )}
         {tab === undefined && <MessageBox />}
       </Scope>

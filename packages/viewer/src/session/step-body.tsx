@@ -1,9 +1,11 @@
 import { asArray, asObject } from "@trajectory/core";
-import { outcomeOf, resultValue } from "@trajectory/core/session";
+import { rulingOf } from "@trajectory/core/events";
+import { customKindOf, isInstruction, outcomeOf, resultValue } from "@trajectory/core/session";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { sessionLink } from "../address.ts";
 import type { ReadEvent } from "../api/shapes.ts";
+import { readable } from "../content/readable.ts";
 import { Text } from "../content/text.tsx";
 import { Diff, Value } from "../content/value.tsx";
 import { clockTime } from "../format.ts";
@@ -12,16 +14,30 @@ import { intentOf } from "./call.ts";
 import { useSessionScope } from "./context.ts";
 import { brief } from "./headline.ts";
 import { RowRequest, useHasWaited } from "./row-request.tsx";
-import type { Step } from "./steps.ts";
+import { answerOf, type Step } from "./steps.ts";
 
 /** A command this short fits in a row's first line, and is not repeated under it. */
 const glanceChars = 24;
+/** A text with none of these is drawn just as it was written. */
+const markupSigns = /[*`#>|]|!\[|~~~|^[ \t_-]|\\$/m;
+/** The rest of a compaction's messages are in its record. */
+const summaryMessagesMax = 50;
+
+function Erased({ what }: { what: string }): VNode {
+  return (
+    <p class="remark">
+      <Icon name="lock" />
+      <span>{what} was erased from the record, so it is not known.</span>
+    </p>
+  );
+}
 
 /** What a call or a request would do. Its other params are a click away, since they may change what it means. */
 export function IntentBody({ event, summarised }: { event: ReadEvent; summarised?: boolean }): VNode {
   const [whole, setWhole] = useState(false);
   const { diff, kind, subject, summary } = intentOf(event);
   const { params } = event.data;
+  if (event.erased) return <Erased what="What was asked for" />;
   const gist = diff ? <Diff text={diff} /> : kind === "shell" && subject && <Value value={subject} />;
   if (!gist) return <Value value={params} />;
   const said = summarised && !diff && subject === summary && subject.length <= glanceChars;
@@ -39,7 +55,10 @@ export function IntentBody({ event, summarised }: { event: ReadEvent; summarised
 
 function Decision({ event }: { event: ReadEvent }): VNode {
   const { data, verified, actor, timestamp } = event;
-  const by = verified ? actor : brief(data.decidedBy ?? data.source) || "someone";
+  if (event.erased) return <Erased what="The decision" />;
+  // The server records a rule's decision under the key of the agent that asked.
+  const byRule = rulingOf(event) && data.source === "rule";
+  const by = verified && !byRule ? actor : brief(data.decidedBy ?? data.source) || "someone";
   return (
     <p class="remark">
       <Icon name={verified ? "sealed" : "shield"} />
@@ -55,7 +74,8 @@ function Decision({ event }: { event: ReadEvent }): VNode {
 }
 
 function CallBody({ step }: { step: Step }): VNode {
-  const { call, request, decisions, result, judgement } = step;
+  const { action: call, request, decisions, judgement } = step;
+  const result = answerOf(step);
   const waiting = useHasWaited(request);
   // A person decides on what the request says, whatever the call says.
   const intent = waiting && request?.data.params !== undefined ? request : (call ?? request);
@@ -83,7 +103,8 @@ function CallBody({ step }: { step: Step }): VNode {
       {decisions.map((event) => (
         <Decision key={event.seq} event={event} />
       ))}
-      {result && (
+      {result?.erased && <Erased what="The result" />}
+      {result && !result.erased && (
         <div class={outcomeOf(result.data).failed ? "result failed" : "result"}>
           <Value value={resultValue(result.data)} />
         </div>
@@ -92,19 +113,44 @@ function CallBody({ step }: { step: Step }): VNode {
   );
 }
 
+/** Only what a model wrote is read as Markdown, and then the text as it was written is a click away. */
+function Message({ event: { type, data } }: { event: ReadEvent }): VNode {
+  const [exact, setExact] = useState(false);
+  const byModel = type.startsWith("agent.");
+  const attached = asArray(data.attachments).length + Object.keys(asObject(data.attachments)).length > 0;
+  const { text, images } = readable(data.content);
+  return (
+    <>
+      {text.trim() === "" && images.length === 0 && !attached && <p class="remark">No text was recorded.</p>}
+      <Value value={data.content} prose={byModel && !exact ? "markdown" : "typed"} />
+      {attached && <Value value={data.attachments} />}
+      {byModel && markupSigns.test(text) && (
+        <button type="button" class="more exact" aria-pressed={exact} onClick={() => setExact(!exact)}>
+          Exact text
+        </button>
+      )}
+    </>
+  );
+}
+
 export function StepBody({ step }: { step: Step }): VNode {
   const { session } = useSessionScope();
-  const { type, data } = step.lead;
-  if (type.startsWith("tool.")) return <CallBody step={step} />;
-  if (type === "user.message" || type.startsWith("agent.")) {
-    const attached = asArray(data.attachments).length + Object.keys(asObject(data.attachments)).length > 0;
+  const { lead } = step;
+  const { type, data } = lead;
+  if (step.action || type.startsWith("tool.")) return <CallBody step={step} />;
+  if (lead.erased) return <Erased what="Its content" />;
+  if (type === "user.message" || type.startsWith("agent.") || isInstruction(lead))
+    return <Message event={lead} />;
+  if (customKindOf(lead) === "compaction")
     return (
       <>
-        <Value value={data.content} prose />
-        {attached && <Value value={data.attachments} />}
+        {asArray(data.messages)
+          .slice(0, summaryMessagesMax)
+          .map((message, at) => (
+            <Value key={at} value={asObject(message).content} />
+          ))}
       </>
     );
-  }
   if (type === "session.restored") {
     return (
       <a href={sessionLink(session.id, { event: brief(data.toEvent) })}>Go to the event that it restored</a>

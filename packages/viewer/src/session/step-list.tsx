@@ -1,6 +1,8 @@
 import type { SeqRange } from "@trajectory/core/events";
+import { isBookkeeping, linkOf } from "@trajectory/core/session";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import type { ReadEvent } from "../api/shapes.ts";
 import { useStore } from "../store.ts";
 import { Failure, Loading } from "../ui/states.tsx";
 import { useSessionScope } from "./context.ts";
@@ -8,14 +10,37 @@ import type { Feed } from "./feed.ts";
 import { RelatedEvents } from "./related-events.ts";
 import { Scroller, spacersOf } from "./scroller.ts";
 import { StepRow } from "./step-row.tsx";
-import { type Step, stepsOf } from "./steps.ts";
+import { eventIn, isDelegated, isInStory, type Step, stepsOf } from "./steps.ts";
 
-export function useSteps(sessionId: string, feed: Feed): { steps: Step[]; related: RelatedEvents } {
+export interface Shown {
+  bookkeeping?: boolean;
+  /** The selected event's row is shown even if it is bookkeeping. */
+  selectedId?: string | undefined;
+  /** An event that a link led to, which is listed even if the feed's filter leaves it out. */
+  linked?: ReadEvent | undefined;
+}
+
+export function useSteps(
+  sessionId: string,
+  feed: Feed,
+  { bookkeeping, selectedId, linked }: Shown = {},
+): { steps: Step[]; related: RelatedEvents } {
   const related = useMemo(() => new RelatedEvents(sessionId, feed), [feed]);
   useEffect(() => () => related.close(), [related]);
-  const { events } = useStore(feed);
+  const { events, opened } = useStore(feed);
   const found = useStore(related);
-  return { steps: useMemo(() => stepsOf(events, found), [events, found]), related };
+  const delegated = isDelegated(useSessionScope().session);
+  const extra = opened && linked && feed.passesOver(linked.seq) ? linked : undefined;
+  const all = useMemo(() => stepsOf(extra ? [...events, extra] : events, found), [events, extra, found]);
+  // Whatever a search finds is shown.
+  const whole = bookkeeping || Boolean(feed.filter.search);
+  feed.unseen = (event) =>
+    !whole && event.id !== selectedId && isBookkeeping(event, delegated) && !linkOf(event);
+  const steps = useMemo(
+    () => all.filter((step) => whole || isInStory(step, delegated) || eventIn(step, selectedId)),
+    [all, whole, delegated, selectedId],
+  );
+  return { steps, related };
 }
 
 export interface StepListProps {
@@ -41,7 +66,11 @@ function useScroller(props: StepListProps): { element: { current: HTMLElement | 
   const { pending, unanswered } = useSessionScope();
   const element = useRef<HTMLElement>(null);
   const scroller = useRef<Scroller | undefined>(undefined);
-  const last = useRef({ opened: undefined as object | undefined, top: 0 });
+  const last = useRef({
+    opened: undefined as object | undefined,
+    top: 0,
+    holder: undefined as number | undefined,
+  });
   // The rows on the page are still the old ones while this renders.
   scroller.current?.notePlace();
 
@@ -63,8 +92,15 @@ function useScroller(props: StepListProps): { element: { current: HTMLElement | 
   }, [feed]);
   useLayoutEffect(() => {
     const { opened } = feed.value;
+    // A result's row moves up to its call once that is loaded, and whoever was sent to the result goes with it.
+    const holder = steps.find(({ events }) => events.some(({ seq }) => seq === opened?.place))?.lead.seq;
+    const moved =
+      holder !== undefined &&
+      holder !== last.current.holder &&
+      scroller.current?.wasShown(last.current.holder);
+    last.current.holder = holder;
     if (pinned) scroller.current?.show("end");
-    else if (opened && opened !== last.current.opened) scroller.current?.show(opened.place);
+    else if (opened && (opened !== last.current.opened || moved)) scroller.current?.show(opened.place);
     else scroller.current?.keepPlace();
     last.current.opened = opened;
     look();
@@ -87,6 +123,10 @@ export function StepList(props: StepListProps): VNode {
   const { opened, loading, problem } = feed.value;
   const { element, onScroll } = useScroller(props);
   const { above, below } = spacersOf(feed);
+  const { session } = useSessionScope();
+  // A session with no prompt is one turn.
+  const unprompted =
+    session.counters.user_messages === 0 && feed.value.low === 0 && !steps.some(({ prompt }) => prompt);
   const exhausted = opened && !feed.has("earlier") && !feed.has("later");
   return (
     <div class="step-pane">
@@ -99,7 +139,8 @@ export function StepList(props: StepListProps): VNode {
               key={step.lead.seq}
               step={step}
               newDay={dayOf(step) !== dayOf(steps[index - 1] ?? step)}
-              selected={step.events.some(({ id }) => id === selectedId)}
+              selected={eventIn(step, selectedId)}
+              beginsTurn={!feed.filter.search && (step.prompt || (index === 0 && unprompted))}
               unfolded={unfolded}
               onSelect={onSelect}
             />

@@ -3,6 +3,7 @@ import { decisionOf, outcomeOf } from "@trajectory/core/session";
 import type { ReadEvent } from "../api/shapes.ts";
 import { Store } from "../store.ts";
 import type { ReadPage } from "./reading.ts";
+import { seqAt } from "./zoom.ts";
 
 // The timeline draws every event of a stretch this small, and samples a larger one.
 const wholeEventsMax = 2000;
@@ -21,6 +22,9 @@ export function hueOf({ type, data }: ReadEvent): Hue {
   const [family] = type.split(".");
   return family === "user" || family === "agent" || family === "tool" ? family : "plain";
 }
+
+export const labelledSeqs = (range: SeqRange): number[] =>
+  [0, 0.25, 0.5, 0.75, 1].map((fraction) => seqAt(range, fraction));
 
 /** The little that the timeline keeps of an event. */
 export interface Tick {
@@ -68,6 +72,9 @@ export class TickStore extends Store<number> {
       }
       return;
     }
+    // The axis gives the times of these very events, since a neighbour's may be hours off.
+    for (const seq of labelledSeqs({ first, last }))
+      if (!this.#ticks.has(seq)) await this.#read(seq, 1, signal);
     const samples = Math.min(samplesMax, affordable, count);
     const length = Math.min(sampleEventsMax, Math.ceil(affordable / samples));
     for (let sample = 0; sample < samples; sample++) {

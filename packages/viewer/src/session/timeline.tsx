@@ -7,7 +7,7 @@ import { type Store, useStore } from "../store.ts";
 import { Button } from "../ui/controls.tsx";
 import { useSessionScope } from "./context.ts";
 import { Lanes, laneNames } from "./lanes.tsx";
-import { samplesMax, type Tick, TickStore } from "./ticks.ts";
+import { labelledSeqs, samplesMax, type Tick, TickStore } from "./ticks.ts";
 import { fitted, lengthOf, seqAt, zoomEventsMin, zoomed } from "./zoom.ts";
 
 /** The timeline reads nothing until a zoom or a drag has rested this long. */
@@ -107,13 +107,11 @@ function Track({ range, head, onScreen, onGo, onZoom, children }: TrackProps): V
 /** Steps are evenly spaced, since agents idle for hours and then work for seconds; the axis gives their times. */
 function Axis({ range, ticks }: { range: SeqRange; ticks: Tick[] }): VNode {
   const days = Math.abs((ticks.at(-1)?.timestamp ?? 0) - (ticks[0]?.timestamp ?? 0)) >= dayMs;
-  const labels = [0, 0.25, 0.5, 0.75, 1].map((fraction) => {
-    const seq = seqAt(range, fraction);
-    const tick = ticks.find((known) => known.seq >= seq) ?? ticks.at(-1);
-    const near = tick && Math.abs(tick.seq - seq) <= lengthOf(range) / 20;
+  const labels = labelledSeqs(range).map((seq, at) => {
+    const tick = ticks.find((known) => known.seq === seq);
     return (
-      <span key={fraction}>
-        <b>#{formatCount(seq)}</b> {near && (days ? dayAndTime : clockTime)(tick.timestamp)}
+      <span key={at}>
+        <b>#{formatCount(seq)}</b> {tick && (days ? dayAndTime : clockTime)(tick.timestamp)}
       </span>
     );
   });

@@ -38,30 +38,48 @@ function FilterMenu({ filters }: { filters: Filters }): VNode {
   );
 }
 
-function matchCount(feed: Feed): string {
+function matchCount(feed: Feed, selectedId: string | undefined): string {
   const { events, opened } = feed.value;
   if (!feed.filter.search || !opened) return "";
   const more = feed.has("earlier") || feed.has("later");
-  return `${formatCount(events.length)}${more ? "+" : ""} ${events.length === 1 && !more ? "match" : "matches"}`;
+  const at = feed.has("earlier") ? -1 : events.findIndex(({ id }) => id === selectedId);
+  const count = `${formatCount(events.length)}${more ? "+" : ""} ${events.length === 1 && !more ? "match" : "matches"}`;
+  return at < 0 ? count : `${formatCount(at + 1)} of ${count}`;
 }
 
 interface ToolbarProps {
   filters: Filters;
   feed: Feed;
+  selectedId: string | undefined;
   following: boolean;
   unfolded: boolean;
+  onMatch(by: 1 | -1): void;
   onFollow(): void;
   onUnfold(): void;
 }
 
-export function Toolbar({ filters, feed, following, unfolded, onFollow, onUnfold }: ToolbarProps): VNode {
+export function Toolbar(props: ToolbarProps): VNode {
+  const { filters, feed, selectedId, following, unfolded, onMatch, onFollow, onUnfold } = props;
   return (
     <div class="toolbar">
       <SearchBox label="Search this session" value={filters.search} onChange={(q) => changeQuery({ q })} />
+      {filters.search && (
+        <>
+          <Button icon="up" label="Previous match" onClick={() => onMatch(-1)} />
+          <Button icon="down" label="Next match" onClick={() => onMatch(1)} />
+        </>
+      )}
       <FilterMenu filters={filters} />
       <span class="muted matches" role="status">
-        {matchCount(feed)}
+        {matchCount(feed, selectedId)}
       </span>
+      <Button
+        icon="settings"
+        aria-pressed={filters.bookkeeping}
+        onClick={() => changeQuery({ bookkeeping: !filters.bookkeeping && 1 })}
+      >
+        <span class="label">Bookkeeping</span>
+      </Button>
       <Button icon="unfold" aria-pressed={unfolded} onClick={onUnfold}>
         <span class="label">Expand all</span>
       </Button>

@@ -1,8 +1,8 @@
-import { plural } from "@trajectory/core";
+import { plural, secondMs } from "@trajectory/core";
 import type { SeqRange } from "@trajectory/core/events";
 import { eventTypes } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { changeQuery } from "../address.ts";
 import { patternFor } from "../content/matches.ts";
 import { SearchContext } from "../content/text.tsx";
@@ -16,7 +16,7 @@ import { type Filters, filtersOf } from "./filters.ts";
 import { Inspector } from "./inspector.tsx";
 import type { LiveState } from "./live.ts";
 import { pageReader } from "./reading.ts";
-import { moveSelection, rowOf, select, stepWith, useInspected } from "./selection.ts";
+import { moveSelection, moveToMatch, rowOf, select, stepWith, useInspected } from "./selection.ts";
 import { StepList, useSteps } from "./step-list.tsx";
 import type { Step } from "./steps.ts";
 import { TickStore } from "./ticks.ts";
@@ -36,6 +36,9 @@ function feedFilterOf(
   };
 }
 
+/** While following, a read that failed is tried again after this long. */
+const retryMs = 3 * secondMs;
+
 /** Following the session's end: on while the URL says so, and paused from the head at which the reader left. */
 function useFollow(feed: Feed, following: boolean) {
   const [pausedAt, setPausedAt] = useState<number>();
@@ -50,24 +53,38 @@ function useFollow(feed: Feed, following: boolean) {
     changeQuery({ follow: !following && 1 });
     if (!following) resume();
   };
+  const { problem } = feed.value;
+  useEffect(() => {
+    if (!following || !problem) return;
+    const timer = setTimeout(() => feed.retry(), retryMs);
+    return () => clearTimeout(timer);
+  }, [feed, following, problem]);
   const missed = following && pausedAt !== undefined ? feed.value.head - pausedAt : undefined;
   return { pinned: following && pausedAt === undefined, missed, pause, resume, toggle };
 }
 
 interface Landmarks {
   pinned: boolean;
+  pause(): void;
   /** The selected event's seq, or "unknown" until it has been fetched. */
   selected: number | "unknown" | undefined;
   onScreen: Store<SeqRange | undefined>;
 }
 
 /** Opens each new feed where the reader would expect, and brings a newly selected event into view. */
-function useOpening(feed: Feed, { pinned, selected, onScreen }: Landmarks, step: Step | undefined): void {
-  const previous = useRef<Feed | undefined>(undefined);
+function useOpening(
+  feed: Feed,
+  { pinned, pause, selected, onScreen }: Landmarks,
+  step: Step | undefined,
+): void {
+  const previous = useRef<{ feed?: Feed; selected?: number | undefined }>({});
   useLayoutEffect(() => {
     if (selected === "unknown") return;
-    const before = previous.current;
-    previous.current = feed;
+    const { feed: before, selected: selectedBefore } = previous.current;
+    previous.current = { feed, selected };
+    // A newly selected event outranks both following and the reader's last place.
+    const target = selected === selectedBefore ? undefined : selected;
+    if (target) pause();
     if (before === feed) {
       if (step) rowOf(step)?.scrollIntoView({ block: "nearest" });
       else if (selected) feed.open(selected);
@@ -77,7 +94,7 @@ function useOpening(feed: Feed, { pinned, selected, onScreen }: Landmarks, step:
     // A new search starts from the top. After any other change, the reader stays where they were.
     const sameSearch = before !== undefined && before.filter.search === search;
     const kept = sameSearch ? onScreen.value?.first : before && search ? 1 : selected;
-    feed.open(pinned ? "end" : (kept ?? 1));
+    feed.open(target ?? (pinned ? "end" : (kept ?? 1)));
   }, [feed, selected]);
 }
 
@@ -86,9 +103,17 @@ export function Trajectory({ live, query }: { live: LiveState; query: URLSearchP
   const filters = filtersOf(query);
   const selectedId = query.get("event") ?? undefined;
   const feed = useFeed(session.id, feedFilterOf(filters, live), session.eventCount, live.restores);
-  const { steps, related } = useSteps(session.id, feed);
   const inspected = useInspected(session.id, selectedId, live.restores);
   const event = inspected.value?.event;
+  // An event is listed against the filter only if it was selected under that filter, which takes a link.
+  const filterKey = JSON.stringify(feed.filter);
+  const filterAtSelection = useMemo(() => filterKey, [selectedId]);
+  const linked = filterAtSelection === filterKey ? event : undefined;
+  const { steps, related } = useSteps(session.id, feed, {
+    bookkeeping: filters.bookkeeping,
+    selectedId,
+    linked,
+  });
   const step = stepWith(steps, selectedId);
   const follow = useFollow(feed, query.has("follow"));
   const [unfolded, setUnfolded] = useState(false);
@@ -97,7 +122,7 @@ export function Trajectory({ live, query }: { live: LiveState; query: URLSearchP
   const pattern = useMemo(() => patternFor(filters.search), [filters.search]);
 
   const selected = selectedId && !inspected.problem ? (event?.seq ?? "unknown") : undefined;
-  useOpening(feed, { pinned: follow.pinned, selected, onScreen }, step);
+  useOpening(feed, { pinned: follow.pinned, pause: follow.pause, selected, onScreen }, step);
   useLayoutEffect(() => tickStore.add(feed.value.events), [tickStore, feed.value.events]);
   const go = (place: Place): void => {
     follow.pause();
@@ -107,7 +132,11 @@ export function Trajectory({ live, query }: { live: LiveState; query: URLSearchP
     follow.pause();
     moveSelection(steps, step, by, onScreen.value?.first);
   };
+  const toMatch = (by: 1 | -1): unknown => filters.search && moveToMatch(feed, selectedId, event?.seq, by);
   useShortcuts({
+    n: () => toMatch(1),
+    N: () => toMatch(-1),
+    b: () => changeQuery({ bookkeeping: !filters.bookkeeping && 1 }),
     j: () => move(1),
     k: () => move(-1),
     g: () => go(1),
@@ -122,7 +151,8 @@ export function Trajectory({ live, query }: { live: LiveState; query: URLSearchP
   return (
     <SearchContext.Provider value={pattern}>
       <Toolbar
-        {...{ filters, feed, unfolded }}
+        {...{ filters, feed, selectedId, unfolded }}
+        onMatch={toMatch}
         following={query.has("follow")}
         onFollow={follow.toggle}
         onUnfold={() => setUnfolded(!unfolded)}
@@ -132,7 +162,7 @@ export function Trajectory({ live, query }: { live: LiveState; query: URLSearchP
         <StepList
           {...{ feed, steps, related, selectedId, unfolded }}
           label="Steps"
-          empty={<NothingShown />}
+          empty={feed.value.events.length > 0 ? <OnlyBookkeeping /> : <NothingShown />}
           pinned={follow.pinned}
           onSelect={(chosen) => {
             follow.pause();
@@ -150,6 +180,15 @@ export function Trajectory({ live, query }: { live: LiveState; query: URLSearchP
         {selectedId && <Inspector eventId={selectedId} answer={inspected} step={step} />}
       </div>
     </SearchContext.Provider>
+  );
+}
+
+function OnlyBookkeeping(): VNode {
+  return (
+    <Empty icon="settings" title="Only bookkeeping so far">
+      <p>No prompt, reply or call is among these events.</p>
+      <Button onClick={() => changeQuery({ bookkeeping: 1 })}>Show the bookkeeping</Button>
+    </Empty>
   );
 }
 

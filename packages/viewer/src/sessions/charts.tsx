@@ -1,10 +1,11 @@
 import { dayMs, estimateNote, formatCost, formatCount, sumAmounts } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { useAnswer } from "../api/answer.ts";
+import { useAnswer, useRefresh } from "../api/answer.ts";
 import { ask } from "../api/http.ts";
+import { relaxedPollMs } from "../api/polling.ts";
 import type { TeamStats } from "../api/shapes.ts";
-import { compact, utcDay } from "../format.ts";
+import { utcDay } from "../format.ts";
 import { Failure } from "../ui/states.tsx";
 import { type Bar, barsOf } from "./days.ts";
 
@@ -40,7 +41,7 @@ function Chart({ name, hue, bars, figure }: ChartProps): VNode {
     <figure class={`card chart ${hue}`}>
       <figcaption>
         <span class="muted">{pointed ? labelOf(pointed) : name}</span>
-        <b>{bars ? (figure?.(pointed) ?? compact(pointed?.value ?? total)) : "…"}</b>
+        <b>{bars ? (figure?.(pointed) ?? formatCount(pointed?.value ?? total)) : "…"}</b>
       </figcaption>
       <div
         class="bars"
@@ -73,6 +74,7 @@ export function Charts({ period, project, owner }: ChartsProps): VNode {
   const from = period === "all" ? undefined : today - (Number(period) - 1) * dayMs;
   const query = { from, project, actor: owner };
   const stats = useAnswer((signal) => ask<TeamStats>("/v1/stats", { query, signal }), [query]);
+  useRefresh(stats, relaxedPollMs);
   if (stats.problem) return <Failure problem={stats.problem} retry={stats.reload} />;
   const days = stats.value?.days;
   const first = from ?? Math.min(today - 6 * dayMs, days?.[0] ? Date.parse(days[0].day) : today);

@@ -1,4 +1,4 @@
-import { formatBytes, plural } from "@trajectory/core";
+import { formatBytes, formatCount, plural } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { changeQuery } from "../address.ts";
@@ -8,7 +8,7 @@ import { promptPollMs, relaxedPollMs } from "../api/polling.ts";
 import type { SessionInfo } from "../api/shapes.ts";
 import { patternFor } from "../content/matches.ts";
 import { SearchContext, Text } from "../content/text.tsx";
-import { ago, compact, fullTime } from "../format.ts";
+import { ago, fullTime } from "../format.ts";
 import { Button, SearchBox, Select, TypedBox } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Page } from "../ui/page.tsx";
@@ -38,13 +38,13 @@ const columns: Column<Placed<SessionInfo>>[] = [
   },
   { name: "Project", cell: ({ session }) => <Text>{session.project}</Text> },
   { name: "Owner", kind: "wide", cell: ({ session }) => <Text>{session.owner}</Text> },
-  { name: "Events", kind: "number", cell: ({ session }) => compact(session.eventCount) },
+  { name: "Events", kind: "number", cell: ({ session }) => formatCount(session.eventCount) },
   {
     name: "Errors",
     kind: "wide number",
     cell: ({ session: { counters } }) => {
       const count = counters.errors + counters.tool_failures;
-      return <span class={count > 0 ? "alarming" : "muted"}>{compact(count)}</span>;
+      return <span class={count > 0 ? "alarming" : "muted"}>{formatCount(count)}</span>;
     },
   },
   { name: "Est. cost", kind: "wide number", cell: ({ session }) => <CostText cost={session.cost} /> },

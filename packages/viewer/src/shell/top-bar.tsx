@@ -31,6 +31,8 @@ const shortcuts = {
   "j k": "Next and previous row",
   Enter: "Open or fold the row",
   "g G": "Start and end of the session",
+  "n N": "Next and previous match",
+  b: "Show bookkeeping",
   e: "Expand all",
   l: "Follow live",
   f: "Fork from the selected event",

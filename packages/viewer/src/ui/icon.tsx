@@ -44,6 +44,8 @@ const paths = {
   theme: `${circle}M12 3v18M12 8l5-3M12 13l8-5M12 18l9-6`,
   help: `${circle}M9.5 9.5a2.5 2.5 0 1 1 3.7 2.2c-.8.5-1.2 1-1.2 1.8M12 16.5v.1`,
   clock: `${circle}M12 7v5l3 2`,
+  eye: "M2 12s4-7 10-7 10 7 10 7-4 7-10 7S2 12 2 12zM12 9a3 3 0 1 0 0 6 3 3 0 0 0 0-6z",
+  up: "M6 15l6-6 6 6",
   leave: "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",
 } as const;
 
