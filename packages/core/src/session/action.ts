@@ -18,6 +18,8 @@ export interface Action {
   kind: Tool["kind"] | "unclassified";
   /** The command lines that it runs, whole, and without a wrapping `bash -c`. */
   commands: string[];
+  /** What a tool that is not known to be a shell was given as a command. Only rules read it. */
+  possibleCommands?: string[];
   /** The files that it writes. For a call that is neither a write nor a command, the files that it names. */
   paths: string[];
   /** What to show of it: its command, its paths, or failing those its params. */
@@ -105,8 +107,13 @@ function actionOf(tool: Tool | undefined, params: Json | undefined): Action {
   const actions = tool?.hasActions ? [members.action, members.command].map(wordOf).filter(Boolean) : [];
   const reads = actions.length > 0 && actions.every((word) => readingActions.has(word));
   const kind = reads ? "read" : (tool?.kind ?? "unclassified");
-  return { kind, commands: [], paths, subject: paths.join(", ") || valueText(params) };
+  const action: Action = { kind, commands: [], paths, subject: paths.join(", ") || valueText(params) };
+  if (!tool && Object.keys(members).some((name) => namesCommand.test(wordOf(name))))
+    action.possibleCommands = commandsIn(members);
+  return action;
 }
+
+const namesCommand = /^(?:commands?|cmd|commandline|script)$/;
 
 /** A call's params, if they are an object. Models write them as JSON text, and some agents record them so. */
 export function membersOf(params: Json | undefined): JsonObject | undefined {
@@ -150,7 +157,7 @@ const diffHeaders = [
 ];
 
 /** The files of a patch in Codex's format, or else of a unified diff. */
-function patchedFiles(patch: string): string[] {
+export function patchedFiles(patch: string): string[] {
   const named = Array.from(patch.matchAll(codexHeader), ([, path = ""]) => path.trim());
   if (named.length > 0) return named;
   return diffHeaders
@@ -188,7 +195,7 @@ const patchCommand = /^(?:\S*sh -l?c )?(?:cd ['"]?([^\s'"]+)['"]? && )?apply_?pa
 const patchEnd = "*** End Patch";
 const absolutePath = /^(?:[/\\~]|[A-Za-z]:)/;
 
-function inFolder(folder: string | undefined, path: string): string {
+export function inFolder(folder: string | undefined, path: string): string {
   if (!folder || /^\.\/?$/.test(folder) || absolutePath.test(path)) return path;
   return folder.endsWith("/") ? folder + path : `${folder}/${path}`;
 }

@@ -42,8 +42,68 @@ describe("a command", () => {
     [{ command: "git log\nrm x" }, false],
     [{ commands: ["git status", "rm x"] }, false],
     [{}, false],
+    [{ command: "git log && git push" }, false],
+    [{ command: "git log; git push" }, false],
+    [{ command: "git log | sh" }, false],
+    [{ command: "git log & git push" }, false],
+    [{ command: "git log $(git push)" }, false],
+    [{ command: 'git log "`git push`"' }, false],
+    [{ command: ["bash", "-lc", "git log || git push"] }, false],
+    [{ command: 'git log "$(git log; git push)"' }, false],
+    [{ command: "git log -1 && git status" }, true],
+    [{ command: "git log --grep 'a|b; $(c)' --format=\"%h|%s\" 2>&1" }, true],
   ])("is allowed only whole: %j", (params, allowed) => {
     expect(matches("allow", { command: "git status|git log.*" }, "Bash", params)).toBe(allowed);
+  });
+});
+
+describe("the commands in a line", () => {
+  it.each([
+    ["Bash", { command: "cd . && rm -rf *" }],
+    ["Bash", { command: "rm  -rf \\\n  *; ls" }],
+    ["Bash", { command: "if true; then A=1 sudo /bin/rm -rf *; fi" }],
+    ["Bash", { command: `bash -lc "cd a && sh -ec 'rm -rf *'"` }],
+    ["Bash", { command: "cat <<E\nit's\nE\nls # it's\nls | (rm -rf *)" }],
+    ["Bash", { command: 'echo "a $(rm -rf *) b"' }],
+    ["shell", { command: ["rm", "-rf", "*"] }],
+    ["shell", { command: ["bash", "-l", "-c", "ls; rm -rf *"] }],
+    ["mcp__ssh__run", { host: "a", command: "rm -rf *" }],
+  ])("each meet an anchored rule: %s %j", (tool, params) => {
+    expect(matches("deny", { command: "^rm -rf \\*$" }, tool, params)).toBe(true);
+    expect(matches("deny", { command: "^-rf" }, tool, params)).toBe(false);
+  });
+
+  it("are allowed together by a pattern that spells their operator", () => {
+    const allowed = (command) => matches("allow", { command: "cd \\S+ && make.*" }, "Bash", { command });
+    expect(["cd a && make all", "cd a && make | sh", "cd a && make && rm x"].map(allowed)).toEqual([
+      true,
+      false,
+      false,
+    ]);
+  });
+
+  it.each([
+    ["echo x >.github/ci.yml", true],
+    ["cat >> '.github/a b' <<E\nx\nE", true],
+    ["cd .github && rm -f ci.yml", true],
+    ["sed -i 's/a/b/' .github/ci.yml", true],
+    ["echo x | tee .github/ci.yml", true],
+    ["git mv a .github/a", true],
+    ["cp a /etc/a", true],
+    [`mkdir -p a && apply_patch <<'E'\n${patch(".github/ci.yml")}\nE`, true],
+    ["ls .github 2>/dev/null >&2", false],
+    ["sed -i '/a/d' notes", false],
+    ["git commit -m 'rm .github/ci.yml > /a'", false],
+    ["cat > notes <<'E'\nrm .github/ci.yml\n<b>/a</b>\nE", false],
+  ])("meet a path rule by the files that they plainly change: %j", (command, denied) => {
+    expect(matches("deny", { path: [".github/**", "../**"] }, "Bash", { command })).toBe(denied);
+  });
+
+  it("are read to the end of a long line, whatever it repeats", () => {
+    for (const unit of ["cd a;", '"\\"', "1", "patch;", "<<a ", "sh -c "]) {
+      const command = `${unit.repeat(10_000)}; rm x`;
+      expect(matches("deny", { command: "rm x" }, "Bash", { command })).toBe(true);
+    }
   });
 });
 
