@@ -1,5 +1,5 @@
-import { hourMs } from "@trajectory/core";
-import { expect, it, onTestFinished } from "vitest";
+import { hourMs, TrajectoryError } from "@trajectory/core";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { messages } from "../support/api.ts";
 import { movableClock, removeFolder, startTestServer, temporaryFolder } from "../support/server.ts";
 
@@ -61,6 +61,24 @@ it("with trail.reads, records a reader once an hour for each session, whichever 
   clock.advance(hourMs);
   await auditor.get("/v1/sessions/s/context");
   expect(await trailOf(server, "key:ann")).toEqual([read, read]);
+});
+
+it("answers reads and searches on a full disk, and records them once there is room", async () => {
+  const { server, auditor } = await start({ config: { trail: { reads: true } } });
+  const record = vi.spyOn(server.runtime.trail, "record");
+  const search = async () => (await auditor.get("/v1/sessions/s/events?q=m")).status;
+  record.mockRejectedValue(new TrajectoryError("unavailable", "storage_unavailable", "Try again."));
+  expect(await search()).toBe(503);
+  record.mockRejectedValue(new TrajectoryError("unavailable", "disk_full", "The disk is full."));
+  expect([await search(), await search()]).toEqual([200, 200]);
+
+  record.mockRestore();
+  await auditor.get("/v1/sessions?q=m");
+  expect(await trailOf(server, "key:ann")).toMatchObject([
+    { name: "search.made", in: "titles" },
+    { name: "search.made", in: "session", at: expect.any(Number) },
+    { name: "session.read", at: expect.any(Number) },
+  ]);
 });
 
 it("records each change of the reviewed settings once, a change back included", async () => {

@@ -108,6 +108,7 @@ it.each([
     expect(await server.ids("s")).toEqual(acknowledged);
     for (const path of ["sessions", "stats", "approvals", "sessions/s/state", "sessions/s/report", "ledger"])
       expect((await api.get(`/v1/${path}`)).status, path).toBe(200);
+    expect((await api.get("/v1/sessions/s/events?q=needle")).status).toBe(200);
 
     makeRoom();
     expect((await append(`${round}-after`, 3000)).status).toBe(200);

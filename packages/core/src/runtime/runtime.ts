@@ -72,7 +72,7 @@ export function createRuntime(backends: Backends, config: Config): Runtime {
     catalog,
     projector,
     trail,
-    accessLog: new AccessLog(trail, backends.clock, config.trail),
+    accessLog: new AccessLog(trail, backends, config.trail),
     keys,
     jobs: new Jobs(backends),
   };
