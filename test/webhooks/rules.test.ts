@@ -79,6 +79,6 @@ it("tells a Slack channel of an ask once, with its rule and deadline, and of the
     expect.stringMatching(
       /waiting for approval.*Call: make deploy\nRule: deploys \(ask\)\nDenied unless .* UTC/s,
     ),
-    expect.stringMatching(/was decided.*Decision: denied by /s),
+    expect.stringMatching(/was decided.*Decision: denied by rule:deploys/s),
   ]);
 });

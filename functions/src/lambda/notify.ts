@@ -9,7 +9,7 @@ export const handler = createQueueHandler("notify", (runtime) =>
   createWebhookHandler(runtime, {
     url: setting(variables.url),
     allowsHttp: false,
-    // The stack refuses every reference but `ssm:`.
+    // The stack has turned every `env:` into an `ssm:`.
     lookUp: ({ name }) => readParameter(name),
   }),
 );

@@ -31,6 +31,6 @@ export { joinOverflow, splitOverflow } from "./overflow.ts";
 export { inPeriod, type Period, parsePeriod, type TypedPeriod } from "./period.ts";
 export { acknowledges } from "./receipts.ts";
 export { LogRecord, type MarkedRecord, markedJson, splitRecords } from "./record.ts";
-export { denialText, isProposal, ruleActions, rulingOf } from "./ruling.ts";
+export { deciderOf, denialText, isProposal, ruleActions, rulingOf } from "./ruling.ts";
 export { Line, type Restore, type SeqRange } from "./timeline.ts";
 export { parseTimestamp } from "./timestamp.ts";

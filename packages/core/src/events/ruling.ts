@@ -33,6 +33,12 @@ export function isProposal(event: Pick<RecordedEvent, "type" | "verified" | "dat
   return event.type === "custom" && rulingOf(event) !== undefined;
 }
 
+/** Who made a verified decision. A rule's is stored by the request that met the rule, so its actor is the agent. */
+export function deciderOf(event: Pick<RecordedEvent, "verified" | "data" | "actor">): string {
+  const ruling = rulingOf(event);
+  return ruling && event.data.source === "rule" ? `rule:${ruling.rule}` : event.actor;
+}
+
 /** Whether a request's deadline has come. */
 export const isOverdue = ({ expiresAt }: { expiresAt?: number | undefined }, now: number): boolean =>
   expiresAt !== undefined && now >= expiresAt;

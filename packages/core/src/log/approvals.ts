@@ -4,7 +4,7 @@ import { TrajectoryError } from "../base/errors.ts";
 import type { RecordedEvent } from "../events/event.ts";
 import type { IncomingEvent } from "../events/incoming.ts";
 import { LogRecord } from "../events/record.ts";
-import { isOverdue, type Ruling, rulingOf } from "../events/ruling.ts";
+import { deciderOf, isOverdue, type Ruling, rulingOf } from "../events/ruling.ts";
 import type { Line } from "../events/timeline.ts";
 import type { Commit } from "../ports/commits.ts";
 import { sessionBusy } from "./append-queue.ts";
@@ -198,8 +198,9 @@ function restoredAway(approvalId: string): TrajectoryError {
   );
 }
 
-function alreadyDecided({ actor, data, id }: RecordedEvent): TrajectoryError {
-  const decidedBy = data.source === "rule" ? data.decidedBy : actor;
+function alreadyDecided(event: RecordedEvent): TrajectoryError {
+  const { data, id } = event;
+  const decidedBy = deciderOf(event);
   return new TrajectoryError(
     "conflict",
     "already_decided",

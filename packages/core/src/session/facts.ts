@@ -2,7 +2,7 @@
 import { asArray, asString, isObject, type Json, type JsonObject } from "../base/json/value.ts";
 import { limits } from "../base/limits.ts";
 import type { RecordedEvent } from "../events/event.ts";
-import { type Ruling, rulingOf } from "../events/ruling.ts";
+import { deciderOf, type Ruling, rulingOf } from "../events/ruling.ts";
 import type { Action, Classify } from "./action.ts";
 import { type Description, type Digest, requestTermsOf, termsOf } from "./binding.ts";
 import { detached, excerpt, optionalExcerpt, resultText } from "./content.ts";
@@ -267,7 +267,6 @@ export function readDecision(place: Place, event: RecordedEvent): Decision {
   const verified = event.verified === true;
   const ruling = rulingOf(event);
   const source = isByRule(data) ? "rule" : "person";
-  const decider = ruling && source === "rule" ? `rule:${ruling.rule}` : place.actor;
   const verdict = decisionOf(data);
   return {
     role: "decision",
@@ -275,7 +274,7 @@ export function readDecision(place: Place, event: RecordedEvent): Decision {
     verdict,
     word: verdict === "unknown" ? excerpt(asString(data.decision) ?? "") || verdict : verdict,
     verified,
-    decidedBy: verified ? decider : optionalExcerpt(data.decidedBy),
+    decidedBy: verified ? deciderOf(event) : optionalExcerpt(data.decidedBy),
     source,
     ruling,
     reason: optionalExcerpt(data.reason),

@@ -3,7 +3,7 @@ import { asString, type JsonObject } from "../base/json/value.ts";
 import type { WebhookTopic } from "../config/webhooks.ts";
 import type { Notice } from "../derived/notices/notice.ts";
 import { eventIdPattern, type RecordedEvent } from "../events/event.ts";
-import { rulingOf } from "../events/ruling.ts";
+import { deciderOf, rulingOf } from "../events/ruling.ts";
 import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { classifier } from "../session/action.ts";
@@ -126,7 +126,7 @@ async function detailsOf(parts: Parts, head: Commit, event: RecordedEvent): Prom
     expiresAt: undefined,
     approvalId,
     decision: decisionOf(data),
-    decidedBy: verified ? event.actor : optionalExcerpt(data.decidedBy),
+    decidedBy: verified ? deciderOf(event) : optionalExcerpt(data.decidedBy),
     verified,
     reason: optionalExcerpt(data.reason),
   };
