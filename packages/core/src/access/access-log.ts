@@ -87,7 +87,11 @@ export class AccessLog {
       if (this.#recorded.has(id) || this.#owed.has(id)) return;
       if (this.#owed.size >= entriesRememberedMax) throw error;
       this.#owed.set(id, { ...entry, details: { ...details, at: this.backends.clock.now() } });
-      this.backends.telemetry.error("not yet in the trail: the disk is full", { actor, name, details });
+      this.backends.telemetry.error("not yet in the trail: the disk is full", {
+        actor,
+        name,
+        details: stringifyJson(details),
+      });
     }
   }
 }

@@ -37,9 +37,13 @@ function addLine(reach: Reach, line: string, startFolder: string, depth: number)
     for (const form of [text, words.join(" "), command]) if (form) reach.commands.add(form);
 
     const operands = args.filter((arg) => !arg.startsWith("-"));
-    const patch = !patched && appliesPatch.test(command) ? patchedFiles(line) : undefined;
-    patched ||= patch !== undefined;
-    for (const file of [...outputs, ...changedFiles(command, args, operands), ...(patch ?? [])])
+    const patches: boolean = !patched && appliesPatch.test(command);
+    patched ||= patches;
+    for (const file of [
+      ...outputs,
+      ...changedFiles(command, args, operands),
+      ...(patches ? patchedFiles(line) : []),
+    ])
       if (file && !file.startsWith("/dev/")) reach.paths.add(inFolder(folder, file));
 
     if (program === "cd") folder = inFolder(folder, operands[0] ?? "~").slice(-folderCharsMax);
