@@ -157,10 +157,9 @@ function idleMonth({ corpus, scale }: Settings): Promise<Figure> {
         2 * prices.sqsRequest;
       lines.push([job, (run * monthMs) / everyMs]);
     }
+    const pollsOfQueue = (standing.pollersPerQueue * monthMs) / standing.pollMs;
     // Only a stack with webhooks has the notify queue.
-    const polls =
-      (queueNames.filter((name) => name !== "notify").length * standing.pollersPerQueue * monthMs) /
-      standing.pollMs;
+    const polls = queueNames.filter((name) => name !== "notify").length * pollsOfQueue;
     lines.push(
       ["KMS key", standing.keys * prices.keyMonth],
       ["alarms", standing.alarms * prices.alarmMonth],
@@ -171,7 +170,7 @@ function idleMonth({ corpus, scale }: Settings): Promise<Figure> {
       value: sumOf(lines),
       unit: " USD",
       mark: { atMost: 3 },
-      detail: listed(lines),
+      detail: `${listed(lines)}; webhooks add ${(pollsOfQueue * prices.sqsRequest).toFixed(2)} for their queue`,
     };
   });
 }
