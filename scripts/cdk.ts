@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { messageOf } from "@trajectory/core";
 import { readConfigFile } from "@trajectory/core/config";
 import type { Outputs } from "@trajectory/infra/internal";
-import { nextSteps } from "@trajectory/infra/internal";
+import { nextSteps, webhookWarnings } from "@trajectory/infra/internal";
 
 const outdir = "cdk.out";
 
@@ -33,12 +33,15 @@ function deploy(stackName: string, cdkArgs: string[]): void {
 const [command, ...rest] = process.argv.slice(2);
 try {
   // First, so that a mistake in the config gets one sentence, and at once.
-  const stackName = readConfigFile(process.env.TRAJECTORY_CONFIG).aws.stack_name;
+  const config = readConfigFile(process.env.TRAJECTORY_CONFIG);
+  const stackName = config.aws.stack_name;
   if (command !== "synth" && command !== "deploy")
     throw new Error("Run `npm run synth` or `npm run deploy`.");
   node(["--import", "tsx", "scripts/build.ts"]);
   if (command === "synth") synth(stackName);
   else deploy(stackName, rest);
+  // Last, where they are seen. The stack warns too, but only CDK's own command prints that, and before all else.
+  for (const warning of webhookWarnings(config, stackName)) console.warn(warning);
 } catch (error) {
   console.error(messageOf(error));
   process.exitCode = 1;

@@ -3,3 +3,4 @@
 export { createCdkApp, type Outputs } from "./app.ts";
 export { Athena } from "./athena.ts";
 export { nextSteps } from "./next-steps.ts";
+export { webhookWarnings } from "./webhooks.ts";

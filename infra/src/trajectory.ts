@@ -18,7 +18,7 @@ import { Schedules } from "./schedules.ts";
 import { SigningKey } from "./signing-key.ts";
 import { Tables } from "./tables.ts";
 import { Triggers } from "./triggers.ts";
-import { checkWebhooks } from "./webhooks.ts";
+import { withWebhookParameters } from "./webhooks.ts";
 
 /** A whole Trajectory service. Its id is part of its tables' and buckets' logical ids, so never change it. */
 export class Trajectory extends Construct {
@@ -36,8 +36,7 @@ export class Trajectory extends Construct {
 
   constructor(scope: Construct, id: string, props: TrajectoryProps = {}) {
     super(scope, id);
-    const config = configFrom(props);
-    checkWebhooks(config);
+    const config = withWebhookParameters(this, configFrom(props));
     const keyArn = config.aws.encryption_key_arn;
     const encryptionKey =
       props.encryptionKey ?? (keyArn ? Key.fromKeyArn(this, "EncryptionKey", keyArn) : undefined);

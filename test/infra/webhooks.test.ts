@@ -1,7 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { functionNames } from "@trajectory/functions/lambda";
+import { Trajectory } from "@trajectory/infra";
+import { Stack } from "aws-cdk-lib";
+import { CloudAssembly } from "aws-cdk-lib/cx-api";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { messages } from "../support/api.ts";
@@ -18,6 +21,7 @@ let admin: ReturnType<typeof gateway>;
 let folder: string;
 let tls: { key: Buffer; cert: Buffer };
 
+const secretParameter = "/trajectory/Trajectory/HOOK_SECRET";
 const rules = [{ name: "no-force", match: { command: "--force" }, action: "deny" }];
 
 beforeAll(async () => {
@@ -26,9 +30,9 @@ beforeAll(async () => {
   const names = ["-addext", "subjectAltName=IP:127.0.0.1"];
   execFileSync("openssl", [...request.split(" "), ...names], { cwd: folder, stdio: "ignore" });
   tls = { key: readFileSync(join(folder, "key.pem")), cert: readFileSync(join(folder, "cert.pem")) };
-  const webhooks = [{ url: "ssm:/hooks/url", secret: "ssm:/hooks/secret", on: topics }];
+  const webhooks = [{ url: "ssm:/hooks/url", secret: "env:HOOK_SECRET", on: topics }];
   cloud = await deploy({ webhooks, rules }, join(folder, "cert.pem"));
-  cloud.parameters.set("/hooks/secret", secret);
+  cloud.parameters.set(secretParameter, secret);
   admin = gateway(cloud, (await cloud.functions["admin-key"].invoke({})).key);
 });
 afterAll(async () => {
@@ -88,14 +92,30 @@ it("lets only the notify function read parameters, only those named, and write o
     action: "ssm:GetParameter",
     resource: `arn:aws::partition:ssm:aws::region:aws::accountid:parameter${name}`,
   });
-  expect([who(parameter("/hooks/secret")), who(parameter("/hooks/other"))]).toEqual([["notify"], []]);
+  expect([who(parameter(secretParameter)), who(parameter("/hooks/other"))]).toEqual([["notify"], []]);
   const resource = arnOf(cloud.stack.named("Tablescontrol").id);
   const writes = (leadingKey) => who({ action: "dynamodb:PutItem", resource, leadingKey }).includes("notify");
   expect(["webhook/a", "keys", "session/s"].map(writes)).toEqual([true, false, false]);
 });
 
+it("warns that an env: setting must be stored as a parameter, and says how", () => {
+  const [{ messages: said }] = new CloudAssembly(cloud.stack.outdir).stacks;
+  expect(said.filter(({ level }) => level === "warning").map(({ entry }) => entry.data)).toContainEqual(
+    expect.stringContaining(
+      `--name ${secretParameter} --type SecureString --overwrite --value "$HOOK_SECRET"`,
+    ),
+  );
+});
+
+it("stops the synth at a bad rule, with its line and the cause", () => {
+  const file = join(folder, "bad.yaml");
+  writeFileSync(file, 'rules:\n  - { name: a, match: { command: "(" }, action: deny }\n');
+  expect(() => new Trajectory(new Stack(), "Service", { config: file })).toThrow(
+    /line 2: rules.0.match.command: .*missing closing \)/,
+  );
+});
+
 it.each([
-  [{ url: "https://example.com/a", secret: "env:HOOK_SECRET" }, "secret: env: cannot work on AWS"],
   [{ url: "https://example.com/a", secret }, "secret: it is a credential"],
   [{ url: "https://example.com/a", format: "slack" }, "url: it is a credential"],
   [{ url: "http://127.0.0.1/a", secret: "ssm:/secret" }, "url: must be an https URL"],
