@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { apiClient, message } from "../support/api.ts";
 import { startIssuer } from "../support/issuer.ts";
-import { button, created, downloaded, gone, request, row, signIn, texts, useViewer } from "./visit.ts";
+import { button, created, downloaded, gone, phone, request, row, signIn, texts, useViewer } from "./visit.ts";
 
 let issuer: Awaited<ReturnType<typeof startIssuer>>;
 const viewer = useViewer(async () => {
@@ -53,7 +53,9 @@ test("a wrong key is refused, a right one lasts until signing out, and a revoked
   await page.locator("summary", { hasText: "auditor" }).click();
   await button(page, "Sign out").click();
   await button(page, "Sign in").waitFor();
-  expect(await page.evaluate(() => sessionStorage.length + localStorage.length)).toBe(0);
+  expect(await page.evaluate(() => Object.keys({ ...sessionStorage, ...localStorage }))).toEqual([
+    "trajectory.signed-out",
+  ]);
 
   await page.getByLabel("Stay signed in").check();
   await signIn(page, key);
@@ -125,10 +127,10 @@ test.each([true, false])("two tabs spend a refresh token once (remembered: %s)",
   expect([renewals.length, await waiting()]).toEqual([1, 0]);
 });
 
-test("an answer to a sign-in that this tab did not begin is refused", async () => {
+test("an answer to a sign-in that this browser did not begin is refused", async () => {
   const page = await viewer.visit("/");
   await page.goto(`${viewer.server.url}/?code=theirs&state=theirs`);
-  await page.getByRole("alert").getByText("did not begin in this tab").waitFor();
+  await page.getByRole("alert").getByText("did not begin in this browser").waitFor();
 });
 
 test("an admin creates a key, sees it once and revokes it", async () => {
@@ -170,6 +172,8 @@ test("an auditor places two holds, finds the session listed and lifts each", asy
   await button(page.getByRole("dialog"), "Place hold").click();
   await gone(page.getByRole("dialog"));
   await page.getByRole("link", { name: "Holds" }).click();
+  const placed = (reason) => expect.stringMatching(`^${reason}Placed by key:the-auditor, `);
+  await texts(page.locator(".holds li")).toEqual([placed("Case 12"), placed("Case 13")]);
   await button(page.getByRole("row", { name: "Deploy" }), "Lift hold").click();
   await page.getByLabel(/Case 13\s*Placed by key:/).check();
   await button(page.getByRole("dialog"), "Lift hold").click();
@@ -177,6 +181,7 @@ test("an auditor places two holds, finds the session listed and lifts each", asy
   expect((await viewer.server.api.get("/v1/sessions/s/hold")).body.holds).toMatchObject([
     { reason: "Case 12" },
   ]);
+  await texts(page.locator(".holds li")).toEqual([placed("Case 12")]);
   await button(page.getByRole("row", { name: "Deploy" }), "Lift hold").click();
   await button(page.getByRole("dialog"), "Lift hold").click();
   await page.getByText("No session is on hold").waitFor();
@@ -190,12 +195,16 @@ test("an auditor starts a team export and downloads its files", async () => {
   await button(page, "New export").click();
   await page.getByLabel("Event types").fill("nonsense");
   await button(page, "Start export").click();
-  await page.getByRole("dialog").getByRole("alert").waitFor();
+  await page
+    .getByRole("dialog")
+    .getByRole("alert")
+    .getByText(/^“Event types” must be among/)
+    .waitFor();
   await page.getByLabel("Event types").fill("user.message");
   await page.getByLabel("From", { exact: true }).fill("2020-01-01");
   await page.getByLabel("Project").fill("web");
   await button(page, "Start export").click();
-  await button(page.getByRole("row", { name: /From 2020-01-01 .*project: web/ }), "Files").click();
+  await button(page.getByRole("row", { name: /From 2020-01-01 .*Project: web/ }), "Files").click();
   const { name, text } = await downloaded(page, button(page, "Download events.csv"));
   expect(name).toBe("events.csv");
   expect(text.trim().split("\r\n")).toEqual([
@@ -208,10 +217,45 @@ test("an auditor downloads a bundle as one zip", async () => {
   const { api } = viewer.server;
   const { id } = (await api.post("/v1/exports", { format: "bundle", from: "2021-02-03" })).body;
   const page = await viewer.visit("/exports", { key: keys.auditor });
-  await button(page.getByRole("row", { name: /From 2021-02-03/ }), "Files").click();
-  const { name, text } = await downloaded(page, page.getByRole("button", { name: /bundle as one \.zip/ }));
+  await button(page.getByRole("row", { name: /From 2021-02-03/ }), "Download").click();
+  const { name, text } = await downloaded(page, page.getByRole("button", { name: /Download as one \.zip/ }));
   expect(name).toBe(`bundle-${id}.zip`);
   expect(text).toMatch(/^PK.*?cover\.html<!doctype html>.*manifest\.json/s);
+});
+
+test("an export with no events says so, and an empty period is refused in the form's words", async () => {
+  const page = await viewer.visit("/exports", { key: keys.auditor, viewport: phone });
+  await button(page, "New export").click();
+  await page.getByLabel("From", { exact: true }).fill("2019-05-06");
+  await page.getByLabel("Until").fill("2019-05-06");
+  await button(page, "Start export").click();
+  await page.getByRole("alert").getByText("“Until” must be a later day than “From”").waitFor();
+  await page.getByLabel("Until").fill("2019-05-07");
+  await button(page, "Start export").click();
+  await texts(page.getByRole("row", { name: /2019-05-06/ }).locator(".badge.warn")).toEqual(["No events"]);
+});
+
+test("keys come in pages, newest first, and an auditor's key has no projects", async () => {
+  const { runtime, url } = viewer.server;
+  for (let n = 0; n < 60; n++) await runtime.keys.create({ name: `bot-${n}`, role: "agent" }, "test");
+  const page = await viewer.visit("/keys", { key: keys.admin, viewport: phone });
+  await button(page, "New key").click();
+  await page.getByLabel("Name").fill("outside-auditor");
+  await page.getByLabel("Projects").fill("web");
+  await page.getByLabel("Role").selectOption("auditor");
+  await gone(page.getByLabel("Projects"));
+  await button(page, "Create key").click();
+  const key = await page.locator(".snippet pre").textContent();
+  expect((await apiClient(url, key).get("/v1/me")).body.projects).toEqual([]);
+  await button(page, "Close").click();
+
+  const rows = page.locator("tbody tr");
+  await texts(rows.first()).toEqual([expect.stringMatching(/^outside-auditor.*auditorAll/)]);
+  expect(await rows.count()).toBe(50);
+  await button(page, "Show more").click();
+  await expect.poll(() => rows.count()).toBe((await runtime.keys.list(1000)).items.length);
+  await page.getByLabel("Find a key").fill("The-Agent");
+  await texts(rows.locator("b")).toEqual(["the-agent"]);
 });
 
 test("a bundle that lacks a damaged session is shown as incomplete", async () => {

@@ -1,4 +1,4 @@
-import { stringifyJson } from "@trajectory/core";
+import { limits, stringifyJson } from "@trajectory/core";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Query } from "../address.ts";
 import { ask } from "./http.ts";
@@ -6,7 +6,7 @@ import { PollTimer } from "./polling.ts";
 import { type Problem, problemOf } from "./problem.ts";
 
 /** How many items a list shows before "Show more". */
-const listItems = 50;
+export const listItems = 50;
 
 export interface Answer<T> {
   value?: T;
@@ -49,11 +49,21 @@ interface Listed<T> {
 }
 
 /** Reads pages until it has `count` items, since a filtered page may be short, even empty, and not be the last. */
-async function readItems<T>(path: string, member: string, query: Query, count: number, signal: AbortSignal) {
+export async function readItems<T>(
+  path: string,
+  member: string,
+  query: Query,
+  count: number,
+  signal: AbortSignal,
+) {
   const listed: Listed<T> = { items: [], cursor: null };
   do {
     const page = await ask<Record<string, T[]> & { nextCursor: string | null }>(path, {
-      query: { ...query, limit: count - listed.items.length, cursor: listed.cursor },
+      query: {
+        ...query,
+        limit: Math.min(count - listed.items.length, limits.listItemsMax),
+        cursor: listed.cursor,
+      },
       signal,
     });
     listed.items.push(...(page[member] ?? []));

@@ -1,8 +1,10 @@
+/** The tab's credential. Storage has the truth, and tabs that share it follow each other. */
+import { asString } from "@trajectory/core";
 import type { SignIn } from "@trajectory/core/config";
+import { claimsOf, type TokenSource } from "@trajectory/core/sign-in";
 import { Store } from "../store.ts";
 
-export interface Provider extends Pick<SignIn, "clientId" | "token"> {
-  tokenEndpoint: string;
+export interface Provider extends Omit<TokenSource, "issuer">, Pick<SignIn, "token"> {
   /** Missing from credentials that release 0.1.0 stored. Their token names its issuer. */
   issuer?: string;
 }
@@ -17,38 +19,67 @@ export interface Credential {
   bearer: string;
   /** Whether the credential is kept after the tab closes. */
   remembered: boolean;
+  /** Tells one sign-in from another, since a renewal keeps it. Release 0.1.0 stored none. */
+  signedInAt?: number;
   /** How to get a new token, if this one came from an identity provider. */
   renewal?: Renewal;
 }
 
 const storageKey = "trajectory.credential";
+/** The time of the last sign-out is stored, not broadcast, so that it also reaches a tab that was asleep. */
+const signOutKey = "trajectory.signed-out";
 
-export function storedCredential(): Credential | undefined {
-  const text = sessionStorage.getItem(storageKey) ?? localStorage.getItem(storageKey);
+const signedOutAt = (): number => Number(localStorage.getItem(signOutKey) ?? -1);
+
+export const isSignedOut = ({ signedInAt = 0 }: Credential): boolean => signedInAt <= signedOutAt();
+
+export const signInOf = (held: Credential | undefined): number | undefined => held && (held.signedInAt ?? 0);
+
+function readFrom(storage: Storage): Credential | undefined {
+  const text = storage.getItem(storageKey);
   return text ? (JSON.parse(text) as Credential) : undefined;
 }
 
-export const credential = new Store(storedCredential());
+export const credential = new Store(readFrom(sessionStorage) ?? readFrom(localStorage));
 
 /** Counts sign-ins, sign-outs and refusals: each is a reason to ask the server again who the caller is. */
 export const identityChanges = new Store(0);
 
-export function keepCredential(next: Credential | undefined): void {
-  const home = next && (next.remembered ? localStorage : sessionStorage);
-  // Other tabs take a removal for a sign-out, so a renewed credential overwrites the old one.
-  home?.setItem(storageKey, JSON.stringify(next));
-  for (const storage of [sessionStorage, localStorage]) if (storage !== home) storage.removeItem(storageKey);
-  credential.set(next);
-}
-
-export function changeIdentity(next: Credential | undefined): void {
-  keepCredential(next);
+export function doubtIdentity(): void {
   identityChanges.set(identityChanges.value + 1);
 }
 
-// Signing out in one tab signs out the others.
-addEventListener("storage", ({ key, newValue }) => {
-  if (key !== storageKey || !credential.value?.remembered) return;
-  credential.set(storedCredential());
-  if (newValue === null) identityChanges.set(identityChanges.value + 1);
-});
+/** Takes the credential that storage now has. Returns this tab's last one if a sign-out has ended it. */
+export function followStorage(): Credential | undefined {
+  const before = credential.value;
+  for (const storage of [sessionStorage, localStorage]) {
+    const stored = readFrom(storage);
+    if (stored && isSignedOut(stored)) storage.removeItem(storageKey);
+  }
+  credential.set(readFrom(sessionStorage) ?? readFrom(localStorage));
+  if (signInOf(before) !== signInOf(credential.value)) doubtIdentity();
+  return before && isSignedOut(before) ? before : undefined;
+}
+
+export function keepCredential(next: Credential): void {
+  (next.remembered ? localStorage : sessionStorage).setItem(storageKey, JSON.stringify(next));
+  followStorage();
+}
+
+/** A time after every sign-in and sign-out that this tab knows of, even if the clock was set back. */
+const nextTime = (): number => Math.max(Date.now(), signedOutAt() + 1, (signInOf(credential.value) ?? 0) + 1);
+
+export function signInWith(next: Credential): void {
+  (next.remembered ? sessionStorage : localStorage).removeItem(storageKey);
+  keepCredential({ ...next, signedInAt: nextTime() });
+}
+
+export function recordSignOut(): void {
+  localStorage.setItem(signOutKey, String(nextTime()));
+}
+
+/** What the identity provider calls the person who is signed in. The server knows only their subject. */
+export function personalName(): string | undefined {
+  const { email, preferred_username: username, name } = claimsOf(credential.value?.bearer ?? "");
+  return asString(email) ?? asString(username) ?? asString(name);
+}

@@ -1,9 +1,9 @@
 import { asObject, type JsonObject, parseJson, pollDelayMs } from "@trajectory/core";
 import { type Query, withQuery } from "../address.ts";
 import { Store } from "../store.ts";
-import { credential, identityChanges } from "./credential.ts";
-import { Problem } from "./problem.ts";
-import { renewIfDue } from "./renewal.ts";
+import { credential, doubtIdentity, signInOf } from "./credential.ts";
+import { Problem, refusesCaller } from "./problem.ts";
+import { renew, renewIfDue } from "./renewal.ts";
 
 export interface Call {
   query?: Query;
@@ -35,24 +35,49 @@ function resolve(link: string): URL {
   return new URL(link.replace(/^\//, "./"), location.href);
 }
 
-async function send(
+function fetchWith(
+  token: string | undefined,
   path: string,
-  { method, query, body, signal, bearer }: Call & Partial<Write>,
+  { method, query, body, signal }: Call & Partial<Write>,
 ): Promise<Response> {
-  await renewIfDue();
-  const token = bearer ?? credential.value?.bearer;
   // Links to files are asked for as JSON, because a page cannot read a 303 and must not take its credential to S3.
   const headers = new Headers({ prefer: "location" });
   if (token) headers.set("authorization", `Bearer ${token}`);
   if (body) headers.set("content-type", "application/json");
   const request = { method, headers, signal, body: body && JSON.stringify(body) };
-  const response = await fetch(resolve(withQuery(path, query)), request).catch(() => {
+  return fetch(resolve(withQuery(path, query)), request).catch(() => {
     throw new Problem(0, { detail: "The server cannot be reached. Check the connection and try again." });
   });
+}
+
+/** Sends a request as the person who was signed in when it was made, renewing their token if need be. */
+async function fetchSignedIn(path: string, call: Call & Partial<Write>): Promise<Response> {
+  const signIn = signInOf(credential.value);
+  const attempt = (): Promise<Response> => {
+    if (signInOf(credential.value) === signIn) return fetchWith(credential.value?.bearer, path, call);
+    throw new Problem(0, { detail: "The sign-in has changed, so this was not sent." });
+  };
+  const early = await renewIfDue();
+  const sent = credential.value;
+  const response = await attempt();
+  if (response.status !== 401) return response;
+  // A token can be refused before it is due, when this machine's clock is behind.
+  const outcome = early ?? (await renew(sent));
+  if (outcome === "failed") {
+    const detail =
+      "Your sign-in could not be renewed, because the identity provider gave no usable answer. Try again.";
+    throw new Problem(0, { detail });
+  }
+  return outcome === "renewed" && !early ? attempt() : response;
+}
+
+async function send(path: string, call: Call & Partial<Write>): Promise<Response> {
+  const response = await (call.bearer ? fetchWith(call.bearer, path, call) : fetchSignedIn(path, call));
   if (response.ok) return response;
-  if (response.status === 401 && path !== mePath) identityChanges.set(identityChanges.value + 1);
   // A gateway's own errors are not problem documents, and may not be JSON.
-  throw new Problem(response.status, asObject(await response.json().catch(() => ({}))));
+  const problem = new Problem(response.status, asObject(await response.json().catch(() => ({}))));
+  if (refusesCaller(problem) && path !== mePath) doubtIdentity();
+  throw problem;
 }
 
 /** The text of an answer. If the work became a job, this waits for its result. */

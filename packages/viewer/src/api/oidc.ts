@@ -1,30 +1,33 @@
-/** Sign-in as a public OpenID Connect client: the authorization code flow with PKCE (RFC 7636). */
-import { secondMs } from "@trajectory/core";
+/** The page's side of OpenID Connect: leaving for the provider, coming back, renewing and revoking. */
+import { hourMs, secondMs } from "@trajectory/core";
 import type { SignIn } from "@trajectory/core/config";
 import {
+  beginCodeFlow,
+  type CodeRequest,
   claimsOf,
-  discover,
-  oauthParties,
+  finishCodeFlow,
   type ProviderAccess,
   providerRefusal,
-  providerRequestOptions,
   refreshTokens,
+  revokeRefreshToken,
+  type TokenSource,
 } from "@trajectory/core/sign-in";
-import * as oauth from "oauth4webapi";
+import type { TokenEndpointResponse } from "oauth4webapi";
 import { pageUrl } from "../commands.ts";
-import { type Credential, keepCredential, type Provider, type Renewal } from "./credential.ts";
+import { type Credential, type Provider, type Renewal, signInWith } from "./credential.ts";
 
-/** A sign-in that has begun. It waits in sessionStorage while the browser is at the provider. */
-interface Attempt {
-  provider: Required<Provider>;
-  state: string;
-  verifier: string;
+/**
+ * A sign-in that has begun. It waits in localStorage under its state, because a phone that passes through an
+ * authenticator app may come back in a new tab.
+ */
+interface Attempt extends CodeRequest, Pick<SignIn, "token"> {
+  begunAt: number;
   remembered: boolean;
   /** The fragment of the page that was asked for, to which the person is brought back. */
   hash: string;
 }
 
-const attemptKey = "trajectory.sign-in";
+const attemptPrefix = "trajectory.sign-in.";
 
 const access: ProviderAccess = {
   timeoutMs: 30 * secondMs,
@@ -37,87 +40,72 @@ const access: ProviderAccess = {
     }),
 };
 
+const readAttempt = (key: string): Attempt | null => JSON.parse(localStorage.getItem(key) ?? "null");
+
+function forgetAbandonedAttempts(): void {
+  for (const key of Object.keys(localStorage).filter((name) => name.startsWith(attemptPrefix))) {
+    if (Date.now() - (readAttempt(key)?.begunAt ?? 0) > hourMs) localStorage.removeItem(key);
+  }
+}
+
+/** With `switching`, the provider asks who is signing in even if it remembers someone. */
 export async function leaveToSignIn(
-  { issuer, clientId, scopes, audience, token }: SignIn,
-  remembered: boolean,
+  signIn: SignIn,
+  { remembered, switching }: { remembered: boolean; switching: boolean },
 ): Promise<void> {
-  const discovered = await discover(issuer, ["authorization_endpoint", "token_endpoint"], access);
+  const { url, request } = await beginCodeFlow(signIn, { redirectUri: pageUrl(), switching }, access);
   const attempt: Attempt = {
-    provider: { issuer, tokenEndpoint: discovered.token_endpoint, clientId, token },
-    state: oauth.generateRandomState(),
-    verifier: oauth.generateRandomCodeVerifier(),
+    ...request,
+    token: signIn.token,
+    begunAt: Date.now(),
     remembered,
     hash: location.hash,
   };
-  const url = new URL(discovered.authorization_endpoint);
-  const query = {
-    response_type: "code",
-    client_id: clientId,
-    redirect_uri: pageUrl(),
-    scope: scopes.join(" "),
-    state: attempt.state,
-    code_challenge: await oauth.calculatePKCECodeChallenge(attempt.verifier),
-    code_challenge_method: "S256",
-    ...(audience && { audience }),
-  };
-  for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
-  sessionStorage.setItem(attemptKey, JSON.stringify(attempt));
+  localStorage.setItem(attemptPrefix + request.state, JSON.stringify(attempt));
   location.assign(url);
 }
 
-/** Finishes a sign-in, if this page is the provider's answer to one that it began. */
+/** Finishes a sign-in, if this page is the provider's answer to one that this browser began. */
 export async function returnFromSignIn(): Promise<void> {
+  forgetAbandonedAttempts();
   const answer = new URLSearchParams(location.search);
   if (!answer.has("state")) return;
-  const attempt = JSON.parse(sessionStorage.getItem(attemptKey) ?? "null") as Attempt | null;
-  sessionStorage.removeItem(attemptKey);
+  const key = attemptPrefix + answer.get("state");
+  const attempt = readAttempt(key);
+  localStorage.removeItem(key);
   history.replaceState(null, "", pageUrl() + (attempt?.hash ?? ""));
   dispatchEvent(new Event("hashchange"));
-  if (attempt?.state !== answer.get("state"))
-    throw new Error("That sign-in did not begin in this tab. Sign in again.");
-  const tokens = await exchangeCode(attempt, answer).catch((error) => {
+  if (!attempt) throw new Error("That sign-in did not begin in this browser, or is over. Sign in again.");
+  const tokens = await finishCodeFlow(attempt, answer, access).catch((error) => {
     const refusal = providerRefusal(error);
     throw refusal ? new Error(`The identity provider refused: ${refusal.reason}`) : error;
   });
-  keepCredential(credentialOf(attempt.provider, tokens, attempt.remembered));
+  const { source, token, remembered } = attempt;
+  signInWith({ remembered, ...bearerOf({ ...source, token }, tokens) });
 }
 
-async function exchangeCode(
-  { provider, state, verifier }: Attempt,
-  answer: URLSearchParams,
-): Promise<oauth.TokenEndpointResponse> {
-  const [server, client] = oauthParties(provider);
-  const response = await oauth.authorizationCodeGrantRequest(
-    server,
-    client,
-    oauth.None(),
-    oauth.validateAuthResponse(server, client, answer, state),
-    pageUrl(),
-    verifier,
-    providerRequestOptions(provider.tokenEndpoint, access),
-  );
-  return oauth.processAuthorizationCodeResponse(server, client, response);
+function sourceOf({ bearer }: Credential, { provider }: Renewal): TokenSource & Provider {
+  return { ...provider, issuer: provider.issuer ?? claimsOf(bearer).iss ?? "" };
 }
 
-export async function refreshCredential(
-  { bearer, remembered }: Credential,
-  { provider, refreshToken }: Renewal,
-): Promise<Credential> {
-  const source = { ...provider, issuer: provider.issuer ?? claimsOf(bearer).iss ?? "" };
-  const tokens = await refreshTokens(source, refreshToken, access);
-  return credentialOf(source, { refresh_token: refreshToken, ...tokens }, remembered);
+export async function refreshCredential(current: Credential, renewal: Renewal): Promise<Credential> {
+  const source = sourceOf(current, renewal);
+  const tokens = await refreshTokens(source, renewal.refreshToken, access);
+  return { ...current, ...bearerOf(source, { refresh_token: renewal.refreshToken, ...tokens }) };
 }
 
-function credentialOf(
-  provider: Provider,
-  tokens: oauth.TokenEndpointResponse,
-  remembered: boolean,
-): Credential {
+/** Returns why the credential's refresh token may still work, if it may. */
+export async function revokeCredential(ended: Credential): Promise<string | undefined> {
+  const { renewal } = ended;
+  return renewal && revokeRefreshToken(sourceOf(ended, renewal), renewal.refreshToken, access);
+}
+
+function bearerOf(provider: Provider, tokens: TokenEndpointResponse): Pick<Credential, "bearer" | "renewal"> {
   const { [provider.token]: bearer, refresh_token: refreshToken } = tokens;
   if (!bearer)
     throw new Error(`The identity provider sent no ${provider.token}. Check the scopes in the config.`);
   // The expiry is read from the token itself, because `expires_in` is about the access token only.
   const { exp } = claimsOf(bearer);
   const renewal = refreshToken && exp ? { provider, refreshToken, expiresAt: exp * secondMs } : undefined;
-  return { bearer, remembered, renewal };
+  return { bearer, renewal };
 }

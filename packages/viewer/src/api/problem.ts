@@ -1,4 +1,5 @@
 import { asString, type JsonObject } from "@trajectory/core";
+import { wordingOf } from "./wording.ts";
 
 /** What the server refused, or why it could not be asked. Status 0 means that no answer came. */
 export class Problem extends Error {
@@ -6,8 +7,13 @@ export class Problem extends Error {
     readonly status: number,
     readonly members: JsonObject,
   ) {
-    super(asString(members.detail) ?? `The server answered ${status}. Try again.`);
+    super(status === 0 ? asString(members.detail) : wordingOf(status, members));
   }
+}
+
+/** Whether the server refused the person as such, and not one thing that they tried. */
+export function refusesCaller({ status, members }: Problem): boolean {
+  return status === 401 || (status === 403 && "actor" in members);
 }
 
 export function problemOf(error: unknown): Problem {

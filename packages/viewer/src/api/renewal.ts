@@ -1,7 +1,18 @@
 /** A refresh token may work only once, so all the requests and tabs that hold it share one renewal. */
 import { secondMs } from "@trajectory/core";
-import { type Credential, credential, keepCredential, type Renewal, storedCredential } from "./credential.ts";
-import { refreshCredential } from "./oidc.ts";
+import { endOfSignIn } from "@trajectory/core/sign-in";
+import {
+  type Credential,
+  credential,
+  followStorage,
+  isSignedOut,
+  keepCredential,
+  type Renewal,
+} from "./credential.ts";
+import { refreshCredential, revokeCredential } from "./oidc.ts";
+
+/** `failed` may succeed on the next try. After `ended`, only a new sign-in helps. */
+export type RenewalOutcome = "renewed" | "failed" | "ended";
 
 /** A token is renewed this long before it expires. */
 const marginMs = 30 * secondMs;
@@ -22,8 +33,11 @@ renewals.onmessage = ({ data }: MessageEvent<{ name: string; renewed: Credential
 
 async function exchangeRefreshToken(current: Credential, renewal: Renewal): Promise<void> {
   const name = lockNameOf(renewal);
-  if (lockNameOf(storedCredential()?.renewal) !== name) return credential.set(storedCredential());
+  followStorage();
+  if (!isCurrent(name)) return;
   const renewed = await refreshCredential(current, renewal);
+  if (isSignedOut(renewed)) return void revokeCredential(renewed);
+  followStorage();
   if (isCurrent(name)) keepCredential(renewed);
   if (!current.remembered) renewals.postMessage({ name, renewed });
   // The lock is kept for a while, or another tab could get it before the new token and spend the old one again.
@@ -31,30 +45,38 @@ async function exchangeRefreshToken(current: Credential, renewal: Renewal): Prom
 }
 
 /** Ends when the credential has been replaced, by whichever tab, or the attempt has failed. */
-function renew(current: Credential, renewal: Renewal): Promise<void> {
+function renewOnce(current: Credential, renewal: Renewal): Promise<RenewalOutcome> {
   const name = lockNameOf(renewal);
   const waiting = new AbortController();
   return new Promise((resolve) => {
-    const finish = (): void => {
+    const finish = (outcome: RenewalOutcome): void => {
       unsubscribe();
       waiting.abort();
-      resolve();
+      resolve(outcome);
     };
-    const unsubscribe = credential.subscribe(() => isCurrent(name) || finish());
-    // After a failure the old token is sent; when the server refuses it, the page asks for a sign-in.
+    const unsubscribe = credential.subscribe(() => isCurrent(name) || finish("renewed"));
     navigator.locks
       .request(name, { signal: waiting.signal }, () => exchangeRefreshToken(current, renewal))
-      .then(finish, finish);
+      .then(
+        () => finish("renewed"),
+        (error) => finish(endOfSignIn(error) ? "ended" : "failed"),
+      );
   });
 }
 
-let renewing: Promise<void> | undefined;
+let renewing: Promise<RenewalOutcome> | undefined;
 
-export function renewIfDue(): Promise<void> | undefined {
-  const current = credential.value;
-  if (!current?.renewal || Date.now() < current.renewal.expiresAt - marginMs) return undefined;
-  renewing ??= renew(current, current.renewal).finally(() => {
+/** Replaces the token that `held` has, unless that has happened already. */
+export async function renew(held: Credential | undefined): Promise<RenewalOutcome> {
+  if (!held?.renewal) return "ended";
+  if (!isCurrent(lockNameOf(held.renewal))) return "renewed";
+  renewing ??= renewOnce(held, held.renewal).finally(() => {
     renewing = undefined;
   });
   return renewing;
+}
+
+export function renewIfDue(): Promise<RenewalOutcome> | undefined {
+  const held = credential.value;
+  return held?.renewal && Date.now() >= held.renewal.expiresAt - marginMs ? renew(held) : undefined;
 }

@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
-import { useEffect, useErrorBoundary } from "preact/hooks";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { type Address, address } from "../address.ts";
 import { type List, useAnswer, useList, useRefresh } from "../api/answer.ts";
-import { identityChanges } from "../api/credential.ts";
+import { credential, identityChanges, personalName } from "../api/credential.ts";
 import { ask, mePath } from "../api/http.ts";
 import { CallerContext, useCaller } from "../api/permissions.ts";
 import { promptPollMs, relaxedPollMs } from "../api/polling.ts";
-import { type Problem, problemOf } from "../api/problem.ts";
+import { type Problem, problemOf, refusesCaller } from "../api/problem.ts";
 import type { Caller, WaitingApproval } from "../api/shapes.ts";
+import { signOut } from "../api/sign-out.ts";
 import { SearchPage } from "../search/search-page.tsx";
 import { SessionPage } from "../session/session-page.tsx";
 import { ApprovalsPage } from "../sessions/approvals-page.tsx";
@@ -16,8 +17,10 @@ import { useStore } from "../store.ts";
 import { ExportsPage } from "../team/exports-page.tsx";
 import { HoldsPage } from "../team/holds-page.tsx";
 import { KeysPage } from "../team/keys-page.tsx";
-import { Empty, Failure, Loaded } from "../ui/states.tsx";
-import { Toasts } from "../ui/toasts.tsx";
+import { Button } from "../ui/controls.tsx";
+import { Empty, Failure, Loading } from "../ui/states.tsx";
+import { Toasts, toast } from "../ui/toasts.tsx";
+import { NoAccessPage } from "./no-access.tsx";
 import { SignInPage } from "./sign-in.tsx";
 import { sectionsOf, TopBar } from "./top-bar.tsx";
 
@@ -60,23 +63,55 @@ function Workspace(): VNode {
       <main key={`${section} ${id}`}>
         <CurrentPage path={path} query={query} approvals={approvals} />
       </main>
-      <Toasts />
     </>
   );
 }
 
-export function App({ signInProblem }: { signInProblem: Problem | undefined }): VNode {
+/** Says so when the tab goes from one person to another, which a sign-in in another tab can cause. */
+function useChangeOfPerson(actor: string | undefined): void {
+  const last = useRef(actor);
+  useEffect(() => {
+    if (!actor) return;
+    if (last.current && last.current !== actor) toast(`You are now signed in as ${personalName() ?? actor}`);
+    last.current = actor;
+  }, [actor]);
+}
+
+function Gate({ signInProblem }: { signInProblem: Problem | undefined }): VNode {
   const changes = useStore(identityChanges);
-  const me = useAnswer((signal) => ask<Caller>(mePath, { signal }), [changes]);
-  if (me.problem?.status === 401)
-    return <SignInPage refusal={me.problem} signInProblem={changes === 0 ? signInProblem : undefined} />;
+  const firstChanges = useRef(changes).current;
+  const {
+    value: caller,
+    problem,
+    reload,
+  } = useAnswer((signal) => ask<Caller>(mePath, { signal }), [changes]);
+  useChangeOfPerson(caller?.actor);
+  if (problem?.status === 401)
+    return (
+      <SignInPage refusal={problem} signInProblem={changes === firstChanges ? signInProblem : undefined} />
+    );
+  if (problem && refusesCaller(problem)) return <NoAccessPage refusal={problem} />;
+  if (problem) {
+    return (
+      <main class="page">
+        <Failure problem={problem} retry={reload} />
+        {credential.value && <Button onClick={signOut}>Sign out</Button>}
+      </main>
+    );
+  }
+  if (!caller) return <Loading />;
   return (
-    <Loaded answer={me}>
-      {(caller) => (
-        <CallerContext.Provider value={caller}>
-          <Workspace />
-        </CallerContext.Provider>
-      )}
-    </Loaded>
+    <CallerContext.Provider value={caller}>
+      <Workspace />
+    </CallerContext.Provider>
+  );
+}
+
+export function App(props: { signInProblem: Problem | undefined }): VNode {
+  return (
+    <>
+      <Gate {...props} />
+      <Toasts />
+    </>
   );
 }

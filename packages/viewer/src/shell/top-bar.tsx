@@ -1,9 +1,10 @@
 import { localCaller } from "@trajectory/core/auth";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { changeIdentity } from "../api/credential.ts";
+import { personalName } from "../api/credential.ts";
 import { mayAudit, useCaller } from "../api/permissions.ts";
 import type { Caller } from "../api/shapes.ts";
+import { signOut } from "../api/sign-out.ts";
 import { Text } from "../content/text.tsx";
 import { Button } from "../ui/controls.tsx";
 import { Dialog } from "../ui/dialog.tsx";
@@ -54,16 +55,18 @@ function ShortcutsDialog({ onClose }: { onClose(): void }): VNode {
 }
 
 function Identity({ actor, role, projects }: Caller): VNode {
+  const name = personalName();
   return (
     <Menu icon="user" label={role}>
       <Facts
         facts={{
+          Name: name && <Text>{name}</Text>,
           Actor: <Text>{actor}</Text>,
           Role: role,
           Projects: projects[0] && <Text>{projects.join(", ")}</Text>,
         }}
       />
-      <button type="button" class="item" onClick={() => changeIdentity(undefined)}>
+      <button type="button" class="item" onClick={signOut}>
         Sign out <Icon name="leave" />
       </button>
     </Menu>

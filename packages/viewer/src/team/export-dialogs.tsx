@@ -4,9 +4,12 @@ import { useState } from "preact/hooks";
 import { useAnswer, useList, useRefresh } from "../api/answer.ts";
 import { ask, saveLink, startJob } from "../api/http.ts";
 import type { DownloadableFile, ExportView } from "../api/shapes.ts";
+import { trajectoryCommand } from "../commands.ts";
 import { Button, Snippet } from "../ui/controls.tsx";
 import { Dialog, Field, FormDialog } from "../ui/dialog.tsx";
-import { Empty, LoadedList } from "../ui/states.tsx";
+import { Empty, Failure, LoadedList, Loading } from "../ui/states.tsx";
+
+export const formatNames = { csv: "CSV", markdown: "Markdown", json: "JSON", bundle: "Bundle" };
 
 const formats = {
   csv: "CSV: tables for a spreadsheet",
@@ -45,13 +48,14 @@ export function NewExportDialog({ onStarted, onClose }: { onStarted(): void; onC
   );
 }
 
-function BundleZip({ id }: { id: string }): VNode | null {
+function BundleZip({ id }: { id: string }): VNode {
   const answer = useAnswer(
     (signal) => ask<{ zip?: DownloadableFile }>(`/v1/exports/${id}`, { query: { limit: 1 }, signal }),
     [id],
   );
   useRefresh(answer, minuteMs);
-  if (!answer.value) return null;
+  if (!answer.value)
+    return answer.problem ? <Failure problem={answer.problem} retry={answer.reload} /> : <Loading />;
   const { zip } = answer.value;
   if (!zip)
     return (
@@ -59,21 +63,48 @@ function BundleZip({ id }: { id: string }): VNode | null {
         <p class="muted">
           This bundle is too large, or too old, to be kept as one .zip. The command makes one:
         </p>
-        <Snippet text={`trajectory audit download ${id} --output bundle.zip`} />
+        <Snippet text={trajectoryCommand(`audit download ${id} --output bundle.zip`)} />
       </>
     );
   return (
     <>
       <div class="buttons">
         <Button look="primary" icon="download" onClick={() => saveLink(zip.url)}>
-          Download the bundle as one .zip ({formatBytes(zip.bytes)})
+          Download as one .zip ({formatBytes(zip.bytes)})
         </Button>
       </div>
       <p class="muted">
-        It holds the files below: a cover sheet to read first, the records and their proof. Nothing is
-        verified until <code>trajectory verify</code> has checked it.
+        It holds a cover sheet to read first, the records and their proof. Nothing is verified until{" "}
+        <code>trajectory verify</code> has checked it.
       </p>
     </>
+  );
+}
+
+function FileList({ id }: { id: string }): VNode {
+  const files = useList<DownloadableFile>(`/v1/exports/${id}`, "files");
+  // A download link lasts five minutes, so the list is renewed well before that.
+  useRefresh(files, minuteMs);
+  return (
+    <div class="stack">
+      <LoadedList list={files} empty={<Empty icon="download" title="Its files are no longer kept" />}>
+        {(items) => (
+          <ul class="event-lines">
+            {items.map(({ path, bytes, url }) => (
+              <li key={path}>
+                <code class="clipped">{path}</code>
+                <span class="muted">{formatBytes(bytes)}</span>
+                <Button icon="download" label={`Download ${path}`} onClick={() => saveLink(url)} />
+              </li>
+            ))}
+          </ul>
+        )}
+      </LoadedList>
+      <p class="muted">
+        Saved in one folder under these paths, they can be checked offline with <code>trajectory verify</code>
+        .
+      </p>
+    </div>
   );
 }
 
@@ -82,30 +113,21 @@ export function ExportFilesDialog({
   format,
   onClose,
 }: Pick<ExportView, "id" | "format"> & { onClose(): void }): VNode {
-  const files = useList<DownloadableFile>(`/v1/exports/${id}`, "files");
-  // A download link lasts five minutes, so the list is renewed well before that.
-  useRefresh(files, minuteMs);
+  if (format !== "bundle") {
+    return (
+      <Dialog title={`${formatNames[format]} export`} onClose={onClose}>
+        <FileList id={id} />
+      </Dialog>
+    );
+  }
   return (
-    <Dialog title="The export's files" onClose={onClose}>
+    <Dialog title="Evidence bundle" onClose={onClose}>
       <div class="stack">
-        {format === "bundle" && <BundleZip id={id} />}
-        <LoadedList list={files} empty={<Empty icon="download" title="Its files are no longer kept" />}>
-          {(items) => (
-            <ul class="event-lines">
-              {items.map(({ path, bytes, url }) => (
-                <li key={path}>
-                  <code class="clipped">{path}</code>
-                  <span class="muted">{formatBytes(bytes)}</span>
-                  <Button icon="download" label={`Download ${path}`} onClick={() => saveLink(url)} />
-                </li>
-              ))}
-            </ul>
-          )}
-        </LoadedList>
-        <p class="muted">
-          Saved in one folder under these paths, they can be checked offline with{" "}
-          <code>trajectory verify</code>.
-        </p>
+        <BundleZip id={id} />
+        <details>
+          <summary>Its files, one by one</summary>
+          <FileList id={id} />
+        </details>
       </div>
     </Dialog>
   );

@@ -7,13 +7,14 @@ import { sessionLink } from "../address.ts";
 import { useList, useRefresh } from "../api/answer.ts";
 import { promptPollMs } from "../api/polling.ts";
 import type { ExportView } from "../api/shapes.ts";
+import { labelOf, wordingOf } from "../api/wording.ts";
 import { Text } from "../content/text.tsx";
 import { ago, fullTime } from "../format.ts";
 import { Badge, Button } from "../ui/controls.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, LoadedList } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
-import { ExportFilesDialog, NewExportDialog } from "./export-dialogs.tsx";
+import { ExportFilesDialog, formatNames, NewExportDialog } from "./export-dialogs.tsx";
 
 const utc = (ms: number): string => new Date(ms).toISOString().replace(/T00:00:00\.000Z|\.000/, "");
 
@@ -21,18 +22,29 @@ function scopeOf({ filter: { from, to, by, ...others } }: ExportView): string {
   const period = [from ? `From ${utc(from)}` : "From the start", to && `until ${utc(to)}`]
     .filter(Boolean)
     .join(" ");
-  const narrowing = Object.entries(others).flatMap(([name, value]) => (value ? [`${name}: ${value}`] : []));
+  const narrowing = Object.entries(others).flatMap(([name, value]) =>
+    value ? [`${labelOf(name)}: ${value}`] : [],
+  );
   return [period, by === "received" && "by time received", ...narrowing].filter(Boolean).join(" · ");
 }
 
 function Status({ status, progress, problem, counts }: ExportView): VNode {
   const gaps = describeGaps(counts);
+  if (status === "succeeded" && !gaps && counts?.events === 0) {
+    return (
+      <>
+        <Badge tone="warn">No events</Badge>{" "}
+        {counts.purged ? "Those of this period were purged." : "Check the period and the filters."}
+      </>
+    );
+  }
   if (status === "succeeded" && !gaps)
     return <Badge tone="good">Ready{counts && `: ${plural(counts.events ?? 0, "event")}`}</Badge>;
   if (status === "failed" || gaps) {
     return (
       <>
-        <Badge tone="bad">{problem ? "Failed" : "Incomplete"}</Badge> <Text>{problem?.detail ?? gaps}</Text>
+        <Badge tone="bad">{problem ? "Failed" : "Incomplete"}</Badge>{" "}
+        <Text>{problem ? wordingOf(500, { detail: problem.detail }) : gaps}</Text>
       </>
     );
   }
@@ -48,7 +60,7 @@ export function ExportsPage(): VNode {
   const [starting, setStarting] = useState(false);
   const [opened, setOpened] = useState<ExportView>();
   const columns: Column<ExportView>[] = [
-    { name: "Format", cell: ({ format }) => <b>{format}</b> },
+    { name: "Format", cell: ({ format }) => <b>{formatNames[format]}</b> },
     { name: "Covers", kind: "main", cell: (row) => <Text>{scopeOf(row)}</Text> },
     { name: "By", kind: "wide", cell: ({ actor }) => <Text>{actor}</Text> },
     { name: "Started", cell: ({ createdAt }) => <span title={fullTime(createdAt)}>{ago(createdAt)}</span> },
@@ -59,7 +71,7 @@ export function ExportsPage(): VNode {
       cell: (row) =>
         row.status === "succeeded" && (
           <Button icon="download" onClick={() => setOpened(row)}>
-            Files
+            {row.format === "bundle" ? "Download" : "Files"}
           </Button>
         ),
     },

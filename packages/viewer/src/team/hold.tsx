@@ -2,7 +2,7 @@ import { asArray, asObject } from "@trajectory/core";
 import type { Hold } from "@trajectory/core/lifecycle";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { useAnswer } from "../api/answer.ts";
+import { type Answer, useAnswer } from "../api/answer.ts";
 import { ask, sessionPath, write } from "../api/http.ts";
 import type { SessionInfo } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
@@ -21,6 +21,40 @@ interface DialogProps {
   id: string;
   onChange(): unknown;
   onClose(): void;
+}
+
+function useHolds(id: string): Answer<Hold[]> {
+  const path = sessionPath(id, "/hold");
+  return useAnswer(async (signal) => (await ask<{ holds: Hold[] }>(path, { signal })).holds, [path]);
+}
+
+function HoldSummary({ placedBy, placedAt, reason }: Hold): VNode {
+  return (
+    <>
+      <Text>{reason || "No reason given"}</Text>
+      <br />
+      <small class="muted">
+        Placed by <Text>{placedBy}</Text>, {fullTime(placedAt)}
+      </small>
+    </>
+  );
+}
+
+/** Who placed each of a session's holds, when and why. */
+export function HoldList({ id }: { id: string }): VNode {
+  return (
+    <Loaded answer={useHolds(id)}>
+      {(holds) => (
+        <ul class="holds">
+          {holds.map((hold) => (
+            <li key={hold.id}>
+              <HoldSummary {...hold} />
+            </li>
+          ))}
+        </ul>
+      )}
+    </Loaded>
+  );
 }
 
 /** A session that is on hold can take another, for another matter. */
@@ -59,14 +93,18 @@ function PlaceDialog({ id, onChange, onClose }: DialogProps): VNode {
       <p>
         Until this hold and any others are lifted, <code>{id}</code> cannot be purged.
       </p>
-      <Field label="Reason" name="reason" hint="Optional. It is recorded in the service's trail." />
+      <Field
+        label="Reason"
+        name="reason"
+        hint="Optional. Other auditors see it, and it is recorded in the service's trail."
+      />
     </FormDialog>
   );
 }
 
 function LiftDialog({ id, onChange, onClose }: DialogProps): VNode {
   const path = sessionPath(id, "/hold");
-  const listed = useAnswer(async (signal) => (await ask<{ holds: Hold[] }>(path, { signal })).holds, [path]);
+  const listed = useHolds(id);
   const lift = async (holdId = ""): Promise<void> => {
     const { holds } = await write<{ holds: Hold[] }>(
       `${path}?${new URLSearchParams({ holdId })}`,
@@ -92,20 +130,16 @@ function LiftDialog({ id, onChange, onClose }: DialogProps): VNode {
       <Loaded answer={listed}>
         {(holds) => (
           <div class="stack" role="radiogroup" aria-label="The hold to lift">
-            {holds.map(({ id: holdId, placedBy, placedAt, reason }) => (
-              <label key={holdId}>
+            {holds.map((hold) => (
+              <label key={hold.id}>
                 <input
                   type="radio"
                   name="holdId"
-                  value={holdId}
+                  value={hold.id}
                   required
                   defaultChecked={holds.length === 1}
                 />{" "}
-                <Text>{reason || "No reason given"}</Text>
-                <br />
-                <small>
-                  Placed by <Text>{placedBy}</Text>, {fullTime(placedAt)}
-                </small>
+                <HoldSummary {...hold} />
               </label>
             ))}
             {holds.length === 0 && <p>It has no hold left.</p>}

@@ -1,12 +1,12 @@
-import type { Role } from "@trajectory/core/auth";
+import { auditingRoles, defaultProject, type Role } from "@trajectory/core/auth";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { useList } from "../api/answer.ts";
+import { type Answer, listItems, readItems, useAnswer } from "../api/answer.ts";
 import { write } from "../api/http.ts";
 import type { KeyInfo } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { fullDay } from "../format.ts";
-import { Badge, Button, Snippet } from "../ui/controls.tsx";
+import { Badge, Button, Snippet, TypedBox } from "../ui/controls.tsx";
 import { Dialog, Field, FormDialog } from "../ui/dialog.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, LoadedList } from "../ui/states.tsx";
@@ -20,6 +20,7 @@ const roles: Record<Role, string> = {
 };
 
 function CreateDialog({ onCreated, onClose }: { onCreated(key: string): void; onClose(): void }): VNode {
+  const [role, setRole] = useState("agent");
   const create = async (field: (name: string) => string | undefined): Promise<void> => {
     const projects = field("projects")
       ?.split(/[,，、]/)
@@ -43,8 +44,18 @@ function CreateDialog({ onCreated, onClose }: { onCreated(key: string): void; on
         required
         hint="Keys of one name are one actor, so a key can be rotated."
       />
-      <Field label="Role" name="role" options={roles} />
-      <Field label="Projects" name="projects" hint="Separated by commas. With none, the project “default”." />
+      <Field label="Role" name="role" options={roles} onInput={setRole} />
+      {auditingRoles.includes(role as Role) ? (
+        <p class="muted">
+          This key reaches every project. To limit one to some projects, make it a member’s.
+        </p>
+      ) : (
+        <Field
+          label="Projects"
+          name="projects"
+          hint="Separated by commas. With none, the project “default”."
+        />
+      )}
       <Field
         label="Expires"
         name="expires"
@@ -53,6 +64,11 @@ function CreateDialog({ onCreated, onClose }: { onCreated(key: string): void; on
       />
     </FormDialog>
   );
+}
+
+/** An auditor's or an admin's key is not limited by the projects that it may list. */
+function reachOf({ role, projects }: KeyInfo): string {
+  return auditingRoles.includes(role) ? "All" : projects.join(", ") || defaultProject;
 }
 
 function statusOf({ revokedAt, expiresAt }: KeyInfo): VNode {
@@ -76,7 +92,7 @@ function columnsOf(revoke: (key: KeyInfo) => void): Column<KeyInfo>[] {
       ),
     },
     { name: "Role", cell: ({ role }) => role },
-    { name: "Projects", cell: ({ projects }) => <Text>{projects.join(", ")}</Text> },
+    { name: "Projects", cell: (key) => <Text>{reachOf(key)}</Text> },
     { name: "Created", cell: ({ createdAt }) => fullDay(createdAt) },
     { name: "By", kind: "wide", cell: ({ createdBy }) => <Text>{createdBy}</Text> },
     { name: "Status", cell: statusOf },
@@ -96,8 +112,36 @@ function revokeKey({ id }: KeyInfo): Promise<KeyInfo> {
   );
 }
 
+/** The server lists keys by their random ids, so it takes all of them to know which are the newest. */
+async function readKeys(signal: AbortSignal): Promise<KeyInfo[]> {
+  const { items } = await readItems<KeyInfo>("/v1/keys", "keys", {}, Number.POSITIVE_INFINITY, signal);
+  return items.sort((a, b) => b.createdAt - a.createdAt);
+}
+
+function KeyList({ keys, onRevoke }: { keys: Answer<KeyInfo[]>; onRevoke(key: KeyInfo): void }): VNode {
+  const [wanted, setWanted] = useState("");
+  const [count, setCount] = useState(listItems);
+  const matching = keys.value?.filter((key) =>
+    [key.name, key.id, key.role, reachOf(key)].join(" ").toLowerCase().includes(wanted.trim().toLowerCase()),
+  );
+  const more = (matching?.length ?? 0) > count ? () => setCount(count + listItems) : undefined;
+  return (
+    <>
+      <div class="filters">
+        <TypedBox label="Find a key" value={wanted} onChange={setWanted} />
+      </div>
+      <LoadedList
+        list={{ ...keys, value: matching?.slice(0, count), more }}
+        empty={<Empty icon="key" title={wanted ? "No keys match" : "No keys yet"} />}
+      >
+        {(rows) => <Table label="Keys" rows={rows} columns={columnsOf(onRevoke)} keyOf={({ id }) => id} />}
+      </LoadedList>
+    </>
+  );
+}
+
 export function KeysPage(): VNode {
-  const keys = useList<KeyInfo>("/v1/keys", "keys");
+  const keys = useAnswer(readKeys, []);
   const [creating, setCreating] = useState(false);
   const [created, setCreated] = useState<string>();
   const [revoking, setRevoking] = useState<KeyInfo>();
@@ -116,16 +160,7 @@ export function KeysPage(): VNode {
         </Button>
       }
     >
-      <LoadedList list={keys} empty={<Empty icon="key" title="No keys yet" />}>
-        {(rows) => (
-          <Table
-            label="Keys"
-            rows={rows.toSorted((a, b) => b.createdAt - a.createdAt)}
-            columns={columnsOf(setRevoking)}
-            keyOf={({ id }) => id}
-          />
-        )}
-      </LoadedList>
+      <KeyList keys={keys} onRevoke={setRevoking} />
       {creating && <CreateDialog onCreated={onCreated} onClose={() => setCreating(false)} />}
       {created && (
         <Dialog title="Copy the key now" onClose={() => setCreated(undefined)}>
