@@ -22,6 +22,8 @@ const starter: Statuses = [404, 404, 404, 404, 404, 200];
 const appenders: Statuses = [200, 409, 403, 409, 403, 200];
 const telemetry: Statuses = [200, 200, 200, 200, 403, 200];
 
+const toErase = [{ sessionId: "erased", eventIds: ["m"] }];
+
 const table: Record<string, { statuses: Statuses; body?: unknown; query?: string; open?: true }> = {
   "GET /health": { statuses: anyone, open: true },
   "GET /openapi.json": { statuses: anyone, open: true },
@@ -66,6 +68,11 @@ const table: Record<string, { statuses: Statuses; body?: unknown; query?: string
   "GET /v1/access": { statuses: auditing() },
   "GET /v1/clean": { statuses: admins() },
   "POST /v1/clean": { statuses: admins(202), body: { sessions: [{ id: "absent", seq: 1 }] } },
+  "POST /v1/erasures": { statuses: admins(201), body: { sessions: toErase, reason: "asked" } },
+  "POST /v1/erasures/preview": { statuses: admins(), body: { sessions: toErase } },
+  "POST /v1/erasures/search": { statuses: admins(), body: { text: "e2" } },
+  "GET /v1/erasures": { statuses: auditing() },
+  "GET /v1/erasures/{id}": { statuses: auditing() },
   "GET /v1/keys": { statuses: admins() },
   "POST /v1/keys": { statuses: admins(201), body: { name: "new", role: "agent" } },
   "DELETE /v1/keys/{id}": { statuses: admins() },
@@ -106,12 +113,14 @@ beforeAll(async () => {
   revoked = await server.as("revoked", "admin");
   await admin.send("DELETE", `/v1/keys/${revoked.keyId}`);
   await clients.owner.append("s", [...messages("e", 8), { id: "ask", type: "tool.approval.requested" }]);
+  await admin.append("erased", message("m"));
   const job = await admin.post("/v1/jobs", { kind: "seal" });
   await admin.finish(job);
   ids = {
     sessions: "s",
     keys: revoked.keyId,
     jobs: job.body.id,
+    erasures: (await admin.post("/v1/erasures", { sessions: toErase, reason: "asked" })).body.id,
     exports: (await admin.post("/v1/exports", { format: "json" })).body.id,
   };
 });

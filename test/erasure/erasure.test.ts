@@ -354,18 +354,8 @@ describe("a text", () => {
   });
 });
 
-it("is for admins alone, though auditors see its status", async () => {
+it("refuses the trail, and erases nothing if one event is missing", async () => {
   await api.append("roles", message("m"));
-  const [member, auditor] = [await server.as("m", "member", ["default"]), await server.as("a", "auditor")];
-  const sessions = [{ sessionId: "roles", eventIds: ["m"] }];
-  for (const other of [member, auditor]) {
-    expect((await erase(other, "roles", "m")).status).toBe(403);
-    expect((await other.post("/v1/erasures/preview", { sessions })).status).toBe(403);
-    expect((await other.post("/v1/erasures/search", { text: "m" })).status).toBe(403);
-  }
-  expect([(await member.get("/v1/erasures")).status, (await auditor.get("/v1/erasures")).status]).toEqual([
-    403, 200,
-  ]);
   expect((await erase(api, "_trail", "m")).status).toBe(400);
   expect((await erase(api, "roles", "m", "none")).body.code).toBe("event_not_found");
   expect(await eventIn("roles", "m")).not.toHaveProperty("erased");
