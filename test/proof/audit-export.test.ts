@@ -107,6 +107,17 @@ it("derives from a bundle the same tables that the service exports", async () =>
     expect(await rowsIn(`tables/${table}`)).toEqual(await rowsIn(`csv/${table}`));
 });
 
+it("replaces an earlier report, and other files only with --force", async () => {
+  await mkdir(join(work, "mine"));
+  await writeFile(join(work, "mine/files.csv"), "name,size\n");
+  const report = (...more) => run("verify", "bundle", "--report", "mine", ...more);
+  expect(await report()).toMatchObject({ code: 2, stderr: expect.stringMatching(/files\.csv.*--force/) });
+  expect(await readdir(join(work, "mine"))).toEqual(["files.csv"]);
+  expect(await readFile(join(work, "mine/files.csv"), "utf8")).toBe("name,size\n");
+  expect(await report("--force")).toMatchObject({ code: 0 });
+  expect(await report()).toMatchObject({ code: 0 });
+});
+
 it("lists the commands that were run, and derives the cover sheet that was shipped", async () => {
   await run("verify", "bundle", "--report", "again");
   expect(await rowsIn("again/commands.csv")).toMatchObject([

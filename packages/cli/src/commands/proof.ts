@@ -31,7 +31,7 @@ export function addProofCommands(program: Command): void {
   group(program, "session")
     .command("pull <id>")
     .description("download a session with its proof, for verify or import")
-    .option("--output <dir>", "the folder in which DIR/ID is made", ".")
+    .option("--output <dir>", "the folder in which DIR/ID is made, in place of an earlier pull", ".")
     .action(async (id: string, { output }: { output: string }, command: Command) => {
       const pulled = await withProgress("Pulling", (progress) =>
         pullSession(connect(command), id, output, progress),
@@ -68,6 +68,7 @@ export function addProofCommands(program: Command): void {
     .option("--session <id>", "check only this session; with a path, insist that it holds this one")
     .option("--online", "check a pulled session against the service's newest seal, not its own")
     .option("--report <dir>", "write a bundle's cover sheet, and its approvals, files and commands as CSV")
+    .option("--force", "let --report replace files that are not from an earlier report")
     .option("--state <file>", "where an online check remembers the last checkpoint")
     .option("--require-sealed", "fail if any event is newer than the last seal")
     .action(async (path: string | undefined, options: VerifyOptions, command: Command) => {

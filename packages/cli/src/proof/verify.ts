@@ -10,13 +10,14 @@ import { withDownload } from "./download.ts";
 import { OnlineCheck } from "./online.ts";
 import { defaultStateFile, RememberedCheckpoint } from "./remembered-checkpoint.ts";
 import { isDamage } from "./remote.ts";
-import { writeReport } from "./report-files.ts";
+import { refuseOtherFiles, writeReport } from "./report-files.ts";
 
 export interface VerifyOptions {
   verifierKey: VerifierKey;
   session?: string;
   online?: boolean;
   report?: string;
+  force?: boolean;
   state?: string;
   requireSealed?: boolean;
 }
@@ -96,6 +97,7 @@ async function verifyExport(folder: Folder, options: VerifyOptions): Promise<Ver
     await verifyOrigin(verdict, folder, manifest, key);
     return verdict;
   }
+  if (report !== undefined && !options.force) await refuseOtherFiles(report);
   verdict.subject = "bundle";
   const proven = await verifyBundle(verdict, folder, manifest, key);
   if (proven && report !== undefined) {
