@@ -71,7 +71,13 @@ export function apply(harness: Harness, given?: PluginSettings | null): void {
   async function check({ agent, callId, name: tool, arguments: params, signal }: ToolExecution) {
     const recording = agent && recordingOf(agent.session);
     await recording?.recorder.flush({ wait: catchUpSeconds });
-    const call = { callId, tool, params, cwd: asString(agent?.session.header.cwd), agent: agentName };
+    const call = {
+      callId: recording?.proposalIdOf(callId) ?? callId,
+      tool,
+      params,
+      cwd: asString(agent?.session.header.cwd),
+      agent: agentName,
+    };
     const options = { wait: waitSeconds, project, failOpen, signal };
     return checkCall(client, recording?.sessionId ?? strayCalls, call, options);
   }

@@ -11,6 +11,8 @@ export class Recording {
   readonly sessionId: string;
   readonly recorder: Recorder;
   readonly #reader = new LogReader({ fileName: "session.jsonl" });
+  /** The event of the latest call under each of the model's ids. */
+  readonly #callEvents = new Map<unknown, string>();
   #nextSeq = 0;
 
   constructor(client: DSHClient, sessionId: string, session: HarnessSession, options: RecorderOptions) {
@@ -27,10 +29,20 @@ export class Recording {
     this.#read(row);
   }
 
+  /**
+   * The id under which to propose a call. Some models use one id in every turn, and the server would take the same
+   * command under the same id for a repeat, which a person has allowed already. Each call's event has an id of its own.
+   */
+  proposalIdOf(callId: string): string {
+    return this.#callEvents.get(callId) ?? callId;
+  }
+
   #read(row: JsonObject): void {
     for (const item of this.#reader.push(Buffer.from(`${JSON.stringify(row)}\n`))) {
-      if (item.kind === "event")
-        this.recorder.record(asObject(parseJson(item.json)) as unknown as EventInput);
+      if (item.kind !== "event") continue;
+      const event = asObject(parseJson(item.json));
+      if (event.type === "tool.call") this.#callEvents.set(asObject(event.data).callId, String(event.id));
+      this.recorder.record(event as unknown as EventInput);
     }
   }
 }
