@@ -73,6 +73,16 @@ test("--write keeps the harness's other patches, comments and tags", async () =>
   ]);
 });
 
+test("--write for the harness keeps the guard unless it is set up anew", async () => {
+  const config = async () => parse(await read(".dsh/cordis.patch.yml"))[0].insert[0].config;
+  await setup("dsh --guard --fail-open --project web --write");
+  await setup("dsh --messages --write");
+  const kept = { url: expect.any(String), project: "web", guard: true, messages: true };
+  expect(await config()).toEqual({ ...kept, failOpen: true });
+  await setup("dsh --guard --write");
+  expect(await config()).toEqual(kept);
+});
+
 test.each([
   ["codex", ".codex/hooks.json", '{"hooks": {},}'],
   ["codex", ".codex/hooks.json", '{"hooks": {"PreToolUse": {}}}'],

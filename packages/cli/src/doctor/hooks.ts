@@ -1,40 +1,13 @@
-/** The hooks and the plugin that `setup` writes, in this folder's settings and in the user's own. */
+/** Checks the hooks and the plugin that `setup` writes. */
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { basename, delimiter, isAbsolute, join, resolve } from "node:path";
-import { asObject, messageOf } from "@trajectory/core";
-import { type AgentName, agentHome } from "../agent-homes.ts";
+import { delimiter, join, resolve } from "node:path";
+import { messageOf } from "@trajectory/core";
+import type { AgentName } from "../agent-homes.ts";
 import { ownCommandLine } from "../own-command.ts";
-import { ownHookCommands } from "../setup/hook-settings.ts";
-import { ownPlugin } from "../setup/plugin-patch.ts";
-import { settingsFiles } from "../setup/setup.ts";
+import { type Hook, hooksIn, settingsFiles, settingsPaths } from "../setup/installed.ts";
 import { formatTime } from "../terminal/time.ts";
 import type { Finding } from "./finding.ts";
 import type { AgentLogs } from "./logs.ts";
-
-interface Hook {
-  guards: boolean;
-  /** The programs and scripts that must exist for it to start. */
-  needs: string[];
-  url: unknown;
-}
-
-function hooksIn(agent: AgentName, text: string): Hook[] {
-  if (agent === "dsh") {
-    const plugin = ownPlugin(text);
-    const { guard, url } = asObject(plugin?.config);
-    return plugin ? [{ guards: guard === true, needs: [String(plugin.name)], url }] : [];
-  }
-  return ownHookCommands(text).map((command) => {
-    const words = (command.match(/(?:'[^']*'|\S)+/g) ?? []).map((word) => word.replaceAll("'", ""));
-    const [program = "", script = ""] = words;
-    return {
-      guards: words.includes("guard"),
-      needs: isAbsolute(script) ? [program, script] : [program],
-      url: words.includes("--url") ? words[words.indexOf("--url") + 1] : undefined,
-    };
-  });
-}
 
 /** What a shell would expand is taken to exist. */
 function exists(program: string): boolean {
@@ -45,15 +18,13 @@ function exists(program: string): boolean {
 export async function checkHooks(agent: AgentName, url: string, logs: AgentLogs): Promise<Finding[]> {
   const check = `${agent} hooks`;
   const own = resolve(settingsFiles[agent]);
-  const personal = agent === "claude-code" ? [own.replace(/json$/, "local.json")] : [];
   const setup = (...flags: string[]): string =>
     ownCommandLine("setup", agent, ...flags, "--write", "--url", url);
   const findings: Finding[] = [];
-  for (const path of new Set([own, ...personal, join(agentHome(agent), basename(own))])) {
-    if (!existsSync(path)) continue;
+  for (const path of settingsPaths(agent, process.cwd())) {
     let hooks: Hook[];
     try {
-      hooks = hooksIn(agent, new TextDecoder().decode(await readFile(path)));
+      hooks = await hooksIn(agent, path);
     } catch (error) {
       const detail = `${path} cannot be read, so the agent may load no hook from it: ${messageOf(error)}`;
       findings.push({ check, status: "problem", detail, fix: "Correct that file." });

@@ -1,5 +1,5 @@
 import { asArray, asObject, type JsonObject } from "@trajectory/core";
-import { type Document, isMap, isSeq, parseDocument, YAMLSeq } from "yaml";
+import { type Document, isMap, isSeq, parseDocument, YAMLMap, YAMLSeq } from "yaml";
 
 export const pluginId = "trajectory";
 
@@ -18,8 +18,11 @@ export function ownPlugin(text: string): JsonObject | undefined {
     .find(({ id }) => id === pluginId);
 }
 
-/** A DeepSeek Harness patch file with this plugin in it, in place of an earlier one. Comments and other patches stay. */
-export function mergePlugin(text: string, plugin: { id: string }): string {
+/**
+ * A DeepSeek Harness patch file with this plugin in it, in place of an earlier one. Comments and other patches stay, and
+ * so do the earlier one's settings, unless `config` names them. One that it names as `undefined` is removed.
+ */
+export function mergePlugin(text: string, plugin: { id: string; config: object }): string {
   const document = parsePatches(text);
   document.contents ??= new YAMLSeq();
   const patches = document.contents;
@@ -29,7 +32,14 @@ export function mergePlugin(text: string, plugin: { id: string }): string {
     .map((patch) => isMap(patch) && patch.get("insert"))
     .filter((inserted) => isSeq(inserted))
     .find(({ items }) => items.some(isOurs));
-  if (holder) holder.set(holder.items.findIndex(isOurs), document.createNode(plugin));
-  else patches.add(document.createNode({ insert: [plugin] }));
+  const earlier = holder?.items.filter(isMap).find(isOurs)?.get("config");
+  const config = isMap(earlier) ? earlier : new YAMLMap();
+  for (const [name, value] of Object.entries(plugin.config)) {
+    if (value === undefined) config.delete(name);
+    else config.set(name, document.createNode(value));
+  }
+  const entry = document.createNode({ ...plugin, config });
+  if (holder) holder.set(holder.items.findIndex(isOurs), entry);
+  else patches.add(document.createNode({ insert: [entry] }));
   return document.toString({ lineWidth: 0 });
 }

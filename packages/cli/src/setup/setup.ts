@@ -7,6 +7,7 @@ import type { HookAgent } from "../guard/hook-input.ts";
 import { hookTimeoutSeconds, waitMsDefault } from "../guard/timing.ts";
 import { ownCommandLine, ownScript } from "../own-command.ts";
 import { type HookSettings, mergeHooks } from "./hook-settings.ts";
+import { settingsFiles } from "./installed.ts";
 import { mergePlugin, pluginId } from "./plugin-patch.ts";
 
 export interface Setup {
@@ -29,13 +30,6 @@ export interface SetupFlags extends FollowFlags {
   /** A shell's words that start Trajectory, in place of this installation's paths. */
   command?: string;
 }
-
-/** Where each agent looks for a project's hooks or plugins. */
-export const settingsFiles = {
-  "claude-code": ".claude/settings.json",
-  codex: ".codex/hooks.json",
-  dsh: ".dsh/cordis.patch.yml",
-};
 
 function commandLine(name: string, url: string, flags: SetupFlags, more: string[] = []): string {
   const { include = [], project, command = ownCommandLine() } = flags;
@@ -144,7 +138,13 @@ function dsh(url: string, flags: SetupFlags): Setup {
   if (!plugin && !guard && !messages)
     return watcher(url, flags, "Add --plugin to record from inside the harness.");
   const waitSeconds = wait === undefined ? undefined : wait / secondMs;
-  const config: PluginSettings = { url, project, guard, waitSeconds, failOpen, messages };
+  // What a flag does not mention stays as an earlier setup left it, so that `--messages` does not take the guard away.
+  const config: PluginSettings = {
+    url,
+    ...(project && { project }),
+    ...(guard && { guard, waitSeconds, failOpen }),
+    ...(messages && { messages }),
+  };
   const entry = { id: pluginId, name: join(dirname(ownScript()), "dsh-plugin.mjs"), config };
   const path = settingsFiles.dsh;
   return {
