@@ -6,10 +6,11 @@ import { createInterface } from "node:readline";
 import { beforeAll, expect, test } from "vitest";
 import { claudeLog, jsonl } from "../capture/logs.ts";
 import { runCommand } from "../support/command.ts";
+import { rules } from "./guarded-calls.ts";
 import { agentScene, modulesFolder } from "./scene.ts";
 import { billed } from "./scripted-model.ts";
 
-const scene = agentScene();
+const scene = agentScene({ rules });
 /** Other people's recordings, which are used where `.ci/run` finds them. */
 const samples = join(import.meta.dirname, "../../../shared/samples");
 
@@ -157,6 +158,27 @@ test("without a message, the DeepSeek Harness answers each line that is typed", 
   const { stdout } = await other.run("sh", "-c", `printf 'Prompt three.\\nPrompt four.\\n' | (${command})`);
   expect(stdout).toBe("Answer three.\nAnswer four.\n");
   expect(spoken(other.requests()[1]).slice(-3)).toEqual(["Prompt three.", "Answer three.", "Prompt four."]);
+});
+
+test("a resumed DeepSeek Harness is guarded and recorded by the project's plugin", async () => {
+  const touch = { calls: [shell.dsh("call_0", "touch denied")] };
+  const other = await machine([touch, touch, { text: "Answer three." }]);
+  const cwd = join(scene.home, "guarded");
+  await mkdir(cwd);
+  await runCommand(["setup", "dsh", "--guard", "--write", "--url", scene.url], { cwd });
+  const { seq } = await firstAnswerOf(parents.dsh);
+  // Nothing watches that folder.
+  const more = ["--after-event", `${seq}`, "--cwd", cwd];
+  const { sessionId } = await other.resume(parents.dsh, "dsh", "Prompt three.", ...more);
+  expect(await readdir(cwd)).toEqual([".dsh"]);
+  expect(await scene.report(sessionId)).toMatchObject({
+    user_messages: 1,
+    tool_calls: 2,
+    approvals_denied: 2,
+    unguarded_calls: [],
+    ...billed(other.requests()),
+  });
+  expect((await scene.events(sessionId)).filter(({ data }) => data.name === "guard")).toHaveLength(2);
 });
 
 test("a resumed Codex's subagent is the child of the session that was resumed", async () => {

@@ -7,6 +7,7 @@ import { resumptionOf } from "@trajectory/importers/resume-mark";
 import { DSHClient } from "@trajectory/sdk";
 import { afterAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { erase } from "../erasure/scene.ts";
+import { forward, scriptedServer } from "../sdk/scripted-server.ts";
 import { message } from "../support/api.ts";
 import {
   claudeRows,
@@ -22,7 +23,10 @@ import {
 } from "./logs.ts";
 import { homeAt, recording } from "./recording.ts";
 
-const scene = recording({ auth: true });
+const scene = recording({
+  auth: true,
+  config: { rules: [{ name: "ask", match: { command: "make" }, action: "ask" }] },
+});
 const agents = ["codex", "dsh", "claude-code"] as const;
 
 let count = 0;
@@ -148,6 +152,24 @@ describe.each(agents)("in %s", (agent) => {
     const fork = await resume(parent, agent, { afterEvent: String(head.seq) });
     await work(fork);
     expect((await scene.report(fork.sessionId)).unapproved_calls).toMatchObject([{ status: "success" }]);
+  });
+
+  test("a guarded call with the id of an inherited one is asked about anew, and counts once", async () => {
+    const proposed = { callId: "c1", tool: "bash", params: { command: "make" } };
+    const parent = await session([message("first"), { id: "c", type: "tool.call", data: proposed }]);
+    const lead = await scene.server.as("lead", "admin");
+    const propose = async (id) => (await scene.server.api.post(`/v1/sessions/${id}/guard`, proposed)).body;
+    const { approvalId } = await propose(parent);
+    await lead.post(`/v1/sessions/${parent}/approvals/${approvalId}`, { decision: "allowed" });
+    await scene.client.session(parent).append([result("c", "made")]);
+    const fork = await resume(parent, agent, { afterEvent: "c.result" });
+    expect(await propose(fork.sessionId)).toMatchObject({ verdict: "pending" });
+    await work(fork);
+    expect(await scene.report(fork.sessionId)).toMatchObject({
+      ...turns(1),
+      unguarded_calls: [],
+      unapproved_calls: [{ status: "success" }],
+    });
   });
 
   test("the history is valid, and what it lacks is said", async () => {
@@ -278,7 +300,8 @@ test("someone else's session can be forked, but not continued", async () => {
     new DSHClient({ baseUrl: scene.server.url, apiKey: (await scene.server.as(role, role)).key });
   const member = await clientOf("member");
   await expect(resume(id, "codex", {}, member)).rejects.toThrow("Fork it with --after-event 5.");
-  const { sessionId } = await resume(id, "codex", { afterEvent: "5" }, member);
+  const { sessionId, notes } = await resume(id, "codex", { afterEvent: "5" }, member);
+  expect(notes).toMatch(/needs the key of \S+, of \S*member\S* or of an admin/);
   expect((await resume(sessionId, "codex", {}, member)).sessionId).toBe(sessionId);
   await expect(resume(id, "codex", {}, await clientOf("auditor"))).rejects.toThrow("may not resume");
 });
@@ -293,6 +316,40 @@ test("a fork that fails leaves no log behind", async () => {
   for (const agent of agents)
     await expect(resume(parent.id, agent, { afterEvent: "one" }, client)).rejects.toThrow("Unavailable");
   expect(await readdir(home, { recursive: true })).toEqual(before);
+});
+
+test("a fork whose answer is lost is used, or else named", async () => {
+  const id = await session(twoTurns);
+  let down = false;
+  async function resumeThrough(staysDown) {
+    const proxy = await scriptedServer(async (request) => {
+      if (down) return "drop";
+      const answer = await forward(scene.server.url, request);
+      if (request.method !== "POST") return answer;
+      down = staysDown;
+      return "drop";
+    });
+    const client = new DSHClient({ baseUrl: proxy.url, apiKey: scene.server.adminKey, retries: 0 });
+    return resume(id, "codex", { afterEvent: "one" }, client);
+  }
+  expect(await scene.session((await resumeThrough(false)).sessionId)).toMatchObject({ parentId: id });
+  await expect(resumeThrough(true)).rejects.toThrow(/If [\da-f-]{36} exists, resume it/);
+});
+
+test("the harness is given the project's plugin once, and a guard that would be lost is said", async () => {
+  const id = await session(twoTurns);
+  await scene.client.session(id).guard({ tool: "bash", params: { command: "ls" } });
+  const plugin = JSON.stringify([{ insert: [{ id: "trajectory", config: { guard: true } }] }]);
+  const patch = await scene.write("guarded/.dsh/cordis.patch.yml", plugin);
+  const options = { cwd: join(scene.folder, "guarded") };
+  const harness = await resume(id, "dsh", options);
+  expect(harness.launch.args.join(" ")).toContain(`--patch ${patch} --patch `);
+  expect(harness.notes).not.toContain("no guard");
+  expect((await resume(id, "codex", options)).notes).toContain("no guard was found for Codex");
+  await writeFile(join(home, "dsh/cordis.patch.yml"), plugin);
+  expect((await resume(id, "dsh", options)).launch.args).not.toContain(patch);
+  await writeFile(patch, "[");
+  await expect(resume(id, "dsh", options)).rejects.toThrow("might run without its guard");
 });
 
 test("what was erased is not written, and is not passed off as empty", async () => {

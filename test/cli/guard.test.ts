@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
+import { appendFile, mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { claudeRows, jsonl } from "../capture/logs.ts";
 import { forward, scriptedServer } from "../sdk/scripted-server.ts";
 import { commandPath, runCommand, spawnCommand } from "../support/command.ts";
 import { removeFolder, startTestServer, temporaryFolder } from "../support/server.ts";
@@ -224,7 +225,7 @@ describe("with Claude Code's transcript", () => {
     expect((await agent.events(recordedAs)).filter(({ data }) => data.name === "guard")).toHaveLength(1);
   });
 
-  test("a resumed agent's call lands in the session that it continues", async () => {
+  test("a resumed agent's call, and what its hook sends, land in the session that it continues", async () => {
     await agent.append("origin", { type: "user.message", data: { content: "Hello" } });
     const env = envOf({ CLAUDE_CONFIG_DIR: join(folder, "claude") });
     const resumed = await runCommand(["session", "resume", "origin", "--agent", "claude-code", "--json"], {
@@ -236,5 +237,11 @@ describe("with Claude Code's transcript", () => {
     );
     await guard(payload(agentSessionId, "ls", { transcript_path: join(env.CLAUDE_CONFIG_DIR, log) }));
     expect((await agent.events("origin")).at(-1).data).toMatchObject({ name: "guard" });
+
+    const path = join(env.CLAUDE_CONFIG_DIR, log);
+    const parentUuid = JSON.parse((await readFile(path, "utf8")).trimEnd().split("\n").at(-1)).uuid;
+    await appendFile(path, jsonl([claudeRows(agentSessionId).user("Go on", { parentUuid })]));
+    await runCommand(["hook", "--wait", "60s"], { input: JSON.stringify({ transcript_path: path }), env });
+    expect((await agent.get("/v1/sessions/origin/report")).body.user_messages).toBe(2);
   });
 });

@@ -17,7 +17,7 @@ interface Agent {
   store: AgentStore;
   program: string;
   /** With a message, the agent answers it and exits. */
-  args(log: WrittenLog, message: string[]): string[];
+  args(log: WrittenLog, message: string[], projectFile: string | undefined): string[];
   /** What the command needs beside the log. */
   files?(log: WrittenLog): NewFile[];
 }
@@ -47,7 +47,12 @@ export const agents: Record<AgentName, Agent> = {
     title: "DeepSeek Harness",
     store: dshStore,
     program: "dsh",
-    args: (log, message) => ["--profile", "headless", "--patch", patchPath(log), ...message],
+    // Unlike the others, the harness reads a project's settings, and so its guard, only when it is told to.
+    args: (log, message, projectFile) => [
+      ...["--profile", "headless"],
+      ...(projectFile ? ["--patch", projectFile] : []),
+      ...["--patch", patchPath(log), ...message],
+    ],
     // The harness has no flag that resumes a session, so a patch puts our runner in place of the headless one.
     files(log) {
       const name = fileURLToPath(new URL("../cli/dsh-runner.mjs", import.meta.url));
@@ -68,11 +73,15 @@ export interface Launch {
   args: string[];
 }
 
-export function launchOf(name: AgentName, log: WrittenLog, cwd: string, message: string | undefined): Launch {
+export function launchOf(
+  name: AgentName,
+  log: WrittenLog,
+  { cwd, message, projectFile }: { cwd: string; message?: string; projectFile?: string },
+): Launch {
   const { program, args } = agents[name];
   const variable = homeVariables[name];
   const env = process.env[variable] ? { [variable]: agentHome(name) } : {};
-  return { cwd, env, program, args: args(log, message === undefined ? [] : ["--", message]) };
+  return { cwd, env, program, args: args(log, message === undefined ? [] : ["--", message], projectFile) };
 }
 
 /** The launch as a line for a POSIX shell. */

@@ -1,6 +1,7 @@
 /** What a resumed agent will find different from the moment that it resumes. */
 import { plural, preview } from "@trajectory/core";
-import type { Line, RecordedEvent } from "@trajectory/core/events";
+import { type Caller, localCaller } from "@trajectory/core/auth";
+import type { Access, Line, RecordedEvent } from "@trajectory/core/events";
 import { fileEffectOf, hasUnknownEffect, judge, SessionFold } from "@trajectory/core/session";
 import { type AgentStore, attachmentsOf, type History, imagesOf } from "@trajectory/importers/resume";
 
@@ -70,4 +71,17 @@ export function notesOnFiles(events: RecordedEvent[], line: Line, commit: string
       `${plural(unknown, "later call")}, such as shell commands, may have changed files that the log does not name.`,
     commit && `The log names git commit ${preview(commit, pathCharsMax)}.`,
   ].filter((note) => typeof note === "string");
+}
+
+/** A person resumes, but the agent records with a key of its own, which the server would refuse only once it works. */
+export function notesOnAccess(
+  { actor, role }: Caller,
+  { owner, parentOwner }: Access,
+  forks: boolean,
+): string[] {
+  if (role === "agent" || actor === localCaller.actor) return [];
+  const owners = new Set([owner, forks ? actor : (parentOwner ?? owner)]);
+  return [
+    `To be recorded and guarded, the agent needs the key of ${[...owners].join(", of ")} or of an admin.`,
+  ];
 }

@@ -3,15 +3,17 @@ import { realpath, stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
 import { asString, isKind, messageOf, TrajectoryError } from "@trajectory/core";
 import { type Caller, checkAppend, requireRole, writingRoles } from "@trajectory/core/auth";
-import { Line, type RecordedEvent, type Restore } from "@trajectory/core/events";
+import { type Access, isProposal, Line, type RecordedEvent, type Restore } from "@trajectory/core/events";
 import { History } from "@trajectory/importers/resume";
-import type { DSHClient } from "@trajectory/sdk";
+import type { DSHClient, SessionHandle } from "@trajectory/sdk";
+import { isTransient } from "@trajectory/sdk/internal";
 import { type AgentName, agentHome, homeVariables } from "../agent-homes.ts";
 import { recordsOf } from "../records.ts";
 import { resolveEvent } from "../sessions/event-reference.ts";
 import { agents, type Launch, launchOf } from "./agents.ts";
 import { NewFiles } from "./new-files.ts";
-import { notesOnFiles, notesOnHistory } from "./notes.ts";
+import { notesOnAccess, notesOnFiles, notesOnHistory } from "./notes.ts";
+import { settingsFor } from "./settings.ts";
 
 export interface ResumeOptions {
   agent: AgentName;
@@ -45,7 +47,8 @@ export async function resumeSession(client: DSHClient, id: string, options: Resu
   const events: RecordedEvent[] = [];
   for await (const block of recordsOf(client, id, Math.max(session.head.seq, point?.seq ?? 0)))
     for (const { event } of block) events.push(event);
-  if (afterEvent === undefined) requireAppend(caller, id, events);
+  const access = events.findLast((event) => event.access)?.access;
+  if (access && afterEvent === undefined) requireAppend(caller, { sessionId: id, access }, events.length);
   const restores = events.flatMap(({ seq, toSeq }): Restore[] => (toSeq === undefined ? [] : [[seq, toSeq]]));
   const line = new Line(restores, point?.seq ?? events.length);
   const history = new History(events.filter(({ seq }) => line.has(seq)));
@@ -60,6 +63,11 @@ export async function resumeSession(client: DSHClient, id: string, options: Resu
 
   const agent = agents[name];
   const { cwd, notes } = await workingFolder(options.cwd, asString(history.config.cwd));
+  const { guards, projectFile } = await settingsFor(name, cwd);
+  if (!guards && events.some(isProposal)) {
+    const fix = `To keep the rules, first run there: trajectory setup ${name} --guard --write`;
+    notes.push(`This session was guarded, but no guard was found for ${agent.title} in ${cwd}. ${fix}`);
+  }
   const now = Date.now();
   const uuid = uuidAt(now);
   // Codex's and Claude Code's telemetry names only their own id, and so finds a fork that has that id too.
@@ -67,6 +75,7 @@ export async function resumeSession(client: DSHClient, id: string, options: Resu
   const home = agentHome(name);
   const log = await agent.store.logOf({ history, sessionId, uuid, now, home, cwd });
   notes.push(...notesOnHistory(history, agent), ...notesOnFiles(events, line, history.commit));
+  if (access) notes.push(...notesOnAccess(caller, access, afterEvent !== undefined));
 
   const files = new NewFiles();
   try {
@@ -76,23 +85,46 @@ export async function resumeSession(client: DSHClient, id: string, options: Resu
         throw new Error(`Cannot write to ${agent.title}'s folder ${home} (${messageOf(error)}). ${advice}`);
       });
     }
-    if (point && afterEvent !== undefined) await session.fork({ afterEvent: point.id, id: sessionId });
+    if (point && afterEvent !== undefined) await fork(client, session, point.id, sessionId);
   } catch (error) {
     await files.remove();
     throw error;
   }
   const { agentSessionId, path } = log;
-  return { sessionId, agentSessionId, path, launch: launchOf(name, log, cwd, message), notes };
+  return {
+    sessionId,
+    agentSessionId,
+    path,
+    launch: launchOf(name, log, { cwd, message, projectFile }),
+    notes,
+  };
+}
+
+/** A fork whose answer was lost may exist, and is then as good as any. */
+async function fork(client: DSHClient, parent: SessionHandle, afterEvent: string, id: string): Promise<void> {
+  try {
+    await parent.fork({ afterEvent, id });
+  } catch (error) {
+    if (!isTransient(error)) throw error;
+    await client.getSession(id).catch((failure: unknown) => {
+      if (isKind(failure, "not_found")) throw error;
+      const advice = `Whether the fork was made is unknown. If ${id} exists, resume it without --after-event.`;
+      throw new TrajectoryError(error.kind, error.code, `${error.message} ${advice}`);
+    });
+  }
 }
 
 /** The server has the last word, but would have it only after the agent had done its work. */
-function requireAppend(caller: Caller, sessionId: string, events: RecordedEvent[]): void {
-  const access = events.findLast((event) => event.access)?.access;
+function requireAppend(
+  caller: Caller,
+  session: { sessionId: string; access: Access },
+  lastSeq: number,
+): void {
   try {
-    if (access) checkAppend(caller, { sessionId, access }, ["tool.call"]);
+    checkAppend(caller, session, ["tool.call"]);
   } catch (error) {
     if (!isKind(error, "forbidden")) throw error;
-    const message = `Session ${sessionId} is ${access?.owner}'s, so you may not add to it. Fork it with --after-event ${events.length}.`;
+    const message = `Session ${session.sessionId} is ${session.access.owner}'s, so you may not add to it. Fork it with --after-event ${lastSeq}.`;
     throw new TrajectoryError("forbidden", "forbidden", message);
   }
 }
