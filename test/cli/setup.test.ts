@@ -63,7 +63,8 @@ test("--write keeps what is there, replaces its own earlier hooks, and does noth
 test("--write keeps the harness's other patches, comments and tags", async () => {
   const path = ".dsh/cordis.patch.yml";
   const theirs = "# Ours\n- id: tools\n  config:\n    mode: !!js process.env.MODE\n";
-  await save(path, theirs);
+  // The parser does not take a lone CR for a line break, so the comment would swallow all the rest.
+  await save(path, theirs.replaceAll("\n", "\r"));
   await setup("dsh --plugin --write");
   await setup("dsh --guard --write");
   const text = await read(path);

@@ -74,7 +74,7 @@ async function mergeInto(file: NonNullable<Setup["file"]>): Promise<{ path: stri
   try {
     // The decoder drops a byte-order mark, which is not written back: an agent may fail on it, and load no hook.
     const text = new TextDecoder("utf-8", { fatal: true }).decode(before);
-    after = file.merge(text.replaceAll("\r\n", "\n"));
+    after = file.merge(text.replaceAll(/\r\n?/g, "\n"));
     if (text.includes("\r\n")) after = after.replaceAll("\n", "\r\n");
   } catch (error) {
     throw new Error(`${path} was left as it is, because it cannot be read as settings: ${messageOf(error)}`);
