@@ -4,6 +4,7 @@ export { parseBatch } from "./batch.ts";
 export { chainHash, erasedDigest, genesisHash } from "./chain.ts";
 export { orderOf, stubOf } from "./erasure.ts";
 export {
+  type Access,
   type EventType,
   eventIdPattern,
   eventTypes,
