@@ -22,7 +22,7 @@ const starter: Statuses = [404, 404, 404, 404, 404, 200];
 const appenders: Statuses = [200, 409, 403, 409, 403, 200];
 const telemetry: Statuses = [200, 200, 200, 200, 403, 200];
 
-const toErase = [{ sessionId: "erased", eventIds: ["m"] }];
+const toErase = [{ sessionId: "s", eventIds: ["e8"] }];
 
 const table: Record<string, { statuses: Statuses; body?: unknown; query?: string; open?: true }> = {
   "GET /health": { statuses: anyone, open: true },
@@ -113,14 +113,15 @@ beforeAll(async () => {
   revoked = await server.as("revoked", "admin");
   await admin.send("DELETE", `/v1/keys/${revoked.keyId}`);
   await clients.owner.append("s", [...messages("e", 8), { id: "ask", type: "tool.approval.requested" }]);
-  await admin.append("erased", message("m"));
+  const erasure = await admin.post("/v1/erasures", { sessions: toErase, reason: "asked" });
+  await server.runtime.projector.project("s");
   const job = await admin.post("/v1/jobs", { kind: "seal" });
   await admin.finish(job);
   ids = {
     sessions: "s",
     keys: revoked.keyId,
     jobs: job.body.id,
-    erasures: (await admin.post("/v1/erasures", { sessions: toErase, reason: "asked" })).body.id,
+    erasures: erasure.body.id,
     exports: (await admin.post("/v1/exports", { format: "json" })).body.id,
   };
 });
