@@ -46,10 +46,10 @@ function Waiting({ request, call }: { request: ReadEvent; call: ReadEvent | unde
 }
 
 /** The part of a row in which its request is decided. The row itself shows the request's params, or else its call's. */
-export function RowRequest({ step: { request, call, decisions } }: { step: Step }): VNode | null {
+export function RowRequest({ step: { request, action, decisions } }: { step: Step }): VNode | null {
   const waited = useHasWaited(request);
   if (!request) return null;
-  if (waited) return <Waiting request={request} call={call} />;
+  if (waited) return <Waiting request={request} call={action} />;
   if (request.inherited && decisions.length === 0) {
     return (
       <Remark icon="fork">
