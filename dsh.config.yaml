@@ -1,18 +1,19 @@
 # Read by `trajectory serve` and by the CDK stack. Every value here is the default, so any may be left out.
 # docs/configuration.md explains each key.
 
+# Changing a prefix moves nothing. Objects under the earlier prefix are still read.
 storage:
   base_path: .dsh/sessions # key prefix of sessions' objects
   snapshots:
     enabled: true
-    interval: 10 # events
+    interval: 10 # events; a burst writes only its last snapshot
     max_snapshots: 5
   rotation:
-    max_size_mb: 100 # past this much in DynamoDB, older records move to S3
+    max_size_mb: 100 # past this much in DynamoDB, older records move to S3, in segments of at most this size
     # max_files: 1000 # past this many active sessions, the longest idle are archived
   archive:
     enabled: true
-    path: .dsh/archive/
+    path: .dsh/archive/ # on AWS, its objects of 128 KB or more move to Glacier Instant Retrieval
     after_days: 30
 
 retention:
@@ -44,8 +45,13 @@ report:
   writing_tools: [] # such as { tool: save_page, path_params: [path] }
   shell_tools: []
 
+# Globs have *, **, ?, [a-z] and {a,b}. `path`, `tool` and `project` take one value or a list.
+# `command` matches across lines, except in an `allow`, where `.` stops at a line break.
 rules: [] # such as { name: no-force-push, match: { command: "git push .*--force" }, action: deny }
 
+# Up to 20. `env:` is refused on AWS, because a function's variables are part of the template. A changed `ssm:`
+# parameter takes effect within five minutes. The local server also takes an http URL on loopback.
+# With any webhook, the stack has one more queue, whose polling is billed.
 webhooks: [] # such as { url: "env:SLACK_URL", format: slack, on: [approval.requested, rule.matched] }
 
 trail:
@@ -55,13 +61,13 @@ prices: # dollars for a million tokens; these override and add to the bundled ta
   # house-model: { input: 2, cache_read: 0.5, cache_write: 2.5, cache_write_1h: 4, output: 10 }
 
 ledger:
-  seal_interval_minutes: 5
+  seal_interval_minutes: 5 # an event is provable only after its seal
   lock:
-    mode: governance # or compliance, which nobody can shorten
+    mode: governance # an IAM right can bypass it; not even the account's root user can bypass compliance
     days: 365
 
 exports:
-  keep_days: 7 # for files made for download
+  keep_days: 7 # for files made for download, and Athena's results; scheduled exports do not expire
   scheduled:
     enabled: true
     interval_hours: 24
@@ -69,6 +75,7 @@ exports:
     enabled: false # Athena answers to IAM, not to Trajectory's roles
     scan_cap_gb: 10
 
+# The local server ignores this section.
 aws:
   stack_name: Trajectory
   alarm_emails: []
@@ -77,13 +84,13 @@ aws:
     requests_per_second: 2000
     burst: 1000
   api:
-    memory_mb: 1024
-    # reserved_concurrency: 100
+    memory_mb: 1024 # Lambda gives CPU in proportion
+    # reserved_concurrency: 100 # a new account may have none to reserve
   worker_concurrency: 2 # raise it for faster exports, once the account's Lambda quota allows
   catalog_delay_seconds: 300 # shorter gives fresher lists and a higher bill
   # domain:
   #   name: trajectory.example.com
-  #   certificate_arn: arn:aws:acm:...
+  #   certificate_arn: arn:aws:acm:... # in the stack's region; without it, one is issued through the zone
   #   hosted_zone_id: Z...
   #   default_endpoint: true
   # encryption_key_arn: arn:aws:kms:...

@@ -55,7 +55,7 @@ with open(sys.argv[1], "w") as file: json.dump([event.to_dict() for event in eve
 
 test("the manual's example and examples/python/audit.py run", async () => {
   const server = await serve();
-  const manual = await readFile(join(import.meta.dirname, "../../docs/python.md"), "utf8");
+  const manual = await readFile(join(import.meta.dirname, "../../docs/sdk.md"), "utf8");
   const example = `import os, sys; os.chdir(sys.argv[1])\n${/```python\n(.*?)```/s.exec(manual)[1]}`;
   const { stdout } = await python(["-c", example, server.data], { TRAJECTORY_URL: server.url });
   expect(stdout).toMatch(/^evt_\w+ search\n1 first-run\n$/);

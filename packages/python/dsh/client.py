@@ -21,7 +21,10 @@ from .transport import REQUEST_SECONDS_DEFAULT, Call, Transport, json_body
 
 
 class DSHClient:
-    """A Trajectory server. Threads may share a client."""
+    """A Trajectory server. Threads may share a client.
+
+    It uses the environment's proxy, except for loopback.
+    """
 
     def __init__(
         self,

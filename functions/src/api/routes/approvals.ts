@@ -33,7 +33,8 @@ const routes = (runtime: Runtime, waiting: WaitingCache): Route[] => [
     operationId: "decideApproval",
     summary: "Decide an approval",
     description:
-      "For members and admins, but never the request's own actor. 409 if the active line already has a verified decision.",
+      "For members and admins, but never the request's own actor. 409 if the active line already has a verified decision. " +
+      "A request that was restored away is refused. A decision that a client posted never blocks this one.",
     params: sessionParams.extend({ eventId: eventIdSchema }),
     body: z.strictObject({
       decision: z.enum(["allowed", "denied"]),

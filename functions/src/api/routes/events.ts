@@ -37,7 +37,10 @@ const append = ({ log }: Runtime): Route =>
     operationId: "appendEvents",
     summary: "Append events",
     description:
-      "The batch is stored whole or not at all. An id sent again with the same type and data is a duplicate. The body may be gzip.",
+      "The batch is stored whole or not at all. An id sent again with the same type and data is a duplicate. The body may be gzip. " +
+      "Key order, escapes and the spelling of numbers do not matter to a duplicate, which answers with its first seq. " +
+      "The first append creates the session, with a session.created unless the batch starts with one. " +
+      "An error about one event has its index, from 0.",
     roles: writingRoles,
     params: sessionParams,
     query: z.object({
@@ -103,7 +106,8 @@ const read = ({ pager, accessLog }: Runtime): Route =>
     operationId: "readEvents",
     summary: "Read events",
     description:
-      "A filtered page may be short, or empty, and still have a cursor. When it has none, everything up to head was looked at.",
+      "A filtered page may be short, or empty, and still have a cursor. When it has none, everything up to head was looked at. " +
+      "On AWS, a request that waits is billed for the whole wait.",
     params: readableParams,
     query: pageQuery,
     responses: {

@@ -62,7 +62,11 @@ export const guardRoutes = (runtime: Runtime): Route[] => [
     operationId: "guardCall",
     summary: "Propose a call",
     description:
-      "Records the call, holds it against the team's rules and answers with the verdict. The same callId, tool, params and cwd are recorded once.",
+      "Records the call, holds it against the team's rules and answers with the verdict. The same callId, tool, params and cwd are recorded once. " +
+      "The record is a verified custom event named guard, whose data.guard has the action, rule and rulesDigest. " +
+      "A deny also stores a request and its denial, and an ask stores a live request. " +
+      "Past expiresAt that request cannot be allowed, and its denial is stored by the next read or lifecycle run. " +
+      "Another command under the same callId is judged afresh, as is a proposal that was restored away.",
     roles: writingRoles,
     params: sessionParams,
     query: z.object({ project: nameSchema.optional().describe("For a session that this request creates.") }),

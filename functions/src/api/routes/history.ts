@@ -35,7 +35,9 @@ const fork = (runtime: Runtime, options: AppOptions): Route =>
     operationId: "forkSession",
     summary: "Fork a session",
     description:
-      "Makes a new session of this one's records up to an event, byte for byte, and a session.forked.",
+      "Makes a new session of this one's records up to an event, byte for byte, and a session.forked. " +
+      "The fork is in its parent's project, and its maker and its parent's owner may both append to it. " +
+      "A session.forked that a client posts is only a claim, and shows as the relation claimed_fork.",
     roles: writingRoles,
     params: sessionParams,
     body: z.strictObject({
@@ -77,7 +79,8 @@ const restore = ({ log }: Runtime): Route =>
     operationId: "restoreSession",
     summary: "Restore a session",
     description:
-      "Appends a session.restored. Nothing is deleted: what came after the event is marked restoredAway.",
+      "Appends a session.restored. Nothing is deleted: what came after the event is marked restoredAway. " +
+      "Restoring to such an event brings its line back. Posting a session.restored does the same as this route.",
     roles: writingRoles,
     params: sessionParams,
     body: z.strictObject({

@@ -37,7 +37,8 @@ export function otlpRoutes(runtime: Runtime): Route[] {
       operationId,
       summary: `Send OpenTelemetry ${signal}`,
       description:
-        "OTLP/HTTP, in protobuf or JSON, gzip or not. The answer has the request's encoding, and an error is a google.rpc.Status.",
+        "OTLP/HTTP, in protobuf or JSON, gzip or not. The answer has the request's encoding, and an error is a google.rpc.Status. " +
+        "partialSuccess counts what will never be stored, and says why. A passing fault is a 429 or 503, never a 500, on which an exporter would drop its batch.",
       roles: writingRoles,
       query: z.object({
         project: nameSchema

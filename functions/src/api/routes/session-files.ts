@@ -58,7 +58,10 @@ const exportSession = (files: SessionFiles): Route =>
     path: "/v1/sessions/{id}/export",
     operationId: "exportSession",
     summary: "Export a session",
-    description: "jsonl is the exact records, which hash to the head.",
+    description:
+      "json is an array of events as reads return them. jsonl is the exact records, which hash to the head. " +
+      "markdown has a heading for each step, in UTC. csv is RFC 4180 with a byte-order mark, and a row for each event. " +
+      "A cell that a spreadsheet would run as a formula starts with an apostrophe. Cells are never cut, so one may pass Excel's 32,767 characters.",
     params: readableParams,
     query: z.object({
       format: z.enum(exportFormatNames).default("json"),
@@ -182,6 +185,10 @@ const context = (files: SessionFiles): Route =>
     path: "/v1/sessions/{id}/context",
     operationId: "getContext",
     summary: "Get the model context at an event",
+    description:
+      "Each result follows its call. A call with no result gets a stand-in, and is listed in closedCalls. " +
+      "Names and ids that the API would refuse are rewritten. Thinking is left out, and attachments are only named. " +
+      "The system prompt is the config's system, systemPrompt or system_prompt. All formats but openai give it as system.",
     params: readableParams,
     query: z.object({ at, format: z.enum(contextFormats).default("openai") }),
     responses: {

@@ -41,11 +41,21 @@ export function addAuditCommands(program: Command): void {
     audit.command("export").description("export a period's events across the team, and download them"),
   )
     .addOption(
-      choiceOption("--by <time>", "which time the period is about (default: event)", ["event", "received"]),
+      choiceOption(
+        "--by <time>",
+        "go by each event's own time, or by when it was received (default: event)",
+        ["event", "received"],
+      ),
     )
     .option("--type <types>", "only these types of event, separated by commas")
     .option("--text <text>", "only events that hold this text")
-    .addOption(choiceOption("--format <format>", "what to make", auditFormats).makeOptionMandatory())
+    .addOption(
+      choiceOption(
+        "--format <format>",
+        "a bundle can be verified offline; the others are tables or a report",
+        auditFormats,
+      ).makeOptionMandatory(),
+    )
     .requiredOption("--output <path>", "a new or empty folder, or a new file that ends in .zip")
     .action(({ output, text, ...request }: { output: string; text?: string }, command: Command) =>
       fetchExport(
@@ -71,7 +81,7 @@ export function addAuditCommands(program: Command): void {
 
   audit
     .command("access")
-    .description("list keys, roles, sign-in rules, guard rules and retention settings, for a review")
+    .description("list keys, roles, rules and retention, for a review")
     .action(async (_options: unknown, command: Command) =>
       (await import("../audit/access.ts")).reviewAccess(command),
     );
@@ -92,9 +102,7 @@ export function addAuditCommands(program: Command): void {
     });
 
   withFilters(
-    program
-      .command("stats")
-      .description("count sessions, calls, denials, errors and tokens by day, project and actor"),
+    program.command("stats").description("total activity and cost by day, project and actor"),
   ).action(async (query: Record<string, string>, command: Command) => {
     printResult(
       command,

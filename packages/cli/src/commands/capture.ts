@@ -45,9 +45,7 @@ function placed(command: Command): Command {
 
 export function addCaptureCommands(program: Command): void {
   placed(program.command("import"))
-    .description(
-      "record files and folders: Trajectory events, DeepSeek Harness, Claude Code, Codex, ATIF, OTLP",
-    )
+    .description("record saved agent logs, ATIF, OTLP or Trajectory events")
     .argument("<path...>", "files, folders or ZIP archives; importing again adds only what is new")
     .option("--session <id>", "record into this session", parseSessionId)
     .action(async (paths, flags, command) =>
@@ -55,7 +53,7 @@ export function addCaptureCommands(program: Command): void {
     );
 
   placed(program.command("watch"))
-    .description("follow the logs of DeepSeek Harness, Claude Code and Codex")
+    .description("record Codex, Claude Code and DeepSeek Harness as they work")
     .addOption(includeOption().makeOptionMandatory())
     .option("--once", "catch up, then exit")
     .action(async (flags, command) => (await import("../capture/watch.ts")).runWatch(flags, command));
@@ -66,10 +64,14 @@ export function addCaptureCommands(program: Command): void {
 
   guardOptions(program.command("setup"))
     .description("print the configuration that connects an agent")
-    .addArgument(new Argument("<agent>").choices(agentNames).argParser(parseAgent))
+    .addArgument(
+      new Argument("<agent>", "the agent, or otel for any OpenTelemetry exporter")
+        .choices(agentNames)
+        .argParser(parseAgent),
+    )
     .addOption(includeOption())
     .option("--logs", "also send the agent's OTLP logs, which hold its approvals")
-    .option("--guard", "hold each tool call against the team's rules before it runs")
+    .option("--guard", "check each tool call against the team's rules before it runs")
     .option("--plugin", "dsh: record through the plugin, which --guard and --messages imply")
     .option("--messages", "dsh: answer the messages that people send to its sessions and their forks")
     .option("--command <words>", "what starts Trajectory in a hook (default: this installation's paths)")
@@ -89,17 +91,15 @@ function guardOptions(command: Command): Command {
 /** `start.ts` runs the guard without loading all this. It comes here for help, or after a global option. */
 function addGuardCommand(program: Command): void {
   guardOptions(program.command("guard"))
-    .description("the PreToolUse hook of Codex and Claude Code: status 0 lets the call run, and 2 denies it")
-    .option("--agent <name>", "claude-code or codex (default: told from the input)")
+    .description("check a call, as a PreToolUse hook: status 0 allows it, 2 denies it")
+    .option("--agent <name>", "claude-code or codex (default: detected from the input)")
     .action(async () => (await import("../guard/main.ts")).runGuard());
 }
 
 /** Claude Code shows a hook's output to the model and takes status 2 for a veto, even after a mistyped flag. */
 function addHookCommand(program: Command): void {
   placed(program.command("hook"))
-    .description(
-      "send a Claude Code transcript's new lines; run by Claude Code, always silent, always status 0",
-    )
+    .description("send Claude Code's new transcript lines, as its hook; never prints or fails")
     .addOption(includeOption())
     .option(
       "--wait <time>",

@@ -4,7 +4,7 @@ import type { EraseOptions } from "../erasure/erase.ts";
 export function addEraseCommand(program: Command): void {
   program
     .command("erase")
-    .description("erase the content of events for good, in every fork too; the proofs still verify")
+    .description("erase events' content for good, in forks too")
     .argument("[session]")
     .argument("[event...]", "ids or seqs")
     .option(

@@ -46,7 +46,7 @@ export function addKeysCommands(program: Command): void {
   key
     .command("create")
     .description("make a key, and print it this once")
-    .requiredOption("--name <name>", "who uses it; keys of one name act as one")
+    .requiredOption("--name <name>", "who uses it; keys with the same name are the same actor")
     .addOption(choiceOption("--role <role>", "what it may do", roles).makeOptionMandatory())
     .option("--project <project>", "a project that it belongs to; may be repeated", collect)
     .option("--expires <when>", "a duration such as 90d, or a date such as 2030-01-31", parseExpiry)

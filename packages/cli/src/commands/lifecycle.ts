@@ -15,7 +15,7 @@ export function addLifecycleCommands(program: Command): void {
   const session = group(program, "session");
   session
     .command("archive")
-    .description("move a session, or all idle ones, to the archive, where they read as before")
+    .description("move a session, or all idle ones, to the archive")
     .argument("[id]")
     .option(
       "--older-than <age>",
@@ -41,15 +41,11 @@ export function addLifecycleCommands(program: Command): void {
     .option("--reason <text>", "kept in the service's trail")
     .action(placeHold);
 
-  session
-    .command("holds")
-    .description("list a session's legal holds, with who placed each and why")
-    .argument("<id>")
-    .action(listHolds);
+  session.command("holds").description("list a session's legal holds").argument("<id>").action(listHolds);
 
   session
     .command("release")
-    .description("lift a legal hold; a session can be destroyed only when all of its holds are lifted")
+    .description("lift a legal hold")
     .argument("<id>")
     .option("--hold <hold-id>", "which hold, if the session has several")
     .action(liftHold);
@@ -57,7 +53,7 @@ export function addLifecycleCommands(program: Command): void {
   group(program, "job")
     .command("run")
     .description("run a scheduled job now, and wait until it is done")
-    .addArgument(new Argument("<job>").choices(scheduledJobs))
+    .addArgument(new Argument("<job>", "the job to run").choices(scheduledJobs))
     .action(async (kind: string, _options: unknown, command: Command) => {
       const result = await runJob<JsonObject>(connect(command), `Running the ${kind} job`, "/v1/jobs", {
         kind,

@@ -11,7 +11,7 @@ export function addReportCommands(program: Command): void {
   const session = group(program, "session");
   session
     .command("report")
-    .description("who approved what, files changed, failures, timings and tokens")
+    .description("report approvals, changed files, failures and cost")
     .argument("<id>", "the session")
     .addOption(
       choiceOption("--format <format>", "how to print it", ["table", "json", "markdown"]).default("table"),
@@ -27,7 +27,7 @@ export function addReportCommands(program: Command): void {
 
   session
     .command("diff")
-    .description("where two sessions part, how their results differ, and whether a fork's lineage holds")
+    .description("compare two sessions, and check a fork's lineage")
     .argument("<a>", "a session")
     .argument("<b>", "another, often a fork of the first")
     .action(async (a: string, b: string, _options: unknown, command: Command) => {

@@ -11,7 +11,7 @@ export function addRulesCommands(program: Command): void {
   const rules = group(program, "rules");
   rules
     .command("check")
-    .description("say what the rules in a file make of one command or path; needs no server")
+    .description("try the rules on one command or path, without a server")
     .argument("[command]", "the same as --command")
     .option("--command <line>", "a command line, in quotes")
     .option("--path <file>", "a file to write")
@@ -24,7 +24,7 @@ export function addRulesCommands(program: Command): void {
     });
 
   withPeriod(rules.command("test"))
-    .description("show what the rules in a file would have done to the calls of past sessions")
+    .description("show what the rules would have done in past sessions")
     .option("--project <project>", "only this project's sessions")
     .option("--limit <count>", "list at most this many calls; all are counted", parseCount, 100)
     .option(...configOption)

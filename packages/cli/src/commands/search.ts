@@ -7,13 +7,13 @@ import { choiceOption, parseCount } from "../usage.ts";
 
 export function addSearchCommand(program: Command): void {
   withPeriod(program.command("search"))
-    .description("find events in every session that you may read, the newest sessions first")
-    .argument("[text]", "what the event holds, in any letter case")
-    .option("--regex <pattern>", "what it holds, as an RE2 regular expression")
+    .description("find events in every session that you may read")
+    .argument("[text]", "the text to find, in any letter case")
+    .option("--regex <pattern>", "only events that match this RE2 regular expression, in any letter case")
     .option("--tool <name>", "only calls of this tool")
     .option("--command <text>", "only calls whose command line holds this")
     .option("--path <glob>", "only calls that name such a file, such as 'src/auth/**'")
-    .addOption(choiceOption("--outcome <outcome>", "only calls that ended so", callOutcomes))
+    .addOption(choiceOption("--outcome <outcome>", "only calls with this outcome", callOutcomes))
     .option("--type <types>", "only these types, separated by commas", parseTypes)
     .option("--project <project>", "only this project's sessions")
     .option("--owner <actor>", "only this owner's sessions, such as key:ci")

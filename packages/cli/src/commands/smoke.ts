@@ -14,6 +14,7 @@ export function addSmokeCommand(program: Command): void {
     .command("smoke")
     .description("check a running service from end to end, with an admin's key")
     .argument("[url]", "the same as --url")
+    .addHelpText("after", "\nIt leaves a few sessions in the project `smoke`.")
     .action(async (url: string | undefined, _flags: object, command: Command) => {
       if (url) program.setOptionValue("url", url);
       const { smokeTest } = await import("../smoke/smoke.ts");

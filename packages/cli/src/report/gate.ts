@@ -49,7 +49,7 @@ export const measures: readonly Measure[] = [
   },
   {
     flag: "--max-unguarded",
-    description: "calls that were never put to the rules",
+    description: "calls that the guard never checked",
     needs: "guard",
     of: (report) => report.guard?.unguarded ?? null,
   },

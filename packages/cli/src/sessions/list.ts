@@ -30,7 +30,7 @@ export function addListCommand(session: Command): void {
     .addOption(
       choiceOption("--sort <order>", "what to sort by", ["updated", "created", "size"]).default("updated"),
     )
-    .addOption(choiceOption("--status <status>", "only these", ["active", "archived"]))
+    .addOption(choiceOption("--status <status>", "only sessions with this status", ["active", "archived"]))
     .option("--project <project>", "only this project's")
     .option("--owner <actor>", "only this owner's, such as key:ci")
     .option("--parent <session>", "only this session's forks and subagents")

@@ -7,17 +7,17 @@ export function addResumeCommand(session: Command): void {
   const agents = Object.keys(homeVariables);
   session
     .command("resume")
-    .description("write a session into an agent's own store, and print the command that continues it")
+    .description("hand a session to an agent, and print the command that continues it")
     .argument("<session>")
     .addOption(
       choiceOption(
         "--agent <agent>",
-        "claude-code has not been tried with the real program",
+        "the agent that continues it; claude-code has not been tried with the real program",
         agents,
       ).makeOptionMandatory(),
     )
     .option("--after-event <event>", "fork after this event, by id or seq, and continue the fork")
-    .option("--message <text>", "have the command send this, and end with the answer")
+    .option("--message <text>", "have the agent answer this message and then exit")
     .option("--cwd <folder>", "where the agent works (default: the session's folder, or else this one)")
     .option("--run", "run the command too")
     .action(async (id: string, flags: ResumeFlags, command: Command) =>

@@ -16,7 +16,7 @@ import { addResumeCommand } from "./resume.ts";
 export function addTimeTravelCommands(session: Command): void {
   session
     .command("fork")
-    .description("start a new session from a session's events up to one of them")
+    .description("copy a session up to an event, as a new session")
     .argument("<session>")
     .requiredOption("--after-event <event>", "the last event that the fork inherits, by id or seq")
     .option("--id <session>", "the new session's id")
@@ -29,7 +29,7 @@ export function addTimeTravelCommands(session: Command): void {
   addResumeCommand(session);
   session
     .command("restore")
-    .description("go on from an earlier event; later ones are kept, and marked as restored away")
+    .description("go on from an earlier event, deleting nothing")
     .argument("<session>")
     .requiredOption("--to-event <event>", "the event to go on from, by id or seq")
     .option("--expected-seq <seq>", "refuse unless this is still the newest event's seq", parseCount)
@@ -55,7 +55,7 @@ export function addTimeTravelCommands(session: Command): void {
     .argument("<session>")
     .option("--at <event>", "the event, by id or seq (default: the newest)")
     .addOption(
-      choiceOption("--format <api>", "whose messages", [
+      choiceOption("--format <api>", "the API whose message format to use", [
         "openai",
         "anthropic",
         "ai-sdk",

@@ -64,7 +64,7 @@ export const auditReportSchema = z
     tool_failures: count,
     approvals_requested: count,
     approvals_denied: count,
-    files_modified: z.array(z.string()),
+    files_modified: z.array(z.string()).describe("Sorted, and as the agent wrote them."),
     errors: count,
     ...tokens,
     ...costShape,

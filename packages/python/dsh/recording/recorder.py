@@ -27,6 +27,7 @@ class Recorder:
     """Records one session. `record` never waits for the network and never raises; threads may share it.
 
     Get one from `DSHClient.recorder`, and close it or use it in a `with` block.
+    A relative `spool_dir` starts at the working folder of that moment, also in a forked child.
     """
 
     def __init__(

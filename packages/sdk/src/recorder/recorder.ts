@@ -34,7 +34,13 @@ export interface RecorderOptions extends Placement {
 
 const redact = (json: string): { json: string } => createRedactor()(json);
 
-/** Records one session from inside an agent. `record` never waits for the network and never throws. */
+/**
+ * Records one session from inside an agent. `record` never waits for the network and never throws.
+ *
+ * It sets no signal handlers: call `process.exit()` from yours, and what waits is sent for `exitWait`. With a spool, it
+ * sends its own session's leftovers before anything new, and other sessions' if their process is dead or, from another
+ * machine or container, if they are ten minutes old.
+ */
 export class Recorder {
   readonly #transport: Transport;
   readonly #options: RecorderOptions;

@@ -139,6 +139,11 @@ export function channelOf(data: JsonObject): Channel {
   return data.channel !== undefined && wordOf(data.channel) === "logs" ? "logs" : "main";
 }
 
+/**
+ * The `custom` events that have a meaning. An `outcome` outranks its call's results: `was` is the status that it
+ * corrects, without which `tool_failures` stays as it is, and `seen` is the result as the model was shown it. In a
+ * `retraction`, `was` has the `type`, `status`, `decision`, `usage` and `model` by which the event was counted.
+ */
 export type CustomKind = "nested_call" | "outcome" | "retraction" | "context" | "compaction" | "inherited";
 
 /** Each `custom` event that the model reads has a member that a client's own event of that name is unlikely to have. */
