@@ -23,7 +23,7 @@ function deploy(stackName: string, cdkArgs: string[]): void {
   const cdk = createRequire(import.meta.url).resolve("aws-cdk/bin/cdk");
   const outputsFile = `${outdir}/outputs.json`;
   console.log(
-    "A new AWS account may run only 10 Lambda functions at once. docs/deploy.md says how to check and raise that quota.\n",
+    "A new AWS account may run only 10 Lambda functions at once. docs/guides/deploy.md says how to check and raise that quota.\n",
   );
   node([cdk, "deploy", "--outputs-file", outputsFile, ...cdkArgs]);
   const outputs: Record<string, Outputs> = JSON.parse(readFileSync(outputsFile, "utf8"));

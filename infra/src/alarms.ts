@@ -95,7 +95,7 @@ export class Alarms extends Construct {
 
   #alarm(name: string, meaning: string, props: Pick<AlarmProps, "metric"> & Partial<AlarmProps>): void {
     new Alarm(this, name, {
-      alarmDescription: `${meaning} See ${name} in Trajectory's docs/operations.md.`,
+      alarmDescription: `${meaning} See ${name} in Trajectory's docs/guides/deploy.md.`,
       threshold: 1,
       evaluationPeriods: 1,
       treatMissingData: TreatMissingData.NOT_BREACHING,

@@ -42,6 +42,7 @@ export class Triggers extends Construct {
       eventSourceArn,
       startingPosition: StartingPosition.TRIM_HORIZON,
       filters: [FilterCriteria.filter({ eventName: FilterRule.or("INSERT", "MODIFY") })],
+      // A shard that takes more commits than this within the window projects its sessions more often.
       batchSize: 10_000,
       // A session is projected once a batch, so a long window is what keeps projection cheap. Waiting approvals do
       // not depend on it: the api function lists them itself.

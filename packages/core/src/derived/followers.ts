@@ -16,7 +16,11 @@ export interface FollowerParts {
   snapshots: Snapshots;
 }
 
-/** Every follower of the log. Each sees the entry as those before it have changed it. */
+/**
+ * Every follower of the log. Each sees the entry as those before it have changed it. To add one, implement `Follower`
+ * in a folder of its own and name it here. Give its rows a version: read an earlier one as it was meant, and refuse a
+ * later one with `unsupported_format`.
+ */
 export const createFollowers = (parts: FollowerParts): Follower[] => [
   snapshotsFollower(parts.snapshots, parts.config),
   catalogFollower(parts.catalog, parts.config, parts.backends.clock),

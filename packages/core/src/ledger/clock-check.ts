@@ -54,7 +54,10 @@ function isPlausible(now: number, { lastLeaf, lastWrite }: KnownTimes): boolean 
 /**
  * Keeps a wrong clock out of the ledger. Leaves' times never decrease, so one that is far ahead would misdate every
  * later leaf. A service that was off for months looks the same at its first seal, so a clock that has jumped is
- * accepted once it has kept running from there.
+ * accepted once it has kept running from there. A smaller jump, or a wrong clock that lasts, does get into the
+ * ledger, and leaves keep the wrong date until the clock reaches it. Where a leaf has such a date, or is dated over
+ * `sealLagMsMax` from its events' arrival, bundles and their reports go by that arrival, and the scheduled export
+ * files it under the day of its own run.
  */
 export class ClockCheck {
   readonly #rows: Documents<ClockRow>;

@@ -25,7 +25,9 @@ const rebuildsAtOnce = 8;
 
 /**
  * Rebuilds the sessions whose derived data was made with other rules, in one walk of the catalog that can span many
- * runs. A session that fails is made due, so maintenance tries it again and the walk need not come back.
+ * runs. A session that fails is made due, so maintenance tries it again and the walk need not come back. No setting
+ * changes the counts, so a change of config needs no rebuild. A purged session is never rebuilt, and a damaged one
+ * keeps its old listing. Until a session is rebuilt, its state and waiting approvals cost a replay.
  */
 export async function rebuildOutdated(
   runtime: Pick<Runtime, "backends" | "catalog" | "log" | "projector">,

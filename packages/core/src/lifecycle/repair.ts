@@ -32,7 +32,9 @@ interface Repaired {
 /**
  * Compares the catalog with the log, from where the last run stopped, which makes up for stream records that never
  * came. It checks one page, and goes on while it has time and either `checksMin` is not reached or the last page
- * showed that stream records are being lost.
+ * showed that stream records are being lost. A session that wakes and loses all of its new stream records is not
+ * sealed until this walk reaches it. At 100,000 new sessions a day, the walk covers a year of them in about five
+ * weeks.
  */
 export async function repair(
   runtime: RepairParts,

@@ -30,7 +30,7 @@ export function corruptLog(sessionId: string, { first, last }: SeqRange, problem
   return new TrajectoryError(
     "corrupt",
     "corrupt_log",
-    `Session ${sessionId}, events ${first} to ${last}: ${problem}. Stored data was damaged, changed or removed; see docs/operations.md.`,
+    `Session ${sessionId}, events ${first} to ${last}: ${problem}. Stored data was damaged, changed or removed; see docs/guides/deploy.md.`,
     { sessionId, first, last },
   );
 }

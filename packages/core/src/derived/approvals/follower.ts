@@ -4,8 +4,9 @@ import type { Catalog } from "../catalog/catalog.ts";
 import type { Follower, Pass, Slice } from "../follower.ts";
 
 /**
- * Keeps the sessions that have a waiting request in the catalog's `waiting` index. The index says only where to
- * look: the requests themselves are read from the log.
+ * Keeps the sessions that have a waiting request in the catalog's `waiting` index. The index says only where to look:
+ * the requests themselves are read from the log. An append marks its session before it is answered. This catches a
+ * mark that could not be written, and the requests that a fork inherited.
  */
 export function approvalsFollower(catalog: Catalog): Follower {
   function pass({ head, through, session }: Slice): Pass {

@@ -30,7 +30,9 @@ export function createWaitingCache(): WaitingCache {
 
 /**
  * Waiting requests, by session, the most recently active first. A session's requests stay on one page unless there
- * are more than a page can hold. The cursor then also names that session, and the last request shown.
+ * are more than a page can hold. The cursor then also names that session, and the last request shown. It reads a
+ * snapshot, and the records since, for each session of the team that has a request waiting. Each such request adds up
+ * to about 700 bytes to its session's snapshots.
  */
 export function listApprovals(
   parts: QueryParts,

@@ -24,8 +24,11 @@ export interface ListPage<T> {
 }
 
 /**
- * Fills a page with the items of the sessions that the caller may read, until it is full or its time is up.
- * `itemsOf` ends the page within a session by returning a cursor of its own.
+ * Fills a page with the items of the sessions that the caller may read, until it is full or its time is up. `itemsOf`
+ * ends the page within a session by returning a cursor of its own. `q` and `hold` have no index, nor has `status`
+ * within a project or an owner. They are tested on each session, so in a large team a page can be short or empty and
+ * still have a cursor. Indexes lag, so a list by size can pass over a session in the moment that the scope index
+ * sorts it.
  */
 export async function collectPage<T>(
   clock: Clock,

@@ -6,7 +6,10 @@ import type { Snapshots } from "./snapshots.ts";
 /** With snapshots off, one is still kept but not shown, because each projection would otherwise replay the session. */
 const hiddenSnapshots = { interval: 1000, max_snapshots: 1 };
 
-/** Keeps snapshots, and the id chunks on which they depend. */
+/**
+ * Keeps snapshots, and the id chunks on which they depend. A projection writes one at the last multiple of the
+ * interval that it passes, and an unlisted one after a restore.
+ */
 export function snapshotsFollower(snapshots: Snapshots, { storage }: Config): Follower {
   const { interval, max_snapshots } = storage.snapshots.enabled ? storage.snapshots : hiddenSnapshots;
 

@@ -13,7 +13,10 @@ import { allSnapshots, type CatalogEntry } from "../entry.ts";
 
 export const snapshotFormat = 1;
 
-/** All that replaying a session up to `seq` would tell. */
+/**
+ * All that replaying a session up to `seq` would tell. Its size does not grow with the number of events, but it holds
+ * the config, two numbers for each restore, every request that still waits, and the newest calls with no result.
+ */
 export interface Snapshot {
   format: number;
   /** The version of the session model that made it, and the generation of its catalog entry. */

@@ -19,7 +19,11 @@ export type DayBounds = Pick<RowQuery, "after" | "before">;
 
 /** Session rows that are added to a roll-up in one write. */
 const batchRows = 200;
-/** Under the 400 KB of an item. Rows that would take a roll-up past this stay out of it, and are read singly. */
+/**
+ * Under the 400 KB of an item. Rows that would take a roll-up past this stay out of it, and are read singly. A day's
+ * roll-ups hold about 20,000 combinations of project, owner and actor, or about half as many if each has tokens to
+ * price.
+ */
 const rollupBytesMax = 380_000;
 
 /** One shard of the roll-ups: a row for each day. */
