@@ -145,6 +145,8 @@ test("a notification's link, opened on a phone, lands on the rule, its reason, i
   }
   await button(page, "Allow").click();
   await gone(button(page, "Allow"));
+  await card(page, "./deploy production").locator(".head").click();
+  await page.getByLabel("Inspector", { exact: true }).waitFor();
   await expect
     .poll(async () => (await api.post("/v1/sessions/ruled/guard", proposal)).body.verdict)
     .toBe("allow");

@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import { sessionLink } from "../address.ts";
+import { address, sessionLink } from "../address.ts";
 import { useAnswer } from "../api/answer.ts";
 import type { ReadEvent } from "../api/shapes.ts";
 import { Value } from "../content/value.tsx";
+import { useStore } from "../store.ts";
 import { Loaded } from "../ui/states.tsx";
 import { useSessionScope } from "./context.ts";
 import { Decide } from "./decide.tsx";
@@ -27,9 +28,12 @@ function Waiting({ request, call }: { request: ReadEvent; call: ReadEvent | unde
     async (signal) => (subject ? undefined : readAsked(session.id, request, signal)),
     [request.id, subject?.id],
   );
+  // A link led to this request, and the reader has chosen nothing since.
+  const arrival = useRef(address.value).current;
+  const linked = useStore(address) === arrival && arrival.query.get("event") === request.id;
   const shown = subject ? { request, subject } : fetched.value;
   return (
-    <>
+    <div class={linked ? "terms linked" : "terms"}>
       {!subject && (
         <Loaded answer={fetched}>{(asked) => <Value value={asked?.subject.data.params} />}</Loaded>
       )}
@@ -41,7 +45,7 @@ function Waiting({ request, call }: { request: ReadEvent; call: ReadEvent | unde
         shown={shown}
         waiting={pending.has(request.id)}
       />
-    </>
+    </div>
   );
 }
 
