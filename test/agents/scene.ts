@@ -12,11 +12,14 @@ import { type Script, type ScriptedModel, startModel } from "./scripted-model.ts
 
 export const modulesFolder = join(import.meta.dirname, "node_modules");
 
-/** The built service, a home folder and a project folder, for the tests of one file. */
-export function agentScene(config?: object) {
+export function demandIsolation() {
   if (Object.keys(networkInterfaces()).join() !== "lo")
     throw new Error("Real agents run only where there is no network. Start them with test/agents/run.");
+}
 
+/** The built service, a home folder and a project folder, for the tests of one file. */
+export function agentScene(config?: object) {
+  demandIsolation();
   let root: string;
   let server: Awaited<ReturnType<typeof spawnServer>>;
   const models: ScriptedModel[] = [];

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { removeFolder, temporaryFolder } from "../support/server.ts";
 
 const checkout = join(import.meta.dirname, "../..");
@@ -80,6 +80,23 @@ export function _configs(parsed: object, entries: Record<string, unknown>) {
   new Trajectory(stack, "Value", { config: { ledger: { seal_interval_minutes: "ten" } } });
 }
 `;
+
+it.each([".", `./dsh-trajectory-${lock.version}.tgz`])(
+  "npm install --global %s gives the command, and the folder that the README names",
+  async (source) => {
+    const folder = await temporaryFolder();
+    onTestFinished(() => removeFolder(folder));
+    if (source !== ".") await sources["npm pack"](folder);
+    const script = `export npm_config_prefix="$1" TRAJECTORY_SKIP_BUILD=1
+      npm install --global ${source} --prefer-offline --no-audit >&2
+      cd "$(npm root --global)/dsh-trajectory"
+      ls -d docs examples packages/python >&2
+      "$1/bin/trajectory" --version`;
+    const from = source === "." ? checkout : folder;
+    expect(await run(from, "sh", "-ec", script, "sh", join(folder, "global"))).toBe(`${lock.version}\n`);
+    expect(await readFile(join(checkout, "README.md"), "utf8")).toContain(`npm install --global ${source} `);
+  },
+);
 
 describe.each(Object.entries(sources))("installed from %s", (_, source) => {
   let folder: string;

@@ -43,11 +43,39 @@ function placed(command: Command): Command {
     .option("--owner <actor>", "their owner (admins only)");
 }
 
+const importHelp = `
+Each file's format is told from its content, which must be UTF-8: JSON Lines, a
+JSON array or pretty-printed objects. A folder is searched for .jsonl, .ndjson
+and .json files (also as .gz, .zst or .zstd), .zip archives and pulled sessions.
+A Claude Code transcript brings its subagents. A time without a zone is UTC.
+
+A session has the agent's own id, and a Claude Code subagent PARENT.agent-ID.
+Trajectory events go to their sessionId, and an exported fork becomes a fork
+again. A file that names no session gets an id from its content.
+
+--json prints [{file, sessionId, added, duplicates, damaged}]. An entry may also
+have problems (the first 100, as {line, message}), error or skipped.
+
+Exit status: 1 if a line or a file did not go in. Empty files, and a folder's
+JSON that is no log, are skipped. After an outage, run it again to go on.`;
+
+const followingHelp = `
+With --include, a session is sent only if it began in an included folder, and
+not while the agent works outside them. A log that names no folder is not sent.
+A session that the server refuses is reported once, and tried again after ten
+minutes. Positions are kept in $XDG_STATE_HOME/trajectory.`;
+
+const watchHelp = `
+Reads the logs under $DSH_HOME, $CLAUDE_CONFIG_DIR and $CODEX_HOME, which are
+~/.dsh, ~/.claude and ~/.codex by default.
+${followingHelp}`;
+
 export function addCaptureCommands(program: Command): void {
   placed(program.command("import"))
     .description("record saved agent logs, ATIF, OTLP or Trajectory events")
     .argument("<path...>", "files, folders or ZIP archives; importing again adds only what is new")
     .option("--session <id>", "record into this session", parseSessionId)
+    .addHelpText("after", importHelp)
     .action(async (paths, flags, command) =>
       (await import("../capture/import-command.ts")).runImport(paths, flags, command),
     );
@@ -56,6 +84,7 @@ export function addCaptureCommands(program: Command): void {
     .description("record Codex, Claude Code and DeepSeek Harness as they work")
     .addOption(includeOption().makeOptionMandatory())
     .option("--once", "catch up, then exit")
+    .addHelpText("after", watchHelp)
     .action(async (flags, command) => (await import("../capture/watch.ts")).runWatch(flags, command));
 
   addHookCommand(program);
@@ -107,6 +136,7 @@ function addHookCommand(program: Command): void {
       parseDuration,
     )
     .addOption(new Option("--send <path>").argParser(collect).hideHelp())
+    .addHelpText("after", followingHelp)
     .showHelpAfterError(false)
     .configureOutput({ outputError: logHookProblem })
     .exitOverride(({ code, message }) => {
