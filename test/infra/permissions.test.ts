@@ -100,6 +100,14 @@ it("forks, restores and decides", async () => {
   await post("/sessions/fork/approvals/ask", { decision: "allowed" });
 });
 
+it("guards a call, and knows who listens", async () => {
+  const call = { callId: "c1", tool: "bash", params: { command: "ls" } };
+  expect(await agent.json("POST", "/v1/sessions/fork/guard", call)).toMatchObject({ verdict: "allow" });
+  await agent.json("PUT", "/v1/sessions/fork/listener", { holder: "holder-1", agent: "dsh" });
+  expect((await get("/sessions/fork/listener")).listener).toMatchObject({ agent: "dsh" });
+  expect((await agent.json("DELETE", "/v1/sessions/fork/listener?holder=holder-1")).listener).toBeNull();
+});
+
 it("forks and exports in the worker", async () => {
   // The api function starts these jobs only for a session of hundreds of megabytes, so here they are started as it would.
   const connection = {
@@ -195,6 +203,14 @@ it("archives, and wakes a session on an append", async () => {
   await cloud.runSchedule("seal");
   expect(await get("/sessions/fork")).toMatchObject({ status: "active" });
   expect(await post("/archive", { olderThanMs: 0 })).toMatchObject({ failed: [] });
+});
+
+it("archives one session, searches the archive, prices, and reviews access", async () => {
+  expect(await post("/sessions/otlp/archive", {})).toMatchObject({ failed: [] });
+  expect(await get("/sessions/otlp/clean")).toMatchObject({ id: "otlp" });
+  expect((await get("/search?q=hello&limit=1")).hits).toMatchObject([{ sessionId: "main" }]);
+  expect(await get("/sessions/main/cost")).toMatchObject({ cost_usd: null });
+  expect((await get("/access")).keys).toContainEqual(expect.objectContaining({ name: "ci" }));
 });
 
 it("holds, and purges once the hold is lifted", async () => {

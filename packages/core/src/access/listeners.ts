@@ -59,10 +59,11 @@ export class Listeners {
     return listenerOf(taken);
   }
 
+  /** Ends the lease now, and leaves its row to expire, since the api function may delete nothing. */
   async stop({ sessionId }: Guarded, caller: Caller, holder: string): Promise<void> {
-    await this.#leases.deleteIf(
-      keyOf(sessionId),
-      (lease) => lease.holder === holder && lease.actor === caller.actor,
+    const until = this.backends.clock.now();
+    await this.#leases.update(keyOf(sessionId), (lease) =>
+      lease?.holder === holder && lease.actor === caller.actor ? { ...lease, holder: "", until } : undefined,
     );
   }
 
