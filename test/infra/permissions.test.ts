@@ -208,7 +208,10 @@ it("archives, and wakes a session on an append", async () => {
 it("archives one session, searches the archive, prices, and reviews access", async () => {
   expect(await post("/sessions/otlp/archive", {})).toMatchObject({ failed: [] });
   expect(await get("/sessions/otlp/clean")).toMatchObject({ id: "otlp" });
-  expect((await get("/search?q=hello&limit=1")).hits).toMatchObject([{ sessionId: "main" }]);
+  let page = { hits: [], nextCursor: "" };
+  while (page.hits.length === 0 && page.nextCursor !== null)
+    page = await get(`/search?q=hello&limit=1&cursor=${page.nextCursor}`);
+  expect(page.hits).toMatchObject([{ sessionId: "main" }]);
   expect(await get("/sessions/main/cost")).toMatchObject({ cost_usd: null });
   expect((await get("/access")).keys).toContainEqual(expect.objectContaining({ name: "ci" }));
 });
