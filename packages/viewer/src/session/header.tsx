@@ -152,7 +152,7 @@ export function SessionHeader({ session, state, report, tab, onChange }: HeaderP
         <ExportMenu id={id} />
       </div>
       <p class="meta">
-        <code>{id}</code>
+        <code class="aside">{id}</code>
         <span title="Project">
           <Text>{project}</Text>
         </span>
@@ -161,7 +161,7 @@ export function SessionHeader({ session, state, report, tab, onChange }: HeaderP
         </span>
         <span title={fullTime(startedAt)}>{dayAndTime(startedAt)}</span>
         <span>{plural(eventCount, "event")}</span>
-        <span>{formatBytes(sizeBytes)}</span>
+        <span class="aside">{formatBytes(sizeBytes)}</span>
         {tokens > 0 && <span>{formatCount(tokens)} tokens</span>}
         <SessionCost session={session} />
         {parentId && relation && (

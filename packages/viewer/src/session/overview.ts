@@ -93,7 +93,7 @@ export interface Overview {
   /** The session's length when its turns were read. */
   readTo?: number;
   guarded?: ReadonlyMap<string, GuardedCall>;
-  /** Present while the session is too large to be read whole unasked. */
+  /** Present while the session is too large to be read whole unasked, and after a read failed. */
   load?: (() => void) | undefined;
 }
 

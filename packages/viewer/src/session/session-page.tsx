@@ -64,8 +64,13 @@ function OpenSession({ watched, session, tab, query }: OpenSessionProps): VNode 
   const [report, turns] = [inlineValue(reportAnswer), inlineValue(turnsAnswer)];
   const guarded = useGuardedCalls(report);
   const overview = useMemo(
-    () => ({ turns, readTo: turnsAnswer.readTo, guarded, load: wanted ? undefined : () => setAsked(true) }),
-    [turns, guarded, wanted],
+    () => ({
+      turns,
+      readTo: turnsAnswer.readTo,
+      guarded,
+      load: turnsAnswer.problem ? turnsAnswer.reload : wanted ? undefined : () => setAsked(true),
+    }),
+    [turns, turnsAnswer.problem, guarded, wanted],
   );
   return (
     <div class="session">

@@ -1,5 +1,5 @@
 import { asArray, asObject } from "@trajectory/core";
-import { rulingOf } from "@trajectory/core/events";
+import { deciderOf } from "@trajectory/core/events";
 import { customKindOf, isInstruction, outcomeOf, resultValue } from "@trajectory/core/session";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
@@ -56,9 +56,7 @@ export function IntentBody({ event, summarised }: { event: ReadEvent; summarised
 function Decision({ event }: { event: ReadEvent }): VNode {
   const { data, verified, actor, timestamp } = event;
   if (event.erased) return <Erased what="The decision" />;
-  // The server records a rule's decision under the key of the agent that asked.
-  const byRule = rulingOf(event) && data.source === "rule";
-  const by = verified && !byRule ? actor : brief(data.decidedBy ?? data.source) || "someone";
+  const by = verified ? deciderOf(event) : brief(data.decidedBy ?? data.source) || "someone";
   return (
     <p class="remark">
       <Icon name={verified ? "sealed" : "shield"} />
@@ -73,10 +71,17 @@ function Decision({ event }: { event: ReadEvent }): VNode {
   );
 }
 
-function CallBody({ step }: { step: Step }): VNode {
+interface BodyProps {
+  step: Step;
+  /** The row opened by itself, so it shows only what it opened for. A click shows the rest. */
+  glance?: boolean;
+}
+
+function CallBody({ step, glance }: BodyProps): VNode {
   const { action: call, request, decisions, judgement } = step;
   const result = answerOf(step);
   const waiting = useHasWaited(request);
+  const saysNothingNew = glance && judgement?.status === "success" && call && intentOf(call).diff;
   // A person decides on what the request says, whatever the call says.
   const intent = waiting && request?.data.params !== undefined ? request : (call ?? request);
   return (
@@ -104,7 +109,7 @@ function CallBody({ step }: { step: Step }): VNode {
         <Decision key={event.seq} event={event} />
       ))}
       {result?.erased && <Erased what="The result" />}
-      {result && !result.erased && (
+      {result && !result.erased && !saysNothingNew && (
         <div class={outcomeOf(result.data).failed ? "result failed" : "result"}>
           <Value value={resultValue(result.data)} />
         </div>
@@ -133,11 +138,11 @@ function Message({ event: { type, data } }: { event: ReadEvent }): VNode {
   );
 }
 
-export function StepBody({ step }: { step: Step }): VNode {
+export function StepBody({ step, glance }: BodyProps): VNode {
   const { session } = useSessionScope();
   const { lead } = step;
   const { type, data } = lead;
-  if (step.action || type.startsWith("tool.")) return <CallBody step={step} />;
+  if (step.action || type.startsWith("tool.")) return <CallBody step={step} glance={glance} />;
   if (lead.erased) return <Erased what="Its content" />;
   if (type === "user.message" || type.startsWith("agent.") || isInstruction(lead))
     return <Message event={lead} />;

@@ -142,7 +142,9 @@ export function StepRow({ step, selected, beginsTurn, newDay, unfolded, onSelect
       </span>
       {(open || extract || subagentId) && (
         <div class="body" ref={body}>
-          {open && <StepBody step={step} />}
+          {open && (
+            <StepBody step={step} glance={chosen === undefined && !unfolded && !waited && !selected} />
+          )}
           {subagentId && (
             <a class="remark subagent" href={sessionLink(subagentId)}>
               <Icon name="fork" />

@@ -1,5 +1,5 @@
 import type { SeqRange } from "@trajectory/core/events";
-import { decisionOf, outcomeOf } from "@trajectory/core/session";
+import { decisionOf, isBookkeeping, outcomeOf } from "@trajectory/core/session";
 import type { ReadEvent } from "../api/shapes.ts";
 import { Store } from "../store.ts";
 import type { ReadPage } from "./reading.ts";
@@ -31,7 +31,7 @@ export interface Tick {
   seq: number;
   timestamp: number;
   hue: Hue;
-  /** Inherited or restored away. */
+  /** Inherited, restored away or bookkeeping. */
   faint: boolean;
 }
 
@@ -57,7 +57,12 @@ export class TickStore extends Store<number> {
     if (this.#ticks.size > ticksKeptMax) this.#ticks.clear();
     for (const event of events) {
       const { seq, timestamp, inherited, restoredAway } = event;
-      this.#ticks.set(seq, { seq, timestamp, hue: hueOf(event), faint: Boolean(inherited || restoredAway) });
+      this.#ticks.set(seq, {
+        seq,
+        timestamp,
+        hue: hueOf(event),
+        faint: Boolean(inherited || restoredAway || isBookkeeping(event)),
+      });
     }
     this.set(this.value + 1);
   }
