@@ -1,9 +1,16 @@
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
+import { onScreen } from "./visit.ts";
 
 /** Every row of the list, gathered while scrolling from its start to its end. */
 async function allRows(page: Page) {
   const rows = new Map<number, { seqs: number[]; kind: string; marks: string[] }>();
+  const spacerAbove = () =>
+    page.locator(".scroller").evaluate((list) => {
+      list.scrollTo(0, 0);
+      return list.querySelector(".spacer").offsetHeight;
+    });
+  await expect.poll(spacerAbove).toBe(0);
   for (let ended = false; !ended; ) {
     await page.locator(".floating .loading").waitFor({ state: "detached" });
     const seen = await page.locator(".scroller").evaluate(async (list) => {
@@ -38,8 +45,8 @@ export async function expectStory(page: Page, url: string, sessionId: string) {
 
   const prompt = events.find(({ type }) => type === "user.message");
   if (prompt) {
-    const box = await page.locator(`[data-seq="${prompt.seq}"] > .body`).boundingBox();
-    expect(box.y + 20, `the first prompt of ${sessionId}`).toBeLessThan(page.viewportSize().height);
+    const body = page.locator(`[data-seq="${prompt.seq}"] > .body`);
+    await onScreen(body).toBe(true);
   }
   const shown = async () => (await page.locator(".findings > *").allTextContents()).join(", ");
   const { user_messages, tool_calls, tool_failures, approvals_denied, files_modified } = report;

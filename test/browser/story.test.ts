@@ -151,6 +151,20 @@ test("rows and the report say which rule decided, and which calls the rules neve
   await listed("Never guarded").toEqual(["deploy b", "ls"]);
 });
 
+test("a run that was guarded before it was imported opens at its prompt, with its calls in place", async () => {
+  const { api } = viewer.server;
+  const ids = Array.from({ length: 20 }, (_, i) => `c${i}`);
+  const deploy = (callId) => ({ callId, tool: "bash", params: { command: `deploy ${callId}` } });
+  for (const id of ids) await api.post("/v1/sessions/late/guard", deploy(id));
+  await api.append("late", [
+    message("go"),
+    ...ids.map((id) => ({ id, type: "tool.call", data: deploy(id) })),
+  ]);
+  const page = await viewer.visit("/nowhere");
+  await expectStory(page, viewer.server.url, "late");
+  await texts(page.locator(".kind")).toEqual(["User", ...ids.map(() => "bash")]);
+});
+
 test("erased events turn unknown while they are being read, and are neither empty nor successes", async () => {
   const { api } = viewer.server;
   await api.append("gone", [

@@ -15,7 +15,7 @@ import type { ReadEvent, SessionInfo } from "../api/shapes.ts";
 
 /** One row: an event, or a call with its approval and its result. */
 export interface Step {
-  /** The event at whose place it stands: its first that the list holds. */
+  /** The event at whose place it stands: its first that the list holds, or the call if that was proposed first. */
   lead: ReadEvent;
   /** In order. */
   events: ReadEvent[];
@@ -82,6 +82,8 @@ export function stepsOf(listed: readonly ReadEvent[], related: readonly ReadEven
       step.lead = event;
       steps.push(step);
     }
+    // The guard may record a whole run before its transcript is imported, and the transcript has the order of the story.
+    if (slot === "call" && step.action && own.has(event.seq)) step.lead = event;
     step.events.push(event);
     if (slot) step[slot] = event;
     if (fact) describe(step, fact, event);
@@ -90,7 +92,7 @@ export function stepsOf(listed: readonly ReadEvent[], related: readonly ReadEven
       step.repeats = !step.prompt;
     }
   }
-  return steps;
+  return steps.sort((a, b) => a.lead.seq - b.lead.seq);
 }
 
 function describe(step: Step, fact: Fact, event: ReadEvent): void {

@@ -1,6 +1,7 @@
 import { plural, secondMs } from "@trajectory/core";
 import type { SeqRange } from "@trajectory/core/events";
-import { eventTypes } from "@trajectory/core/events";
+import { eventTypes, isProposal } from "@trajectory/core/events";
+import { isBookkeeping } from "@trajectory/core/session";
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { changeQuery } from "../address.ts";
@@ -15,7 +16,7 @@ import type { Feed, FeedFilter, Place } from "./feed.ts";
 import { type Filters, filtersOf } from "./filters.ts";
 import { Inspector } from "./inspector.tsx";
 import type { LiveState } from "./live.ts";
-import { pageReader } from "./reading.ts";
+import { findEvent, pageReader } from "./reading.ts";
 import { moveSelection, moveToMatch, rowOf, select, stepWith, useInspected } from "./selection.ts";
 import { StepList, useSteps } from "./step-list.tsx";
 import type { Step } from "./steps.ts";
@@ -63,6 +64,17 @@ function useFollow(feed: Feed, following: boolean) {
   return { pinned: following && pausedAt === undefined, missed, pause, resume, toggle };
 }
 
+/** Where the guard's rulings were recorded before the transcript, the story starts after them, at the first prompt. */
+async function openAtStart(feed: Feed, sessionId: string): Promise<void> {
+  await feed.open(1);
+  const { events, opened } = feed.value;
+  const first = events.find((event) => !isBookkeeping(event));
+  if (feed.sparse || !first || !isProposal(first)) return;
+  // If this fails, the list is still open at its first event.
+  const prompt = await findEvent(sessionId, { type: "user.message" }, () => true).catch(() => undefined);
+  if (prompt && feed.value.opened === opened) await feed.open(prompt.seq);
+}
+
 interface Landmarks {
   pinned: boolean;
   pause(): void;
@@ -77,6 +89,7 @@ function useOpening(
   { pinned, pause, selected, onScreen }: Landmarks,
   step: Step | undefined,
 ): void {
+  const { session } = useSessionScope();
   const previous = useRef<{ feed?: Feed; selected?: number | undefined }>({});
   useLayoutEffect(() => {
     if (selected === "unknown") return;
@@ -94,7 +107,9 @@ function useOpening(
     // A new search starts from the top. After any other change, the reader stays where they were.
     const sameSearch = before !== undefined && before.filter.search === search;
     const kept = sameSearch ? onScreen.value?.first : before && search ? 1 : selected;
-    feed.open(target ?? (pinned ? "end" : (kept ?? 1)));
+    const place = target ?? (pinned ? "end" : kept);
+    if (place) feed.open(place);
+    else openAtStart(feed, session.id);
   }, [feed, selected]);
 }
 
