@@ -5,6 +5,7 @@
  *   command goes on after a line that ends in `\`, and through a here-document that ends in `END`.
  * - `…` stands for any part of a line, and by itself for any number of lines.
  * - A `yaml` block whose first line is a comment with a file's name is added to that file.
+ * - A command must succeed, unless the next one is `echo $?`. One that ends in `&` keeps running.
  * - A shell block that CI cannot run opens with `# Needs AWS` or `# Needs an identity provider`.
  */
 import MarkdownIt from "markdown-it";
@@ -16,7 +17,7 @@ export interface Step {
 
 const mark = /^# Needs (?:AWS|an identity provider)\b/;
 /** Any other block, one with no language included, is taken for a shell's. */
-const otherLanguages = ["yaml", "json", "toml", "ts", "python", "sql", "text"];
+const otherLanguages = ["yaml", "json", "toml", "js", "ts", "python", "sql", "text"];
 const commandPattern = /^\$ ((?:.*\\\n)*(?:.*<<'END'\n[\s\S]*?\nEND|.*))\n/m;
 
 /** The page's steps, and the lines of its other shell blocks that have no mark. */
