@@ -47,11 +47,13 @@ report:
 
 # Globs have *, **, ?, [a-z] and {a,b}. `path`, `tool` and `project` take one value or a list.
 # `command` matches across lines, except in an `allow`, where `.` stops at a line break.
+# `tool` goes by the agent's own spelling, so Bash does not match exec_command.
+# A relative `path` misses folders above the agent's own: with the agent inside .github, write /**/.github/**.
 rules: [] # such as { name: no-force-push, match: { command: "git push .*--force" }, action: deny }
 
-# Up to 20. `env:` is refused on AWS, because a function's variables are part of the template. A changed `ssm:`
-# parameter takes effect within five minutes. The local server also takes an http URL on loopback.
-# With any webhook, the stack has one more queue, whose polling is billed.
+# Up to 20. On AWS, `env:NAME` stands for the parameter /trajectory/STACK/NAME. A parameter must be in the stack's
+# region, under the default key aws/ssm, and a change to it takes effect within five minutes.
+# The local server also takes an http URL on loopback.
 webhooks: [] # such as { url: "env:SLACK_URL", format: slack, on: [approval.requested, rule.matched] }
 
 trail:
