@@ -44,8 +44,8 @@ test("a fork opens with its inherited events marked, and stands beside its paren
   await row(page, "old way").waitFor();
   await page.getByRole("link", { name: "Forks" }).click();
   await page.getByRole("link", { name: "Compare" }).click();
-  await texts(page.getByLabel("Parent's steps").locator(".markdown")).toEqual(["old way"]);
-  await texts(page.getByLabel("Fork's steps").locator(".markdown")).toEqual(["new way"]);
+  await texts(page.getByLabel("Parent's steps").locator(".typed")).toEqual(["old way"]);
+  await texts(page.getByLabel("Fork's steps").locator(".typed")).toEqual(["new way"]);
 });
 
 test("a restore first says what it sets aside, and can be undone", async () => {
@@ -57,16 +57,16 @@ test("a restore first says what it sets aside, and can be undone", async () => {
   await texts(dialog.locator(".event-lines").last().locator("li")).toEqual(["#4User m3", "#5User m4"]);
   expect(await api.events("r")).toHaveLength(5);
   await button(dialog, "Restore").click();
-  await texts(row(page, "Restored away").locator(".markdown")).toEqual(["m3", "m4"]);
+  await texts(row(page, "Restored away").locator(".typed")).toEqual(["m3", "m4"]);
 
   dialog = await choose(page, "m4", "Restore to here");
   await dialog.getByText("2 events that an earlier restore set aside will come back").waitFor();
   await button(dialog, "Cancel").click();
   await hide(page, "Restored-away events");
-  await texts(page.locator(".markdown")).toEqual(["m1", "m2"]);
+  await texts(page.locator(".typed")).toEqual(["m1", "m2"]);
 
   await api.post("/v1/sessions/r/restore", { toEvent: "m3" });
-  await texts(page.locator(".markdown")).toEqual(["m1", "m2", "m3"]);
+  await texts(page.locator(".typed")).toEqual(["m1", "m2", "m3"]);
 });
 
 test("a request is allowed or denied in place, and waits again after a restore to it", async () => {
@@ -80,13 +80,13 @@ test("a request is allowed or denied in place, and waits again after a restore t
     },
   ]);
   const page = await viewer.visit("/sessions/a");
-  await texts(row(page, "rm -r").locator(".badge")).toEqual(["Awaiting approval"]);
+  await texts(row(page, "rm -r").locator(".marks .badge")).toEqual(["Awaiting approval"]);
   await button(row(page, "git push"), "Allow").click();
-  await texts(row(page, "git push").locator(".badge")).toEqual(["Allowed"]);
+  await texts(row(page, "git push").locator(".marks .badge")).toEqual(["Allowed"]);
   await button(row(page, "rm -r"), "Deny").click();
   await page.getByLabel("Reason").fill("Não, obrigado");
   await button(page.getByRole("dialog"), "Deny").click();
-  await texts(row(page, "rm -r").locator(".badge")).toEqual(["Denied"]);
+  await texts(row(page, "rm -r").locator(".marks .badge")).toEqual(["Denied"]);
   expect((await api.events("a")).slice(-2)).toMatchObject([
     { verified: true, data: { approvalId: "push", decision: "allowed" } },
     { verified: true, data: { approvalId: "wipe", decision: "denied", reason: "Não, obrigado" } },
