@@ -53,7 +53,7 @@ test("scrolling either way shows every step once, joined across pages, in a boun
   await scroll(600, (seq) => seq > 900);
   expect(Array.from({ length: 450 }, (_, i) => 2 * i + 2).filter((seq) => !seen.has(seq))).toEqual([]);
   expect((await seqsOn(page))[0]).toBeGreaterThan(500);
-  await scroll(-600, (seq) => seq === 1);
+  await scroll(-600, (seq) => seq === 2);
   await onScreen(row(page, "The beginning")).toBe(true);
 });
 
