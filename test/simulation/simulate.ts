@@ -1,6 +1,8 @@
 import { syncBuiltinESMExports } from "node:module";
+import { buffer } from "node:stream/consumers";
 import zlib from "node:zlib";
 import { hourMs, limits, minuteMs } from "@trajectory/core";
+import { zipOf } from "@trajectory/core/bundle";
 import { resolveConfig } from "@trajectory/core/config";
 import { backfillKey, backfillProgress } from "@trajectory/core/derived";
 import { bundleShardLimits } from "@trajectory/core/exports";
@@ -76,6 +78,8 @@ function override(target: object, values: object = {}) {
 
 /** One run. Returns what it found wrong, and a summary that is the same whenever the seed is. */
 export async function simulate(seed: number, sabotage: (typeof sabotages)[string] = {}) {
+  // The first zip loads its library from disk. Virtual time cannot see that, and would run on without it.
+  await buffer(zipOf([], 0));
   // Vitest resets `process.nextTick` a tick after each of its reports, which would undo what virtual time puts there.
   await new Promise(setImmediate);
   const dice = new Dice(seed);
