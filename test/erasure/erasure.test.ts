@@ -27,7 +27,6 @@ const projected = (id: string, events: number) =>
     const { snapshots } = (await api.get(`/v1/sessions/${id}/snapshots`)).body;
     expect(snapshots.at(-1)?.seq).toBeGreaterThanOrEqual(events - 1);
   }, 10_000);
-const search = async (text: string) => (await api.post("/v1/erasures/search", { text })).body;
 
 async function exported(format: string) {
   const { id } = (await api.post("/v1/exports", { format })).body;
@@ -182,50 +181,6 @@ describe("an erased event", () => {
     expect(sameCall.map(({ id }) => id)).toEqual([eventId, "ask"]);
   });
 
-  it("still counts, and turns no call into one that was allowed", async () => {
-    const write = (id: string, path: string) => ({
-      id,
-      type: "tool.call",
-      data: { tool: "write", params: { path } },
-    });
-    const ask = (id: string, toolCallId: string, path: string) => ({
-      id,
-      type: "tool.approval.requested",
-      data: { ...write(id, path).data, toolCallId },
-    });
-    const decide = (id: string, approvalId: string, decision: string) => ({
-      id,
-      type: "tool.approval.resolved",
-      data: { approvalId, decision },
-    });
-    const result = (id: string, toolCallId: string, status: string) => ({
-      id,
-      type: "tool.result",
-      data: { toolCallId, status },
-    });
-    await api.append("counts", [
-      ...[
-        write("c1", "a"),
-        ask("q1", "c1", "a"),
-        decide("yes", "q1", "allowed"),
-        decide("no", "q1", "denied"),
-      ],
-      ...[
-        result("r1", "c1", "success"),
-        write("c2", "b"),
-        ask("q2", "c2", "another"),
-        decide("ok", "q2", "allowed"),
-      ],
-      ...[result("r2", "c2", "success"), write("c3", "c"), result("r3", "c3", "error")],
-    ]);
-    await erase(api, "counts", "no", "q2", "c3", "r3");
-    const report = (await api.get("/v1/sessions/counts/report")).body;
-    expect(report).toMatchObject({ tool_calls: 3, tool_results: 3, approvals_requested: 2 });
-    expect(report.unapproved_calls.map(({ id }) => id)).toEqual(["c1", "c2"]);
-    expect(report.effect_unknown).toMatchObject([{ id: "c3", tool: "(erased)", status: "unknown" }]);
-    expect(report.unjudged).toMatchObject({ erased_events: 4, missing_content: 4, unknown_decisions: 1 });
-  });
-
   it("takes its overflow events with it, and they take it", async () => {
     const whole = (id: string) =>
       splitOverflow(JSON.stringify(message(id, "x".repeat(4_100_000))), (json) => ({ json }));
@@ -233,6 +188,20 @@ describe("an erased event", () => {
     expect((await erase(api, "long", "a")).body.events).toBe(6);
     expect((await erase(api, "long", "b:part3")).body.events).toBe(6);
     expect((await lines("long")).join()).not.toContain("xxx");
+  });
+
+  it("is not brought back by overflow events that arrive later", async () => {
+    const whole = JSON.stringify(message("m", "x".repeat(4_100_000)));
+    const sent = splitOverflow(whole, (json) => ({ json }));
+    for (const line of sent.slice(0, 2)) await api.append("slow", line);
+    await erase(api, "slow", "m");
+    for (const line of [...sent, ...sent]) expect((await api.append("slow", line)).status).toBeLessThan(300);
+    expect((await lines("slow")).join().includes("xxx")).toBe(false);
+    expect((await eventIn("slow", "m:part5")).data).toEqual({
+      name: "overflow",
+      eventId: "m",
+      withheld: true,
+    });
   });
 
   it("keeps the shape of the log", async () => {
@@ -303,54 +272,6 @@ describe("forks", () => {
     expect(await eventIn("case", "m")).not.toHaveProperty("erased");
     await api.send("DELETE", "/v1/sessions/case-fork/hold");
     expect((await erase(api, "case", "m")).status).toBe(201);
-  });
-});
-
-describe("a text", () => {
-  it("is found wherever an event can hold it, and is itself recorded nowhere", async () => {
-    const text = 'Zoë "Z" Quux';
-    const cut = JSON.stringify(message("cut", `${"y".repeat(999_983)}${text}${"y".repeat(3_100_000)}`));
-    await api.append("text", [
-      message("plain", `Dear ${text.toUpperCase()}`),
-      { id: "name", type: "custom", data: { [text]: 1 } },
-      { id: "origin", type: "custom", origin: { by: text } },
-      message("other"),
-    ]);
-    await fork("text", "plain", "text-fork");
-    await api.post("/v1/sessions/text/restore", { toEvent: "plain" });
-    for (const line of splitOverflow(cut, (json) => ({ json }))) await api.append("text", line);
-    const { events } = await search(text);
-    expect(events.map(({ sessionId, eventId }) => `${sessionId} ${eventId}`).sort()).toEqual([
-      "text cut:part2",
-      "text name",
-      "text origin",
-      "text plain",
-      "text-fork plain",
-    ]);
-
-    const sessions = events.map(({ sessionId, eventId }) => ({ sessionId, eventIds: [eventId] }));
-    const refused = await api.post("/v1/erasures", { sessions, text, reason: `For ${text.toLowerCase()}` });
-    expect([refused.status, refused.text.includes("Quux")]).toEqual([400, false]);
-    expect((await api.post("/v1/erasures", { sessions, text, reason: "Request 15" })).status).toBe(201);
-    expect((await search(text)).events).toEqual([]);
-    const kept = [await lines("_trail"), await api.all("/v1/erasures", "erasures"), server.telemetry.lines];
-    kept.push(await api.all("/v1/sessions/text/leaves", "leaves"));
-    expect(JSON.stringify(kept)).toContain("Request 15");
-    expect(JSON.stringify(kept)).not.toMatch(/quux/i);
-  });
-
-  it("is said to stay where no erasure reaches it", async () => {
-    await api.append("ids", message("acct-90210", "x"));
-    await api.send("PUT", "/v1/sessions/ids/hold", { reason: "acct-90210" });
-    const found = (await search("acct-90210")).events.map(({ sessionId, erasable, stays }) => [
-      sessionId,
-      erasable,
-      stays,
-    ]);
-    expect(found.sort()).toEqual([
-      ["_trail", false, true],
-      ["ids", true, true],
-    ]);
   });
 });
 

@@ -18,6 +18,7 @@ import type { Committer } from "./committer.ts";
 import { sessionPurged } from "./errors.ts";
 import { type RememberedHead, RememberedHeads } from "./heads.ts";
 import type { SessionIndexes } from "./indexes.ts";
+import { withoutErasedParts } from "./late-parts.ts";
 import { type Plan, type PreparedEvent, planAppend, type Receipt } from "./plan.ts";
 import type { LogReader } from "./reader.ts";
 
@@ -203,14 +204,17 @@ export class LogWriter {
 
     const access =
       head?.access ?? accessForNew(caller, { owner: request.owner, project: namedProject(request) });
+    const find = async (ids: string[]): Promise<ReadonlyMap<string, LogRecord>> =>
+      head ? indexes.find(head, ids) : new Map();
+    const stored = await find(request.lookups);
     const plan = planAppend({
       sameData: this.parts.redact.sameData,
       sessionId,
-      events,
+      events: head?.lastErasure ? await withoutErasedParts(events, stored, find) : events,
       actor: caller.actor,
       headSeq: head?.last ?? 0,
       receivedAt: Math.max(backends.clock.now(), head?.writtenAt ?? 0),
-      stored: head ? await indexes.find(head, request.lookups) : new Map(),
+      stored,
       opening: head ? undefined : { access, id: newId("evt", backends.random) },
     });
     // A retry of an append that went in is no conflict, although the head has moved.
