@@ -266,6 +266,7 @@ export class Client {
       ({ log }) => decideApproval(log, { sessionId, approvalId, caller: localCaller, decision: "allowed" }),
       {
         already_decided: () => events.some(({ data }) => data.approvalId === approvalId),
+        approval_erased: () => truth.of(sessionId).orders.has(truth.of(sessionId).byId.get(approvalId).seq),
         approval_restored_away: () => events.some(({ type }) => type === "session.restored"),
       },
     ).then((result) => {

@@ -38,6 +38,7 @@ export async function decideApproval(
   }
   const request = await log.indexes.require(opened, approvalId);
   checkRequest(request, caller);
+  if (decision === "allowed" && request.event.erased) throw requestErased(approvalId);
 
   const ruling = rulingOf(request.event);
   const dataJson = JSON.stringify({ approvalId, decision, decidedBy: caller.actor, reason });
@@ -195,6 +196,14 @@ function restoredAway(approvalId: string): TrajectoryError {
     "conflict",
     "approval_restored_away",
     `The request ${approvalId} is not on the active line. Restore to it first if it should be decided.`,
+  );
+}
+
+function requestErased(approvalId: string): TrajectoryError {
+  return new TrajectoryError(
+    "conflict",
+    "approval_erased",
+    `The request ${approvalId} was erased, so nobody can see what it asks for. It can only be denied.`,
   );
 }
 

@@ -208,7 +208,7 @@ async function answerAgain(parts: Parts, head: Commit, named: Named, ruling: Rul
     (isOverdue(ruling, now) ? await denyOverdue(log, head, request, ruling) : undefined);
   if (!decision) return answer;
   const { data, actor, timestamp } = decision;
-  // The approvals route refuses a late decision, unless the request was erased together with its deadline.
+  // The approvals route takes a late denial if the request was erased together with its deadline.
   const timedOut = isOverdue(ruling, timestamp);
   return {
     ...answer,
