@@ -31,6 +31,8 @@ export interface SessionInfo {
   head: Head;
   pendingApprovals: number;
   counters: Record<string, number>;
+  /** Present if any of its own events were. What they held is missing from `counters` and `cost`. */
+  erasedEvents?: number;
   sealedSeq: number;
   hold: boolean;
   /** Missing from the answers of release 0.1.0. */

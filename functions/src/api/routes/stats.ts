@@ -11,6 +11,12 @@ const counts = z.object({
   ...Object.fromEntries(statNames.map((name) => [name, z.int()])),
   cache_write_tokens: z.number(),
   ...amountShape,
+  erased_events: z
+    .int()
+    .optional()
+    .describe(
+      "Present if any were. Their failures, denials, tokens and cost are unknown, and are not counted.",
+    ),
 });
 const by = (name: string): z.ZodType => z.array(counts.extend({ [name]: z.string() }));
 

@@ -36,6 +36,11 @@ export const sessionSchema = z
     head: headSchema,
     pendingApprovals: count,
     counters: countersSchema,
+    erasedEvents: count
+      .optional()
+      .describe(
+        "Present if any of its own events were. What they held is missing from `counters` and `cost`.",
+      ),
     sealedSeq: count,
     hold: z.boolean(),
     cost: z.object(costShape).optional(),

@@ -1,4 +1,4 @@
-import { type Amount, formatCost, formatCount } from "@trajectory/core";
+import { type Amount, formatCost, formatCount, plural } from "@trajectory/core";
 import type { Stats, TeamStats } from "@trajectory/core/derived";
 import { costNotes } from "../terminal/cost.ts";
 import { type Column, table } from "../terminal/table.ts";
@@ -47,6 +47,8 @@ export function describeStats({
         { title: "TOKENS OUT", align: "right", value: ({ output_tokens }) => formatCount(output_tokens) },
         costColumn,
       ]),
+    totals.erased_events &&
+      `The failures, denials, tokens and cost of ${plural(totals.erased_events, "erased event")} are unknown, and are not counted.`,
     costNotes(prices_as_of, models).join("\n"),
   ]
     .filter(Boolean)

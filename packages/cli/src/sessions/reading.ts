@@ -69,6 +69,12 @@ function describe(session: SessionInfo, family: CostWithSubagents | undefined): 
     ["Parent", session.parentId && `${session.parentId} (${session.relation?.replace("_", " ")})`],
     ["Updated", formatTime(session.updatedAt)],
     ["Events", `${formatCount(session.eventCount)} (${formatBytes(session.sizeBytes)})`],
+    [
+      "Erased",
+      session.erasedEvents
+        ? `${plural(session.erasedEvents, "event")}, whose details and cost are unknown`
+        : undefined,
+    ],
     ["Cost", session.cost && `${formatCost(session.cost)} (${estimateNote(session.cost.prices_as_of)})`],
     [
       "With subagents",

@@ -21,6 +21,8 @@ export interface SummaryData {
   startedAt: number;
   /** The earliest and latest timestamp of the session's own records, so that an export of another period can skip it. */
   timestamps?: [min: number, max: number];
+  /** How many of the session's own records are stubs, if any are. */
+  erased?: number;
 }
 
 const previewCharsMax = 80;
@@ -78,6 +80,7 @@ export class Summary {
     const [min, max] = data.timestamps ?? [timestamp, timestamp];
     data.timestamps = [Math.min(min, timestamp), Math.max(max, timestamp)];
     countEvent(this.tally, record.event);
+    if (record.event.erased) data.erased = (data.erased ?? 0) + 1;
     if (type === "session.created" || type === "session.forked") this.#link(record.event);
   }
 

@@ -29,6 +29,8 @@ export interface SessionInfo {
   head: Head;
   pendingApprovals: number;
   counters: Counters;
+  /** Present if any of its own events were. What they held is missing from `counters` and `cost`. */
+  erasedEvents?: number;
   sealedSeq: number;
   hold: boolean;
   /** Left out only of the sessions that are listed for a purge. */
@@ -56,6 +58,7 @@ export function sessionInfo(entry: CatalogEntry, listing: Listing): SessionInfo 
     head,
     pendingApprovals: listing.pendingApprovals,
     counters: listing.counters,
+    erasedEvents: summary.erased,
     sealedSeq: entry.sealedSeq ?? 0,
     hold: entry.hold ?? false,
   };

@@ -63,7 +63,10 @@ function incrementOf(event: RecordedEvent, summary: Summary): Increment {
     actor,
     opensSession: access !== undefined,
     channel,
-    counts: withGuardAdjustment(tally, channel, summary.tally),
+    counts: {
+      ...withGuardAdjustment(tally, channel, summary.tally),
+      ...(event.erased && { erased_events: 1 }),
+    },
     tokens: summary.lastBilled,
   };
 }

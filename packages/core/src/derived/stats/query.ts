@@ -32,7 +32,11 @@ export interface StatsQuery extends Period {
   actor?: string;
 }
 
-type PricedStats = Stats & Amount & { cache_write_tokens: number };
+interface PricedStats extends Stats, Amount {
+  cache_write_tokens: number;
+  /** Present if any were. Their failures, denials, tokens and cost are unknown, and are not in the other figures. */
+  erased_events?: number;
+}
 
 export interface TeamStats extends Period {
   totals: PricedStats;
@@ -66,7 +70,8 @@ class Sum {
     const stats = statsOf(this.#counts);
     const cost = await costOf(this.#tokens.stored, prices, stats);
     const { cache_write_tokens, cost_usd, unpriced_tokens } = cost;
-    return { stats: { ...stats, cache_write_tokens, cost_usd, unpriced_tokens }, cost };
+    const { erased_events } = this.#counts;
+    return { stats: { ...stats, cache_write_tokens, cost_usd, unpriced_tokens, erased_events }, cost };
   }
 }
 

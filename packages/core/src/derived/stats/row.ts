@@ -81,7 +81,7 @@ export function subtotalsOf({ access, counted: { actors } }: StatsRow): Subtotal
   const subtotals = actors.map(({ actor, sessions, events, main, logs, tokens }) => {
     const counts: NamedCounts = { sessions, events, ...main };
     for (const name of fromTelemetry) counts[name] = logs?.[name] ?? 0;
-    addCounts(counts, { unlogged: logs?.unlogged ?? 0 });
+    addCounts(counts, { unlogged: logs?.unlogged ?? 0, erased_events: logs?.erased_events ?? 0 });
     const names = [access.project, access.owner, access.parentOwner ?? null, actor] as const;
     return subtotal(names, addCounts({}, counts), tokens?.[tokenChannel(tally)]);
   });
