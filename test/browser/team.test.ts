@@ -74,7 +74,7 @@ test("signing in through the identity provider comes back to the link, and renew
   issuer.lifeSeconds = 20;
   const page = await viewer.visit("/sessions/s?event=m");
   await button(page, /^Continue with 127/).click();
-  await texts(page.locator(".selected .markdown")).toEqual(["Ship it"]);
+  await texts(page.locator(".selected .typed")).toEqual(["Ship it"]);
   expect(page.url()).toBe(`${viewer.server.url}/#/sessions/s?event=m`);
   await page.locator("summary", { hasText: "member" }).click();
   await page.getByText(`oidc:${issuer.url}:ana`).waitFor();
