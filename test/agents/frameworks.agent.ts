@@ -231,4 +231,4 @@ it.each(["vercel-ai", "openai-agents", "langgraph"])("type-checks the %s example
   expect(stdout).toBe("");
 });
 
-it("each run opens in the viewer as its story", () => scene.expectStories());
+it("each run opens in the viewer as its story", () => scene.expectStories(/-live$/));

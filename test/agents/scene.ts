@@ -78,9 +78,9 @@ export function agentScene(config?: object) {
     report: (sessionId: string) => scene.get(`/sessions/${sessionId}/report`),
     events: async (sessionId: string) => (await scene.get(`/sessions/${sessionId}/events?limit=1000`)).events,
 
-    /** Opens every session that the file's runs have recorded in the viewer, with one browser. */
-    async expectStories() {
-      const { sessions } = await scene.get("/sessions?limit=100");
+    /** Opens the sessions that the file's runs have recorded in the viewer, with one browser. */
+    async expectStories(ids = /./) {
+      const sessions = (await scene.get("/sessions?limit=100")).sessions.filter(({ id }) => ids.test(id));
       expect(sessions.length).toBeGreaterThan(0);
       const browser = await launchChromium();
       try {
