@@ -83,3 +83,19 @@ it("is not undone by importing the log again, and a gate does not pass what it h
   expect(await server.api.events("run")).toHaveLength(events.length + 2);
   expect(await logOf("run")).not.toContain("Lin");
 });
+
+it("leaves stubs that import as events whose content is missing, and an order that erases nothing", async () => {
+  await server.api.append("pulled", [message("m", "I am Bo"), message("kept")]);
+  await erase(server.api, "pulled", "m");
+  const file = join(server.data, "pulled.jsonl");
+  await writeFile(file, (await server.api.get("/v1/sessions/pulled/export?format=jsonl")).text);
+  expect((await run(`import ${file}`)).stdout).toContain("0 added");
+  expect((await run(`import ${file} --session again`)).code).toBe(0);
+
+  const [, stub, , order] = await server.api.events("again");
+  expect([stub.erased, stub.data, order.verified]).toEqual([undefined, { withheld: true }, undefined]);
+  expect((await server.api.get("/v1/sessions/again/report")).body.unjudged.missing_content).toBe(1);
+  await expect
+    .poll(async () => (await run("stats")).stdout, { timeout: 20_000 })
+    .toMatch(/erased events? are unknown/);
+});
