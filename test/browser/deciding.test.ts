@@ -103,6 +103,24 @@ test.each(places)("on %s, nothing is decided before it is shown", async (name, p
   await expect.poll(() => decided(id)).toEqual(["r"]);
 });
 
+test.each(places)("on %s, Allow waits until no part of the request is folded away", async (name, pathOf) => {
+  const id = `folded-${name.length}`;
+  const params = { command: `${"echo fine\n".repeat(40)}echo last`, sandbox: "off" };
+  await viewer.server.api.append(id, request("r", { tool: "bash", params }));
+  const page = await viewer.visit(pathOf(id));
+  const long = card(page, "echo fine");
+  await long.getByText("It cannot be allowed while").waitFor();
+  await texts(long.locator(".decide button:disabled")).toEqual(["Allow"]);
+  await texts(long.locator(".output")).toEqual([
+    expect.not.stringContaining("echo last"),
+    expect.stringMatching(/^\{\s*"sandbox": "off"\s*\}$/),
+  ]);
+  await button(long, /Show more/).click();
+  await long.getByText("echo last").waitFor();
+  await button(long, "Allow").click();
+  await expect.poll(() => decided(id)).toEqual(["r"]);
+});
+
 test("a fork's copy of a request is not offered, and nobody is said to be waiting", async () => {
   const { api } = viewer.server;
   await api.append("original", asks("r", "echo copied"));

@@ -141,3 +141,30 @@ test("a legal hold is named before an erasure, and an erased request can only be
   expect(await page.content()).not.toContain("echo 4711");
   await texts(page.locator(".decide button:disabled")).toEqual(["Allow"]);
 });
+
+test("what someone else erases leaves an open dialog and a decided card", async () => {
+  const { api } = viewer.server;
+  const erase = (...eventIds: string[]) =>
+    api.post("/v1/erasures", { sessions: [{ sessionId: "stale", eventIds }], reason: "Asked" });
+  await api.append("stale", [
+    { id: "title", ...created("About 2604") },
+    message("chosen", "chosen 9931"),
+    message("later", "later 9931"),
+    request("r", { tool: "bash", params: { command: "echo 2604" } }),
+  ]);
+  const page = await viewer.visit("/sessions/stale?event=chosen");
+  const dialog = await choose(page, "Restore to here");
+  await dialog.getByText("later 9931").waitFor();
+  await erase("chosen", "later");
+  await expect.poll(() => page.content()).not.toContain(" 9931");
+  await texts(dialog.getByText("Erased, so not known")).toHaveLength(2);
+
+  await page.goto(`${viewer.server.url}/#/approvals`);
+  await page.locator(".request").getByText("echo 2604").waitFor();
+  await api.post("/v1/sessions/stale/approvals/r", { decision: "denied" });
+  await page.getByText("No longer waiting").waitFor();
+  await erase("title", "r");
+  // A return to the tab makes the next poll due at once.
+  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+  await expect.poll(() => page.content()).not.toContain(" 2604");
+});

@@ -9,8 +9,13 @@ const newNames = ["new_string", "new_str", "newString", "new_text", "newText", "
 const wholeNames = ["content", "file_text", "new_source"];
 const patchStart = /^(?:\*\*\* Begin Patch|diff --git |--- .*\n\+\+\+ |@@ )/m;
 
+function firstName(params: JsonObject, names: string[]): string | undefined {
+  return names.find((name) => typeof params[name] === "string");
+}
+
 function firstText(params: JsonObject, names: string[]): string | undefined {
-  return names.map((name) => asString(params[name])).find((text) => text !== undefined);
+  const name = firstName(params, names);
+  return name && asString(params[name]);
 }
 
 function linesOf(text: string): string[] {
@@ -48,4 +53,12 @@ export function diffOf(params: JsonObject): string | undefined {
     .map(asString)
     .find((text) => text && patchStart.test(text))
     ?.trimEnd();
+}
+
+/** The params whose whole text is in their diff. A list of edits is not one, since each edit may say more. */
+export function namesInDiff(params: JsonObject): string[] {
+  const replacement = firstName(params, newNames);
+  if (replacement) return [replacement, firstName(params, oldNames) ?? []].flat();
+  const whole = firstName(params, wholeNames);
+  return whole && params.edits === undefined ? [whole] : [];
 }

@@ -2,6 +2,7 @@ import { formatCount, truncate } from "@trajectory/core";
 import type { ComponentChildren, VNode } from "preact";
 import { useContext, useMemo, useState } from "preact/hooks";
 import { aroundMatch } from "./matches.ts";
+import { useCountedFold } from "./scrutiny.tsx";
 import { SearchContext, Text } from "./text.tsx";
 
 // Laying out text is what makes a page freeze, so long text is shown a part at a time.
@@ -31,6 +32,7 @@ export function Fold({ text, room = 1, children }: FoldProps): VNode {
     room * foldedLines + unfolds * unfoldLines,
   );
   const left = text.length - shown.length;
+  useCountedFold(left > 0);
   const hiddenMatch = useMemo(
     () => pattern && left > 0 && !pattern.test(shown) && aroundMatch(text, pattern),
     [text, pattern, left],

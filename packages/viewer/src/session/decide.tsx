@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { sessionPath, write } from "../api/http.ts";
 import { mayDecide, useCaller } from "../api/permissions.ts";
+import { useAnyFolded } from "../content/scrutiny.tsx";
 import { Badge } from "../ui/controls.tsx";
 import { Field, FormDialog } from "../ui/dialog.tsx";
 import { SteadyButton } from "../ui/steady-button.tsx";
@@ -26,6 +27,7 @@ export function Decide({ sessionId, project, request, shown, waiting }: DecidePr
   const [busy, setBusy] = useState(false);
   const [decided, setDecided] = useState<Decision>();
   const caller = useCaller();
+  const folded = useAnyFolded();
   // A restore can make a decided request wait again.
   useLayoutEffect(() => {
     if (waiting) setDecided(undefined);
@@ -63,7 +65,7 @@ export function Decide({ sessionId, project, request, shown, waiting }: DecidePr
     setDenying(false);
     toast(decision === "allowed" ? "Allowed" : "Denied");
   };
-  const allowable = shown && !shown.subject.erased;
+  const allowable = shown && !shown.subject.erased && !folded;
   return (
     <div class="decide">
       <SteadyButton

@@ -19,6 +19,8 @@ export type EraseTarget = Pick<ReadEvent, "id" | "erased">;
 interface EraseDialogProps {
   sessionId: string;
   target: EraseTarget;
+  /** When this changes, the preview may quote what someone else has just erased. */
+  erasures: number;
   onClose(): void;
 }
 
@@ -55,6 +57,7 @@ function Preview({ events, sessions }: ErasurePreview): VNode {
 function EraseForm({
   sessionId,
   target,
+  erasures,
   ...dialog
 }: EraseDialogProps & { onDone(status: ErasureStatus): void }): VNode {
   const sessions = [{ sessionId, eventIds: [target.id] }];
@@ -63,7 +66,7 @@ function EraseForm({
       write<ErasurePreview>("/v1/erasures/preview", { method: "POST", body: { sessions } }, ({ events }) =>
         Array.isArray(events),
       ),
-    sessions,
+    [sessions, erasures],
   );
   const holders = preview.value?.sessions ?? [];
   const erase = (reason: string | undefined): Promise<ErasureStatus> =>

@@ -1,10 +1,10 @@
 import { formatCount, plural } from "@trajectory/core";
 import { acknowledges } from "@trajectory/core/events";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { sessionLink } from "../address.ts";
 import { useAnswer } from "../api/answer.ts";
-import { ask, sessionPath, write } from "../api/http.ts";
+import { ask, eventPath, sessionPath, write } from "../api/http.ts";
 import { newId } from "../api/ids.ts";
 import { problemOf } from "../api/problem.ts";
 import type { ReadEvent, SessionInfo } from "../api/shapes.ts";
@@ -22,6 +22,8 @@ import { ResumeCommand } from "./resume-command.tsx";
 export interface HistoryDialogProps {
   session: SessionInfo;
   event: ReadEvent;
+  /** When this changes, whatever the dialog quotes may have been erased. */
+  erasures: number;
   onClose(): void;
 }
 
@@ -51,6 +53,15 @@ function EventLines({ events, more = 0 }: { events: ReadEvent[]; more?: number }
   );
 }
 
+function ChosenEvent({ session, event, erasures }: HistoryDialogProps): VNode {
+  const asChosen = useRef(erasures).current === erasures;
+  const { value } = useAnswer(
+    async (signal) => (asChosen ? undefined : ask<ReadEvent>(eventPath(session.id, event.id), { signal })),
+    [erasures],
+  );
+  return <EventLines events={asChosen ? [event] : value ? [value] : []} />;
+}
+
 /** The keys of forks whose answer never came. They outlive the dialog, which may be closed before the next try. */
 const unansweredForks = new Map<string, string>();
 
@@ -67,7 +78,8 @@ async function fork(parentId: string, afterEvent: string, id: string | undefined
   return made;
 }
 
-export function ForkDialog({ session, event, onClose }: HistoryDialogProps): VNode {
+export function ForkDialog(props: HistoryDialogProps): VNode {
+  const { session, event, onClose } = props;
   const [made, setMade] = useState<SessionInfo>();
   if (made) {
     return (
@@ -98,7 +110,7 @@ export function ForkDialog({ session, event, onClose }: HistoryDialogProps): VNo
         A new session starts with a copy of everything up to and including this event. This one does not
         change.
       </p>
-      <EventLines events={[event]} />
+      <ChosenEvent {...props} />
       <Field
         label="New session's id"
         name="id"
@@ -150,8 +162,9 @@ function Consequences({ setAside, broughtBack, first, done }: Preview): VNode {
   );
 }
 
-export function RestoreDialog({ session, event, onClose }: HistoryDialogProps): VNode {
-  const plan = useAnswer((signal) => preview(session.id, event.seq, signal), [event.seq]);
+export function RestoreDialog(props: HistoryDialogProps): VNode {
+  const { session, event, erasures, onClose } = props;
+  const plan = useAnswer((signal) => preview(session.id, event.seq, signal), [event.seq, erasures]);
   const restore = async (): Promise<void> => {
     const { id, expectedSeq } = plan.value as Preview;
     const body = { toEvent: event.id, id, expectedSeq };
@@ -176,7 +189,7 @@ export function RestoreDialog({ session, event, onClose }: HistoryDialogProps): 
       submit={restore}
     >
       <p>The session will go on from this event.</p>
-      <EventLines events={[event]} />
+      <ChosenEvent {...props} />
       <Loaded answer={plan}>{(value) => <Consequences {...value} />}</Loaded>
       <p class="muted">
         Nothing is deleted: those events stay in the log and the report, marked as restored away. Files that

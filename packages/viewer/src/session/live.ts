@@ -15,6 +15,8 @@ export interface LiveState {
   caughtUp?: boolean;
   /** Counts the restores and erasures seen while watching. Each changes events that were already read. */
   restores: number;
+  /** Counts the erasures among those. */
+  erasures: number;
   problem?: Problem;
 }
 
@@ -31,7 +33,7 @@ export class LiveSession extends Store<LiveState> {
   readonly #controller = new AbortController();
 
   constructor(readonly id: string) {
-    super({ restores: 0 });
+    super({ restores: 0, erasures: 0 });
     this.#watch(this.#controller.signal);
   }
 
@@ -89,6 +91,7 @@ export class LiveSession extends Store<LiveState> {
       forked,
       caughtUp: true,
       restores: this.value.restores + (restore || erasure ? 1 : 0),
+      erasures: this.value.erasures + (erasure ? 1 : 0),
     });
     return head.seq;
   }

@@ -5,6 +5,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { ask, eventPath } from "../api/http.ts";
 import { problemOf } from "../api/problem.ts";
 import type { ReadEvent } from "../api/shapes.ts";
+import { useAnyFolded } from "../content/scrutiny.tsx";
 import { Text } from "../content/text.tsx";
 import { fullTime } from "../format.ts";
 import { Icon, type IconName } from "../ui/icon.tsx";
@@ -71,8 +72,10 @@ function whoWaits({ data }: ReadEvent): string {
 export function RequestTerms({ request, subject }: Asked): VNode {
   const expiresAt = rulingOf(request)?.expiresAt;
   const folder = asString(request.data.cwd);
+  const folded = useAnyFolded();
   return (
     <div class="terms">
+      {folded && <Remark icon="alert">It cannot be allowed while a part is behind “Show more”.</Remark>}
       {subject.erased && <Remark icon="alert">What it would do was erased, so it can only be denied.</Remark>}
       {lacksCall({ request, subject }) && (
         <Remark icon="alert">The call that it names is not recorded, so what it would do is unknown.</Remark>

@@ -25,7 +25,7 @@ interface ScopeProps {
 }
 
 /** Gives the rows under it their session, and holds the dialogs that they open. */
-export function Scope({ session, live: { state, forked, restores }, children }: ScopeProps): VNode {
+export function Scope({ session, live: { state, forked, restores, erasures }, children }: ScopeProps): VNode {
   const caller = useCaller();
   const [erasing, setErasing] = useState<EraseTarget>();
   const [forking, setForking] = useState<ReadEvent>();
@@ -53,12 +53,29 @@ export function Scope({ session, live: { state, forked, restores }, children }: 
       {explained && (
         <ModelContextDialog key={restores} event={explained} onClose={() => setExplained(undefined)} />
       )}
-      {forking && <ForkDialog session={session} event={forking} onClose={() => setForking(undefined)} />}
+      {forking && (
+        <ForkDialog
+          session={session}
+          event={forking}
+          erasures={erasures}
+          onClose={() => setForking(undefined)}
+        />
+      )}
       {restoring && (
-        <RestoreDialog session={session} event={restoring} onClose={() => setRestoring(undefined)} />
+        <RestoreDialog
+          session={session}
+          event={restoring}
+          erasures={erasures}
+          onClose={() => setRestoring(undefined)}
+        />
       )}
       {erasing && (
-        <EraseDialog sessionId={session.id} target={erasing} onClose={() => setErasing(undefined)} />
+        <EraseDialog
+          sessionId={session.id}
+          target={erasing}
+          erasures={erasures}
+          onClose={() => setErasing(undefined)}
+        />
       )}
     </SessionContext.Provider>
   );

@@ -1,11 +1,13 @@
-import { asArray, asObject } from "@trajectory/core";
+import { asArray, asObject, asString, type JsonObject } from "@trajectory/core";
 import { deciderOf } from "@trajectory/core/events";
-import { customKindOf, isInstruction, outcomeOf, resultValue } from "@trajectory/core/session";
+import { customKindOf, isInstruction, membersOf, outcomeOf, resultValue } from "@trajectory/core/session";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { sessionLink } from "../address.ts";
 import type { ReadEvent } from "../api/shapes.ts";
+import { namesInDiff } from "../content/edits.ts";
 import { readable } from "../content/readable.ts";
+import { Scrutiny, useIsScrutinised } from "../content/scrutiny.tsx";
 import { Text } from "../content/text.tsx";
 import { Diff, Value } from "../content/value.tsx";
 import { clockTime } from "../format.ts";
@@ -32,14 +34,40 @@ function Erased({ what }: { what: string }): VNode {
   );
 }
 
-/** What a call or a request would do. Its other params are a click away, since they may change what it means. */
+/** The params that a call's diff or command does not show. */
+function otherParams(event: ReadEvent): JsonObject {
+  const { diff, subject } = intentOf(event);
+  const params = membersOf(event.data.params) ?? {};
+  const inDiff = diff ? namesInDiff(params) : [];
+  const gist = (diff ?? subject).trimEnd();
+  return Object.fromEntries(
+    Object.entries(params).filter(
+      ([name, value]) => !inDiff.includes(name) && asString(value)?.trimEnd() !== gist,
+    ),
+  );
+}
+
+/**
+ * What a call or a request would do. Its other params may change what it means, so they are a click away, and
+ * whoever decides on it sees them at once.
+ */
 export function IntentBody({ event, summarised }: { event: ReadEvent; summarised?: boolean }): VNode {
   const [whole, setWhole] = useState(false);
+  const scrutinised = useIsScrutinised();
+  const others = useMemo(() => scrutinised && otherParams(event), [event, scrutinised]);
   const { diff, kind, subject, summary } = intentOf(event);
   const { params } = event.data;
   if (event.erased) return <Erased what="What was asked for" />;
   const gist = diff ? <Diff text={diff} /> : kind === "shell" && subject && <Value value={subject} />;
   if (!gist) return <Value value={params} />;
+  if (others) {
+    return (
+      <>
+        {gist}
+        {Object.keys(others).length > 0 && <Value value={others} />}
+      </>
+    );
+  }
   const said = summarised && !diff && subject === summary && subject.length <= glanceChars;
   return (
     <div class="fold">
@@ -85,7 +113,7 @@ function CallBody({ step, glance }: BodyProps): VNode {
   // A person decides on what the request says, whatever the call says.
   const intent = waiting && request?.data.params !== undefined ? request : (call ?? request);
   return (
-    <>
+    <Scrutiny on={waiting}>
       {intent && <IntentBody event={intent} summarised={!waiting} />}
       {request && intent !== request && judgement?.differs && (
         <>
@@ -114,7 +142,7 @@ function CallBody({ step, glance }: BodyProps): VNode {
           <Value value={resultValue(result.data)} />
         </div>
       )}
-    </>
+    </Scrutiny>
   );
 }
 

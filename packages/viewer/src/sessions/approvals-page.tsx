@@ -2,9 +2,10 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { sessionLink } from "../address.ts";
 import { type List, useAnswer, useRefresh } from "../api/answer.ts";
-import { ask, eventPath } from "../api/http.ts";
-import { promptPollMs } from "../api/polling.ts";
-import type { ReadEvent, WaitingApproval } from "../api/shapes.ts";
+import { ask, eventPath, sessionPath } from "../api/http.ts";
+import { promptPollMs, relaxedPollMs } from "../api/polling.ts";
+import type { ReadEvent, SessionInfo, WaitingApproval } from "../api/shapes.ts";
+import { Scrutiny } from "../content/scrutiny.tsx";
 import { Text } from "../content/text.tsx";
 import { ago, fullTime } from "../format.ts";
 import { intentOf } from "../session/call.ts";
@@ -18,14 +19,19 @@ import { Empty, Loaded, LoadedList } from "../ui/states.tsx";
 const keyOf = ({ sessionId, id }: WaitingApproval): string => `${sessionId} ${id}`;
 
 function Request({ approval, waiting }: { approval: WaitingApproval; waiting: boolean }): VNode {
-  const { sessionId, id, project, title, tool, riskLevel, actor, timestamp, summary } = approval;
+  const { sessionId, id, project, actor, timestamp, summary } = approval;
   // The list has only the start of the params. An erasure changes that, and the request is then read again.
   const asked = useAnswer(
-    async (signal) =>
-      readAsked(sessionId, await ask<ReadEvent>(eventPath(sessionId, id), { signal }), signal),
-    [tool, summary],
+    async (signal) => ({
+      ...(await readAsked(sessionId, await ask<ReadEvent>(eventPath(sessionId, id), { signal }), signal)),
+      session: waiting ? undefined : await ask<SessionInfo>(sessionPath(sessionId), { signal }),
+    }),
+    [approval.tool, summary],
   );
-  useRefresh(asked, waiting && asked.value && lacksCall(asked.value) ? promptPollMs : undefined);
+  // The list says nothing more of a decided request, so the card itself must find out what has been erased since.
+  useRefresh(asked, waiting && asked.value && lacksCall(asked.value) ? promptPollMs : relaxedPollMs);
+  const { title } = asked.value?.session ?? approval;
+  const { tool, riskLevel }: Partial<WaitingApproval> = asked.value?.request.erased ? {} : approval;
   return (
     <li class="card stack request">
       <div class="title">
@@ -99,7 +105,9 @@ export function ApprovalsPage({ approvals }: { approvals: List<WaitingApproval> 
         {(items) => (
           <ul class="stack">
             {items.map(([key, approval]) => (
-              <Request key={key} approval={approval} waiting={waits(key)} />
+              <Scrutiny key={key}>
+                <Request approval={approval} waiting={waits(key)} />
+              </Scrutiny>
             ))}
           </ul>
         )}
