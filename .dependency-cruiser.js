@@ -4,7 +4,7 @@
 const coreFolders = [
   // Formats and pure rules.
   ...["base", "events", "redaction", "patterns", "auth", "sign-in", "config", "ports"],
-  ...["proof", "session", "cost", "guard", "report", "render"],
+  ...["proof", "session", "cost", "guard", "report", "render", "diff"],
   // The log, then what is derived from it.
   ...["log", "derived"],
   // Jobs, and what they need.

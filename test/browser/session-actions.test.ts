@@ -2,7 +2,8 @@ import { exec } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { message, messages } from "../support/api.ts";
-import { button, created, request, seriousFindings, texts, useViewer } from "./visit.ts";
+import { runCommand } from "../support/command.ts";
+import { button, call, created, request, result, seriousFindings, texts, useViewer } from "./visit.ts";
 
 const viewer = useViewer();
 
@@ -86,6 +87,31 @@ test("a fork is compared with its parent by their active lines", async () => {
   await page.getByText("the same first 2 events").waitFor();
   await said("Parent").toMatch(/^m4\D*$/);
   await said("Fork").toMatch(/^m2\D*kept\D*$/);
+});
+
+test("Compare parts two lines where `session diff` does, and takes no erased events for the same", async () => {
+  const { api, url, data } = viewer.server;
+  await api.append("same", message("start"));
+  await api.post("/v1/sessions/same/fork", { afterEvent: "start", id: "same-fork" });
+  for (const id of ["same", "same-fork"]) {
+    await api.append(id, [call(`${id}-c`, "bash", { command: "ls" }), result(`${id}-c`, "a.txt")]);
+    await api.append(id, message("own", `only in ${id}`));
+  }
+  const sessions = ["same", "same-fork"].map((sessionId) => ({ sessionId, eventIds: ["own"] }));
+  await api.post("/v1/erasures", { sessions, reason: "Asked" });
+  const { stdout } = await runCommand(["session", "diff", "same", "same-fork", "--json"], {
+    env: { HOME: data, TRAJECTORY_URL: url },
+  });
+  const { a, b } = JSON.parse(stdout);
+  expect([a.firstSteps[0].id, b.firstSteps[0].id]).toEqual(["own", "own"]);
+  const page = await viewer.visit("/sessions/same-fork/compare");
+  await page.getByText("They then take the same steps").waitFor();
+  const firstSeq = (side: string) =>
+    page.getByLabel(`${side}'s steps`).locator(".step").first().getAttribute("data-seq").then(Number);
+  expect([await firstSeq("Parent"), await firstSeq("Fork")]).toEqual([
+    a.firstSteps[0].seq,
+    b.firstSteps[0].seq,
+  ]);
 });
 
 test("the message box says whether an agent listens, and records a message once", async () => {

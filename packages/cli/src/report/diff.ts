@@ -1,4 +1,5 @@
 import type { Amount } from "@trajectory/core";
+import { isStep, sharedStart, stepsOf } from "@trajectory/core/diff";
 import type { LogRecord, MarkedRecord, RecordedEvent } from "@trajectory/core/events";
 import { Line, type Restore } from "@trajectory/core/events";
 import { buildReport } from "@trajectory/core/report";
@@ -6,7 +7,6 @@ import type { Counts } from "@trajectory/core/session";
 import { contentText, excerpt, resultValue, valueText } from "@trajectory/core/session";
 import type { DSHClient } from "@trajectory/sdk";
 import { recordsOf } from "../records.ts";
-import { isStep, sharedStart, stepsOf } from "./diff-steps.ts";
 import { type Lineage, lineageOf } from "./lineage.ts";
 
 const stepsShownMax = 10;

@@ -13,6 +13,7 @@ import { Empty, Failure, Loaded, LoadedList, Loading } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 import { useSessionScope } from "./context.ts";
 import type { LiveState } from "./live.ts";
+import { useParting } from "./parting.ts";
 import { countOf, lastInCommon } from "./restore-plan.ts";
 import { readRestores } from "./restores.ts";
 import { Scope, useLiveSession } from "./scope.tsx";
@@ -22,7 +23,7 @@ import { useFeed } from "./use-feed.ts";
 interface SideProps {
   side: "Parent" | "Fork";
   line: Line;
-  /** The last seq that is on both lines. */
+  /** The last seq that this line shares with the other. */
   shared: number;
   restores: number;
 }
@@ -99,6 +100,54 @@ function useActiveLine({ session, restores }: LiveState): Answer<Line> {
   return { ...read, value: session && read.value && new Line(read.value, session.eventCount) };
 }
 
+interface BothSidesProps {
+  parentSession: SessionInfo;
+  parent: LiveState;
+  parentLine: Line;
+  live: LiveState;
+  forkLine: Line;
+  /** The last seq that is on both lines, and the events up to it in words. */
+  common: number;
+  start: string;
+}
+
+function BothSides({
+  parentSession,
+  parent,
+  parentLine,
+  live,
+  forkLine,
+  common,
+  start,
+}: BothSidesProps): VNode {
+  const { session } = useSessionScope();
+  const parting = useParting(
+    { id: parentSession.id, head: parentSession.eventCount, restores: parent.restores },
+    { id: session.id, head: session.eventCount, restores: live.restores },
+    common,
+  );
+  return (
+    <Loaded answer={parting}>
+      {([inParent, inFork]) => (
+        <>
+          <p class="toolbar muted">
+            Both have the same first {start}.
+            {inFork > common &&
+              ` They then take the same steps, up to #${formatCount(inParent)} in the parent and #${formatCount(inFork)} in the fork.`}{" "}
+            What was restored away is left out.
+          </p>
+          <div class="panes">
+            <Scope session={parentSession} live={parent}>
+              <Side side="Parent" line={parentLine} shared={inParent} restores={parent.restores} />
+            </Scope>
+            <Side side="Fork" line={forkLine} shared={inFork} restores={live.restores} />
+          </div>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
 /** `copied` is the last seq that the fork took from its parent. A restore in either can make them part before it. */
 function Comparison({
   parentId,
@@ -117,23 +166,19 @@ function Comparison({
   return (
     <Loaded answer={forkLine}>
       {(line) => {
-        const shared = lastInCommon(line, parentLine.value ?? line, copied);
-        const count = countOf(line.ranges) - countOf(line.after(shared));
+        const common = lastInCommon(line, parentLine.value ?? line, copied);
+        const count = countOf(line.ranges) - countOf(line.after(common));
+        const start = `${plural(count, "event")}, up to #${formatCount(common)}`;
+        if (parent.session && parentLine.value) {
+          const lines = { parentLine: parentLine.value, forkLine: line };
+          return <BothSides {...{ parent, live, common, start, ...lines }} parentSession={parent.session} />;
+        }
         return (
           <>
-            <p class="toolbar muted">
-              {parentLine.value ? "Both have the same first" : "The fork inherited"} {plural(count, "event")},
-              up to #{formatCount(shared)}. What was restored away is left out.
-            </p>
+            <p class="toolbar muted">The fork inherited {start}. What was restored away is left out.</p>
             <div class="panes">
-              {parent.session && parentLine.value ? (
-                <Scope session={parent.session} live={parent}>
-                  <Side side="Parent" line={parentLine.value} shared={shared} restores={parent.restores} />
-                </Scope>
-              ) : (
-                <div class="side">{problem && <Failure problem={problem} />}</div>
-              )}
-              <Side side="Fork" line={line} shared={shared} restores={live.restores} />
+              <div class="side">{problem && <Failure problem={problem} />}</div>
+              <Side side="Fork" line={line} shared={common} restores={live.restores} />
             </div>
           </>
         );

@@ -1,13 +1,7 @@
 /** Which events of two sessions are steps, and how far those are the same. */
-import { type JsonObject, sameJson, stringifyJson } from "@trajectory/core";
-import type { LogRecord, RecordedEvent } from "@trajectory/core/events";
-import {
-  customKindOf,
-  inTelemetryOrder,
-  isFromTelemetry,
-  linkOf,
-  outcomeWordOf,
-} from "@trajectory/core/session";
+import { type JsonObject, sameJson, stringifyJson } from "../base/index.ts";
+import type { LogRecord, RecordedEvent } from "../events/index.ts";
+import { customKindOf, inTelemetryOrder, isFromTelemetry, linkOf, outcomeWordOf } from "../session/index.ts";
 
 /** How many events are held at once, to put telemetry in order or to compare parallel calls. */
 const lookAheadMax = 10_000;
@@ -51,10 +45,13 @@ function substanceOf(event: RecordedEvent): JsonObject {
   const kept = Object.entries(data).filter(([name]) => !incidental.has(name));
   const outcome = outcomeWordOf(event);
   const word = outcome === undefined || outcome === "unknown" ? (data.status ?? data.decision) : outcome;
-  return { type, word, data: Object.fromEntries(kept) };
+  // Two erased events are known to be the same only if one is a copy of the other.
+  return { type, word, data: Object.fromEntries(kept), erased: event.erased?.sha256 };
 }
 
-async function* inOrder(line: AsyncIterable<LogRecord[]>): AsyncGenerator<RecordedEvent> {
+type Blocks = AsyncIterable<Pick<LogRecord, "event">[]>;
+
+async function* inOrder(line: Blocks): AsyncGenerator<RecordedEvent> {
   const held: RecordedEvent[] = [];
   for await (const block of line) {
     for (const { event } of block) held.push(event);
@@ -63,7 +60,7 @@ async function* inOrder(line: AsyncIterable<LogRecord[]>): AsyncGenerator<Record
   yield* inTelemetryOrder(held);
 }
 
-export async function* stepsOf(line: AsyncIterable<LogRecord[]>): AsyncGenerator<ComparedStep, undefined> {
+export async function* stepsOf(line: Blocks): AsyncGenerator<ComparedStep, undefined> {
   const open = new Map<string, JsonObject>();
   let batch = 0;
   let inBatch = false;
