@@ -39,6 +39,20 @@ test("a restore sets aside no more than its preview, and happens once", async ()
   expect(await restoresOf("r")).toHaveLength(1);
 });
 
+test("a restore's preview quotes the story, and counts the bookkeeping", async () => {
+  const usage = Array.from({ length: 8 }, () => ({
+    type: "custom",
+    data: { name: "token_count", record: {} },
+  }));
+  await viewer.server.api.append("noisy", [message("kept"), ...usage, message("dropped")]);
+  const dialog = await choose(await viewer.visit("/sessions/noisy?event=kept"), "Restore to here");
+  await texts(dialog.locator(".event-lines li")).toEqual([
+    expect.stringContaining("kept"),
+    expect.stringContaining("dropped"),
+    "and 8 more",
+  ]);
+});
+
 test("a fork happens once, and ends with a command that runs as printed", async () => {
   const { api, data } = viewer.server;
   await api.append("f", [created("Forked once", { config: { agent: "codex", cwd: data } }), message("m")]);

@@ -1,5 +1,6 @@
 import { formatCount, plural } from "@trajectory/core";
 import { acknowledges } from "@trajectory/core/events";
+import { isBookkeeping } from "@trajectory/core/session";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { sessionLink } from "../address.ts";
@@ -28,6 +29,8 @@ export interface HistoryDialogProps {
 }
 
 const eventsQuoted = 6;
+/** How many events are read to find those, since most of a real session is bookkeeping. */
+const eventsRead = 60;
 
 function EventLines({ events, more = 0 }: { events: ReadEvent[]; more?: number }): VNode {
   const lines = events.map((event) => {
@@ -133,8 +136,10 @@ async function preview(sessionId: string, target: number, signal: AbortSignal): 
   const { head } = await ask<SessionInfo>(sessionPath(sessionId), { signal });
   const restores = await readRestores(sessionId, signal);
   const plan = planRestore(restores, head.seq, target);
-  const query = { after: plan.common, before: head.seq + 1, view: "active", limit: eventsQuoted };
-  const { events: first } = await pageReader(sessionId)(query, signal);
+  const query = { after: plan.common, before: head.seq + 1, view: "active", limit: eventsRead };
+  const { events } = await pageReader(sessionId)(query, signal);
+  const story = events.filter((event) => !isBookkeeping(event));
+  const first = (story.length > 0 ? story : events).slice(0, eventsQuoted);
   const done = restores.some(([seq, toSeq]) => seq === head.seq && toSeq === target);
   return { ...plan, first, expectedSeq: head.seq, id: newId(), done };
 }
