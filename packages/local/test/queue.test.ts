@@ -96,3 +96,18 @@ it("does not count the attempts that met a full disk", async () => {
   await queue.idle();
   expect([attempts, alarms]).toEqual([[1, 1, 1, 1, 1, 1, 1], []]);
 });
+
+it("closes while a running task waits for a seal, and leaves the other tasks for the next start", async () => {
+  const data = await dataFolder();
+  const { queue } = await open(data);
+  let sealed: () => void;
+  const seal = new Promise<void>((resolve) => {
+    sealed = resolve;
+  });
+  queue.start({ seal: async () => sealed(), lifecycle: () => seal });
+  await queue.send("lifecycle", [{ kind: "purge" }, { kind: "next" }]);
+  const closed = queue.close();
+  await queue.send("seal", [{ kind: "seal" }]);
+  await closed;
+  expect((await readdir(join(data, "queue"))).filter((name) => name.endsWith(".json"))).toHaveLength(1);
+});

@@ -96,12 +96,16 @@ class FolderQueue implements LocalQueue {
     });
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.#closed = true;
+    await this.idle();
     for (const timer of this.#waiting.keys()) clearTimeout(timer);
     this.#waiting.clear();
-    for (const queue of queueNames) this.#ready[queue] = [];
-    return this.idle();
+  }
+
+  /** A purge or an export that is running may wait for a seal, so seals go on until those have ended. */
+  #isOpen(queue: QueueName): boolean {
+    return !this.#closed || (queue === "seal" && this.#running.lifecycle + this.#running.worker > 0);
   }
 
   async #store(entry: Entry): Promise<void> {
@@ -114,7 +118,7 @@ class FolderQueue implements LocalQueue {
   }
 
   #schedule(entry: Entry): void {
-    if (this.#closed) return;
+    if (!this.#isOpen(entry.message.queue)) return;
     const enqueue = () => {
       this.#ready[entry.message.queue].push(entry);
       this.#dispatch();
@@ -134,13 +138,14 @@ class FolderQueue implements LocalQueue {
   #dispatch(): void {
     for (const queue of queueNames) {
       const handler = this.#handlers[queue];
+      if (!this.#isOpen(queue)) this.#ready[queue] = [];
       if (!handler) continue;
       const entries = this.#ready[queue].splice(0, tasksAtOnce[queue] - this.#running[queue]);
       this.#running[queue] += entries.length;
       for (const entry of entries) void this.#run(entry, handler);
     }
     if (queueNames.some((queue) => this.#running[queue] > 0 || this.#ready[queue].length > 0)) return;
-    if ([...this.#waiting.values()].some((message) => message.failures > 0)) return;
+    if (!this.#closed && [...this.#waiting.values()].some((message) => message.failures > 0)) return;
     for (const resolve of this.#whenIdle.splice(0)) resolve();
   }
 
