@@ -102,13 +102,13 @@ it("keeps the period of its first page when the day changes", async () => {
   expect((await server.api.get(`${path}&cursor=${nextCursor}`)).body.hits).toHaveLength(1);
 });
 
-it("starts no search that the trail cannot record, and goes on with one that it has", async () => {
+it("starts and continues searches while the disk is full", async () => {
   const path = "/v1/search?q=hit&limit=1";
   const { nextCursor } = (await ann.get(path)).body;
   const full = new TrajectoryError("unavailable", "disk_full", "The disk is full.");
   for (const store of ["commits", "control", "catalog"])
     vi.spyOn(server.runtime.backends[store], "put").mockRejectedValue(full);
   onTestFinished(() => void vi.restoreAllMocks());
-  expect(await ann.get("/v1/search?tool=Bash")).toMatchObject({ status: 503, body: { code: "disk_full" } });
+  expect(await ann.get("/v1/search?tool=Bash")).toMatchObject({ status: 200, body: { complete: true } });
   expect((await ann.get(`${path}&cursor=${nextCursor}`)).body.hits).toHaveLength(1);
 });

@@ -1,14 +1,13 @@
 import { afterAll, expect, it, vi } from "vitest";
 
-/** `changes` holds the values that other tabs would hear of, null for a removal. */
+/** `changes` holds the credentials that other tabs would hear of, null for a removal. */
 function storage() {
-  const changes = [];
-  const getItem = () => changes.at(-1) ?? null;
+  const [items, changes] = [new Map(), []];
   return {
     changes,
-    getItem,
-    setItem: (_key, value) => changes.push(value),
-    removeItem: () => getItem() && changes.push(null),
+    getItem: (key) => items.get(key) ?? null,
+    setItem: (key, value) => items.set(key, value) && key.endsWith("credential") && changes.push(value),
+    removeItem: (key) => items.delete(key) && changes.push(null),
   };
 }
 
@@ -19,15 +18,18 @@ it("removes a remembered credential only when it is no longer to be remembered",
   vi.stubGlobal("localStorage", local);
   vi.stubGlobal("sessionStorage", session);
   vi.stubGlobal("addEventListener", () => {});
-  const { keepCredential } = await import("../src/api/credential.ts");
+  const { followStorage, keepCredential, recordSignOut, signInWith } = await import(
+    "../src/api/credential.ts"
+  );
   const bearers = ({ changes }) => changes.map((text) => text && JSON.parse(text).bearer);
 
-  keepCredential({ bearer: "first", remembered: true });
+  signInWith({ bearer: "first", remembered: true });
   keepCredential({ bearer: "renewed", remembered: true });
   expect(bearers(local)).toEqual(["first", "renewed"]);
 
-  keepCredential({ bearer: "this tab", remembered: false });
-  keepCredential(undefined);
+  signInWith({ bearer: "this tab", remembered: false });
+  recordSignOut();
+  followStorage();
   expect(bearers(local)).toEqual(["first", "renewed", null]);
   expect(bearers(session)).toEqual(["this tab", null]);
 });
