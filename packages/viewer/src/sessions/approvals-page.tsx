@@ -1,9 +1,10 @@
+import { minuteMs } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { sessionLink } from "../address.ts";
 import { type List, useAnswer, useRefresh } from "../api/answer.ts";
 import { ask, eventPath, sessionPath } from "../api/http.ts";
-import { promptPollMs, relaxedPollMs } from "../api/polling.ts";
+import { promptPollMs } from "../api/polling.ts";
 import type { ReadEvent, SessionInfo, WaitingApproval } from "../api/shapes.ts";
 import { Scrutiny } from "../content/scrutiny.tsx";
 import { Text } from "../content/text.tsx";
@@ -15,6 +16,12 @@ import { IntentBody } from "../session/step-body.tsx";
 import { Badge, Button } from "../ui/controls.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, LoadedList } from "../ui/states.tsx";
+
+/**
+ * The list says nothing more of a decided request, so its card must find out by itself what has been erased since.
+ * A tab that is left open may hold many such cards, and every poll is billed.
+ */
+const decidedPollMs = 5 * minuteMs;
 
 const keyOf = ({ sessionId, id }: WaitingApproval): string => `${sessionId} ${id}`;
 
@@ -28,8 +35,8 @@ function Request({ approval, waiting }: { approval: WaitingApproval; waiting: bo
     }),
     [approval.tool, summary],
   );
-  // The list says nothing more of a decided request, so the card itself must find out what has been erased since.
-  useRefresh(asked, waiting && asked.value && lacksCall(asked.value) ? promptPollMs : relaxedPollMs);
+  const awaitsCall = asked.value !== undefined && lacksCall(asked.value);
+  useRefresh(asked, waiting ? (awaitsCall ? promptPollMs : undefined) : decidedPollMs);
   const { title } = asked.value?.session ?? approval;
   const { tool, riskLevel }: Partial<WaitingApproval> = asked.value?.request.erased ? {} : approval;
   return (
