@@ -65,7 +65,7 @@ export function readCorpus(file: string): Corpus {
     .split("\n")
     .filter((line) => line.trim());
   return new Corpus(
-    file,
+    `${lines.length} recorded events`,
     lines.map((line) => JSON.parse(line) as NewEvent),
   );
 }

@@ -33,6 +33,7 @@ const waiters: Record<string, Poll[]> = {
   "a tab on a session": [{ path: "/v1/sessions/s0" }, approvalsBadge],
   "a tab on the list of sessions": [
     { path: "/v1/sessions?sort=updated&limit=50", delayMsMin: 30 * secondMs },
+    { path: "/v1/stats?from=30d", delayMsMin: 30 * secondMs },
     approvalsBadge,
   ],
   "a tab on the approvals": [{ path: approvals, delayMsMin: secondMs }],
