@@ -1,4 +1,4 @@
-import { isObject, stringifyJson } from "@trajectory/core";
+import { stringifyJson, withSortedKeys } from "@trajectory/core";
 import { sessionIdPattern } from "@trajectory/core/events";
 
 /** 80 bits of a hash of a JSON value, whatever its white space, escapes and order of keys were. */
@@ -6,16 +6,6 @@ export function digest(value: unknown): string {
   // Loaded at its first use, because the guard names sessions with this file, and seldom needs a hash.
   const { hash } = process.getBuiltinModule("node:crypto");
   return hash("sha256", stringifyJson(withSortedKeys(value)), "buffer").toString("hex", 0, 10);
-}
-
-function withSortedKeys(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withSortedKeys);
-  if (!isObject(value)) return value;
-  return Object.fromEntries(
-    Object.keys(value)
-      .sort()
-      .map((key) => [key, withSortedKeys(value[key])]),
-  );
 }
 
 /** An agent's own session id if the server takes it, or else one that resembles it and is as distinct. */

@@ -23,7 +23,7 @@ export {
   withSortedKeys,
 } from "./json/value.ts";
 export { dayMs, hourMs, limits, minuteMs, secondMs } from "./limits.ts";
-export { type Amount, estimateNote, formatCost, formatDollars, sumAmounts } from "./money.ts";
+export { type Amount, estimateNote, formatCost, sumAmounts } from "./money.ts";
 export { pollDelayMs } from "./polling.ts";
 export { shellWord } from "./shell.ts";
 export { formatCount, preview, truncate, visible } from "./text.ts";

@@ -18,7 +18,7 @@ export function sumAmounts(amounts: readonly Amount[]): Amount {
 }
 
 /** `$1,234.50`, or `$0.0042` for less than a dollar. Only nothing is shown as nothing. */
-export function formatDollars(dollars: number): string {
+function formatDollars(dollars: number): string {
   if (dollars < 0) return `-${formatDollars(-dollars)}`;
   if (dollars > 0 && dollars < 0.0001) return "<$0.0001";
   const [whole, fraction = ""] = dollars.toFixed(dollars < 1 ? 4 : 2).split(".");

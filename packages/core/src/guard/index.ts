@@ -1,4 +1,4 @@
 /** The team's rules, and what they say of a call. */
 
 export { auditSettings } from "./audit-settings.ts";
-export { type RuleSet, type RuleSubject, ruleSetOf } from "./rule-set.ts";
+export { type RuleSubject, ruleSetOf } from "./rule-set.ts";
