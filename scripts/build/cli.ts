@@ -1,5 +1,6 @@
 import { chmod, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
+import { directImports } from "./entry-points.ts";
 
 const outdir = "dist/cli";
 
@@ -28,6 +29,7 @@ export async function buildCli(): Promise<void> {
     // These load files from their own folders.
     external: ["classic-level", "dynalite"],
     banner: { js: requireShim },
+    plugins: [directImports],
     logLevel: "warning",
   });
   await buildStart();

@@ -1,10 +1,10 @@
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { cp, mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
-import { dirname, join, posix, relative, sep } from "node:path";
+import { dirname, join, posix } from "node:path";
 import { promisify } from "node:util";
+import { bypassEntryPoints } from "./entry-points.ts";
 
 const outdir = "dist/types";
 const entryPoints = ["packages/sdk/src/index.ts", "infra/src/index.ts"];
@@ -50,30 +50,4 @@ async function shipReachable(emitted: string): Promise<void> {
     await writeFile(join(outdir, file), relinked);
   }
   await cp("node_modules/zod/LICENSE", join(outdir, "zod/LICENSE"));
-}
-
-/**
- * Points each import from a workspace at the file that declares the name. An entry point also exports much else,
- * whose types need Node's and other libraries', which the SDK's users may not have.
- */
-function bypassEntryPoints(text: string, importer: string): string {
-  const fileOf = (entryName: string, name: string): string => {
-    const entry = resolve(entryName);
-    const reexport = new RegExp(`\\b${name}\\b[^{}]*\\} from "([^"]+)"`);
-    const [, file] = reexport.exec(readFileSync(entry, "utf8")) ?? [];
-    if (!file) throw new Error(`${importer} imports ${name}, which ${entryName} does not export.`);
-    return `./${relative(dirname(importer), join(dirname(entry), file)).replaceAll(sep, "/")}`;
-  };
-  return text
-    .replace(
-      /^(.+) \{ (.+) \} from "(@trajectory\/.+)";$/gm,
-      (_, keywords: string, list: string, entryName: string) =>
-        Array.from(list.matchAll(/(?:type )?(\w+)(?: as \w+)?/g))
-          .map(([item, name = ""]) => `${keywords} { ${item} } from "${fileOf(entryName, name)}";`)
-          .join("\n"),
-    )
-    .replace(
-      /import\("(@trajectory\/[^"]+)"\)\.(\w+)/g,
-      (_, entryName: string, name: string) => `import("${fileOf(entryName, name)}").${name}`,
-    );
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { cp, rm, writeFile } from "node:fs/promises";
 import { type FunctionName, functionNames } from "@trajectory/functions/lambda";
 import { type BuildOptions, build } from "esbuild";
+import { directImports } from "./entry-points.ts";
 import { requireShim } from "./require-shim.ts";
 
 export const functionBundling = {
@@ -17,6 +18,7 @@ export const functionBundling = {
   minifyWhitespace: true,
   minifySyntax: true,
   banner: { js: requireShim },
+  plugins: [directImports],
   logLevel: "warning",
 } satisfies BuildOptions;
 
