@@ -3,10 +3,9 @@ import { VerifierKey } from "@trajectory/core/proof";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { connect } from "../connection.ts";
 import { group } from "../group.ts";
-import { describeVerdict } from "../proof/describe.ts";
-import { type Pulled, pullSession } from "../proof/pull.ts";
+import type { Pulled } from "../proof/pull.ts";
 import { fetchLedger } from "../proof/remote.ts";
-import { type VerifyOptions, verify } from "../proof/verify.ts";
+import type { VerifyOptions } from "../proof/verify.ts";
 import { printResult } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 
@@ -33,6 +32,7 @@ export function addProofCommands(program: Command): void {
     .description("download a session with its proof, for verify or import")
     .option("--output <dir>", "the folder in which DIR/ID is made, in place of an earlier pull", ".")
     .action(async (id: string, { output }: { output: string }, command: Command) => {
+      const { pullSession } = await import("../proof/pull.ts");
       const pulled = await withProgress("Pulling", (progress) =>
         pullSession(connect(command), id, output, progress),
       );
@@ -72,6 +72,8 @@ export function addProofCommands(program: Command): void {
     .option("--state <file>", "where an online check remembers the last checkpoint")
     .option("--require-sealed", "fail if any event is newer than the last seal")
     .action(async (path: string | undefined, options: VerifyOptions, command: Command) => {
+      const { verify } = await import("../proof/verify.ts");
+      const { describeVerdict } = await import("../proof/describe.ts");
       const verdict = await verify(command, path, options);
       printResult(command, verdict, describeVerdict);
       if (!verdict.ok) process.exitCode = 1;
