@@ -63,9 +63,14 @@ it("a restart resumes an export, and one that is never resumed is failed", async
 });
 
 describe("a worker killed at each storage call in turn", () => {
-  /** The catalog's many empty partitions would only repeat one case, so reading them does not count as a call. */
-  const exceptCatalogPages = (doomed, real) => ({
+  /**
+   * The catalog's many empty partitions, and a bundle's look at the 64 leaves before its period, would only repeat one
+   * case: a death after a query leaves storage as the call before it did. So those queries do not count as calls.
+   */
+  const exceptQueries = (doomed, real) => ({
     ...doomed,
+    commits: { ...real.commits, put: doomed.commits.put },
+    ledger: { ...real.ledger, get: doomed.ledger.get, put: doomed.ledger.put },
     catalog: { ...real.catalog, get: doomed.catalog.get, put: doomed.catalog.put },
   });
 
@@ -98,7 +103,7 @@ describe("a worker killed at each storage call in turn", () => {
         await rig.coldFunction().projector.project("s");
         const { id } = await registry.start(format, { from, to: null, by: "received" }, "local");
         const doomed = dyingAt(backends, call);
-        outcome = await doomed.race(work(exceptCatalogPages(doomed.backends, backends)));
+        outcome = await doomed.race(work(exceptQueries(doomed.backends, backends)));
         await work(backends);
         const finished = await registry.get(id);
         expect(finished.status, `killed at call ${call}`).toBe("succeeded");
