@@ -28,7 +28,7 @@ function blockText(block: Json): string | undefined {
 
 function isBlank(value: Json | undefined): boolean {
   if (typeof value === "string") return value.trim() === "";
-  if (Array.isArray(value)) return value.length === 0 || contentText(value).trim() === "";
+  if (Array.isArray(value)) return value.every((block) => blockText(block)?.trim() === "");
   return value === undefined || value === null || (isObject(value) && Object.keys(value).length === 0);
 }
 
