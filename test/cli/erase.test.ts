@@ -36,7 +36,7 @@ it("shows what will go, refuses a held fork, and erases only when told to", asyn
   await server.api.send("DELETE", "/v1/sessions/copy/hold");
   const { stdout } = await run("erase chat m --reason asked", "y\n");
   expect(stdout).toMatch(
-    /1 event in 2 sessions.*\nAnswers +done.*\nLedger +done\nStored copies +left.*, by .*\n.*35 days/,
+    /1 event in 2 sessions.*\nPages and API +done.*\nLedger +done\nStored copies +left.*, by .*\n.*35 days/,
   );
   expect((await logOf("chat")) + (await logOf("copy"))).not.toContain("I am Ada");
   expect((await run("erase --status")).stdout).toMatch(/ers_\w+ .* hidden +asked/);

@@ -22,7 +22,7 @@ export function describeStatus(status: ErasureStatus): string {
     ? `until ${formatTime(backupsUntil)}`
     : "for 35 days after the stored copies go";
   const steps = fields([
-    ["Answers", hiddenAt ? `done at ${formatTime(hiddenAt)}` : unfinished],
+    ["Pages and API", hiddenAt ? `done at ${formatTime(hiddenAt)}` : unfinished],
     ["Ledger", unsealed ? `left: the next seal of ${unsealed}` : hiddenAt ? "done" : "left"],
     [
       "Stored copies",

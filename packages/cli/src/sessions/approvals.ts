@@ -15,7 +15,7 @@ export const approvalColumns: Column<PendingApproval>[] = [
   { title: "BY", value: ({ actor }) => actor, charsMax: 40 },
   { title: "RISK", value: ({ riskLevel }) => riskLevel, charsMax: 12 },
   { title: "RULE", value: ({ rule }) => rule, charsMax: 30 },
-  { title: "DENIED AT", value: ({ expiresAt }) => (expiresAt === undefined ? null : formatTime(expiresAt)) },
+  { title: "EXPIRES", value: ({ expiresAt }) => (expiresAt === undefined ? null : formatTime(expiresAt)) },
   { title: "TOOL", value: ({ tool }) => tool, charsMax: 30 },
   { title: "SUMMARY", value: ({ summary }) => summary },
 ];

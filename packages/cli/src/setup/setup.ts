@@ -111,7 +111,7 @@ function codex(url: string, flags: SetupFlags): Setup {
     return {
       placing: "Merge this into a project's .codex/hooks.json.",
       advice: [
-        "Codex skips a hook that nobody has trusted: trust the project, then the hook under /hooks.",
+        "Codex skips a hook that nobody has trusted: open codex, and trust the folder and then the hook (/hooks).",
         keyAdvice,
         `To record the rest of each session, keep this running:\n  ${watchLine(url, flags)}`,
       ],
