@@ -58,7 +58,7 @@ export async function erase(
   const { staying, unreadable } = found;
   const plan = [
     describePreview(preview),
-    ...(text === undefined ? describeSameCall(preview) : []),
+    ...(text === undefined ? describeRepeats(preview) : []),
     ...describeLeft(found),
   ].join("\n");
   if (dryRun) return printResult(command, { ...preview, staying, unreadable }, () => plan);
@@ -184,11 +184,13 @@ function describePreview({ events, sessions }: ErasurePreview): string {
   return `This erases ${plural(events.length, "event")}:\n${rows}\nFrom ${plural(sessions.length, "session")}: ${holders.join(", ")}`;
 }
 
-const describeSameCall = ({ sameCall }: ErasurePreview): string[] =>
-  sameCall.map(
+const describeRepeats = ({ sameCall }: ErasurePreview): string[] => [
+  ...sameCall.map(
     ({ sessionId, seq, type }) =>
       `Event ${seq} of ${sessionId} (${type}) holds the same call's params, and stays. Name it too, or use --text.`,
-  );
+  ),
+  "Other events may repeat this content, since agents often log a text twice. --text finds them all.",
+];
 
 const describeLeft = ({ staying, unreadable }: Found): string[] => [
   ...staying.map(
