@@ -23,7 +23,11 @@ const server = await startTestServer({
   clock,
   auth: true,
   // The stored export must still be there when later releases are tested.
-  config: { storage: { rotation: { max_size_mb: 0.02 } }, exports: { keep_days: 3650 } },
+  config: {
+    storage: { rotation: { max_size_mb: 0.02 } },
+    exports: { keep_days: 3650 },
+    rules: [{ name: "no-push", match: { command: "git push" }, action: "deny" }],
+  },
 });
 const { api } = server;
 const agent = await server.as("agent", "agent", ["default", "web"]);
@@ -40,6 +44,18 @@ await agent.append("fork", [
   { id: "ask", type: "tool.approval.requested" },
 ]);
 await api.post("/v1/sessions/fork/approvals/ask", { decision: "allowed" });
+for (const command of ["ls", "git push"])
+  await agent.post("/v1/sessions/guarded/guard", {
+    callId: command.slice(0, 2),
+    tool: "Bash",
+    params: { command },
+  });
+await agent.append("erased", messages("e", 3));
+await agent.post("/v1/sessions/erased/fork", { afterEvent: "e2", id: "erased-fork" });
+await api.post("/v1/erasures", {
+  sessions: [{ sessionId: "erased", eventIds: ["e1"] }],
+  reason: "Request 14",
+});
 await api.send("PUT", "/v1/sessions/fork/hold", { reason: "Case 2026-14" });
 
 /** A turn with every kind of event that the statistics count, each in a different number. */
@@ -117,10 +133,15 @@ for (const { seq } of answers["/v1/sessions/waiting/snapshots"].snapshots) {
 }
 const storedExport = { id: stored.view.id, files: stored.files };
 
-const save = (name: string, value: unknown) =>
-  writeFileSync(join(folder, name), `${JSON.stringify(value, null, 1)}\n`);
+const save = (name: string, value: unknown, without: string[] = []) =>
+  writeFileSync(
+    join(folder, name),
+    `${JSON.stringify(value, (key, member) => (without.includes(key) ? undefined : member), 1)}\n`,
+  );
+// These follow the price table, which later releases update.
+const pricedMembers = ["cost_usd", "unpriced_tokens", "unpriced_models", "prices_as_of"];
 const verifierKey = await run("ledger key");
-save("expected.json", { verifierKey, agentKey: agent.key, sessions, answers, storedExport });
+save("expected.json", { verifierKey, agentKey: agent.key, sessions, answers, storedExport }, pricedMembers);
 save("openapi.json", (await api.get("/openapi.json")).body);
 await server.close();
 // LevelDB's own text log names the folder that it was in.

@@ -81,8 +81,12 @@ export const messages = (prefix: string, count: number, from = 1) =>
 /** The chain hash of JSON Lines, worked out apart from the product's own code. */
 export function hashOfLines(lines: string) {
   const sha256 = (bytes: Buffer | string) => createHash("sha256").update(bytes).digest();
+  const digestOf = (record: string) => {
+    const { erased } = JSON.parse(record);
+    return erased ? Buffer.from(erased.sha256, "hex") : sha256(record);
+  };
   const records = lines.split("\n").slice(0, -1);
   return records
-    .reduce((hash, record) => sha256(Buffer.concat([hash, sha256(record)])), Buffer.alloc(32))
+    .reduce((hash, record) => sha256(Buffer.concat([hash, digestOf(record)])), Buffer.alloc(32))
     .toString("hex");
 }
