@@ -65,11 +65,11 @@ test("cost shows in the list, the charts, a session's page and its report", asyn
   const { api, runtime } = viewer.server;
   const said = (model) => ({ type: "agent.message", data: { model, usage: { input_tokens: 100_000 } } });
   await api.post("/v1/sessions/paid/events?project=paid", [said("gpt-4o"), said("<b>house")]);
-  await api.post("/v1/sessions/helper/events?project=paid", [
+  await api.post("/v1/sessions/paid-helper/events?project=paid", [
     { type: "session.created", data: { parentSessionId: "paid" } },
     said("gpt-4o"),
   ]);
-  for (const id of ["paid", "helper"]) await runtime.projector.project(id);
+  for (const id of ["paid", "paid-helper"]) await runtime.projector.project(id);
   const list = await viewer.visit("/sessions?project=paid");
   await texts(list.locator('td[data-name="Est. cost"]')).toEqual(["$0.25+", "$0.25"]);
   await texts(list.locator(".chart b").last()).toEqual(["$0.50+"]);
