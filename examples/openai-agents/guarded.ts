@@ -1,9 +1,11 @@
-/** node guarded.ts SESSION PROMPT: an agent whose every tool call is held against the team's rules first. */
+/**
+ * node guarded.ts SESSION PROMPT: an agent whose every tool call is held against the team's rules first.
+ * It needs the SDK: `npm install` the package's tarball here, or `npm link dsh-trajectory` if it is installed globally.
+ */
 import { writeFile } from "node:fs/promises";
 import { Agent, run, tool } from "@openai/agents";
+import { DSHClient } from "dsh-trajectory";
 import * as z from "zod";
-// In your own project, import from "dsh-trajectory".
-import { DSHClient } from "../../dist/sdk/index.js";
 import { inSession, stopTelemetry } from "./telemetry.ts";
 
 const [sessionId = "openai-agents", prompt = "Write a note."] = process.argv.slice(2);

@@ -1,9 +1,11 @@
-/** node guarded.ts SESSION PROMPT: an agent whose every tool call is held against the team's rules first. */
+/**
+ * node guarded.ts SESSION PROMPT: an agent whose every tool call is held against the team's rules first.
+ * It needs the SDK: `npm install` the package's tarball here, or `npm link dsh-trajectory` if it is installed globally.
+ */
 import { writeFile } from "node:fs/promises";
 import { generateText, stepCountIs, tool } from "ai";
+import { DSHClient } from "dsh-trajectory";
 import * as z from "zod";
-// In your own project, import from "dsh-trajectory".
-import { DSHClient } from "../../dist/sdk/index.js";
 import { model } from "./model.ts";
 import { inSession, stopTelemetry } from "./telemetry.ts";
 

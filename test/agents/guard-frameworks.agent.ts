@@ -5,6 +5,11 @@ import { agentScene } from "./scene.ts";
 
 const scene = agentScene({ rules: [{ name: "env", match: { path: "*.env" }, action: "deny" }] });
 
+/** Resolves the package's name as the checkout does, in place of installing it beside each example. */
+const builtSdk = `data:text/javascript,${encodeURIComponent(`import { registerHooks } from "node:module";
+  registerHooks({ resolve: (name, context, next) =>
+    next(name, name === "dsh-trajectory" ? { ...context, parentURL: ${JSON.stringify(new URL("../../package.json", import.meta.url))} } : context) });`)}`;
+
 test.each(["vercel-ai", "openai-agents"])(
   "the guarded example of %s runs only the allowed call",
   async (name) => {
@@ -17,7 +22,7 @@ test.each(["vercel-ai", "openai-agents"])(
     const model = await scene.model([{ calls }, { text: "Done." }]);
     await scene.run(
       "node",
-      [join(import.meta.dirname, "../../examples", name, "guarded.ts"), name, "Write."],
+      ["--import", builtSdk, join(import.meta.dirname, "../../examples", name, "guarded.ts"), name, "Write."],
       {
         TRAJECTORY_URL: scene.url,
         OTEL_EXPORTER_OTLP_ENDPOINT: scene.url,
