@@ -1,7 +1,7 @@
 import { hourMs } from "@trajectory/core";
 import { ErasureRegistry, eraseEvents, finishErasures, statusOf } from "@trajectory/core/erasure";
 import { Budget } from "@trajectory/core/jobs";
-import { liftHold, placeHold } from "@trajectory/core/lifecycle";
+import { archiveSession, liftHold, placeHold } from "@trajectory/core/lifecycle";
 import type { Runtime } from "@trajectory/core/runtime";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { append, openRig, type Rig } from "../lifecycle/rig.ts";
@@ -55,6 +55,34 @@ it("a fork that had copied the content before the erasure does not bring it back
   rig.clock.advance(1.1 * hourMs);
   await runJob();
   expect(await copies()).toEqual([]);
+});
+
+it("a fork that meets the stubs of an erasure which began after it gets that erasure's order too", async () => {
+  await append(rig.coldFunction(), "late", message("m", "secret of late"));
+  const beforeItsForks = intercept(rig.backends, ({ method, args: [query] }, perform) =>
+    method === "query" && query.partition === "forks/late" ? ordered() : perform(),
+  );
+  async function ordered() {
+    if (await contentIn("late")) return { rows: [], more: false };
+    throw new Error("The erasure's function died.");
+  }
+  let paused = false;
+  const slow = rig.coldFunction(
+    intercept(rig.backends, async ({ store }, perform) => {
+      if (store === "catalog" && !paused) {
+        paused = true;
+        await expect(erase(rig.coldFunction(beforeItsForks), "late")).rejects.toThrow("died");
+        await archiveSession(rig.coldFunction(), "late", new Budget(rig.clock, rig.deadline()));
+        await slow.segments.list("late");
+      }
+      return perform();
+    }),
+  );
+  const parent = await rig.coldFunction().log.open("late");
+  const after = await rig.coldFunction().log.indexes.require(parent, "m");
+  const request = { parent, after, sessionId: "late-fork", eventId: "forked", actor: "local" };
+  expect(await slow.log.fork(request)).toMatchObject({ lastErasure: 4 });
+  await runJob();
 });
 
 it("a hold is not confirmed while an order is on its way, and one that comes first makes the erasure wait", async () => {

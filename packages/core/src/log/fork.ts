@@ -1,6 +1,7 @@
 import type { Caller } from "../auth/caller.ts";
 import { sessionIdTaken } from "../auth/permissions.ts";
 import { genesisHash } from "../events/chain.ts";
+import { isStub } from "../events/erasure.ts";
 import type { Access } from "../events/event.ts";
 import { LogRecord } from "../events/record.ts";
 import type { Commit } from "../ports/commits.ts";
@@ -60,7 +61,8 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
     { id: eventId, type: "session.forked", timestamp: now, parentId: afterEvent, verified: true, dataJson },
     { seq: forkedSeq, sessionId, receivedAt: now, actor, access },
   );
-  const inheritedOrders = (await reader.erased.at(parent)).orders.map((order) => ({
+  const erased = await reader.erased.at(parent);
+  const inheritedOrders = erased.orders.map((order) => ({
     ...order,
     inherited: true as const,
     records: order.records.filter(({ seq }) => seq <= after.seq),
@@ -85,9 +87,12 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
     }
     return records;
   };
+  let hasUnorderedStub = false;
   async function* records(): AsyncGenerator<LogRecord[]> {
-    for await (const inherited of reader.records(parent, { first: 1, last: after.seq }))
+    for await (const inherited of reader.records(parent, { first: 1, last: after.seq })) {
+      hasUnorderedStub ||= inherited.some((record) => isStub(record) && !erased.orderFor(record.seq));
       yield counted(inherited);
+    }
     yield counted(own);
   }
 
@@ -102,6 +107,8 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
     level: 1,
   };
   const body = await committer.storePack(content, encodePack(content));
+  // A segment that was written during the copy has the stubs of later orders, which the fork must then have too.
+  if (hasUnorderedStub && (await reader.headSince(parent)) !== parent) return forkSession(parts, request);
   const commit: Commit = {
     sessionId,
     first: 1,
