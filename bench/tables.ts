@@ -9,7 +9,7 @@ const detailFlag = "+detail";
 
 function tableOf(figures: readonly Figure[], withDetail: boolean): string {
   const rows = [
-    ["Measure", "Result", "Made up of"],
+    ["Measure", "Result", "Detail"],
     ["-", "-", "-"],
     ...figures.map(({ measure, value, unit, detail = "" }) => [measure, `${rounded(value)}${unit}`, detail]),
   ];

@@ -9,7 +9,7 @@ it("replaces the tables whose sections were all measured, and no other", () => {
   expect(withTables(page, "Node 20.", new Map([["one", [figure]]])).split("\nText.\n")).toEqual([
     place("run", "Node 20."),
     place("one", "| Measure | Result |\n| - | - |\n| a \\| b $& | 1,230× |"),
-    place("one +detail", "| Measure | Result | Made up of |\n| - | - | - |\n| a \\| b $& | 1,230× | why |"),
+    place("one +detail", "| Measure | Result | Detail |\n| - | - | - |\n| a \\| b $& | 1,230× | why |"),
     place("one two"),
   ]);
 });
