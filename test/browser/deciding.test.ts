@@ -4,6 +4,7 @@ import {
   button,
   call,
   gone,
+  insist,
   onScreen,
   phone,
   request,
@@ -42,7 +43,7 @@ test.each(places)("on %s, a second click on Allow decides nothing more", async (
   await ready(allow);
   const { x, y } = await allow.boundingBox();
   const before = await card(page, `${id} one`).boundingBox();
-  await allow.click();
+  await insist(allow);
   await page.getByText("You allowed this").waitFor();
   for (const pauseMs of [0, 500, 1500]) {
     await page.waitForTimeout(pauseMs);
@@ -99,7 +100,7 @@ test.each(places)("on %s, nothing is decided before it is shown", async (name, p
   await page.unrouteAll();
   await button(unseen, "Try again").click();
   await unseen.getByText("rm -r data").waitFor();
-  await button(unseen, "Allow").click();
+  await insist(button(unseen, "Allow"));
   await expect.poll(() => decided(id)).toEqual(["r"]);
 });
 
@@ -117,7 +118,7 @@ test.each(places)("on %s, Allow waits until no part of the request is folded awa
   ]);
   await button(long, /Show more/).click();
   await long.getByText("echo last").waitFor();
-  await button(long, "Allow").click();
+  await insist(button(long, "Allow"));
   await expect.poll(() => decided(id)).toEqual(["r"]);
 });
 
@@ -161,7 +162,7 @@ test("a notification's link, opened on a phone, lands on the rule, its reason, i
     await ready(button(card(page, "./deploy production"), "Allow"));
     expect(await seriousFindings(page)).toEqual([]);
   }
-  await button(page, "Allow").click();
+  await insist(button(page, "Allow"));
   await gone(button(page, "Allow"));
   await card(page, "./deploy production").locator(".head").click();
   await page.getByLabel("Inspector", { exact: true }).waitFor();

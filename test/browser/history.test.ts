@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { message, messages } from "../support/api.ts";
-import { button, call, downloaded, request, result, row, texts, useViewer } from "./visit.ts";
+import { button, call, downloaded, insist, request, result, row, texts, useViewer } from "./visit.ts";
 
 // Every fork, export and report is a job here, so the page has to follow each 202.
 const viewer = useViewer({ inlineWorkBytesMax: 1 });
@@ -56,7 +56,7 @@ test("a restore first says what it sets aside, and can be undone", async () => {
   await dialog.getByText("2 events will be set aside").waitFor();
   await texts(dialog.locator(".event-lines").last().locator("li")).toEqual(["#4User m3", "#5User m4"]);
   expect(await api.events("r")).toHaveLength(5);
-  await button(dialog, "Restore").click();
+  await insist(button(dialog, "Restore"));
   await texts(row(page, "Restored away").locator(".typed")).toEqual(["m3", "m4"]);
 
   dialog = await choose(page, "m4", "Restore to here");
@@ -81,11 +81,11 @@ test("a request is allowed or denied in place, and waits again after a restore t
   ]);
   const page = await viewer.visit("/sessions/a");
   await texts(row(page, "rm -r").locator(".marks .badge")).toEqual(["Awaiting approval"]);
-  await button(row(page, "git push"), "Allow").click();
+  await insist(button(row(page, "git push"), "Allow"));
   await texts(row(page, "git push").locator(".marks .badge")).toEqual(["Allowed"]);
-  await button(row(page, "rm -r"), "Deny").click();
+  await insist(button(row(page, "rm -r"), "Deny"));
   await page.getByLabel("Reason").fill("Não, obrigado");
-  await button(page.getByRole("dialog"), "Deny").click();
+  await insist(button(page.getByRole("dialog"), "Deny"));
   await texts(row(page, "rm -r").locator(".marks .badge")).toEqual(["Denied"]);
   expect((await api.events("a")).slice(-2)).toMatchObject([
     { verified: true, data: { approvalId: "push", decision: "allowed" } },

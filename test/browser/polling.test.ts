@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { message } from "../support/api.ts";
-import { button, created, request, row, useViewer } from "./visit.ts";
+import { button, created, insist, request, row, useViewer } from "./visit.ts";
 
 const viewer = useViewer();
 
@@ -55,9 +55,9 @@ test("a proxy's empty 200 is not shown as a decision", async () => {
   await viewer.server.api.append("asks", [created("Asks"), request("r", { tool: "deploy" })]);
   const page = await viewer.visit("/sessions/asks");
   await page.route("**/approvals/r", (route) => route.fulfill({ status: 200, body: "{}" }));
-  await button(page, "Allow").click();
+  await insist(button(page, "Allow"));
   await page.getByText("does not say that this was done").waitFor();
   await page.unrouteAll();
-  await button(page, "Allow").click();
+  await insist(button(page, "Allow"));
   await row(page, "Allowed").waitFor();
 });

@@ -3,7 +3,17 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { message, messages } from "../support/api.ts";
 import { runCommand } from "../support/command.ts";
-import { button, call, created, request, result, seriousFindings, texts, useViewer } from "./visit.ts";
+import {
+  button,
+  call,
+  created,
+  insist,
+  request,
+  result,
+  seriousFindings,
+  texts,
+  useViewer,
+} from "./visit.ts";
 
 const viewer = useViewer();
 
@@ -25,15 +35,15 @@ test("a restore sets aside no more than its preview, and happens once", async ()
   const dialog = await choose(page, "Restore to here");
   await dialog.getByText("1 event will be set aside").waitFor();
   await api.append("r", message("late"));
-  await button(dialog, "Restore").click();
+  await insist(button(dialog, "Restore"));
   await dialog.getByText("Nothing was restored, because new events arrived").waitFor();
   await dialog.getByText("2 events will be set aside").waitFor();
   expect(await restoresOf("r")).toEqual([]);
 
   await loseAnswer(page, "**/restore");
-  await button(dialog, "Restore").click();
+  await insist(button(dialog, "Restore"));
   await dialog.getByText("cannot be reached").waitFor();
-  await button(dialog, "Restore").click();
+  await insist(button(dialog, "Restore"));
   await page.getByText("Restored to #2").waitFor();
   await (await choose(page, "Restore to here")).getByText("already restored to here").waitFor();
   expect(await restoresOf("r")).toHaveLength(1);
@@ -157,7 +167,7 @@ test("an admin erases an event after a preview, and the page drops what it had o
   await dialog.getByText("1 event from 2 sessions").waitFor();
   await dialog.getByText("4711-0815").waitFor();
   await dialog.getByLabel("Reason").fill("A customer asked");
-  await button(dialog, "Erase for good").click();
+  await insist(button(dialog, "Erase for good"));
   await dialog.getByText("Gone since").waitFor();
   await expect.poll(() => page.content()).not.toContain("4711-0815");
   await button(dialog, "Close").click();

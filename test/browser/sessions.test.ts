@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { message, messages } from "../support/api.ts";
-import { button, call, created, queryOf, request, result, texts, useViewer } from "./visit.ts";
+import { button, call, created, insist, queryOf, request, result, texts, useViewer } from "./visit.ts";
 
 const viewer = useViewer();
 const names = (page) => page.locator(".session-cell a");
@@ -91,7 +91,7 @@ test("waiting approvals are listed with all that they would do, and decided ther
   const page = await viewer.visit("/");
   await page.getByRole("link", { name: "Review" }).click();
   await texts(page.locator(".request pre")).toEqual([command]);
-  await button(page, "Allow").click();
+  await insist(button(page, "Allow"));
   await button(page, "Clear decided").click();
   await page.getByText("Nothing is waiting").waitFor();
   expect((await api.events("asks")).at(-1)).toMatchObject({ verified: true, data: { decision: "allowed" } });

@@ -1,7 +1,19 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { apiClient, message } from "../support/api.ts";
 import { startIssuer } from "../support/issuer.ts";
-import { button, created, downloaded, gone, phone, request, row, signIn, texts, useViewer } from "./visit.ts";
+import {
+  button,
+  created,
+  downloaded,
+  gone,
+  insist,
+  phone,
+  request,
+  row,
+  signIn,
+  texts,
+  useViewer,
+} from "./visit.ts";
 
 let issuer: Awaited<ReturnType<typeof startIssuer>>;
 const viewer = useViewer(async () => {
@@ -154,7 +166,7 @@ test("an admin creates a key, sees it once and revokes it", async () => {
   const listed = page.getByRole("row", { name: "reviewer" });
   await listed.getByText("Until 1 Jan 2099").waitFor();
   await button(listed, "Revoke").click();
-  await button(page.getByRole("dialog"), "Revoke").click();
+  await insist(button(page.getByRole("dialog"), "Revoke"));
   await listed.getByText("Revoked").waitFor();
   expect((await client.get("/v1/me")).status).toBe(401);
 });
@@ -176,14 +188,14 @@ test("an auditor places two holds, finds the session listed and lifts each", asy
   await texts(page.locator(".holds li")).toEqual([placed("Case 12"), placed("Case 13")]);
   await button(page.getByRole("row", { name: "Deploy" }), "Lift hold").click();
   await page.getByLabel(/Case 13\s*Placed by key:/).check();
-  await button(page.getByRole("dialog"), "Lift hold").click();
+  await insist(button(page.getByRole("dialog"), "Lift hold"));
   await gone(page.getByRole("dialog"));
   expect((await viewer.server.api.get("/v1/sessions/s/hold")).body.holds).toMatchObject([
     { reason: "Case 12" },
   ]);
   await texts(page.locator(".holds li")).toEqual([placed("Case 12")]);
   await button(page.getByRole("row", { name: "Deploy" }), "Lift hold").click();
-  await button(page.getByRole("dialog"), "Lift hold").click();
+  await insist(button(page.getByRole("dialog"), "Lift hold"));
   await page.getByText("No session is on hold").waitFor();
   expect(await held()).toBe(false);
   await page.goto(`${viewer.server.url}/#/sessions/_trail?q=Case+12`);

@@ -47,6 +47,21 @@ export function useViewer(options: TestServerOptions | (() => Promise<TestServer
 export const button = (within: Page | Locator, name: string | RegExp) =>
   within.getByRole("button", { name, exact: true });
 
+/**
+ * Clicks a button for what cannot be taken back, until it takes the click. Such a button refuses one that comes just
+ * after it has moved, and only says so up to a tenth of a second later, so waiting for it to be enabled is not enough.
+ */
+export async function insist(control: Locator) {
+  const element = await control.elementHandle();
+  const clicks = await element.evaluateHandle((target) => {
+    const seen = [];
+    addEventListener("click", (event) => event.composedPath().includes(target) && seen.push(event), true);
+    return seen;
+  });
+  do await control.click();
+  while (!(await clicks.evaluate((seen) => seen.some((event) => !event.defaultPrevented))));
+}
+
 export const row = (page: Page, text: string | RegExp) => page.locator(".step", { hasText: text });
 
 export const texts = (locator: Locator) => expect.poll(() => locator.allTextContents());
