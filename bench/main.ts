@@ -8,9 +8,10 @@ import { isolatedFlag, serveIsolated } from "./isolated.ts";
 import { latencyMs } from "./latency.ts";
 import { Rig } from "./rig.ts";
 import { erasure, erasureWork } from "./sections/erasure.ts";
+import { exportWork, otherExports, teamExport } from "./sections/exports.ts";
 import { archiveSize, hundredThousand, longSessionWork, million } from "./sections/long-sessions.ts";
+import { sealCalls } from "./sections/seal.ts";
 import { search, searchWork } from "./sections/search.ts";
-import { otherExports, redaction, sealCalls, teamExport, teamWork } from "./sections/team.ts";
 import { withTables } from "./tables.ts";
 
 // What only the main process needs is imported late, so that it does not count in an isolated process's memory.
@@ -26,17 +27,17 @@ const sections: Record<string, Section> = {
   "hundred-thousand": hundredThousand,
   million,
   erasure,
-  redaction,
-  "hostile-text": async (settings) => (await import("./sections/hostile-text.ts")).hostileText(settings),
+  redaction: async (settings) => (await import("./sections/redaction.ts")).redaction(settings),
+  "hostile-text": async (settings) => (await import("./sections/redaction.ts")).hostileText(settings),
   rules: async (settings) => (await import("./sections/rules.ts")).guardRules(settings),
   search,
   seal: sealCalls,
   export: teamExport,
   "export-formats": otherExports,
-  commands: async (settings) => (await import("./sections/clients.ts")).commands(settings),
+  commands: async (settings) => (await import("./sections/commands.ts")).commands(settings),
   resume: async (settings) => (await import("./sections/resume.ts")).resume(settings),
   "guard-hook": async (settings) => (await import("./sections/guard-hook.ts")).guardHook(settings),
-  viewer: async (settings) => (await import("./sections/clients.ts")).viewer(settings),
+  viewer: async (settings) => (await import("./sections/viewer.ts")).viewer(settings),
 };
 
 /** The viewer's section needs a browser, which `npm ci` does not install, and the other bills take long. */
@@ -81,7 +82,7 @@ async function run(options: {
 
 if (process.argv[2] === isolatedFlag)
   await serveIsolated(
-    { ...longSessionWork, ...erasureWork, ...teamWork, ...searchWork },
+    { ...longSessionWork, ...erasureWork, ...exportWork, ...searchWork },
     process.argv[3] ?? "",
   );
 else {

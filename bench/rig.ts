@@ -138,6 +138,19 @@ export class Rig {
     for (const body of corpus.bodies(from, to - from, perRequest)) await api.append(sessionId, body);
     await runtime.projector.project(sessionId);
   }
+
+  /** Fills the sessions from `s<from>` up to `s<to>`, each with the corpus's first `events`. */
+  async fillTeam(
+    corpus: Corpus,
+    { from = 0, to, events }: { from?: number; to: number; events: number },
+  ): Promise<void> {
+    const { api, runtime } = this.coldFunction({ latency: false });
+    const bodies = [...corpus.bodies(0, events, 100)];
+    for (let session = from; session < to; session++) {
+      for (const body of bodies) await api.append(`s${session}`, body);
+      await runtime.projector.project(`s${session}`);
+    }
+  }
 }
 
 /** Log lines are made, as on Lambda, and dropped. A figure from a run that raised an alarm would mean nothing. */

@@ -1,3 +1,7 @@
+import { dayMs } from "@trajectory/core";
+
+export const monthMs = 30 * dayMs;
+
 /** What AWS would bill for some storage calls. */
 export const noUsage = {
   logWriteUnits: 0,

@@ -9,11 +9,9 @@ import { DSHClient } from "@trajectory/sdk";
 import type { CorpusEvent } from "../corpus.ts";
 import { type Client, fixedBatches, recorder, watch } from "../cost/agents.ts";
 import { defaults, MeteredDeployment } from "../cost/deployment.ts";
-import { dollarsFor, prices, type Spending } from "../cost/prices.ts";
+import { dollarsFor, monthMs, prices, type Spending } from "../cost/prices.ts";
 import { type Figure, rounded, type Section, type Settings } from "../figures.ts";
 import { Rig } from "../rig.ts";
-
-const monthMs = 30 * dayMs;
 
 type Lines = [name: string, dollars: number][];
 
@@ -139,8 +137,7 @@ const standing = { keys: 1, alarms: 8, pollersPerQueue: 5, pollMs: 20 * secondMs
 function idleMonth({ corpus, scale }: Settings): Promise<Figure> {
   return Rig.use(async (rig) => {
     const sessions = Math.ceil(500 * scale);
-    for (let session = 0; session < sessions; session++)
-      await rig.fill(corpus, `s${session}`, { to: 1, perRequest: 1 });
+    await rig.fillTeam(corpus, { to: sessions, events: 1 });
     const schedule = scheduleOf(defaults);
     for (const { job } of [...schedule, ...schedule]) {
       rig.advanceClock(dayMs);

@@ -1,19 +1,12 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { resolveConfig } from "@trajectory/core/config";
-import { startServer } from "@trajectory/local";
 import { DSHClient } from "@trajectory/sdk";
 import { runCommand } from "../command.ts";
 import { type Figure, race, rounded, type Section } from "../figures.ts";
+import { withServer } from "../server.ts";
 
 /** The built command resumes a session of 10,000 events in each agent, and exports it in the default format. */
-export const resume: Section = async ({ corpus, scale }) => {
-  const data = await mkdtemp(join(tmpdir(), "trajectory-bench-"));
-  const telemetry = { info: () => undefined, error: console.error, alarm: console.error };
-  const options = { data, port: 0, auth: false, timers: false, telemetry, config: resolveConfig({}) };
-  const server = await startServer(options);
-  try {
+export const resume: Section = ({ corpus, scale }) =>
+  withServer({}, async (server, data) => {
     const events = Math.ceil(10_000 * scale);
     const lines = corpus.slice(0, events).map((event) => JSON.stringify(event));
     await new DSHClient({ baseUrl: server.url, apiKey: "" }).session("long").appendLines(lines);
@@ -43,8 +36,4 @@ export const resume: Section = async ({ corpus, scale }) => {
         detail: `${rounded(resumeMs)} ms against ${rounded(exporting)} ms`,
       }),
     );
-  } finally {
-    await server.close();
-    await rm(data, { recursive: true, force: true });
-  }
-};
+  });

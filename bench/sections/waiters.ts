@@ -1,10 +1,9 @@
-import { dayMs, pollDelayMs, secondMs } from "@trajectory/core";
+import { pollDelayMs, secondMs } from "@trajectory/core";
 import { Meter } from "../cost/meter.ts";
-import { assumed, dollarsFor, prices } from "../cost/prices.ts";
+import { assumed, dollarsFor, monthMs, prices } from "../cost/prices.ts";
 import { type Figure, rounded, type Section } from "../figures.ts";
 import { Rig } from "../rig.ts";
 
-const monthMs = 30 * dayMs;
 const sessions = 50;
 const waitingSessions = 5;
 const eventsPerSession = 40;

@@ -1,35 +1,16 @@
-import { mkdtemp, readdir, readFile, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { resolveConfig } from "@trajectory/core/config";
-import { type LocalServer, startServer } from "@trajectory/local";
+import type { LocalServer } from "@trajectory/local";
 import type { Browser, Page } from "playwright-core";
-import { launchChromium } from "../test/browser/chromium.ts";
-
-export interface ViewerFigures {
-  /** Medians, from opening the link to the frame after the first rows are there. */
-  firstRowsSmallMs: number;
-  firstRowsLargeMs: number;
-  /** The most nodes in the document while scrolling through the large session and jumping about in it. */
-  domNodesMax: number;
-  /** The longest that the page was unresponsive while 4 MB events, of text and of JSON, were shown, inspected and unfolded. */
-  largeEventStallMs: number;
-  scriptGzipBytes: number;
-}
-
-export interface ViewerMark {
-  name: string;
-  value: number;
-  limit: number;
-  met: boolean;
-}
+import { launchChromium } from "../../test/browser/chromium.ts";
+import { type Figure, race, rounded, type Section } from "../figures.ts";
+import { withServer } from "../server.ts";
 
 const smallEvents = 100;
 const largeEvents = 100_000;
 const rounds = 9;
-const viewerFolder = resolve("dist/viewer");
-const assets = join(viewerFolder, "assets");
+const assets = "dist/viewer/assets";
 
 /** A turn of ten events: a question, an answer, and four calls with their results. */
 function eventAt(index: number): object {
@@ -81,6 +62,7 @@ async function onPage<T>(browser: Browser, use: (page: Page) => Promise<T>): Pro
 // Code that runs in the page is passed as text, which no compiler adds its helpers to.
 const nextFrame = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))";
 
+/** From opening the link to the frame after the first rows are there. */
 async function firstRowsMs(page: Page, url: string): Promise<number> {
   await page.addInitScript(`globalThis.firstRows = new Promise((found) => {
     new MutationObserver(() => document.querySelector(".step") && found()).observe(document, { childList: true, subtree: true });
@@ -89,6 +71,7 @@ async function firstRowsMs(page: Page, url: string): Promise<number> {
   return page.evaluate<number>("firstRows");
 }
 
+/** The most nodes in the document while scrolling through the large session and jumping about in it. */
 async function domNodesMax(page: Page, url: string): Promise<number> {
   const countNodes = `{
     const walker = document.createTreeWalker(document);
@@ -115,6 +98,7 @@ async function domNodesMax(page: Page, url: string): Promise<number> {
   return most;
 }
 
+/** The longest that the page is unresponsive while 4 MB events, of text and of JSON, are shown, inspected and unfolded. */
 async function stallMs(page: Page, url: string): Promise<number> {
   await page.addInitScript(`globalThis.longest = 0;
     new PerformanceObserver((tasks) => {
@@ -137,67 +121,51 @@ async function scriptGzipBytes(): Promise<number> {
   return sizes.reduce((sum, bytes) => sum + bytes, 0);
 }
 
-const median = (values: number[]): number =>
-  values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
-
-async function measure(server: LocalServer, browser: Browser): Promise<ViewerFigures> {
-  const link = (id: string): string => `${server.url}/#/sessions/${id}`;
-  const [small, large]: [number[], number[]] = [[], []];
-  // The two alternate, so that a busy moment slows both alike.
-  for (let round = 0; round < rounds; round++) {
-    small.push(await onPage(browser, (page) => firstRowsMs(page, link("small"))));
-    large.push(await onPage(browser, (page) => firstRowsMs(page, link("large"))));
-  }
-  return {
-    firstRowsSmallMs: median(small),
-    firstRowsLargeMs: median(large),
-    domNodesMax: await onPage(browser, (page) => domNodesMax(page, link("large"))),
-    largeEventStallMs: await onPage(browser, (page) => stallMs(page, link("heavy"))),
-    scriptGzipBytes: await scriptGzipBytes(),
-  };
+async function measure(server: LocalServer, browser: Browser): Promise<Figure[]> {
+  const on = (id: string, use: (page: Page, url: string) => Promise<number>): Promise<number> =>
+    onPage(browser, (page) => use(page, `${server.url}/#/sessions/${id}`));
+  const ms = await race(rounds, {
+    small: () => on("small", firstRowsMs),
+    large: () => on("large", firstRowsMs),
+  });
+  return [
+    {
+      measure: "The viewer's first rows, at 100,000 events against 100",
+      value: ms.large / ms.small,
+      unit: "×",
+      mark: { atMost: 1.5 },
+      detail: `${rounded(ms.large)} ms against ${rounded(ms.small)} ms`,
+    },
+    {
+      measure: "Most DOM nodes while scrolling 100,000 events",
+      value: await on("large", domNodesMax),
+      unit: "",
+      mark: { atMost: 10_000 },
+    },
+    {
+      measure: "Longest stall with a 4 MB event",
+      value: await on("heavy", stallMs),
+      unit: " ms",
+      mark: { atMost: 500 },
+    },
+    {
+      measure: "The viewer's script, gzipped",
+      value: await scriptGzipBytes(),
+      unit: " bytes",
+      mark: { atMost: 150_000 },
+    },
+  ];
 }
 
-/** Measures the built viewer in Chromium, against a local server of its own. */
-export async function measureViewer(): Promise<ViewerFigures> {
-  const browser = await launchChromium();
-  const data = await mkdtemp(join(tmpdir(), "trajectory-bench-"));
-  // Long polls that outlive the server log an error. A request that matters fails the measurement itself.
-  const telemetry = { info: () => undefined, error: () => undefined, alarm: console.error };
-  const config = resolveConfig({});
-  const server = await startServer({
-    data,
-    port: 0,
-    auth: false,
-    timers: false,
-    config,
-    telemetry,
-    viewerFolder,
-  });
-  try {
+/** The built viewer in Chromium. Its sizes are fixed, whatever the scale. */
+export const viewer: Section = () =>
+  withServer({}, async (server) => {
     await fill(server, "small", smallEvents);
     await fill(server, "large", largeEvents);
     const content = "Some **bold** words, `code` and 漢字. ".repeat(99_000);
     const result = Array.from({ length: 130_000 }, (_, line) => ({ line, tags: ["a"] }));
     await append(server, "heavy", [{ type: "agent.message", data: { content } }]);
     await append(server, "heavy", [{ type: "tool.result", data: { status: "error", result } }]);
-    return await measure(server, browser);
-  } finally {
-    await browser.close();
-    await server.close();
-    await rm(data, { recursive: true, force: true });
-  }
-}
-
-export function viewerMarks(figures: ViewerFigures): ViewerMark[] {
-  const marks: [string, number, number][] = [
-    [
-      "First rows of 100,000 events, as a multiple of 100 events'",
-      figures.firstRowsLargeMs / figures.firstRowsSmallMs,
-      1.5,
-    ],
-    ["Most DOM nodes while scrolling 100,000 events", figures.domNodesMax, 10_000],
-    ["Longest stall with a 4 MB event, ms", figures.largeEventStallMs, 500],
-    ["Script, gzipped, bytes", figures.scriptGzipBytes, 150_000],
-  ];
-  return marks.map(([name, value, limit]) => ({ name, value, limit, met: value <= limit }));
-}
+    const browser = await launchChromium();
+    return measure(server, browser).finally(() => browser.close());
+  });

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { createRedactor } from "@trajectory/core/redaction";
-import { type Figure, race, type Section } from "../figures.ts";
+import { type Figure, race, type Section, timeMs } from "../figures.ts";
+import { Rig } from "../rig.ts";
 
 const keyHeader = `-----BEGIN ${"PRIVATE"} KEY-----`;
 
@@ -62,3 +63,29 @@ export const hostileText: Section = async ({ scale }) => {
     ];
   });
 };
+
+/** Appends of the corpus, with redaction and without. */
+export const redaction: Section = ({ corpus, scale }) =>
+  Rig.use(async (rig) => {
+    const bodies = [...corpus.bodies(0, 500, 20)];
+    let sessions = 0;
+    const appending = (enabled: boolean): (() => Promise<number>) => {
+      const { api } = rig.coldFunction({ config: { redaction: { enabled } } });
+      return async () => {
+        const id = `s${sessions++}`;
+        await api.call("POST", "/v1/sessions", JSON.stringify({ id }));
+        return timeMs(async () => {
+          for (const body of bodies) await api.append(id, body);
+        });
+      };
+    };
+    const ms = await race(Math.ceil(41 * scale), { on: appending(true), off: appending(false) });
+    return [
+      {
+        measure: "What redaction adds to an append of 20 events",
+        value: (ms.on / ms.off - 1) * 100,
+        unit: "%",
+        mark: { atMost: 15 },
+      },
+    ];
+  });

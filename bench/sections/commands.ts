@@ -1,12 +1,10 @@
-import { appendFile, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
 import { stringifyJson } from "@trajectory/core";
-import { resolveConfig } from "@trajectory/core/config";
-import { startServer } from "@trajectory/local";
 import { runCommand } from "../command.ts";
 import type { CorpusEvent } from "../corpus.ts";
-import { type Figure, rounded, type Section } from "../figures.ts";
+import { rounded, type Section } from "../figures.ts";
+import { withServer } from "../server.ts";
 
 /** An event as the row that Claude Code would have written for it. */
 function transcriptRow({ id, type, data }: CorpusEvent, position: number): string {
@@ -25,18 +23,8 @@ function transcriptRow({ id, type, data }: CorpusEvent, position: number): strin
 }
 
 /** Imports a large transcript with the real command, then seals, pulls and verifies the session that it made. */
-export const commands: Section = async ({ corpus, scale }) => {
-  const data = await mkdtemp(join(tmpdir(), "trajectory-bench-"));
-  const telemetry = { info: () => undefined, error: console.error, alarm: console.error };
-  const server = await startServer({
-    data,
-    port: 0,
-    auth: false,
-    timers: false,
-    telemetry,
-    config: resolveConfig({}),
-  });
-  try {
+export const commands: Section = ({ corpus, scale }) =>
+  withServer({}, async (server, data) => {
     const transcript = join(data, "big.jsonl");
     let bytes = 0;
     for (let rows = 0; bytes < 200e6 * scale; rows += 1000) {
@@ -71,16 +59,4 @@ export const commands: Section = async ({ corpus, scale }) => {
         mark: { atLeast: 100_000 },
       },
     ];
-  } finally {
-    await server.close();
-    await rm(data, { recursive: true, force: true });
-  }
-};
-
-/** Needs Chromium. Its sizes are fixed, whatever the scale. */
-export const viewer: Section = async () => {
-  const { measureViewer, viewerMarks } = await import("../viewer.ts");
-  return viewerMarks(await measureViewer()).map(
-    ({ name, value, limit }): Figure => ({ measure: name, value, unit: "", mark: { atMost: limit } }),
-  );
-};
+  });
