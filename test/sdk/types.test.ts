@@ -12,6 +12,10 @@ const program = `
   const forked = await (await client.getSession("s")).fork({ afterEvent: "e" });
   export const parent: string | null = forked.parentId;
   export const events: SessionEvent[] = joinOverflow(await forked.getTrajectory({ eventType: "tool.call" }));
+  export const until: number | undefined = (await forked.getListener())?.until;
+  for await (const hit of client.search({ outcome: "no_result" })) hit.excerpt satisfies string;
+  // @ts-expect-error: not an outcome
+  client.search({ outcome: "exploded" });
   // @ts-expect-error: not an event type
   client.recorder("s").record({ type: "tool.exploded" });`;
 

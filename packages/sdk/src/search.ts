@@ -1,31 +1,11 @@
 import { plural, TrajectoryError } from "@trajectory/core";
 import type { EventType } from "@trajectory/core/events";
+import type { Hit } from "@trajectory/core/search";
 import { type ListOptions, listItems, type PeriodFilter } from "./reading.ts";
 import type { Transport } from "./transport.ts";
 
-export type CallOutcome = "success" | "error" | "not_run" | "unknown" | "no_result";
-
-export interface SearchHit {
-  sessionId: string;
-  seq: number;
-  eventId: string;
-  type: EventType;
-  timestamp: number;
-  actor: string;
-  /** One line around the match. */
-  excerpt: string;
-  /** The session's. */
-  title: string | null;
-  project: string;
-  owner: string;
-  inherited?: true;
-  restoredAway?: true;
-  /** On an overflow event: the id of the event whose content it carries. */
-  partOf?: string;
-  /** The call's, if the search has a filter on calls. */
-  tool?: string;
-  outcome?: CallOutcome;
-}
+export type SearchHit = Hit;
+export type CallOutcome = NonNullable<Hit["outcome"]>;
 
 export interface SearchProgress {
   sessions: number;

@@ -3,6 +3,7 @@
 import type { JsonObject } from "@trajectory/core";
 import type { Head, NewEvent, ReadEvent } from "@trajectory/core/events";
 
+export type { Listener } from "@trajectory/core/access";
 export type { Caller, KeyInfo, Role } from "@trajectory/core/auth";
 
 export type SessionEvent = ReadEvent;
@@ -106,18 +107,6 @@ export interface ListedApproval extends PendingApproval {
   sessionId: string;
   project: string;
   title: string | null;
-}
-
-/** An agent that takes the messages sent to a session. */
-export interface Listener {
-  agent: string;
-  actor: string;
-  /** It takes the messages that the server received at this time or later. */
-  since: number;
-  /** When it stops counting as a listener, unless it says again that it is one. */
-  until: number;
-  /** Whether it also answers in the session's forks. */
-  forks: boolean;
 }
 
 export interface SessionState {

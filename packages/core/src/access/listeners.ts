@@ -9,18 +9,7 @@ import { limits } from "../base/limits.ts";
 import type { Backends } from "../ports/backends.ts";
 import { Documents } from "../ports/documents.ts";
 import type { RowKey } from "../ports/rows.ts";
-
-export interface Listener {
-  /** What the agent calls itself. */
-  agent: string;
-  actor: string;
-  /** It takes the messages that the server received at this time or later. */
-  since: number;
-  /** When the lease ends, unless it is renewed. */
-  until: number;
-  /** Whether it also takes up a fork of the session, when a message is sent to one. */
-  forks: boolean;
-}
+import type { Listener } from "./listener.ts";
 
 interface Lease extends Listener {
   /** Chosen by the process that listens. It tells a renewal from a second agent with the same key. */

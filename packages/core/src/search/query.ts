@@ -1,6 +1,6 @@
 import type { EventType } from "../events/event.ts";
 import type { Period } from "../events/period.ts";
-import type { Judgement } from "../session/rules.ts";
+import type { CallOutcome } from "../session/vocabulary/words.ts";
 
 /** An event must meet every condition that is given. Check a `regex` and a `path` with `patterns/` first. */
 export interface SearchQuery {
@@ -19,7 +19,7 @@ export interface SearchQuery {
   command?: string;
   /** A glob for a file that it reads or writes. */
   path?: string;
-  outcome?: Judgement["status"];
+  outcome?: CallOutcome;
 
   /** Finds an inherited event in every fork that holds a copy, and not just once. */
   copies?: boolean;
@@ -44,5 +44,5 @@ export interface Hit {
   partOf?: string;
   /** The call's, if the query has a condition on calls. */
   tool?: string;
-  outcome?: Judgement["status"];
+  outcome?: CallOutcome;
 }

@@ -30,6 +30,7 @@ export type Status = "success" | "error" | "not_run" | "unknown";
 
 /** What can have become of a call. */
 export const callOutcomes = ["success", "error", "not_run", "unknown", "no_result"] as const;
+export type CallOutcome = (typeof callOutcomes)[number];
 
 export interface Outcome {
   /** What became of the call. A call that timed out may have taken effect, so its status is `unknown`. */
