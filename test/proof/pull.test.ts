@@ -297,7 +297,7 @@ describe("verify on a pulled session", () => {
   });
 
   it.each([
-    [["s"], 2, /--verifier-key/],
+    [["s"], 2, /--verifier-key.*`trajectory ledger key`/],
     [["s", "--verifier-key", "nonsense"], 2, /not a verifier key/],
     [["nowhere", "--verifier-key", "KEY"], 1, /nothing at nowhere/],
     [["earlier", "--verifier-key", "KEY"], 1, /not the folder of a pulled session/],

@@ -8,6 +8,10 @@ import { fetchLedger } from "../proof/remote.ts";
 import type { VerifyOptions } from "../proof/verify.ts";
 import { printResult } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
+import { UsageError } from "../usage.ts";
+
+const missingKey =
+  "Give the service's public key with --verifier-key or TRAJECTORY_VERIFIER_KEY. `trajectory ledger key` prints it. Keep that copy where the service cannot change it.";
 
 function parseVerifierKey(text: string): VerifierKey {
   try {
@@ -62,8 +66,7 @@ export function addProofCommands(program: Command): void {
     .addOption(
       new Option("--verifier-key <key>", "the only thing that is trusted, as `ledger key` printed it")
         .env("TRAJECTORY_VERIFIER_KEY")
-        .argParser(parseVerifierKey)
-        .makeOptionMandatory(),
+        .argParser(parseVerifierKey),
     )
     .option("--session <id>", "check only this session; with a path, insist that it holds this one")
     .option("--online", "check a pulled session against the service's newest seal, not its own")
@@ -71,10 +74,12 @@ export function addProofCommands(program: Command): void {
     .option("--force", "let --report replace files that are not from an earlier report")
     .option("--state <file>", "where an online check remembers the last checkpoint")
     .option("--require-sealed", "fail if any event is newer than the last seal")
-    .action(async (path: string | undefined, options: VerifyOptions, command: Command) => {
+    .action(async (path: string | undefined, flags: Partial<VerifyOptions>, command: Command) => {
+      const { verifierKey } = flags;
+      if (!verifierKey) throw new UsageError(missingKey);
       const { verify } = await import("../proof/verify.ts");
       const { describeVerdict } = await import("../proof/describe.ts");
-      const verdict = await verify(command, path, options);
+      const verdict = await verify(command, path, { ...flags, verifierKey });
       printResult(command, verdict, describeVerdict);
       if (!verdict.ok) process.exitCode = 1;
     });
