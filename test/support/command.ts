@@ -5,15 +5,20 @@ import { join } from "node:path";
 export const commandPath = join(import.meta.dirname, "../../dist/cli/trajectory.js");
 
 export interface CommandOptions {
+  /** The path of another release's command. */
+  program?: string;
   env?: Record<string, string | undefined>;
   cwd?: string;
   input?: string | Uint8Array;
 }
 
 /** Starts the built command. It inherits none of the caller's Trajectory or AWS settings. */
-export function spawnCommand(args: string[], { env, cwd, input }: CommandOptions = {}) {
+export function spawnCommand(
+  args: string[],
+  { program = commandPath, env, cwd, input }: CommandOptions = {},
+) {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(TRAJECTORY|AWS)_/.test(name));
-  const child = spawn(process.execPath, [commandPath, ...args], {
+  const child = spawn(process.execPath, [program, ...args], {
     cwd,
     env: { ...Object.fromEntries(inherited), AWS_EC2_METADATA_DISABLED: "true", ...env },
   });
@@ -36,14 +41,16 @@ export async function spawnServer({
   data,
   port = 0,
   args = [],
+  program,
 }: {
   data: string;
   port?: number;
   args?: string[];
+  program?: string;
 }) {
   const { child, output, finished } = spawnCommand(
     ["serve", "--data", data, "--port", String(port), ...args],
-    { cwd: data },
+    { cwd: data, program },
   );
   const url = await new Promise<string>((resolve, reject) => {
     child.stdout.on("data", () => {

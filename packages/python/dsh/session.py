@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from .appending import acknowledges, post_events
 from .encoding import dumps
-from .errors import DSHError, WaitTimeout
+from .errors import ApiError, DSHError, WaitTimeout
 from .events import Event, Verdict, approval_data, encode_event, new_event_id
 from .following import follow_events
 from .guarding import GuardVerdict, guard_call
@@ -112,10 +112,21 @@ class Session:
 
     def fork(self, after_event: str, *, id: str | None = None) -> Session:
         """A new session with this one's events up to and including `after_event`."""
-        body = json_body(afterEvent=after_event, id=id, idempotencyKey=new_event_id())
-        info = self._transport.json(
-            Call("POST", f"{self._path}/fork", body=body, idempotent=True, accepts=describes_session(id))
-        )
+
+        def post(key: str | None) -> Any:
+            body = json_body(afterEvent=after_event, id=id, idempotencyKey=key)
+            path = f"{self._path}/fork"
+            return self._transport.json(
+                Call("POST", path, body=body, idempotent=key is not None, accepts=describes_session(id))
+            )
+
+        try:
+            info = post(new_event_id())
+        except ApiError as error:
+            # Release 0.1.0 refuses the key, and makes nothing. Without a key, a lost answer is not retried.
+            if error.status != 400 or 'unknown field "idempotencyKey"' not in str(error):
+                raise
+            info = post(None)
         return Session(self._transport, info["id"], info)
 
     def restore(self, to_event: str, *, expected_seq: int | None = None) -> dict[str, Any]:

@@ -95,6 +95,14 @@ class TransportTest(ScriptedTest):
         self.assertIn(b'"idempotencyKey":"evt_', seen[0].body)
         self.assertEqual(seen[0].body, seen[1].body)
 
+    def test_a_fork_goes_without_a_key_to_a_server_that_knows_none_and_is_not_repeated(self):
+        refusal = (400, {}, {"detail": 'In the body, unknown field "idempotencyKey".'})
+        url, seen = self.serve(refusal, (201, {}, {"id": "f", "head": {"seq": 2}}), refusal, DROP)
+        session = dsh.DSHClient(url).session("s")
+        self.assertEqual((session.fork("e").id, seen[1].body), ("f", b'{"afterEvent":"e"}'))
+        self.assertRaises(dsh.ConnectionFailed, session.fork, "e")
+        self.assertEqual(len(seen), 4)
+
     def test_a_restore_is_repeated_with_the_same_id(self):
         url, seen = self.serve(DROP, STORED)
         dsh.DSHClient(url).session("s").restore("e", expected_seq=4)

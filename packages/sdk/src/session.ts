@@ -1,4 +1,4 @@
-import { type JsonObject, TrajectoryError } from "@trajectory/core";
+import { isKind, type JsonObject, TrajectoryError } from "@trajectory/core";
 import { acknowledges } from "@trajectory/core/events";
 import {
   type ApprovalRequest,
@@ -127,10 +127,19 @@ export class SessionHandle {
     id,
     ...slow
   }: { afterEvent: string; id?: string } & SlowOptions): Promise<Session> {
-    const body = { afterEvent, id, idempotencyKey: newEventId() };
-    const request = { body, idempotent: true, accepts: describesSession(id), ...slow };
-    const path = sessionPath(this.id, "/fork");
-    return describedSession(this.#transport, await this.#transport.json("POST", path, request));
+    const post = (idempotencyKey?: string): Promise<SessionInfo> =>
+      this.#transport.json("POST", sessionPath(this.id, "/fork"), {
+        body: { afterEvent, id, idempotencyKey },
+        idempotent: idempotencyKey !== undefined,
+        accepts: describesSession(id),
+        ...slow,
+      });
+    const info = await post(newEventId()).catch((error: unknown) => {
+      // Release 0.1.0 refuses the key, and makes nothing. Without a key, a lost answer is not retried.
+      if (isKind(error, "invalid") && error.message.includes('unknown field "idempotencyKey"')) return post();
+      throw error;
+    });
+    return describedSession(this.#transport, info);
   }
 
   /**
