@@ -47,7 +47,7 @@ report:
 
 # Globs have *, **, ?, [a-z] and {a,b}. `path`, `tool` and `project` take one value or a list.
 # `command` matches across lines, except in an `allow`, where `.` stops at a line break.
-# `tool` goes by the agent's own spelling, so Bash does not match exec_command.
+# For `tool`, Bash, exec_command, shell, shell_command and local_shell are one name.
 # A relative `path` misses folders above the agent's own: with the agent inside .github, write /**/.github/**.
 rules: [] # such as { name: no-force-push, match: { command: "git push .*--force" }, action: deny }
 

@@ -157,6 +157,36 @@ it("pairs calls that share an id by their commands", async () => {
   });
 });
 
+it.each(["before", "after"])(
+  "asks again for a second run of a call that is logged %s its proposal",
+  async (id) => {
+    const { api } = scene.server;
+    const approvalIds = new Set();
+    for (const run of ["first", "second", "third"]) {
+      const [call, result] = ran(run, "Bash", { command: "./deploy" }, { callId: "call_0" });
+      if (id === "before") await api.append(id, call);
+      const asked = await bash(id, "call_0", "./deploy");
+      expect(asked.verdict, run).toBe("pending");
+      approvalIds.add(asked.approvalId);
+      await decide(id, asked, "allowed");
+      if (id === "after") await api.append(id, call);
+      // Another call's result does not make a retry a second run.
+      await api.append(id, ran(`other-${run}`, "Bash", { command: "./deploy" }));
+      expect(await bash(id, "call_0", "./deploy")).toMatchObject({
+        verdict: "allow",
+        eventId: asked.eventId,
+      });
+      await api.append(id, result);
+    }
+    expect(approvalIds.size).toBe(3);
+    expect((await report(id)).rule_matches.map((row) => [row.id, row.approval])).toEqual([
+      ["first", "allowed"],
+      ["second", "allowed"],
+      ["third", "allowed"],
+    ]);
+  },
+);
+
 it("joins a proposal to telemetry that has no params, and keeps its command", async () => {
   await bash("otel", "c", "make test");
   await scene.server.api.append("otel", ran("t", "Bash", undefined, { callId: "c", channel: "logs" }));

@@ -4,6 +4,7 @@ import { globSource } from "../patterns/glob.ts";
 import { pathSet } from "../patterns/paths.ts";
 import { quoteRegex, regexSet } from "../patterns/regex.ts";
 import type { Action } from "../session/action.ts";
+import { hookNameOf } from "../session/vocabulary/tools.ts";
 import { reachOf } from "./reach.ts";
 import { readCommandLine } from "./shell.ts";
 
@@ -34,10 +35,15 @@ export function ruleSetOf(rules: readonly GuardRule[]): RuleSet {
   return set;
 }
 
+/** A rule must say the same of a call whether the guard or the agent's log tells of it. */
+const spellingsOf = (tool: string): string[] => [...new Set([tool, hookNameOf(tool)])];
+
 function compile(rules: readonly GuardRule[]): RuleSet {
   const allows = (rule: GuardRule): boolean => rule.action === "allow";
   const named = regexSet(
-    rules.flatMap((rule) => (rule.match.tool ?? []).map((glob) => [globSource(glob, "name"), rule] as const)),
+    rules.flatMap((rule) =>
+      (rule.match.tool ?? []).flatMap(spellingsOf).map((glob) => [globSource(glob, "name"), rule] as const),
+    ),
     { whole: true, ignoreCase: true },
   );
   const allowing = strictMatcher(rules.filter(allows));
@@ -47,7 +53,7 @@ function compile(rules: readonly GuardRule[]): RuleSet {
     digest: createHash("sha256").update(JSON.stringify(rules)).digest("hex"),
     match(subject) {
       if (rules.length === 0) return undefined;
-      const byTool = new Set(named(subject.tool));
+      const byTool = new Set(spellingsOf(subject.tool).flatMap((name) => named(name)));
       const [forAllow, forOthers] = [allowing(subject), others(subject)];
       const runsCommands = subject.action.kind === "shell" || subject.action.possibleCommands !== undefined;
       return rules.find((rule) => {

@@ -18,6 +18,7 @@ import type { Commit } from "../ports/commits.ts";
 import { classifier } from "../session/action.ts";
 import { sessionBusy } from "./append-queue.ts";
 import { denyOverdue, findDecision, ruleDenial } from "./approvals.ts";
+import { hasCallEnded } from "./call-ended.ts";
 import { decisionId } from "./decision-id.ts";
 import { sessionPurged } from "./errors.ts";
 import type { Log } from "./log.ts";
@@ -69,10 +70,18 @@ const erasedRuling: Ruling = {
   rulesDigest: "",
 };
 
+interface Ruled {
+  record: LogRecord;
+  ruling: Ruling;
+}
+
 /** The session changed between the read and the put, in a way that bears on this proposal. */
 class Overtaken extends Error {}
 
-/** Nothing is answered before it is stored. Proposing the same call again stores nothing, but a deadline's denial. */
+/**
+ * Nothing is answered before it is stored. Proposing the same call again stores nothing, but a deadline's denial.
+ * Once the call's result is recorded, its verdict is used up: the same proposal is then a second run, judged afresh.
+ */
 export async function proposeCall(parts: Parts, proposal: Proposal): Promise<GuardAnswer> {
   const { log, backends, config } = parts;
   const { sessionId, caller, callId, tool, params, cwd, outage } = proposal;
@@ -80,7 +89,8 @@ export async function proposeCall(parts: Parts, proposal: Proposal): Promise<Gua
   const bytes = Buffer.byteLength(dataJson);
   if (bytes > limits.eventBytesMax) throw eventTooLarge(0, `is ${formatCount(bytes)} bytes`);
   const rules = ruleSetOf(config.rules);
-  const action = classifier(config.report)(tool, params);
+  const classify = classifier(config.report);
+  const action = classify(tool, params);
   const firstId = proposalId(log, proposal);
 
   const projectAt = (head: Commit | undefined): string => {
@@ -95,7 +105,13 @@ export async function proposeCall(parts: Parts, proposal: Proposal): Promise<Gua
     const project = projectAt(head);
     const rule = rules.match({ tool, action, project, cwd });
     const { id, earlier } = await findProposal(log, head, firstId, rule);
-    if (head && earlier) return answerAgain(parts, head, { callId, id }, earlier);
+    if (head && earlier) {
+      const { record, ruling } = earlier;
+      const answer = await answerAgain(parts, head, { callId, id: record.header.id }, ruling);
+      // An outage is reported after its call ran, so a result says nothing of whether the report is a retry.
+      if (outage || answer.verdict === "pending" || !(await hasCallEnded(log, head, record, classify)))
+        return answer;
+    }
 
     const now = backends.clock.now();
     const ruling = rulingFor(rule, rules.digest, proposal, now, backends);
@@ -104,7 +120,7 @@ export async function proposeCall(parts: Parts, proposal: Proposal): Promise<Gua
       if (latest?.hash === head?.hash) return;
       if (projectAt(latest) !== project) throw new Overtaken();
       const again = await findProposal(log, latest, firstId, rule);
-      if (again.earlier || again.id !== id) throw new Overtaken();
+      if (again.id !== id) throw new Overtaken();
     };
     try {
       await log.append({ sessionId, caller, project, events, guard, seenSeq: head?.last });
@@ -127,7 +143,7 @@ function proposalId(log: Log, { sessionId, callId, tool, params, cwd, outage }: 
 }
 
 /**
- * Finds the ruling that this call already has, or else the id for its record. Ids are numbered as those of decisions
+ * Finds the latest ruling that this call has, and the id for a new record. Ids are numbered as those of decisions
  * are, so that a client's own event under one of them is stepped over.
  */
 async function findProposal(
@@ -135,7 +151,7 @@ async function findProposal(
   head: Commit | undefined,
   firstId: string,
   rule: GuardRule | undefined,
-): Promise<{ id: string; earlier?: Ruling }> {
+): Promise<{ id: string; earlier?: Ruled }> {
   if (!head) return { id: firstId };
   const line = await log.indexes.line(head);
   const stands = ({ seq, event }: LogRecord): Ruling | undefined => {
@@ -144,13 +160,15 @@ async function findProposal(
     // Two calls may differ only under a mask, and there in something that a rule looks for.
     return event.redacted && ruling?.rule !== rule?.name ? undefined : ruling;
   };
+  let earlier: Ruled | undefined;
   for (let first = 0, count = 1; ; first += count, count *= 2) {
     const ids = Array.from({ length: count }, (_, at) => (first + at ? `${firstId}.${first + at}` : firstId));
     const taken = await log.indexes.find(head, ids);
     for (const id of ids) {
       const record = taken.get(id);
-      const earlier = record && stands(record);
-      if (!record || earlier) return { id, earlier };
+      if (!record) return { id, earlier };
+      const ruling = stands(record);
+      if (ruling) earlier = { record, ruling };
     }
   }
 }

@@ -129,9 +129,10 @@ export class SessionFold {
     const { id, callId, inherited } = proposal;
     const unlogged = this.#unlogged.get(callId) ?? [];
     const known = [this.#calls.get(agentName(callId)), this.#calls.get(callId), ...unlogged].find(
-      // A fork may go on to make a call that it inherited unanswered.
       (call) =>
         call &&
+        !isRunAgain(proposal, call) &&
+        // A fork may go on to make a call that it inherited unanswered.
         (call.inherited === inherited || (call.logged && !call.result)) &&
         isProposedAs(proposal, call),
     );
@@ -288,6 +289,10 @@ export class SessionFold {
     this.listener.unpaired?.(fact);
   }
 }
+
+/** A call that was proposed and has ended is not proposed again, though an outage during it may yet be reported. */
+const isRunAgain = ({ ruling }: Proposal, { proposals, result }: Call): boolean =>
+  !ruling.outage && proposals.length > 0 && result !== undefined;
 
 /** Makes one call of two accounts of it. Telemetry leaves params out unless asked, so the other account is kept. */
 function merge(known: Call, read: Call): Call {

@@ -165,6 +165,19 @@ it("lets the first rule decide whose conditions all hold", () => {
   ]);
 });
 
+it.each(["deny", "allow"])(
+  "a rule to %s a shell by name meets it in Codex's hook and in its log",
+  (action) => {
+    for (const tool of ["Bash", "exec_command"]) {
+      const met = ["Bash", "exec_command", "shell", "exec", "python"].filter((name) =>
+        matches(action, { tool }, name, { command: "ls" }),
+      );
+      expect(met, tool).toEqual(["Bash", "exec_command", "shell"]);
+    }
+    expect(matches(action, { tool: "exec_*" }, "Bash", { command: "ls" })).toBe(false);
+  },
+);
+
 it("has a digest that follows the rules and not their spelling", () => {
   const { digest } = setOf([{ name: "a", match: { path: "x", tool: "y" }, action: "deny" }]);
   expect(setOf([{ action: "deny", match: { tool: ["y"], path: "x" }, name: "a" }]).digest).toBe(digest);

@@ -96,3 +96,8 @@ export const builtInTools = wordTable<Tool>([
     list_mcp_resources list_mcp_resource_templates read_mcp_resource`,
   ],
 ]);
+
+const hookNames = wordTable([["Bash", "exec_command shell shell_command local_shell"]]);
+
+/** A tool's name as Codex's hook gives it, which for a shell is not the name in Codex's log. */
+export const hookNameOf = (tool: string): string => hookNames.get(wordOf(tool)) ?? tool;
