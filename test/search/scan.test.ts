@@ -3,7 +3,7 @@ import { type Caller, localCaller } from "@trajectory/core/auth";
 import { splitOverflow } from "@trajectory/core/events";
 import { Budget } from "@trajectory/core/jobs";
 import { archiveIdle, runLifecycle } from "@trajectory/core/lifecycle";
-import { type SearchQuery, searchTeam } from "@trajectory/core/search";
+import { SearchCursors, type SearchQuery, searchTeam } from "@trajectory/core/search";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import { append, openRig, type Rig } from "../lifecycle/rig.ts";
 import { message, messages } from "../support/api.ts";
@@ -203,6 +203,50 @@ it("shows an inherited event once, in the oldest fork with a copy if its own ses
   expect(await places(query)).toEqual(["root/hit1", "root/hit2", "root/hit3"]);
   expect(await places(query, { caller: ann })).toEqual(["long/hit3", "middle/hit2", "short/hit1"]);
   expect(await places({ ...query, copies: true })).toHaveLength(15);
+});
+
+describe("a session that is to show what its forks inherited", () => {
+  const query = { regex: "^hit", types: ["user.message"] };
+
+  it.each([
+    ["is still listed", false],
+    ["has left the catalog's index", true],
+  ])("is named if it is purged before its turn, and %s", async (_, unlisted) => {
+    await add("root", message("hit-old"));
+    await add("unrelated", message("hit-gone"));
+    await fork("root", "hit-old", "child");
+    await add("child", messages("hit", 2));
+    const between = async (page: number) => {
+      for (const id of page === 1 ? ["root", "unrelated"] : []) {
+        const { log, committer, catalog } = rig.coldFunction();
+        const head = await log.open(id);
+        const body = { kind: "tombstone", actor: "local" };
+        const tombstone = { ...head, first: head.last + 1, token: committer.newToken(), body };
+        await rig.backends.commits.put(tombstone);
+        if (unlisted) await catalog.markPurged(tombstone);
+      }
+    };
+    const found = await pages(query, { limit: 1, between });
+    expect(found.flatMap((page) => page.unreadable)).toMatchObject([
+      { sessionId: "root", code: "session_purged" },
+    ]);
+    expect(found.at(-1).progress.unreadable).toBe(1);
+    expect(await pages(query)).toMatchObject([{ hits: [{ eventId: "hit-old" }, {}, {}], unreadable: [] }]);
+  });
+
+  it("leaves that to the fork too when the cursor has no room to wait for it", async () => {
+    const ids = Array.from({ length: 22 }, (_, n) => `${n}-`.padEnd(limits.nameCharsMax, "x"));
+    for (const id of ids) await add(id, message("hit"));
+    for (const [n, id] of ids.entries()) await fork(id, "hit", `fork${n}`);
+    const found = await pages(query, { limit: 1 });
+    const shown = found.flatMap((page) => page.hits.map(({ sessionId }) => sessionId));
+    expect(shown.filter((id) => !id.startsWith("fork"))).toEqual(ids.toReversed());
+    expect(shown.length).toBeGreaterThan(ids.length);
+    const cursors = new SearchCursors(rig.backends);
+    const cursor = await cursors.seal({ place: found[0].next, startedAt: rig.clock.now() }, "");
+    expect(found[0].next.awaited).toHaveLength(19);
+    expect(cursor.length).toBeLessThanOrEqual(limits.searchCursorCharsMax);
+  });
 });
 
 it("takes commands, paths and outcomes from the session model, whichever agent wrote them", async () => {

@@ -66,7 +66,7 @@ export const guardRoutes = (runtime: Runtime): Route[] => [
       "The record is a verified custom event named guard, whose data.guard has the action, rule and rulesDigest. " +
       "A deny also stores a request and its denial, and an ask stores a live request. " +
       "Past expiresAt that request cannot be allowed, and its denial is stored by the next read or lifecycle run. " +
-      "Another command under the same callId is judged afresh, as is a proposal that was restored away.",
+      "Another command under the same callId is judged afresh, as is a proposal that was restored away, or whose call has had a result since.",
     roles: writingRoles,
     params: sessionParams,
     query: z.object({ project: nameSchema.optional().describe("For a session that this request creates.") }),

@@ -46,7 +46,9 @@ const searchQuery = z
     owner: text(limits.queryCharsMax),
     ...periodQuery,
     limit: pageLimit(limits.listItemsDefault, limits.listItemsMax),
-    cursor: text(limits.queryCharsMax).describe("The nextCursor of the page before, with the same filters."),
+    cursor: text(limits.searchCursorCharsMax).describe(
+      "The nextCursor of the page before, with the same filters.",
+    ),
   })
   .refine((query) => conditions.some((name) => query[name]), {
     error: `there is nothing to search for: give at least one of ${conditions.join(", ")}`,
@@ -101,7 +103,7 @@ export function searchRoutes(runtime: Runtime): Route[] {
         "Those that the caller may read, the newest first. A page may be short, or empty, and still have a cursor. With only tool, command, path or outcome, each call is one hit. " +
         "It needs one of those, q, regex or type, and an event must meet every filter. " +
         "In a session over 32 MiB, a call is joined only to results within 5,000 events; if that may hide a hit, unreadable names the session as call_not_joined. " +
-        "An inherited event is found where it happened or, failing that, in the oldest fork with a copy (past 200 forks, perhaps in several). " +
+        "An inherited event is found where it happened or, failing that, in the oldest fork with a copy (among very many forks, perhaps in several). " +
         "A cursor serves one caller and one query.",
       query: searchQuery,
       responses: { 200: { description: "A page of hits.", schema: pageSchema } },

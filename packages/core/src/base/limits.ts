@@ -16,6 +16,7 @@ export const limits = {
   sessionEventsMax: 1_000_000,
   nameCharsMax: 128,
   queryCharsMax: 1000,
+  searchCursorCharsMax: 4000,
   reasonCharsMax: 10_000,
   keyProjectsMax: 100,
   /** Spans or log records in one OTLP request. The Collector's batches hold 8,192 by default. */

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import type { Guarded } from "../auth/permissions.ts";
 import { isKind } from "../base/errors.ts";
 import type { Catalog } from "../derived/catalog/catalog.ts";
@@ -8,6 +9,10 @@ import type { Commit } from "../ports/commits.ts";
 
 /** Among more forks of one session than this, an inherited event may be found twice. It is never missed. */
 const forksMax = 200;
+
+/** A cursor has room for this much of the awaited sessions' ids. Past that, too, an event may be found twice. */
+const awaitedCharsMax = 2600;
+const headsAtOnce = 16;
 
 /** A fork that the search covers, and what is known of how much it copied from one ancestor. */
 interface Fork {
@@ -32,25 +37,57 @@ function unreadable(error: unknown): undefined {
 
 /**
  * Decides which session shows an inherited event: the one where it happened or, if the search does not cover that,
- * the oldest covered fork with a copy. The answer depends on no other page of the search.
+ * the oldest covered fork with a copy. That session comes later in the search, and may be purged before its turn, so
+ * it is awaited until it has been searched.
  */
 export class Copies {
   readonly #heads = new Map<string, Promise<Commit | undefined>>();
   readonly #forks = new Map<string, Promise<Fork[]>>();
+  readonly #awaited: Set<string>;
 
   constructor(
     private readonly parts: { log: Log; catalog: Catalog },
     private readonly covers: (session: Guarded) => boolean,
-  ) {}
+    awaited: readonly string[] = [],
+  ) {
+    this.#awaited = new Set(awaited);
+  }
+
+  get awaited(): string[] {
+    return [...this.#awaited];
+  }
+
+  markSearched(id: string): void {
+    this.#awaited.delete(id);
+  }
+
+  /** At the end of a search: the sessions that were purged before they could show what was left to them. */
+  async lost(): Promise<string[]> {
+    const heads = await pMap(this.#awaited, (id) => this.parts.log.head(id).catch(unreadable), {
+      concurrency: headsAtOnce,
+    });
+    return heads.flatMap((head) =>
+      head?.body.kind === "tombstone" && this.covers(head) ? head.sessionId : [],
+    );
+  }
 
   /** `record` was inherited by the fork whose place in the search's order is `key`. */
   async isShownElsewhere(record: LogRecord, key: string): Promise<boolean> {
     const origin = record.header.sessionId;
-    if (await this.#coveredHead(origin)) return true;
+    if (await this.#coveredHead(origin)) return this.#leaveTo(origin);
     for (const fork of await remembered(this.#forks, origin, () => this.#forksOf(origin))) {
-      if (fork.key < key && (await this.#holds(fork, origin, record.seq).catch(unreadable))) return true;
+      if (fork.key < key && (await this.#holds(fork, origin, record.seq).catch(unreadable)))
+        return this.#leaveTo(fork.id);
     }
     return false;
+  }
+
+  /** False if there is no room to await that session. */
+  #leaveTo(id: string): boolean {
+    if (this.#awaited.has(id)) return true;
+    if (JSON.stringify([...this.#awaited, id]).length > awaitedCharsMax) return false;
+    this.#awaited.add(id);
+    return true;
   }
 
   #coveredHead(id: string): Promise<Commit | undefined> {

@@ -6,8 +6,8 @@ import type { SearchPlace } from "./team-search.ts";
 
 const cipher = "aes-256-gcm";
 const [keyBytes, nonceBytes, tagBytes] = [32, 12, 16];
-/** Every place is padded to this, so that a cursor's length says nothing. */
-const placeChars = 208;
+/** Every place is padded to this, plus its awaited sessions, so that a cursor's length says nothing of any other. */
+const placeChars = 220;
 const keyRow = { partition: "search", sort: "cursor-key" };
 const keyFormat = versioned<{ key: string }>("The key of search cursors", 1);
 
@@ -30,7 +30,8 @@ export class SearchCursors {
   async seal(cursor: SearchCursor, search: string): Promise<string> {
     const nonce = this.backends.random.bytes(nonceBytes);
     const sealer = createCipheriv(cipher, await this.#loadKey(), nonce).setAAD(Buffer.from(search));
-    const sealed = [sealer.update(JSON.stringify(cursor).padEnd(placeChars)), sealer.final()];
+    const chars = placeChars + JSON.stringify(cursor.place.awaited ?? []).length;
+    const sealed = [sealer.update(JSON.stringify(cursor).padEnd(chars)), sealer.final()];
     return Buffer.concat([nonce, ...sealed, sealer.getAuthTag()]).toString("base64url");
   }
 

@@ -1,4 +1,3 @@
-import type { Guarded } from "../auth/permissions.ts";
 import { isKind, type TrajectoryError } from "../base/errors.ts";
 import type { Listed } from "../derived/catalog/catalog.ts";
 import { inPeriod, overlapsPeriod } from "../events/period.ts";
@@ -8,7 +7,7 @@ import type { Commit } from "../ports/commits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { type Classify, classifier } from "../session/action.ts";
 import { CallFilter } from "./calls.ts";
-import { Copies } from "./copies.ts";
+import type { Copies } from "./copies.ts";
 import type { Hit, SearchQuery } from "./query.ts";
 import { excerptOf, gistOf, TextFilter } from "./text.ts";
 
@@ -28,6 +27,7 @@ export interface Slice {
   more: boolean;
   /** Why it may lack hits. */
   problem?: TrajectoryError;
+  purged?: true;
 }
 
 /** What a request allows each of its slices. */
@@ -47,18 +47,16 @@ export class Scanner {
   readonly #classify: Classify;
   readonly #text: TextFilter;
   readonly #calls: CallFilter;
-  readonly #copies: Copies;
 
   constructor(
     private readonly parts: SearchParts,
     private readonly query: SearchQuery,
-    covers: (session: Guarded) => boolean,
+    private readonly copies: Copies,
     private readonly allowance: Allowance,
   ) {
     this.#classify = classifier(parts.config.report);
     this.#text = new TextFilter(parts.log, query);
     this.#calls = new CallFilter(parts.log, this.#classify, query, !this.#text.isSet && !query.types);
-    this.#copies = new Copies(parts, covers);
   }
 
   /** The slice of a session that starts at the seq `from`. */
@@ -67,12 +65,12 @@ export class Scanner {
     try {
       const first = Math.max(from, this.#outsidePeriod(session) + 1);
       const head = await this.#head(session, first);
-      if (!head || head.body.kind === "tombstone") return nothing;
+      if (!head || head.body.kind === "tombstone") return { ...nothing, purged: true };
       const { candidates, ...slice } = await this.#scan(session, head, first);
       const { hits, problem } = await this.#confirm(head, candidates);
       return { ...slice, hits, problem: slice.problem ?? problem };
     } catch (error) {
-      if (isKind(error, "gone")) return nothing;
+      if (isKind(error, "gone")) return { ...nothing, purged: true };
       if (isKind(error, "corrupt", "unsupported")) return { ...nothing, problem: error };
       throw error;
     }
@@ -150,7 +148,7 @@ export class Scanner {
     const subject = (match?.whole ?? record).header;
     if (types && !types.includes(type) && !types.includes(subject.type)) return undefined;
     const inherited = sessionId !== head.sessionId;
-    if (inherited && !copies && (await this.#copies.isShownElsewhere(record, session.cursor)))
+    if (inherited && !copies && (await this.copies.isShownElsewhere(record, session.cursor)))
       return undefined;
 
     const { title, preview } = session.entry.listing.summary;

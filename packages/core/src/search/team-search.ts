@@ -3,6 +3,7 @@ import { type Guarded, mayRead } from "../auth/permissions.ts";
 import { limits } from "../base/limits.ts";
 import type { Listed } from "../derived/catalog/catalog.ts";
 import { everyCandidate } from "../derived/catalog/sources.ts";
+import { Copies } from "./copies.ts";
 import type { Hit, SearchQuery } from "./query.ts";
 import { type Allowance, Scanner, type SearchParts, type Slice, sliceBytes } from "./scanner.ts";
 
@@ -30,6 +31,8 @@ export interface SearchPlace {
   seq?: number;
   /** Whether that session was named as unreadable. */
   named?: boolean;
+  /** Sessions yet to be searched that are to show events which their forks inherited. The caller may read them all. */
+  awaited?: string[];
   progress: SearchProgress;
 }
 
@@ -66,7 +69,8 @@ export async function searchTeam(
     (owner ?? session.access.owner) === session.access.owner;
   const startsUntil = clock.now() + limits.searchMsMax;
   const allowance: Allowance = { hitsMax: limit, deadline: clock.now() + limits.scanMsMax, closed: false };
-  const scanner = new Scanner(parts, query, covers, allowance);
+  const copies = new Copies(parts, covers, start?.awaited);
+  const scanner = new Scanner(parts, query, copies, allowance);
   const read = (session: Listed, from: number): Reading => {
     const slice = scanner.slice(session, from);
     // A failure is reported when its turn comes, if it does.
@@ -77,7 +81,7 @@ export async function searchTeam(
   // Keys have one length, so a key with anything added comes just after it.
   const cursor = start?.seq ? `${start.key}!` : start?.key;
   const sessions = everyCandidate(parts, caller, { project, owner, cursor })[Symbol.asyncIterator]();
-  const page = new PageBuilder(limit, start);
+  const page = new PageBuilder(limit, copies, start);
   const queue: Reading[] = [];
   let lastListed: string | undefined;
   let listedAll = false;
@@ -103,7 +107,7 @@ export async function searchTeam(
     for (let width = 2; ; width = Math.min(2 * width, sessionsAtOnceMax)) {
       await fill(page.isFull ? 1 : width);
       const [reading] = queue;
-      if (!reading) return listedAll ? page.end() : page.pauseAfter(lastListed);
+      if (!reading) return listedAll ? await page.end() : page.pauseAfter(lastListed);
       if (page.isFull) return page.pause();
       const resumeAt = page.add(reading.session, reading.from, await reading.slice);
       if (resumeAt && (page.isFull || !hasTime())) return page.pause();
@@ -128,6 +132,7 @@ class PageBuilder {
 
   constructor(
     private readonly limit: number,
+    private readonly copies: Copies,
     start: SearchPlace = { progress: { sessions: 0, events: 0, unreadable: 0, reached: null } },
   ) {
     this.#place = start;
@@ -144,6 +149,7 @@ class PageBuilder {
     const { through, more } = leftOut ? { through: leftOut.seq - 1, more: true } : slice;
     const { problem } = slice;
     this.#hits.push(...slice.hits.slice(0, room));
+    if (!more && !slice.purged) this.copies.markSearched(entry.id);
 
     const { sessions, events, unreadable } = this.#place.progress;
     const named = key === this.#place.key && this.#place.named === true;
@@ -159,16 +165,28 @@ class PageBuilder {
     return this.#place.seq;
   }
 
-  end(): SearchPage {
-    return { hits: this.#hits, unreadable: this.#unreadable, progress: this.#place.progress };
+  async end(): Promise<SearchPage> {
+    const lost = await this.copies.lost();
+    const detail =
+      "It was purged during the search, so its forks' copies of its events may be missing. Search again.";
+    const { progress } = this.#place;
+    return {
+      hits: this.#hits,
+      unreadable: [
+        ...this.#unreadable,
+        ...lost.map((sessionId) => ({ sessionId, code: "session_purged", detail })),
+      ],
+      progress: { ...progress, unreadable: progress.unreadable + lost.length },
+    };
   }
 
-  pause(): SearchPage {
-    return { ...this.end(), next: this.#place };
+  pause(place = this.#place): SearchPage {
+    const next = { ...place, awaited: this.copies.awaited };
+    return { hits: this.#hits, unreadable: this.#unreadable, progress: place.progress, next };
   }
 
   /** For a page that has dealt with every session up to the one at `key`. */
   pauseAfter(key: string | undefined): SearchPage {
-    return { ...this.end(), next: { key, progress: this.#place.progress } };
+    return this.pause({ key, progress: this.#place.progress });
   }
 }
