@@ -77,9 +77,11 @@ export async function hideCopies(runtime: Runtime, erasure: Erasure): Promise<Hi
     if (!head) return void held.set(sessionId, records.length);
     held.delete(sessionId);
     const erased = await log.reader.erased.at(head);
+    // The erasure's own orders may also list overflow events that arrived after it was asked for.
+    const listed = erased.orders.flatMap((order) => (order.erasureId === id ? order.records : []));
     // A fork that was made of stubs never held the content.
-    const orders = records
-      .flatMap(({ seq }) => erased.orderFor(seq) ?? [])
+    const orders = [...new Set([...records, ...listed].map(({ seq }) => seq))]
+      .flatMap((seq) => erased.orderFor(seq) ?? [])
       .filter(({ inherited }) => !inherited);
     const [newest] = orders.sort((a, b) => b.seq - a.seq);
     if (!newest) return head;

@@ -8,6 +8,7 @@ import type { Commit } from "../ports/commits.ts";
 import { backoffMs } from "../ports/documents.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { lateWriteMs } from "./copies.ts";
+import { otherPieces } from "./pieces.ts";
 import type { Erasure } from "./registry.ts";
 
 type Parts = Pick<Runtime, "backends" | "committer" | "log">;
@@ -69,10 +70,12 @@ async function putOrder(
     const head = await log.open(sessionId);
     const left = await unerased(parts, head, records);
     if (left.length === 0) return head;
+    // The order takes every overflow event up to this head. The writer withholds the text of those that follow it.
+    const going = [...left, ...(await otherPieces(log, head, left))].sort((a, b) => a.seq - b.seq);
     const place = { ...head, receivedAt: Math.max(clock.now(), head.writtenAt) };
     const orders = orderRecords(
       place,
-      [{ erasureId, actor, reason, records: left.map(erasedRecordOf) }],
+      [{ erasureId, actor, reason, records: going.map(erasedRecordOf) }],
       random,
     );
     const commit = await committer.prepare(head, head.access, orders);

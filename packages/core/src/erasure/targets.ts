@@ -1,14 +1,12 @@
 import { TrajectoryError } from "../base/errors.ts";
-import { asCount, asObject, asString } from "../base/json/value.ts";
 import { limits } from "../base/limits.ts";
 import { formatCount } from "../base/text.ts";
 import { recordDigest } from "../events/chain.ts";
 import { orderOf } from "../events/erasure.ts";
-import { partId } from "../events/overflow.ts";
 import type { LogRecord } from "../events/record.ts";
 import { eventNotFound } from "../log/errors.ts";
 import type { Log } from "../log/log.ts";
-import type { Commit } from "../ports/commits.ts";
+import { otherPieces, overflowedId } from "./pieces.ts";
 import type { Root } from "./registry.ts";
 
 /** Events as an admin names them. */
@@ -49,7 +47,7 @@ export async function resolveTargets(log: Log, named: readonly NamedEvents[]): P
       // A fork may have been made between two pieces, and the event's own session may have been purged.
       for (const holder of [head, await log.head(record.header.sessionId)]) {
         if (!holder || holder.body.kind === "tombstone") continue;
-        for (const piece of await piecesOf(log, holder, record)) add(holder.sessionId, piece);
+        for (const piece of await otherPieces(log, holder, [record])) add(holder.sessionId, piece);
       }
     }
   }
@@ -60,21 +58,6 @@ export async function resolveTargets(log: Log, named: readonly NamedEvents[]): P
       targets: [...targets].map(([digest, seq]) => [seq, digest]),
     })),
   };
-}
-
-/** If the record is a truncated event, or one of the overflow events that carry its content: that event's id. */
-function overflowedId({ event: { id, type, data } }: LogRecord): string | undefined {
-  if (type === "custom" && data.name === "overflow") return asString(data.eventId);
-  return asObject(data.overflow).parts === undefined ? undefined : id;
-}
-
-/** The truncated event and all its overflow events, given any of them. */
-async function piecesOf(log: Log, head: Commit, record: LogRecord): Promise<LogRecord[]> {
-  const { data } = record.event;
-  const eventId = overflowedId(record) ?? "";
-  const parts = Math.min(asCount(asObject(data.overflow).parts ?? data.parts), limits.erasureRecordsMax);
-  const ids = [eventId, ...Array.from({ length: parts }, (_, index) => partId(eventId, index + 1))];
-  return [...(await log.indexes.find(head, ids)).values()].filter((piece) => overflowedId(piece) === eventId);
 }
 
 function notErasable(eventId: string): TrajectoryError {
