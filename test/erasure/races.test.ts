@@ -1,9 +1,10 @@
 import { hourMs } from "@trajectory/core";
 import { ErasureRegistry, eraseEvents, finishErasures, statusOf } from "@trajectory/core/erasure";
+import { LogRecord, splitOverflow, stubOf } from "@trajectory/core/events";
 import { Budget } from "@trajectory/core/jobs";
 import { archiveSession, liftHold, placeHold } from "@trajectory/core/lifecycle";
 import type { Runtime } from "@trajectory/core/runtime";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { append, openRig, type Rig } from "../lifecycle/rig.ts";
 import { message } from "../support/api.ts";
 import { intercept, type StorageCall } from "../support/faults.ts";
@@ -83,6 +84,64 @@ it("a fork that meets the stubs of an erasure which began after it gets that era
   const request = { parent, after, sessionId: "late-fork", eventId: "forked", actor: "local" };
   expect(await slow.log.fork(request)).toMatchObject({ lastErasure: 4 });
   await runJob();
+});
+
+it("a fork of a growing session is copied once, although the session has a stub that nothing ordered", async () => {
+  const { log, committer } = rig.coldFunction();
+  await append(rig.coldFunction(), "forged", message("first", "hello"));
+  const head = await log.open("forged");
+  const content = { id: "m", type: "user.message", timestamp: 1, dataJson: "{}" };
+  const place = { seq: head.last + 1, sessionId: "forged", receivedAt: head.writtenAt, actor: "local" };
+  await committer.put(await committer.prepare(head, head.access, [stubOf(LogRecord.encode(content, place))]));
+  let copies = 0;
+  const growing = intercept(rig.backends, async ({ store, method }, perform) => {
+    if (store === "data" && method === "create" && ++copies < 3)
+      await append(rig.coldFunction(), "forged", message(`more${copies}`, "hello"));
+    return perform();
+  });
+  await fork(rig.coldFunction(growing), "forged", "forged-fork");
+  expect(copies).toBe(1);
+});
+
+describe("overflow events that are stored while an erasure runs", () => {
+  const [whole, ...parts] = splitOverflow(JSON.stringify(message("m", "x".repeat(4_100_000))), (json) => ({
+    json,
+  })).map((line) => JSON.parse(line));
+  const send = async (sessionId: string, events: object[]) => {
+    for (const event of events) await append(rig.coldFunction(), sessionId, event);
+  };
+
+  it("go with their event, from a fork that copied them too", async () => {
+    await send("big", [whole, parts[0]]);
+    const racing = pausedAtPut("big", async () => {
+      await send("big", parts.slice(1, 3));
+      const { log } = rig.coldFunction();
+      const parent = await log.open("big");
+      const after = await log.indexes.require(parent, "m:part2");
+      await log.fork({ parent, after, sessionId: "big-fork", eventId: "forked", actor: "local" });
+    });
+    await erase(racing, "big");
+    expect((await newest()).sessions).toMatchObject([
+      { id: "big", events: 4 },
+      { id: "big-fork", events: 3 },
+    ]);
+    await send("big", parts.slice(3));
+    rig.clock.advance(1.1 * hourMs);
+    await runJob();
+    expect(await storedCopies(rig.backends, ["big", "big-fork"], "xxxxxxxx")).toEqual([]);
+  });
+
+  it("go too if the request dies and the job finishes it", async () => {
+    await send("cut", [whole]);
+    const dying = pausedAtPut("cut", () => Promise.reject(new Error("The erasure's function died.")));
+    await expect(erase(dying, "cut")).rejects.toThrow("died");
+    await send("cut", parts.slice(0, 1));
+    await runJob();
+    rig.clock.advance(1.1 * hourMs);
+    await runJob();
+    expect(await storedCopies(rig.backends, ["cut"], "xxxxxxxx")).toEqual([]);
+    expect((await newest()).state).toBe("removed");
+  });
 });
 
 it("a hold is not confirmed while an order is on its way, and one that comes first makes the erasure wait", async () => {

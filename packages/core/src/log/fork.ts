@@ -108,7 +108,8 @@ export async function forkSession(parts: WriterParts, request: ForkRequest): Pro
   };
   const body = await committer.storePack(content, encodePack(content));
   // A segment that was written during the copy has the stubs of later orders, which the fork must then have too.
-  if (hasUnorderedStub && (await reader.headSince(parent)) !== parent) return forkSession(parts, request);
+  if (hasUnorderedStub && (await reader.headSince(parent)).lastErasure !== parent.lastErasure)
+    return forkSession(parts, request);
   const commit: Commit = {
     sessionId,
     first: 1,
