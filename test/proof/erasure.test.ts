@@ -137,3 +137,14 @@ it("gives a bundle the leaf of an erasure that its first seal missed", async () 
   expect(verdict.notProven.join("\n")).toMatch(/What \d erased events? held/);
   expect(await readFile(join(d.data, "tables/cover.html"), "utf8")).toMatch(/late.*key:dpo.*Wrong customer/);
 });
+
+it("counts the events that a fork copied once, online as in a bundle", async () => {
+  await d.write("parent", 3);
+  await d.api.post("/v1/sessions/parent/fork", { afterEvent: "parent-m2", id: "child" });
+  await erase(d, "parent", ["parent-m1"]);
+  await d.seal();
+  const bundle = await verdictOf(await writeFolder(join(d.data, "forked"), (await exportBundle(d)).files));
+  const { verifiedEvents, erasedEvents } = bundle;
+  expect(await verdictOf()).toMatchObject({ ok: true, verifiedEvents, erasedEvents });
+  expect(await verdictOf("--session", "child")).toMatchObject({ ok: true, erasedEvents: 1 });
+});

@@ -90,6 +90,7 @@ export class OnlineCheck {
           sessionId,
           sealed: await this.#links(sessionId, history, tree.size),
           erasures,
+          countsOwnOnly: true,
         });
       progress.advance(1);
     };
@@ -146,7 +147,7 @@ export class OnlineCheck {
 
   /** Returns the head that the service claims, if it serves the session at all. */
   async #records(
-    proven: Pick<SessionRecords, "sessionId" | "sealed" | "erasures">,
+    proven: Pick<SessionRecords, "sessionId" | "sealed" | "erasures" | "countsOwnOnly">,
   ): Promise<Head | undefined> {
     const { sessionId, sealed } = proven;
     const { verdict, client } = this;

@@ -76,6 +76,8 @@ export interface SessionRecords {
   content: Chunks;
   /** The session may have grown since `head` was read. */
   live?: boolean;
+  /** What a fork inherited is checked but not counted, since it counts in the session where it happened. */
+  countsOwnOnly?: boolean;
 }
 
 const origin: Head = { seq: 0, hash: genesisHash };
@@ -106,6 +108,7 @@ export async function checkRecords(verdict: Verdict, records: SessionRecords): P
     return verdict.fail("unreadable", `Session ${sessionId} cannot be read: ${error.message}`, { sessionId });
   }
   for (const outcome of check.finish()) {
+    if (outcome.link === inherited[0] && records.countsOwnOnly) continue;
     if (outcome.link !== unsealed[0]) countSealed(verdict, outcome);
     else if (outcome.intact) verdict.unsealedEvents += outcome.found;
   }
