@@ -2,6 +2,9 @@
 
 Usage: python3 verify.py FOLDER_OR_ZIP VERIFIER_KEY
 Needs the package `cryptography`, for Ed25519.
+
+It does not check what a bundle's cover sheet says: a false sheet that the service signed passes.
+`trajectory verify` derives the sheet again and compares the two.
 """
 
 from __future__ import annotations
@@ -276,7 +279,7 @@ def verify_bundle(files: Files, verifier_key: str) -> str:
     return (
         f"OK: {chains.whole} events verified, {chains.erased} erased, sealed from {start} until {end}"
         f"{chains.describe()}{purges}"
-        "\nNot checked: that what cover.html says is true. Only its hash was."
+        "\nNot checked: what cover.html says. A false sheet passes here if the service signed it."
     )
 
 
