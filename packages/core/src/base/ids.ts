@@ -3,6 +3,11 @@ export function newId(prefix: string, random: { bytes(count: number): Buffer }):
   return `${prefix}_${random.bytes(12).toString("hex")}`;
 }
 
+/** As `newId`, but the first 48 bits are the time, so that ids sort by it. */
+export function newTimedId(prefix: string, time: number, random: { bytes(count: number): Buffer }): string {
+  return `${prefix}_${time.toString(16).padStart(12, "0")}${random.bytes(6).toString("hex")}`;
+}
+
 /** 96 bits are beyond guessing. Random bytes do not compress, so each one more is billed with every event. */
 const saltBytes = 12;
 

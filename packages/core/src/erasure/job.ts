@@ -2,7 +2,7 @@ import { errorFields, isKind } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import type { Budget } from "../jobs/budget.ts";
 import { isTombstone } from "../lifecycle/erase.ts";
-import { SegmentMoved } from "../lifecycle/read-back.ts";
+import { againIfMoved } from "../lifecycle/read-back.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { lateWriteMs } from "./copies.ts";
 import { hideCopies } from "./erase.ts";
@@ -95,10 +95,7 @@ async function reporting(
   sessionId?: string,
 ): Promise<boolean> {
   try {
-    return await work().catch((error: unknown) => {
-      if (error instanceof SegmentMoved) return work();
-      throw error;
-    });
+    return await againIfMoved(work);
   } catch (error) {
     if (sessionId && isKind(error, "gone", "corrupt") && isTombstone(await log.head(sessionId))) return false;
     const fields = { job: "lifecycle", erasureId: id, sessionId, ...errorFields(error) };

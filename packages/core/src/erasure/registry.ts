@@ -1,4 +1,5 @@
 import { TrajectoryError } from "../base/errors.ts";
+import { newTimedId } from "../base/ids.ts";
 import type { ListPage } from "../derived/catalog/page.ts";
 import type { Backends } from "../ports/backends.ts";
 import { allRows, Documents, versioned } from "../ports/documents.ts";
@@ -61,7 +62,7 @@ export class ErasureRegistry {
   async add(asked: Pick<Erasure, "actor" | "reason" | "events" | "roots">): Promise<Erasure> {
     const createdAt = this.backends.clock.now();
     // Ids sort by time, which is the order of the list and of the job's work.
-    const id = `ers_${createdAt.toString(16).padStart(12, "0")}${this.backends.random.bytes(6).toString("hex")}`;
+    const id = newTimedId("ers", createdAt, this.backends.random);
     const erasure = { id, createdAt, ...asked };
     await this.#erasures.update({ partition, sort: id }, (stored) => (stored ? undefined : erasure));
     return erasure;

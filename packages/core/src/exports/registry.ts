@@ -1,4 +1,5 @@
 import { TrajectoryError } from "../base/errors.ts";
+import { newTimedId } from "../base/ids.ts";
 import { dayMs, limits } from "../base/limits.ts";
 import { allRows, Documents } from "../ports/documents.ts";
 import type { RowKey } from "../ports/rows.ts";
@@ -38,7 +39,7 @@ export class ExportRegistry {
     }
     const createdAt = backends.clock.now();
     // Ids sort by time, which is the order of the list.
-    const id = `exp_${createdAt.toString(16).padStart(12, "0")}${backends.random.bytes(6).toString("hex")}`;
+    const id = newTimedId("exp", createdAt, backends.random);
     const expiresAt = createdAt + config.exports.keep_days * dayMs;
     const started: TeamExport = {
       id,

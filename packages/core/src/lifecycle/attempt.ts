@@ -2,7 +2,7 @@ import { errorFields, isKind } from "../base/errors.ts";
 import { hourMs, limits } from "../base/limits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { isTombstone } from "./erase.ts";
-import { SegmentMoved } from "./read-back.ts";
+import { againIfMoved } from "./read-back.ts";
 
 /**
  * Runs a job's work on one session, and returns whether it succeeded. If not, it raises the alarm and makes the
@@ -15,10 +15,7 @@ export async function attempt(
 ): Promise<boolean> {
   const { backends, catalog } = runtime;
   try {
-    await work().catch((error: unknown) => {
-      if (error instanceof SegmentMoved) return work();
-      throw error;
-    });
+    await againIfMoved(work);
     return true;
   } catch (error) {
     // A purge during the work explains missing records, and has itself made the session due.

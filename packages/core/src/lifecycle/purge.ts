@@ -8,9 +8,7 @@ import { holdsOn } from "./holds.ts";
 import { coveredThrough, inArchive } from "./read-back.ts";
 
 /** Why a session is not purged. */
-const spareReasons = ["hold", "retention", "not_archived", "changed", "unsealed", "not_found"] as const;
-
-export type SpareReason = (typeof spareReasons)[number];
+export type SpareReason = "hold" | "retention" | "not_archived" | "changed" | "unsealed" | "not_found";
 
 export function isRetained(
   { config, backends }: Pick<Runtime, "backends" | "config">,

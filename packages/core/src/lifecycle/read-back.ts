@@ -26,6 +26,14 @@ export class SegmentMoved extends TrajectoryError {
   }
 }
 
+/** Runs the work, and once more if a segment was moved under it. */
+export function againIfMoved<T>(work: () => Promise<T>): Promise<T> {
+  return work().catch((error: unknown) => {
+    if (error instanceof SegmentMoved) return work();
+    throw error;
+  });
+}
+
 /**
  * Reads segments back from S3, and from nowhere else, to show that they hold what is about to be deleted:
  * if their records lead to the hash that the original has, they are the same records.
