@@ -3,7 +3,7 @@ import type { Config } from "@trajectory/core/config";
 import { type ScheduledJob, scheduleOf } from "@trajectory/core/jobs";
 
 export interface Timers {
-  /** Waits for a job that is running. */
+  /** Waits for a job that is running, and starts no other. */
   stop(): Promise<void>;
 }
 
@@ -14,9 +14,10 @@ export interface Timers {
 export function startTimers(config: Config, run: (job: ScheduledJob) => Promise<void>): Timers {
   const schedule = scheduleOf(config).map((entry) => ({ ...entry, dueAt: 0 }));
   let running: Promise<void> | undefined;
+  let stopped = false;
   async function runDue(): Promise<void> {
     for (const entry of schedule) {
-      if (Date.now() < entry.dueAt) continue;
+      if (stopped || Date.now() < entry.dueAt) continue;
       entry.dueAt = Date.now() + entry.everyMs - minuteMs / 2;
       await run(entry.job).catch(() => undefined);
     }
@@ -28,6 +29,7 @@ export function startTimers(config: Config, run: (job: ScheduledJob) => Promise<
   }, minuteMs);
   return {
     async stop() {
+      stopped = true;
       clearInterval(timer);
       await running;
     },
