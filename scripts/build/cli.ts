@@ -1,12 +1,9 @@
 import { chmod, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { directImports } from "./entry-points.ts";
+import { requireShim } from "./require-shim.ts";
 
 const outdir = "dist/cli";
-
-/** The CommonJS libraries inside the bundle call `require` for Node's own modules. */
-const requireShim =
-  'import { createRequire as createBundleRequire } from "node:module"; const require = createBundleRequire(import.meta.url);';
 
 /** What a command imports with `import()` goes into a chunk of its own, which the other commands never load. */
 export async function buildCli(): Promise<void> {

@@ -4,6 +4,7 @@ import { type FunctionName, functionNames } from "@trajectory/functions/lambda";
 import { type BuildOptions, build } from "esbuild";
 import { directImports } from "./entry-points.ts";
 import { requireShim } from "./require-shim.ts";
+import { sharedStart } from "./shared-start.ts";
 
 export const functionBundling = {
   bundle: true,
@@ -32,10 +33,12 @@ export async function buildFunctions(): Promise<void> {
 /** What is imported with `import()` goes into a chunk of its own, which a cold start does not even parse. */
 async function buildFunction(name: FunctionName): Promise<void> {
   const outdir = `dist/functions/${name}`;
+  const entry = `functions/src/lambda/${name}.ts`;
   await build({
-    entryPoints: { index: `functions/src/lambda/${name}.ts` },
-    outdir,
     ...functionBundling,
+    entryPoints: { index: entry },
+    outdir,
+    plugins: [...functionBundling.plugins, sharedStart(entry)],
   });
   await writeFile(`${outdir}/package.json`, '{ "type": "module" }\n');
 }

@@ -6,7 +6,7 @@ import {
 } from "zod-openapi";
 import { version } from "../../../package.json";
 import type { Route, RouteResponse } from "./route.ts";
-import { problemSchema } from "./schemas/responses.ts";
+import { problemSchema } from "./schemas/outcomes.ts";
 
 const binary = { type: "string", contentMediaType: "application/octet-stream" } as const;
 

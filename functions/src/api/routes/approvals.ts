@@ -7,7 +7,8 @@ import * as z from "zod";
 import { json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { listQuery, sessionParams } from "../schemas/requests.ts";
-import { appendResultSchema, listOf, pendingApprovalSchema } from "../schemas/responses.ts";
+import { appendResultSchema, listOf } from "../schemas/responses.ts";
+import { pendingApprovalSchema } from "../schemas/sessions.ts";
 
 const waitingSchema = pendingApprovalSchema.extend({
   sessionId: z.string(),

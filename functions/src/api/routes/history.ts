@@ -12,14 +12,10 @@ import { needsJob } from "../long-work.ts";
 import type { AppOptions } from "../options.ts";
 import { accepted, json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
+import { fileElsewhere, jobStarted } from "../schemas/outcomes.ts";
 import { readableParams, sessionParams, wholeNumber } from "../schemas/requests.ts";
-import {
-  appendResultSchema,
-  fileElsewhere,
-  jobStarted,
-  listOf,
-  sessionSchema,
-} from "../schemas/responses.ts";
+import { appendResultSchema, listOf } from "../schemas/responses.ts";
+import { sessionSchema } from "../schemas/sessions.ts";
 import { sendFile } from "../send-file.ts";
 
 /** The ids of a fork and of its `session.forked`. The same seed gives the same ids, so a retry finds its own fork. */

@@ -8,7 +8,7 @@ import * as z from "zod";
 import { type Problem, problemOf, problemReply } from "../problem.ts";
 import { accepted, json, redirectToFile } from "../respond.ts";
 import { type Route, route } from "../route.ts";
-import { fileElsewhere, jobStarted, problemSchema } from "../schemas/responses.ts";
+import { fileElsewhere, jobStarted, problemSchema } from "../schemas/outcomes.ts";
 
 const params = z.object({ id: z.string().regex(/^job_[0-9a-f]{24}$/, "must be a job's id") });
 

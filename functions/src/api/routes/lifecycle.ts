@@ -6,8 +6,10 @@ import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
 import { accepted, json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
+import { jobStarted } from "../schemas/outcomes.ts";
 import { listQuery, pageLimit, sessionParams } from "../schemas/requests.ts";
-import { jobStarted, listOf, sessionSchema } from "../schemas/responses.ts";
+import { listOf } from "../schemas/responses.ts";
+import { sessionSchema } from "../schemas/sessions.ts";
 
 const holdSchema = z
   .object({

@@ -14,8 +14,9 @@ import type { AppOptions } from "../options.ts";
 import type { Reply } from "../respond.ts";
 import { accepted } from "../respond.ts";
 import { type Route, route } from "../route.ts";
+import { fileElsewhere, jobStarted } from "../schemas/outcomes.ts";
 import { flag, readableParams } from "../schemas/requests.ts";
-import { fileElsewhere, jobStarted, stateSchema } from "../schemas/responses.ts";
+import { stateSchema } from "../schemas/sessions.ts";
 import { type SendOptions, sendFile } from "../send-file.ts";
 
 const at = eventIdSchema.optional().describe("An event's id. Defaults to the newest.");

@@ -22,7 +22,8 @@ import * as z from "zod";
 import { json, list } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { flag, listQuery, periodQuery, readableParams, searchText } from "../schemas/requests.ts";
-import { listOf, sessionSchema } from "../schemas/responses.ts";
+import { listOf } from "../schemas/responses.ts";
+import { sessionSchema } from "../schemas/sessions.ts";
 
 const create = (runtime: Runtime): Route =>
   route({

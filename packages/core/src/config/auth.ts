@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { roles } from "../auth/caller.ts";
-import { isSecureUrl, type SignIn } from "../auth/issuer.ts";
+import { isSecureUrl } from "../auth/issuer.ts";
 import { nameSchema } from "../events/event-schema.ts";
 import { oneOrMore } from "./one-or-more.ts";
 
@@ -103,25 +103,3 @@ export const authSchema = z.strictObject({
 export type AuthConfig = z.output<typeof authSchema>;
 export type IssuerConfig = z.output<typeof issuerSchema>;
 export type Rule = z.output<typeof ruleSchema>;
-
-const forPeople = ({ oidc }: AuthConfig): IssuerConfig | undefined => oidc.find(({ client_id }) => client_id);
-
-export function signInOf(auth: AuthConfig): SignIn | undefined {
-  const found = forPeople(auth);
-  if (!found?.client_id) return undefined;
-  const { issuer, client_id: clientId, published_secret: publishedSecret, scopes, token } = found;
-  return {
-    issuer,
-    clientId,
-    publishedSecret,
-    scopes,
-    audience: token === "access_token" ? found.audience[0] : undefined,
-    token,
-  };
-}
-
-/** The origins that a page has to reach in order to sign in. */
-export function signInOrigins(auth: AuthConfig): string[] {
-  const found = forPeople(auth);
-  return found ? [found.issuer, ...found.other_origins].map((url) => new URL(url).origin) : [];
-}
