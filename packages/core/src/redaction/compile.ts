@@ -19,6 +19,7 @@ function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): [string, T
 /** Matches any of the texts, comparing each character once instead of once for each text. */
 function prefixTree(texts: string[]): string {
   if (texts.includes("")) return "";
+  if (texts.length === 1) return literal(texts.join(""));
   const branches = groupBy(texts, (text) => text.charAt(0)).map(
     ([first, group]) => literal(first) + prefixTree(group.map((text) => text.slice(1))),
   );
