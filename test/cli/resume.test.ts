@@ -39,7 +39,7 @@ afterAll(async () => {
 test("an error is clear, and leaves no fork and no log", async () => {
   await writeFile(join(folder, "file"), "");
   const cases = [
-    ["chat --after-event nothing --agent codex", {}, "has no event nothing"],
+    ["chat --after-event nothing --agent codex", {}, "no event with the id or seq nothing"],
     ["chat --after-event 99 --agent codex", {}, "no event with the id or seq 99"],
     ["purged --after-event a --agent codex", {}, "was purged"],
     ["chat --after-event created --agent codex", {}, "has no messages up to created"],

@@ -3,7 +3,11 @@ import { chainHash, genesisHash, type LogRecord, splitRecords } from "@trajector
 import type { DSHClient } from "@trajectory/sdk";
 
 /** A session's exact records from the first to `last`, a block at a time. */
-export async function* recordsOf(client: DSHClient, id: string, last: number): AsyncGenerator<LogRecord[]> {
+export async function* recordsOf(
+  client: DSHClient,
+  id: string,
+  last = Number.POSITIVE_INFINITY,
+): AsyncGenerator<LogRecord[]> {
   let next = 1;
   let unfinished: Uint8Array[] = [];
   for await (const chunk of client.session(id).export("jsonl")) {

@@ -1,5 +1,9 @@
-import { mkdir, open, rm, rmdir, writeFile } from "node:fs/promises";
+import { mkdir, open, rm, rmdir } from "node:fs/promises";
 import { dirname } from "node:path";
+import { pipeline } from "node:stream/promises";
+
+/** Lets the next pieces of a file be made while one is being written. */
+const unwrittenBytesMax = 4 * 1024 * 1024;
 
 export interface NewFile {
   path: string;
@@ -18,7 +22,7 @@ export class NewFiles {
       this.#folders.push(folder);
     const file = await open(path, "wx", 0o600);
     this.#files.push(path);
-    await writeFile(file, content).finally(() => file.close());
+    await pipeline(content, file.createWriteStream({ highWaterMark: unwrittenBytesMax }));
   }
 
   async remove(): Promise<void> {

@@ -20,8 +20,9 @@ export function notesOnHistory(
   const count = (test: (part: (typeof parts)[number]) => unknown): number => parts.filter(test).length;
   let attachments = 0;
   for (const { event } of parts) {
-    const takesImages = store.takesImages && event?.type !== "agent.message";
-    attachments += attachmentsOf(event).length - (takesImages ? imagesOf(event).length : 0);
+    const held = attachmentsOf(event).length;
+    const takesImages = held > 0 && store.takesImages && event?.type !== "agent.message";
+    attachments += held - (takesImages ? imagesOf(event).length : 0);
   }
   const lostReasoning =
     history.hasSealedReasoning ||

@@ -5,11 +5,11 @@ import { asString, isKind, messageOf, TrajectoryError } from "@trajectory/core";
 import { type Caller, checkAppend, requireRole, writingRoles } from "@trajectory/core/auth";
 import { type Access, isProposal, Line, type RecordedEvent, type Restore } from "@trajectory/core/events";
 import { History } from "@trajectory/importers/resume";
-import type { DSHClient, SessionHandle } from "@trajectory/sdk";
+import type { DSHClient } from "@trajectory/sdk";
 import { isTransient } from "@trajectory/sdk/internal";
 import { type AgentName, agentHome, homeVariables } from "../agent-homes.ts";
 import { recordsOf } from "../records.ts";
-import { resolveEvent } from "../sessions/event-reference.ts";
+import { findEvent } from "../sessions/event-reference.ts";
 import { agents, type Launch, launchOf } from "./agents.ts";
 import { NewFiles } from "./new-files.ts";
 import { notesOnAccess, notesOnFiles, notesOnHistory } from "./notes.ts";
@@ -38,15 +38,13 @@ export interface Resumed {
 /** Writes a session's line as a log of the agent's. The fork comes last, so that no error leaves one behind. */
 export async function resumeSession(client: DSHClient, id: string, options: ResumeOptions): Promise<Resumed> {
   const { agent: name, afterEvent, at, message } = options;
-  const [session, caller] = await Promise.all([client.getSession(id), client.me()]);
+  const caller = await client.me();
   requireRole(caller, writingRoles, "resume a session");
-  const reference = afterEvent ?? at;
-  const point =
-    reference === undefined ? undefined : await session.getEvent(await resolveEvent(session, reference));
 
   const events: RecordedEvent[] = [];
-  for await (const block of recordsOf(client, id, Math.max(session.head.seq, point?.seq ?? 0)))
-    for (const { event } of block) events.push(event);
+  for await (const block of recordsOf(client, id)) for (const { event } of block) events.push(event);
+  const reference = afterEvent ?? at;
+  const point = reference === undefined ? undefined : findEvent(events, id, reference);
   const access = events.findLast((event) => event.access)?.access;
   if (access && afterEvent === undefined) requireAppend(caller, { sessionId: id, access }, events.length);
   const restores = events.flatMap(({ seq, toSeq }): Restore[] => (toSeq === undefined ? [] : [[seq, toSeq]]));
@@ -85,7 +83,7 @@ export async function resumeSession(client: DSHClient, id: string, options: Resu
         throw new Error(`Cannot write to ${agent.title}'s folder ${home} (${messageOf(error)}). ${advice}`);
       });
     }
-    if (point && afterEvent !== undefined) await fork(client, session, point.id, sessionId);
+    if (point && afterEvent !== undefined) await fork(client, id, point.id, sessionId);
   } catch (error) {
     await files.remove();
     throw error;
@@ -101,9 +99,9 @@ export async function resumeSession(client: DSHClient, id: string, options: Resu
 }
 
 /** A fork whose answer was lost may exist, and is then as good as any. */
-async function fork(client: DSHClient, parent: SessionHandle, afterEvent: string, id: string): Promise<void> {
+async function fork(client: DSHClient, parentId: string, afterEvent: string, id: string): Promise<void> {
   try {
-    await parent.fork({ afterEvent, id });
+    await client.session(parentId).fork({ afterEvent, id });
   } catch (error) {
     if (!isTransient(error)) throw error;
     await client.getSession(id).catch((failure: unknown) => {

@@ -34,7 +34,7 @@ export function visible(text: string): string {
 }
 
 /** Replaces lone surrogates, for one of which a model's API or an SQL engine refuses all that it is sent. */
-export const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\ufffd");
+export const wellFormed = (text: string): string => text.toWellFormed();
 
 /**
  * Normalizing takes time in the square of a run of combining characters, so text is normalized in short chunks.

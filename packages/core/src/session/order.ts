@@ -22,10 +22,13 @@ export function inStatedOrder<Item extends Pick<RecordedEvent, "id" | "data">>(
 ): Item[] {
   const neighbours = new Map<unknown, { before: Item[]; after: Item[] }>();
   const moved = new Set<Item>();
+  const named = new Set<unknown>(
+    recorded.map(({ data }) => (data.before === undefined ? data.after : data.before)),
+  );
   for (const item of recorded) {
     const side = item.data.before === undefined ? "after" : "before";
     if (neighbours.get(item.data[side])?.[side].push(item)) moved.add(item);
-    if (!neighbours.has(item.id)) neighbours.set(item.id, { before: [], after: [] });
+    if (named.has(item.id) && !neighbours.has(item.id)) neighbours.set(item.id, { before: [], after: [] });
   }
   const ordered: Item[] = [];
   // A chain of moved events may be as long as the session, so this keeps its own stack.

@@ -32,7 +32,7 @@ export const dshStore: AgentStore = {
     const root = join(home, "sessions");
     const path = join(root, projectFolder(cwd), id, "session.jsonl");
     // The header is a frame of its own.
-    function* text(): Generator<string> {
+    function* text(): Generator<Buffer> {
       yield* jsonLines([header]);
       yield* jsonLines(rows);
     }
@@ -156,10 +156,9 @@ const frameHeader = Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0, 0x38]);
 const blockBytesMax = 128 * 1024;
 
 /** A frame of raw blocks for each text. Node 20 has no zstd encoder. */
-function* zstdFrames(texts: Iterable<string>): Generator<Buffer> {
-  for (const text of texts) {
-    const bytes = Buffer.from(text);
-    const parts = [frameHeader];
+function* zstdFrames(texts: Iterable<Buffer>): Generator<Buffer> {
+  for (const bytes of texts) {
+    const parts: Buffer[] = [frameHeader];
     for (let at = 0; at < bytes.length; at += blockBytesMax) {
       const block = bytes.subarray(at, at + blockBytesMax);
       const header = Buffer.alloc(3);

@@ -16,7 +16,7 @@ export interface LogRequest {
 export interface WrittenLog {
   agentSessionId: string;
   path: string;
-  content: Iterable<string | Uint8Array>;
+  content: Iterable<Uint8Array>;
 }
 
 /** Writes logs that one agent will resume. */
@@ -29,16 +29,29 @@ export interface AgentStore {
   logOf(request: LogRequest): Promise<WrittenLog>;
 }
 
-const chunkChars = 256 * 1024;
+const chunkBytes = 1024 * 1024;
 
-/** Rows as JSON Lines, in pieces that are worth a write each. */
-export function* jsonLines(rows: Iterable<object>, stringify: (row: object) => string = JSON.stringify) {
-  let chunk = "";
+/**
+ * Rows as JSON Lines, in pieces that are worth a write each. Each row is encoded by itself: in a joined string, one
+ * character past Latin-1 would widen all the others, which makes them slower to encode.
+ */
+export function* jsonLines(
+  rows: Iterable<object>,
+  stringify: (row: object) => string = JSON.stringify,
+): Generator<Buffer> {
+  let chunk = Buffer.alloc(0);
+  let used = 0;
   for (const row of rows) {
-    chunk += `${stringify(row)}\n`;
-    if (chunk.length < chunkChars) continue;
-    yield chunk;
-    chunk = "";
+    const line = stringify(row);
+    // A UTF-16 unit takes three bytes at most.
+    const bytesMax = line.length * 3 + 1;
+    if (used + bytesMax > chunk.length) {
+      if (used > 0) yield chunk.subarray(0, used);
+      chunk = Buffer.allocUnsafe(Math.max(chunkBytes, bytesMax));
+      used = 0;
+    }
+    used += chunk.write(line, used);
+    chunk[used++] = 0x0a;
   }
-  if (chunk) yield chunk;
+  if (used > 0) yield chunk.subarray(0, used);
 }
