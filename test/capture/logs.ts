@@ -2,7 +2,7 @@
 
 export const t0 = Date.UTC(2026, 2, 1, 12);
 const iso = (second: number) => new Date(t0 + second * 1000).toISOString();
-const text = (value: string) => [{ type: "text", text: value }];
+export const text = (value: string) => [{ type: "text", text: value }];
 
 export const jsonl = (rows: unknown[]) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
 

@@ -1,6 +1,6 @@
 import { SavedOtlp } from "@trajectory/importers/otlp";
 import { expect } from "vitest";
-import { traces } from "./telemetry.ts";
+import { span, traces } from "./telemetry.ts";
 
 /** What a log would hold after these requests. It fails if an id comes again with other content. */
 export function stored(...requests) {
@@ -30,3 +30,6 @@ export function said(events) {
 }
 
 export const singly = (spans) => spans.map((one) => traces(one));
+
+/** What a log would hold after a trace of one span. */
+export const storedSpan = (attributes, fields = {}) => stored(traces(span(1, 1, 0, attributes, fields)));

@@ -103,3 +103,8 @@ export const turnReport = {
   cache_read_tokens: 40,
   output_tokens: 30,
 };
+
+/** The `events` field of a span, from pairs of a name and attributes. */
+export const spanEvents = (...list) => ({
+  events: list.map(([name, attributes]) => ({ name, attributes: keyValues(attributes) })),
+});
