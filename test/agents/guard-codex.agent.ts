@@ -92,7 +92,7 @@ test("a subagent's calls, also from a script, are guarded in the subagent's sess
   const child = sessions.find(({ id }) => id !== parent).id;
   const proposals = (await scene.events(child)).filter(({ data }) => data.name === "guard");
   expect(proposals.filter(({ data }) => data.guard.rule === "never")).toHaveLength(2);
-  expect(await scene.report(child)).toMatchObject({ tool_results: 2, approvals_denied: 2 });
+  expect(await scene.report(child)).toMatchObject({ tool_results: 2, approvals_denied: 2, not_enforced: [] });
 });
 
 test("each run opens in the viewer as its story", () => scene.expectStories());

@@ -137,12 +137,63 @@ it("does not take a call for guarded because another was proposed under its id",
 });
 
 it("counts the guard's denial apart from the agent's own denial of another call", async () => {
+  const before = await totals();
   await bash("two", "a", "git push --force");
   await scene.server.api.append("two", [
     { id: "ask", type: "tool.approval.requested", data: { tool: "Bash", callId: "b" } },
     { type: "tool.approval.resolved", data: { approvalId: "ask", decision: "denied", source: "rule" } },
   ]);
-  expect(await report("two")).toMatchObject({ approvals_requested: 2, approvals_denied: 2 });
+  const counts = { approvals_requested: 2, approvals_denied: 2 };
+  expect(await report("two")).toMatchObject(counts);
+  expect((await scene.session("two")).counters).toMatchObject(counts);
+  expect((await scene.server.api.get("/v1/sessions/two/state")).body.counters).toMatchObject(counts);
+  expect((await totals()).approvals_denied - before.approvals_denied).toBe(2);
+});
+
+it("counts a denial once when the call was proposed under its event's id", async () => {
+  await bash("plugin", "call:a", "git push --force");
+  await scene.server.api.append("plugin", [
+    {
+      id: "call:a",
+      type: "tool.call",
+      data: { tool: "Bash", params: { command: "git push --force" }, callId: "a" },
+    },
+    { id: "ask", type: "tool.approval.requested", data: { tool: "Bash", toolCallId: "call:a", callId: "a" } },
+    { type: "tool.approval.resolved", data: { approvalId: "ask", decision: "denied", source: "rule" } },
+  ]);
+  expect((await report("plugin")).approvals_denied).toBe(1);
+  expect((await scene.session("plugin")).counters.approvals_denied).toBe(1);
+});
+
+describe("a Codex script", () => {
+  const push = 'git push "origin" --force';
+  const script = (id, ...commands) =>
+    ran(
+      id,
+      "exec",
+      commands.map((cmd) => `await tools.exec_command(${JSON.stringify({ cmd })});`).join("\n"),
+    );
+  const flagged = async (id) => rulesOf((await report(id)).not_enforced);
+
+  it.each(["guard", "log"])(
+    "is not flagged for a call that the guard blocked, with the %s first",
+    async (id) => {
+      if (id === "guard") await bash(id, "inner", push);
+      await scene.server.api.append(id, script("s", "ls", push));
+      if (id === "log") await bash(id, "inner", push);
+      expect(await report(id)).toMatchObject({ not_enforced: [], rule_matches: [{ rule: "no-force" }] });
+    },
+  );
+
+  it.each([
+    ["another-command", script("s", push, "./deploy")],
+    ["twice", script("s", push, push)],
+    ["direct-call", [...ran("inner", "exec_command", { cmd: push }), ...script("s", push)]],
+  ])("is flagged if a command in it may have missed the guard: %s", async (id, events) => {
+    await bash(id, "inner", push);
+    await scene.server.api.append(id, events);
+    expect(await flagged(id)).toEqual(["s no-force"]);
+  });
 });
 
 it("pairs calls that share an id by their commands", async () => {

@@ -67,6 +67,18 @@ it("announces a match that went past the guard as not enforced, unless it is old
   );
 });
 
+it("announces only the blocked call of a Codex script, and not the script", async () => {
+  const { api, propose, matches } = await start();
+  const script = {
+    callId: "1",
+    tool: "exec",
+    params: 'await tools.exec_command({ cmd: "git push --force" })',
+  };
+  await propose(bash("inner", "git push --force"));
+  await api.append("s", [logged(script), result(script)]);
+  expect(await matches()).toEqual(["rule.matched no-force"]);
+});
+
 it("tells a Slack channel of an ask once, with its rule and deadline, and of the denial at that deadline", async () => {
   const { receiver, propose, clock, settle } = await start({ format: "slack" });
   const call = { ...bash("1", "make deploy"), waitSeconds: 30 };

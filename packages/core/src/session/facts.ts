@@ -73,6 +73,8 @@ export interface Call extends Intent {
   logged: boolean;
   /** What the reader's own rules make of it. */
   match: RuleMatch | undefined;
+  /** Of a script: the commands in its text by which it meets a rule. */
+  quoted?: QuotedCommand[] | undefined;
   /** The latest success, or failing that the latest result. */
   result?: Result;
   firstSuccess?: Result | undefined;
@@ -90,6 +92,12 @@ export interface Proposal extends Intent {
   callId: string;
   ruling: Ruling;
   call: Call;
+}
+
+/** A command that a rule matches: how often the session's scripts quote it, and the first times that it was proposed. */
+export interface QuotedCommand {
+  quotes: number;
+  proposals: Proposal[];
 }
 
 export interface Result extends Place, Outcome {

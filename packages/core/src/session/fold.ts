@@ -16,6 +16,7 @@ import {
   readResult,
 } from "./facts.ts";
 import { BoundedMap, linkOf, settles, Waiting } from "./pairing.ts";
+import { ScriptCommands } from "./scripts.ts";
 import { customKindOf } from "./vocabulary/words.ts";
 
 /** Is told of each thing once no later event can change it, which is not always in the order of `seq`. */
@@ -63,6 +64,7 @@ export class SessionFold {
   #cwd: string | undefined;
 
   readonly #readers: Readers;
+  readonly #scripts: ScriptCommands;
 
   /** With no `digest`, long commands and params are kept whole, which suits a caller that holds the events anyway. */
   constructor(
@@ -70,6 +72,7 @@ export class SessionFold {
     private readonly listener: FoldListener = {},
   ) {
     this.#readers = { classify, digest, match };
+    this.#scripts = new ScriptCommands(this.#readers);
   }
 
   /** The agent's working folder, as the events so far give it. */
@@ -95,7 +98,9 @@ export class SessionFold {
     if (link?.role === "result") return this.#result(readResult(place, data));
     if (link?.role === "request") return this.#request(readRequest(place, event, this.#readers));
     if (link?.role === "decision") return this.#decision(readDecision(place, event));
-    const call = this.#call(readCall(place, data, this.#readers, !link, this.#cwd), asString(data.callId));
+    const read = readCall(place, data, this.#readers, !link, this.#cwd);
+    if (read.channel === "main") read.quoted = this.#scripts.quotedBy(read, data.params, this.#cwd);
+    const call = this.#call(read, asString(data.callId));
     if (!link) this.#answer(call, readResult(place, data));
     return call;
   }
@@ -136,6 +141,7 @@ export class SessionFold {
         (call.inherited === inherited || (call.logged && !call.result)) &&
         isProposedAs(proposal, call),
     );
+    this.#scripts.noteProposal(proposal);
     if (known) proposal.call = known;
     const { call } = proposal;
     call.proposals.push(proposal);

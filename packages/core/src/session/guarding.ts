@@ -2,6 +2,7 @@
 import type { RuleAction } from "../events/ruling.ts";
 import { isProposedAs } from "./binding.ts";
 import type { Call, Decision } from "./facts.ts";
+import { wasAlwaysProposed } from "./scripts.ts";
 
 export interface Guarding {
   /** The server ruled on this very call, and the client was there to hear it. */
@@ -14,6 +15,9 @@ export interface Guarding {
   rulesDigest: string | null;
 }
 
+/** Whether a call is a script whose commands were put to the rules one by one, so that its own text says no more. */
+export const isRuledInside = ({ quoted }: Call): boolean => quoted?.every(wasAlwaysProposed) ?? false;
+
 export function guardingOf(call: Call): Guarding {
   const rulings = call.proposals
     .filter((proposal) => isProposedAs(proposal, call))
@@ -22,7 +26,7 @@ export function guardingOf(call: Call): Guarding {
     rulings.find(({ outage }) => outage) ??
     rulings.findLast(({ approvalId }) => approvalId) ??
     rulings.at(-1);
-  const said = ruling ?? call.match;
+  const said = ruling ?? (isRuledInside(call) ? undefined : call.match);
   return {
     guarded: ruling !== undefined && !ruling.outage,
     outage: ruling?.outage === true,

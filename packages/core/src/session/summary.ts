@@ -4,7 +4,7 @@ import { preview, truncate } from "../base/text.ts";
 import { type RecordedEvent, sessionIdPattern } from "../events/event.ts";
 import type { LogRecord } from "../events/record.ts";
 import { type StoredModels, TokensByModel } from "./models.ts";
-import { countEvent, emptyTally, type Tally } from "./tally.ts";
+import { countEvent, emptyTally, type GuardAdjustment, guardAdjustment, type Tally } from "./tally.ts";
 import type { StoredTokens } from "./token-table.ts";
 
 export const relations = ["fork", "claimed_fork", "subagent"] as const;
@@ -46,6 +46,8 @@ export class Summary {
   readonly models: TokensByModel;
   /** The tokens of the newest of the session's own records. */
   lastBilled: StoredTokens = [];
+  /** How that record changed the overlap between the guard's records and the agent's log. */
+  lastAdjustment: GuardAdjustment = { unlogged: 0, echoes: 0 };
 
   constructor(
     private readonly sessionId: string,
@@ -79,7 +81,10 @@ export class Summary {
     data.startedAt ||= timestamp;
     const [min, max] = data.timestamps ?? [timestamp, timestamp];
     data.timestamps = [Math.min(min, timestamp), Math.max(max, timestamp)];
+    const before = guardAdjustment(this.tally);
     countEvent(this.tally, record.event);
+    const { unlogged, echoes } = guardAdjustment(this.tally);
+    this.lastAdjustment = { unlogged: unlogged - before.unlogged, echoes: echoes - before.echoes };
     if (record.event.erased) data.erased = (data.erased ?? 0) + 1;
     if (type === "session.created" || type === "session.forked") this.#link(record.event);
   }

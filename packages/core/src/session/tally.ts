@@ -1,16 +1,10 @@
-/** A session's counters. Each event counts by itself, so the counts of any stretches of a log add up. */
+/** A session's counters. Each event counts by itself, so the counts of any stretches of a log add up. Echoes do not. */
 import { asObject, asString, type JsonObject } from "../base/json/value.ts";
 import type { EventType, RecordedEvent } from "../events/event.ts";
-import { rulingOf } from "../events/ruling.ts";
+import { isProposal } from "../events/ruling.ts";
+import { type Echoes, noEchoes, noteApproval } from "./echoes.ts";
 import { addTokens, usagesIn } from "./vocabulary/usage.ts";
-import {
-  type Channel,
-  channelOf,
-  customKindOf,
-  decisionOf,
-  isByRule,
-  outcomeOf,
-} from "./vocabulary/words.ts";
+import { type Channel, channelOf, customKindOf, decisionOf, outcomeOf } from "./vocabulary/words.ts";
 
 export { type Channel, channelOf };
 
@@ -29,14 +23,11 @@ const noCounts = {
 
 export type Counts = typeof noCounts;
 
-/**
- * Further counts, which tell how far the guard's records and the agent's own log overlap: calls proposed, denials of
- * them, and denials that the log puts down to a rule or a hook. Each is left out while it is zero.
- */
-type Overlap = Partial<Record<"proposals" | "guard_denials" | "rule_denials", number>>;
-
 /** Running counts of a session's own events. It is plain JSON. */
-export interface Tally extends Record<Channel, Counts & Overlap> {
+export interface Tally extends Record<Channel, Counts> {
+  /** Calls that were put to the guard, if any. */
+  proposals?: number;
+  echoes?: Echoes;
   earliest: number | null;
   latest: number | null;
 }
@@ -65,23 +56,19 @@ function count(counts: Counts, type: string, data: JsonObject, sign: 1 | -1): vo
   }
 }
 
-function overlapOf(event: Pick<RecordedEvent, "type" | "verified" | "data">): keyof Overlap | undefined {
-  const { type, data } = event;
-  if (type === "custom") return rulingOf(event) && "proposals";
-  if (type !== "tool.approval.resolved" || decisionOf(data) !== "denied") return undefined;
-  return rulingOf(event) ? "guard_denials" : isByRule(data) ? "rule_denials" : undefined;
-}
-
 /** An event that corrects a stored one says in `was` how that one was counted, and may lower a counter. */
 export function countEvent(
   tally: Tally,
-  event: Pick<RecordedEvent, "type" | "timestamp" | "verified" | "data">,
+  event: Pick<RecordedEvent, "id" | "type" | "timestamp" | "verified" | "data">,
 ): void {
   const { type, timestamp, data } = event;
   const counts = tally[channelOf(data)];
   count(counts, type, data, 1);
-  const overlap = overlapOf(event);
-  if (overlap) counts[overlap] = (counts[overlap] ?? 0) + 1;
+  if (isProposal(event)) tally.proposals = (tally.proposals ?? 0) + 1;
+  if (type.startsWith("tool.approval.") && counts === tally.main) {
+    tally.echoes ??= noEchoes();
+    noteApproval(tally.echoes, event);
+  }
   const custom = customKindOf(event);
   if (custom === "retraction") count(counts, asString(asObject(data.was).type) ?? "", asObject(data.was), -1);
   if (custom === "outcome" && data.was !== undefined && data.status !== undefined)
@@ -116,12 +103,12 @@ export interface GuardAdjustment {
   echoes: number;
 }
 
-/** As far as counts alone can tell: it takes the two records to overlap as much as they can. */
+/** With no calls joined to their proposals, it takes the two to overlap as much as their numbers allow. */
 export function guardAdjustment(tally: Tally): GuardAdjustment {
-  const { proposals = 0, guard_denials = 0, rule_denials = 0 } = tally.main;
+  const { proposals = 0, echoes } = tally;
   return {
     unlogged: proposals && Math.max(0, proposals - tally[callChannel(tally)].tool_calls),
-    echoes: Math.min(guard_denials, rule_denials),
+    echoes: echoes?.count ?? 0,
   };
 }
 

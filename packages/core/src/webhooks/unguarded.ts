@@ -1,11 +1,12 @@
 import { hash } from "node:crypto";
 import { isKind } from "../base/errors.ts";
 import type { Notice } from "../derived/notices/notice.ts";
+import { auditSettings } from "../guard/audit-settings.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { classifier } from "../session/action.ts";
 import type { Call } from "../session/facts.ts";
 import { SessionFold } from "../session/fold.ts";
-import { guardingOf } from "../session/guarding.ts";
+import { guardingOf, isRuledInside } from "../session/guarding.ts";
 
 /** A call and its proposal are joined only if they are within this many events of each other. */
 const joinEventsMax = 10_000;
@@ -31,9 +32,10 @@ export async function checkMatches(
   const { calls, guarded } = await readCalls(parts, sessionId, matches);
   const unproposed = matches.filter(({ seq }) => {
     const call = calls.get(seq);
-    const guarding = call && guardingOf(call);
+    if (!call || isRuledInside(call)) return false;
+    const { guarded, outage } = guardingOf(call);
     // The report of an outage has been announced too.
-    return guarding && !guarding.guarded && !guarding.outage;
+    return !guarded && !outage;
   });
   return {
     unguarded: unproposed.filter(({ seq }) => calls.get(seq)?.result),
@@ -51,13 +53,14 @@ async function readCalls(
   const calls = new Map<number, Call>();
   const seen = new WeakSet<Call>();
   const seqs = new Set(matches.map(({ seq }) => seq));
-  const fold = new SessionFold({
-    classify: classifier(config.report),
-    digest: (text) => hash("sha256", text),
-  });
   let guarded = false;
   try {
     const head = await log.open(sessionId);
+    const fold = new SessionFold({
+      classify: classifier(config.report),
+      digest: (text) => hash("sha256", text),
+      match: auditSettings(config, head.access.project).match,
+    });
     const first = Math.max(1, Math.min(...seqs) - joinEventsMax);
     const last = Math.min(head.last, Math.max(...seqs) + joinEventsMax);
     for await (const block of log.marked(head, { first, last })) {

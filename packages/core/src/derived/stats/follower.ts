@@ -7,7 +7,6 @@ import { type Channel, channelOf, countEvent, emptyTally } from "../../session/t
 import { type StoredTokens, TokenTable } from "../../session/token-table.ts";
 import type { Follower, Pass, Slice } from "../follower.ts";
 import type { DayCounts, StatsRow } from "./formats.ts";
-import { withGuardAdjustment } from "./guarded.ts";
 import { statsKey, statsRowsAtOnce, updateStatsRow } from "./row.ts";
 import { addCounts, type NamedCounts } from "./subtotal.ts";
 
@@ -63,10 +62,10 @@ function incrementOf(event: RecordedEvent, summary: Summary): Increment {
     actor,
     opensSession: access !== undefined,
     channel,
-    counts: {
-      ...withGuardAdjustment(tally, channel, summary.tally),
-      ...(event.erased && { erased_events: 1 }),
-    },
+    counts: addCounts(
+      {},
+      { ...tally[channel], ...summary.lastAdjustment, erased_events: event.erased ? 1 : 0 },
+    ),
     tokens: summary.lastBilled,
   };
 }

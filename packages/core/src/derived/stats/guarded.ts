@@ -2,20 +2,7 @@
  * A proposal and the agent's own record of the call may be dated on different days, so how far they overlap cannot be
  * worked out from one day's row. Each event instead stores how it changed the whole session's overlap.
  */
-import { type Channel, guardAdjustment, type Tally } from "../../session/tally.ts";
 import { addCounts, type NamedCounts } from "./subtotal.ts";
-
-/** An event's counts for its day. `session` is its session's tally with that event counted. */
-export function withGuardAdjustment(own: Tally, channel: Channel, session: Tally): NamedCounts {
-  const { proposals: _, guard_denials: __, rule_denials: ___, ...counts } = own[channel];
-  if (!session.main.proposals) return addCounts({}, counts);
-  const earlier = { ...session[channel] };
-  for (const [name, count] of Object.entries(own[channel]) as [keyof typeof earlier, number][])
-    earlier[name] = (earlier[name] ?? 0) - count;
-  const before = guardAdjustment({ ...session, [channel]: earlier });
-  const { unlogged, echoes } = guardAdjustment(session);
-  return addCounts({}, { ...counts, unlogged: unlogged - before.unlogged, echoes: echoes - before.echoes });
-}
 
 /** Applies the stored adjustments to the counts of one day's actors. */
 export function applyGuardAdjustments(actors: NamedCounts[]): void {
