@@ -13,10 +13,11 @@ const mediaTypes = new Set(["image", "image_url", "input_image", "audio", "input
 
 /** What a message or a result says. A list of content blocks gives its text, and names its media. */
 export function contentText(content: Json | undefined): string {
-  if (!Array.isArray(content) || content.length === 0) return valueText(content);
-  const texts = content.map(blockText);
-  return texts.includes(undefined) ? valueText(content) : texts.join("\n");
+  return isBlockList(content) ? content.map(blockText).join("\n") : valueText(content);
 }
+
+const isBlockList = (content: Json | undefined): content is Json[] =>
+  Array.isArray(content) && content.length > 0 && content.every((block) => blockText(block) !== undefined);
 
 function blockText(block: Json): string | undefined {
   if (!isObject(block) || typeof block.type !== "string") return undefined;
@@ -46,6 +47,25 @@ export const detached = (text: string): string => ` ${text}`.slice(1);
 /** The start of a text, on one line, to keep after the event is gone. */
 export function excerpt(text: string): string {
   return detached(preview(text, limits.summaryCharsMax));
+}
+
+/** A copy of the first `budget.left` values. Its JSON starts as the whole one's does, for at least as many characters. */
+function leadingValues(value: Json, budget: { left: number }): Json {
+  budget.left--;
+  if (!Array.isArray(value) && !isObject(value)) return value;
+  const kept: [number | string, Json][] = [];
+  for (const [name, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+    if (budget.left <= 0) break;
+    if (item !== undefined) kept.push([name, leadingValues(item, budget)]);
+  }
+  return Array.isArray(value) ? kept.map(([, item]) => item) : Object.fromEntries(kept);
+}
+
+/** The excerpt of `resultText`, which does not write out megabytes of JSON to keep one line of them. */
+export function resultExcerpt(data: JsonObject): string {
+  const value = resultValue(data) ?? null;
+  if (isBlockList(value)) return excerpt(contentText(value));
+  return excerpt(valueText(leadingValues(value, { left: limits.summaryCharsMax + 1 })));
 }
 
 export function optionalExcerpt(value: Json | undefined): string | null {

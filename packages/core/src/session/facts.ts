@@ -5,7 +5,7 @@ import type { RecordedEvent } from "../events/event.ts";
 import { deciderOf, type Ruling, rulingOf } from "../events/ruling.ts";
 import type { Action, Classify } from "./action.ts";
 import { type Description, type Digest, requestTermsOf, termsOf } from "./binding.ts";
-import { detached, excerpt, optionalExcerpt, resultText } from "./content.ts";
+import { detached, excerpt, optionalExcerpt, resultExcerpt } from "./content.ts";
 import {
   type Channel,
   channelOf,
@@ -237,9 +237,9 @@ export function readResult(place: Place, data: JsonObject): Result {
     failed,
     durationMs: duration === null || (typeof duration === "number" && duration >= 0) ? duration : undefined,
     // A correction may yet make a failure of any result. Only text is cheap enough to keep for that.
-    message: excerpt(
-      failed ? resultText(data) : (asString(data.result) ?? "").slice(0, limits.summaryCharsMax),
-    ),
+    message: failed
+      ? resultExcerpt(data)
+      : excerpt((asString(data.result) ?? "").slice(0, limits.summaryCharsMax)),
     files: statedFiles(data).map(detached),
     ...place,
   };

@@ -17,12 +17,19 @@ function imageOf(block: JsonObject): string | undefined {
 }
 
 /** The images anywhere in a value, as `data:` URLs. One that is only named by an address is never fetched. */
-export function imagesIn(value: Json | undefined): string[] {
-  if (typeof value === "string") return isImageUrl(value) ? [value] : [];
-  if (Array.isArray(value)) return value.flatMap(imagesIn);
-  if (!isObject(value)) return [];
-  const image = imageOf(value);
-  return image ? [image] : Object.values(value).flatMap(imagesIn);
+export function imagesIn(whole: Json | undefined): string[] {
+  // One list is filled, because a list for each of a large value's members would stall the page.
+  const images: string[] = [];
+  const visit = (value: Json | undefined): void => {
+    if (Array.isArray(value)) value.forEach(visit);
+    else if (isObject(value)) {
+      const image = imageOf(value);
+      if (image) images.push(image);
+      else for (const name in value) visit(value[name]);
+    } else if (typeof value === "string" && isImageUrl(value)) images.push(value);
+  };
+  visit(whole);
+  return images;
 }
 
 /** The value with a word in place of each image. */
