@@ -51,6 +51,36 @@ test("an idle session's tab polls briefly and seldom, not at all while hidden, a
   await row(page, "While away").waitFor();
 });
 
+test("a large session that grows is read whole seldom, says so, and is read at once on request", async () => {
+  const { api } = viewer.server;
+  await api.append("large", [created("Large"), message("m", "First")]);
+  const counted = (tab, prompts) => tab.locator(".findings", { hasText: `${prompts} prompt` });
+  const { page, requests, pass } = await idlePage("/sessions/large", (tab) => tab.getByText("Turn 1"));
+  await page.route("**/v1/sessions/large", async (route) => {
+    const { body } = await api.get("/v1/sessions/large");
+    await route.fulfill({ json: { ...body, sizeBytes: 50_000_000 } });
+  });
+  await page.getByRole("link", { name: "Report" }).click();
+  await page.locator(".totals").waitFor();
+  const grow = async (id, readTo) => {
+    requests.length = 0;
+    await api.append("large", message(id, id));
+    await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+    await button(page, `Counted to #${readTo}: update`).waitFor();
+  };
+
+  await grow("second", 2);
+  await pass(120, 30);
+  expect(requests.filter((path) => path.endsWith("/report"))).toEqual([]);
+  await page.clock.fastForward("10:00");
+  await counted(page, 2).waitFor();
+
+  await grow("third", 3);
+  await button(page, "Counted to #3: update").click();
+  await counted(page, 3).waitFor();
+  await page.unrouteAll({ behavior: "ignoreErrors" });
+});
+
 test("a proxy's empty 200 is not shown as a decision", async () => {
   await viewer.server.api.append("asks", [created("Asks"), request("r", { tool: "deploy" })]);
   const page = await viewer.visit("/sessions/asks");

@@ -97,11 +97,13 @@ interface HeaderProps {
   session: SessionInfo;
   state: State | undefined;
   report: Report | undefined;
+  /** Present while the report is of the session's first `readTo` events, and will stay so for a while. */
+  lag: { readTo: number; update(): void } | undefined;
   tab: string | undefined;
   onChange(): Promise<unknown>;
 }
 
-function Tabs({ session, state, report, tab }: Omit<HeaderProps, "onChange">): VNode {
+function Tabs({ session, state, report, lag, tab }: Omit<HeaderProps, "onChange">): VNode {
   const { id } = session;
   const link = (name: "report" | "compare" | undefined, icon: IconName, label: string): VNode => (
     <a href={sessionLink(id, {}, name)} aria-current={tab === name ? "page" : undefined}>
@@ -129,11 +131,16 @@ function Tabs({ session, state, report, tab }: Omit<HeaderProps, "onChange">): V
         (count) => `${plural(count, "call")} with no result`,
       )}
       <Findings session={session} report={report} />
+      {lag && (
+        <button type="button" class="more" onClick={lag.update}>
+          Counted to #{formatCount(lag.readTo)}: update
+        </button>
+      )}
     </nav>
   );
 }
 
-export function SessionHeader({ session, state, report, tab, onChange }: HeaderProps): VNode {
+export function SessionHeader({ session, state, report, lag, tab, onChange }: HeaderProps): VNode {
   const { id, project, owner, startedAt, eventCount, sizeBytes, parentId, relation } = session;
   const counters = report ?? session.counters;
   const tokens = counters.input_tokens + counters.output_tokens;
@@ -170,7 +177,7 @@ export function SessionHeader({ session, state, report, tab, onChange }: HeaderP
           </span>
         )}
       </p>
-      <Tabs session={session} state={state} report={report} tab={tab} />
+      <Tabs session={session} state={state} report={report} lag={lag} tab={tab} />
     </header>
   );
 }

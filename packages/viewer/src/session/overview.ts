@@ -1,5 +1,5 @@
 /** What only a read of the whole session can tell: its report, and the figures of its turns. */
-import { secondMs } from "@trajectory/core";
+import { minuteMs, secondMs } from "@trajectory/core";
 import { createContext } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { Query } from "../address.ts";
@@ -13,15 +13,23 @@ const unaskedBytesMax = 50_000_000;
 /** While a session grows, it is read again after at least this long, and this many times as long as a read took. */
 const rereadMsMin = 4 * secondMs;
 const rereadFactor = 10;
+/** Storage bills for each byte read, so the wait also grows with the session, to this at the size limits above. */
+const rereadMsAtLimit = 10 * minuteMs;
+/** The reader is told of a longer wait than this. */
+const unnoticedLagMs = 15 * secondMs;
 
-export function isQuickToRead({ eventCount, sizeBytes }: SessionInfo): boolean {
-  return eventCount <= unaskedEventsMax && sizeBytes <= unaskedBytesMax;
+function shareOfLimit({ eventCount, sizeBytes }: SessionInfo): number {
+  return Math.max(eventCount / unaskedEventsMax, sizeBytes / unaskedBytesMax);
 }
+
+export const isQuickToRead = (session: SessionInfo): boolean => shareOfLimit(session) <= 1;
 
 /** An answer that is too large for the page comes as a link. */
 export interface Whole<T> extends Answer<T | { location: string } | undefined> {
   /** The session had at least this many events when the value was read. */
   readTo: number;
+  /** The session has grown since, and is too large to be read again within seconds. */
+  lagging: boolean;
 }
 
 export function inlineValue<T extends object>({ value }: Whole<T>): T | undefined {
@@ -41,12 +49,13 @@ export async function readWhole<T extends object>(
 /** Reads an answer about the whole session while it is `wanted`, and again as the session grows. When
  * `rewrites` changes, the old answer is dropped at once, because it may hold what was erased. */
 export function useWhole<T extends object>(
-  { id, eventCount }: SessionInfo,
+  session: SessionInfo,
   path: string,
   query: Query,
   wanted: boolean,
   rewrites: number,
 ): Whole<T> {
+  const { id, eventCount } = session;
   const last = useRef({ eventCount, readTo: 0, tookMs: 0 });
   const load = async (signal: AbortSignal): Promise<Whole<T>["value"]> => {
     if (!wanted) return undefined;
@@ -60,12 +69,14 @@ export function useWhole<T extends object>(
   const answer = useAnswer(load, [id, wanted, rewrites]);
   const due =
     wanted && !answer.busy && (last.current.eventCount !== eventCount || answer.problem?.status === 0);
+  const waitForSizeMs = shareOfLimit(session) * rereadMsAtLimit;
   useEffect(() => {
     if (!due) return;
-    const timer = setTimeout(answer.reload, Math.max(rereadMsMin, rereadFactor * last.current.tookMs));
+    const waitMs = Math.max(rereadMsMin, rereadFactor * last.current.tookMs, waitForSizeMs);
+    const timer = setTimeout(answer.reload, waitMs);
     return () => clearTimeout(timer);
   }, [due]);
-  return { ...answer, readTo: last.current.readTo };
+  return { ...answer, readTo: last.current.readTo, lagging: due && waitForSizeMs > unnoticedLagMs };
 }
 
 /** The position of the turn that holds a seq. */

@@ -63,6 +63,10 @@ function OpenSession({ watched, session, tab, query }: OpenSessionProps): VNode 
   );
   const [report, turns] = [inlineValue(reportAnswer), inlineValue(turnsAnswer)];
   const guarded = useGuardedCalls(report);
+  const update = (): void => {
+    reportAnswer.reload();
+    turnsAnswer.reload();
+  };
   const overview = useMemo(
     () => ({
       turns,
@@ -79,6 +83,7 @@ function OpenSession({ watched, session, tab, query }: OpenSessionProps): VNode 
           session={session}
           state={state}
           report={report}
+          lag={reportAnswer.lagging && report ? { readTo: reportAnswer.readTo, update } : undefined}
           tab={tab}
           onChange={() => watched.describe()}
         />
