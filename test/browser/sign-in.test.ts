@@ -134,11 +134,39 @@ test("signing out ends every tab, also one that was away, and revokes their refr
   await expect.poll(live).toEqual([false, false, false]);
 });
 
+test("signing out also revokes a remembered sign-in whose tab was closed", async () => {
+  const first = await viewer.visit("/sessions/s");
+  await signInAs(first, "ana");
+  await row(first, "Ship it").waitFor();
+  const closed = await newTab(first);
+  await closed.getByLabel("Stay signed in").check();
+  await button(closed, /^Continue with/).click();
+  await row(closed, "Ship it").waitFor();
+  const token = await refreshTokenOf(closed);
+  await closed.close();
+  expect(await provider.isLive(token)).toBe(true);
+
+  await first.locator("summary", { hasText: "member" }).click();
+  await button(first, "Sign out").click();
+  await expect.poll(() => provider.isLive(token)).toBe(false);
+});
+
 test("a person with no role is told who they are and whom to ask, and can switch", async () => {
   const page = await viewer.visit("/holds", { viewport: phone });
   await signInAs(page, "cy");
   await page.getByText("You are signed in as cy@example.com. Ask it@example.com").waitFor();
   expect([await fitsWidth(page), await seriousFindings(page)]).toEqual([true, []]);
+  await page.route(
+    `${provider.url}/auth?*`,
+    (route) => {
+      const state = new URL(route.request().url()).searchParams.get("state");
+      const answer = new URLSearchParams({ state, error: "access_denied", iss: provider.url });
+      return route.fulfill({ status: 303, headers: { location: `${viewer.server.url}/?${answer}` } });
+    },
+    { times: 1 },
+  );
+  await button(page, "Use another account").click();
+  await page.getByRole("alert").getByText("The identity provider refused: access_denied").waitFor();
   await signInAs(page, "bo", "Use another account");
   await page.getByRole("heading", { name: "Holds" }).waitFor();
   expect(await fitsWidth(page)).toBe(true);

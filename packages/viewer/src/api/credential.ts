@@ -49,16 +49,23 @@ export function doubtIdentity(): void {
   identityChanges.set(identityChanges.value + 1);
 }
 
-/** Takes the credential that storage now has. Returns this tab's last one if a sign-out has ended it. */
-export function followStorage(): Credential | undefined {
+/** The credentials that this tab last dropped because of a sign-out, one for each refresh token. */
+export const endedCredentials = new Store<Credential[]>([]);
+
+/** Takes the credential that storage now has, and drops any that a sign-out has ended. */
+export function followStorage(): void {
   const before = credential.value;
+  const ended = before && isSignedOut(before) ? [before] : [];
   for (const storage of [sessionStorage, localStorage]) {
     const stored = readFrom(storage);
-    if (stored && isSignedOut(stored)) storage.removeItem(storageKey);
+    if (!stored || !isSignedOut(stored)) continue;
+    storage.removeItem(storageKey);
+    if (!ended.some(({ renewal }) => renewal?.refreshToken === stored.renewal?.refreshToken))
+      ended.push(stored);
   }
   credential.set(readFrom(sessionStorage) ?? readFrom(localStorage));
   if (signInOf(before) !== signInOf(credential.value)) doubtIdentity();
-  return before && isSignedOut(before) ? before : undefined;
+  if (ended.length > 0) endedCredentials.set(ended);
 }
 
 export function keepCredential(next: Credential): void {

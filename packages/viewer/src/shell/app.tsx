@@ -86,11 +86,10 @@ function Gate({ signInProblem }: { signInProblem: Problem | undefined }): VNode 
     reload,
   } = useAnswer((signal) => ask<Caller>(mePath, { signal }), [changes]);
   useChangeOfPerson(caller?.actor);
-  if (problem?.status === 401)
-    return (
-      <SignInPage refusal={problem} signInProblem={changes === firstChanges ? signInProblem : undefined} />
-    );
-  if (problem && refusesCaller(problem)) return <NoAccessPage refusal={problem} />;
+  if (problem && refusesCaller(problem)) {
+    const Refused = problem.status === 401 ? SignInPage : NoAccessPage;
+    return <Refused refusal={problem} signInProblem={changes === firstChanges ? signInProblem : undefined} />;
+  }
   if (problem) {
     return (
       <main class="page">

@@ -4,18 +4,19 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { credential, personalName } from "../api/credential.ts";
 import { leaveToSignIn } from "../api/oidc.ts";
-import { type Problem, problemOf } from "../api/problem.ts";
+import { problemOf } from "../api/problem.ts";
 import { signOut } from "../api/sign-out.ts";
 import { Text } from "../content/text.tsx";
 import { Button, Snippet } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { useTitle } from "../ui/page.tsx";
 import { Failure } from "../ui/states.tsx";
+import type { RefusedProps } from "./sign-in.tsx";
 
 /** For someone whom the identity provider knows, but to whom the team's rules give no role or no project. */
-export function NoAccessPage({ refusal: { members } }: { refusal: Problem }): VNode {
+export function NoAccessPage({ refusal: { members }, signInProblem }: RefusedProps): VNode {
   useTitle("No access");
-  const [problem, setProblem] = useState<Problem>();
+  const [problem, setProblem] = useState(signInProblem);
   const signIn = members.signIn as SignIn | undefined;
   const actor = asString(members.actor) ?? "";
   // A new sign-in, because only a new token has the groups that the person was given meanwhile.

@@ -14,14 +14,14 @@ import { Icon } from "../ui/icon.tsx";
 import { useTitle } from "../ui/page.tsx";
 import { Failure } from "../ui/states.tsx";
 
-interface SignInProps {
-  /** The server's 401, which names the identity provider if there is one. */
+export interface RefusedProps {
+  /** The server's refusal, which names the identity provider if there is one. */
   refusal: Problem;
   /** Why signing in at the identity provider failed, if it did. */
   signInProblem: Problem | undefined;
 }
 
-export function SignInPage({ refusal, signInProblem }: SignInProps): VNode {
+export function SignInPage({ refusal, signInProblem }: RefusedProps): VNode {
   useTitle("Sign in");
   const signIn = refusal.members.signIn as SignIn | undefined;
   const [remembered, setRemembered] = useState(credential.value?.remembered ?? false);
