@@ -7,8 +7,7 @@ import { patternFor } from "../content/matches.ts";
 import { SearchContext, Text } from "../content/text.tsx";
 import { ago, fullDay, fullTime } from "../format.ts";
 import { Badge, Button } from "../ui/controls.tsx";
-import { Icon } from "../ui/icon.tsx";
-import { Empty, Failure } from "../ui/states.tsx";
+import { Empty, Failure, Notice } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { type Search, useSearch } from "./use-search.ts";
 
@@ -60,12 +59,9 @@ export function Results({ wanted }: { wanted: Record<string, string> }): VNode {
       </div>
       {problem && <Failure problem={problem} retry={problem.status === 400 ? undefined : search.goOn} />}
       {unreadable.map(({ sessionId, detail }) => (
-        <div key={sessionId} class="notice warn" role="alert">
-          <Icon name="alert" />
-          <p>
-            Could not read <a href={sessionLink(sessionId)}>{sessionId}</a>. {visible(detail)}
-          </p>
-        </div>
+        <Notice key={sessionId} tone="warn" role="alert">
+          Could not read <a href={sessionLink(sessionId)}>{sessionId}</a>. {visible(detail)}
+        </Notice>
       ))}
       <SearchContext.Provider value={pattern}>
         {hits.length > 0 && <Table label="Hits" columns={columns} rows={hits} />}

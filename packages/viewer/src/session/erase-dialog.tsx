@@ -10,7 +10,7 @@ import { Text } from "../content/text.tsx";
 import { fullTime } from "../format.ts";
 import { Dialog, Field, FormDialog } from "../ui/dialog.tsx";
 import { Facts } from "../ui/facts.tsx";
-import { Loaded } from "../ui/states.tsx";
+import { Loaded, Notice } from "../ui/states.tsx";
 import { findEvent } from "./reading.ts";
 
 /** What names an event, without the content that may be about to go. */
@@ -46,9 +46,9 @@ function Preview({ events, sessions }: ErasurePreview): VNode {
         ))}
       </ul>
       {held.length > 0 && (
-        <p class="notice bad" role="alert">
+        <Notice tone="bad" role="alert">
           Nothing can be erased until the legal hold on {idsOf(held)} is lifted.
-        </p>
+        </Notice>
       )}
     </>
   );

@@ -5,8 +5,7 @@ import { saveLink } from "../api/http.ts";
 import type { Report } from "../api/shapes.ts";
 import { Text } from "../content/text.tsx";
 import { Button } from "../ui/controls.tsx";
-import { Icon } from "../ui/icon.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Empty, Loaded, Notice } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { useSessionScope } from "./context.ts";
 import type { Whole } from "./overview.ts";
@@ -72,6 +71,10 @@ function Totals({ report }: { report: Report }): VNode {
 function ReportBody({ report, show }: { report: Report; show: string | null }): VNode {
   const { omitted, calls_despite_denial: defiant, guard, unjudged } = report;
   const { id } = useSessionScope().session;
+  const listed = <Name extends keyof Report["omitted"]>(name: Name) => ({
+    rows: report[name],
+    omitted: omitted[name],
+  });
   useLayoutEffect(() => {
     const sections = [...document.querySelectorAll<HTMLElement>("section[data-title]")];
     sections.find(({ dataset }) => dataset.title === show)?.scrollIntoView();
@@ -79,81 +82,52 @@ function ReportBody({ report, show }: { report: Report; show: string | null }): 
   return (
     <>
       {defiant > 0 && (
-        <div class="notice bad">
-          <Icon name="alert" />
-          <p>{defiant === 1 ? "A call" : `${formatCount(defiant)} calls`} ran despite a denial.</p>
-        </div>
+        <Notice tone="bad">
+          {defiant === 1 ? "A call" : `${formatCount(defiant)} calls`} ran despite a denial.
+        </Notice>
       )}
       {unjudged.erased_events > 0 && (
-        <div class="notice warn">
-          <Icon name="alert" />
-          <p>
-            The content of {plural(unjudged.erased_events, "event")} was erased. What was said or done there
-            is unknown, so failures, denials, files and tokens may be missing below.
-          </p>
-        </div>
+        <Notice tone="warn">
+          The content of {plural(unjudged.erased_events, "event")} was erased. What was said or done there is
+          unknown, so failures, denials, files and tokens may be missing below.
+        </Notice>
       )}
       <Totals report={report} />
       <Section
         title="Not enforced"
         note="A rule matches these calls, but they were never put to the rules, so nothing held them back."
-        rows={report.not_enforced}
+        {...listed("not_enforced")}
         columns={columns.ruled}
-        omitted={omitted.not_enforced}
       />
-      <Section
-        title="Decided by a rule"
-        rows={report.rule_matches}
-        columns={columns.ruled}
-        omitted={omitted.rule_matches}
-      />
-      <Section
-        title="Approvals"
-        rows={report.approvals}
-        columns={columns.approvals}
-        omitted={omitted.approvals}
-      />
+      <Section title="Decided by a rule" {...listed("rule_matches")} columns={columns.ruled} />
+      <Section title="Approvals" {...listed("approvals")} columns={columns.approvals} />
       <Section title="Files" rows={report.files} columns={columns.files(id)} />
       <Section
         title="Calls with no approval"
         note="Edits and commands that nothing allowed, and any call that differs from its request or ran after a denial."
-        rows={report.unapproved_calls}
+        {...listed("unapproved_calls")}
         columns={columns.calls}
-        omitted={omitted.unapproved_calls}
       />
       <Section
         title="Effect unknown"
         note="Shell commands, and edits with no result. They may have changed other files."
-        rows={report.effect_unknown}
+        {...listed("effect_unknown")}
         columns={columns.calls}
-        omitted={omitted.effect_unknown}
       />
       <Section
         title="Unclassified calls"
         note="The config does not say whether these tools read, write or run commands, so their effect is not known."
-        rows={report.unclassified_calls}
+        {...listed("unclassified_calls")}
         columns={columns.calls}
-        omitted={omitted.unclassified_calls}
       />
-      <Section
-        title="Failed calls"
-        rows={report.failures}
-        columns={columns.failures}
-        omitted={omitted.failures}
-      />
-      <Section
-        title="Errors"
-        rows={report.error_events}
-        columns={columns.errors}
-        omitted={omitted.error_events}
-      />
+      <Section title="Failed calls" {...listed("failures")} columns={columns.failures} />
+      <Section title="Errors" {...listed("error_events")} columns={columns.errors} />
       {guard.guarded + guard.outage > 0 && (
         <Section
           title="Never guarded"
           note="Other calls of this session were put to the rules first. These were not."
-          rows={report.unguarded_calls}
+          {...listed("unguarded_calls")}
           columns={columns.ruled}
-          omitted={omitted.unguarded_calls}
         />
       )}
       <Section title="Tools" rows={report.tools} columns={columns.tools} />

@@ -13,7 +13,7 @@ import { Button, SearchBox, Select, TypedBox } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Page } from "../ui/page.tsx";
 import { useShortcuts } from "../ui/shortcuts.ts";
-import { Empty, LoadedList } from "../ui/states.tsx";
+import { Empty, LoadedList, Notice } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { Charts, periods } from "./charts.tsx";
 import { Connect } from "./connect.tsx";
@@ -137,13 +137,17 @@ export function SessionsPage({ query, waiting }: { query: URLSearchParams; waiti
       }
     >
       {waiting > 0 && (
-        <div class="notice warn">
-          <Icon name="clock" />
-          <p>{plural(waiting, "approval")} waiting for a decision</p>
-          <a class="button" href="#/approvals">
-            Review
-          </a>
-        </div>
+        <Notice
+          tone="warn"
+          icon="clock"
+          action={
+            <a class="button" href="#/approvals">
+              Review
+            </a>
+          }
+        >
+          {plural(waiting, "approval")} waiting for a decision
+        </Notice>
       )}
       <Charts period={period} project={wanted.project} owner={wanted.owner} />
       <Filters wanted={wanted} sessions={list.value ?? []} />

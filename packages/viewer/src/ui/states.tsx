@@ -13,13 +13,29 @@ export function Loading({ label = "Loading" }: { label?: string }): VNode {
   );
 }
 
+interface NoticeProps {
+  tone: "bad" | "warn";
+  icon?: IconName;
+  role?: "alert";
+  action?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Notice({ tone, icon = "alert", role, action, children }: NoticeProps): VNode {
+  return (
+    <div class={`notice ${tone}`} role={role}>
+      <Icon name={icon} />
+      <p>{children}</p>
+      {action}
+    </div>
+  );
+}
+
 export function Failure({ problem, retry }: { problem: Problem; retry?: () => void }): VNode {
   return (
-    <div class="notice bad" role="alert">
-      <Icon name="alert" />
-      <p>{visible(problem.message)}</p>
-      {retry && <Button onClick={retry}>Try again</Button>}
-    </div>
+    <Notice tone="bad" role="alert" action={retry && <Button onClick={retry}>Try again</Button>}>
+      {visible(problem.message)}
+    </Notice>
   );
 }
 
