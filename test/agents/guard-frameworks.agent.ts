@@ -41,3 +41,5 @@ test.each(["vercel-ai", "openai-agents"])(
     });
   },
 );
+
+test("each run opens in the viewer as its story", () => scene.expectStories());

@@ -301,3 +301,5 @@ test.each(["", ...recorded])("a Claude Code session goes on in Codex %s", async 
   });
   expect(await scene.events(parent)).toEqual(before);
 });
+
+test("each run opens in the viewer as its story", () => scene.expectStories());
