@@ -1,4 +1,5 @@
 import { exec } from "node:child_process";
+import { statSync } from "node:fs";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { message, messages } from "../support/api.ts";
@@ -82,7 +83,10 @@ test("a fork happens once, and ends with a command that runs as printed", async 
     npm_config_offline: "true",
     npm_config_update_notifier: "false",
   };
+  const builtAt = () => statSync("dist/viewer/index.html").mtimeMs;
+  const before = builtAt();
   expect((await promisify(exec)(command, { env })).stdout).toMatch(/codex .*resume/);
+  expect(builtAt(), "the checkout was built again").toBe(before);
 });
 
 test("a fork is compared with its parent by their active lines", async () => {

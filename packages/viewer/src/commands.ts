@@ -12,8 +12,9 @@ export function serverUrl(): string {
 
 /**
  * `npx` finds the command in a checkout, in a project that has the package, and after a global install. Anywhere else,
- * `--no` keeps it from installing the package named `trajectory`, which is not ours.
+ * `--no` keeps it from installing the package named `trajectory`, which is not ours. In a checkout it would run the
+ * `prepare` script first, which deletes and rebuilds the files of the server that is running.
  */
 export function trajectoryCommand(words: string): string {
-  return `npx --no -- trajectory ${words} --url ${shellWord(serverUrl())}`;
+  return `npx --no --ignore-scripts -- trajectory ${words} --url ${shellWord(serverUrl())}`;
 }
