@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
+import { runExport } from "../exports/team.ts";
 import type { Api } from "../support/api.ts";
 import { startTestServer, type TestServer } from "../support/server.ts";
 import { erase } from "./scene.ts";
@@ -78,6 +79,19 @@ describe("an erased event", () => {
       expect(await totals()).toMatchObject({ tool_failures: 0, input_tokens: 0, erased_events: 2 });
       expect((await api.get("/v1/sessions/figures")).body.erasedEvents).toBe(2);
     }, 10_000);
+  });
+
+  it("is named at the top of a team's report, which no longer lists its denial", async () => {
+    await api.append("audited", [
+      { id: "c", type: "session.created", data: { project: "audited" } },
+      { id: "q", type: "tool.approval.requested", data: { tool: "bash" } },
+      { id: "no", type: "tool.approval.resolved", data: { approvalId: "q", decision: "denied" } },
+    ]);
+    const report = async () =>
+      (await runExport(server, { format: "markdown", project: "audited" })).files["report.md"];
+    expect(await report()).not.toMatch(/erased|## Denials\n\nNone/);
+    await erase(api, "audited", "no");
+    expect(await report()).toMatch(/1 erased event are unknown[\s\S]*## Denials\n\nNone/);
   });
 
   it("can be denied but not allowed, if it is a request that waits", async () => {

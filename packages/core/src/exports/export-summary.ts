@@ -20,6 +20,7 @@ const totalNames = [
   "ran_despite_denial",
   "guarded",
   "unguarded",
+  "erased_events",
 ] as const;
 
 /** The figures behind the Markdown report and the manifest's counts. Its size is bounded, and summaries merge. */
@@ -36,6 +37,9 @@ export interface ExportSummaryData {
   thinned: boolean;
 }
 
+const byName = <Name extends string, T>(names: readonly Name[], make: (name: Name) => T): Record<Name, T> =>
+  Object.fromEntries(names.map((name) => [name, make(name)])) as Record<Name, T>;
+
 const mostFirst = (counts: Map<string, number>): Counted =>
   [...counts].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1));
 
@@ -48,23 +52,8 @@ function keepEarliest<Row extends { timestamp: number }>(rows: Row[], row: Row):
 export class ExportSummary {
   readonly #projects = new Map<string, Stats>();
   readonly #costs = new Map<string, Amount>();
-  readonly #totals = {
-    approvals: 0,
-    denials: 0,
-    unapproved: 0,
-    file_changes: 0,
-    ran_despite_denial: 0,
-    guarded: 0,
-    unguarded: 0,
-  };
-  readonly #counts = {
-    decisions: new Map<string, number>(),
-    unapproved: new Map<string, number>(),
-    files: new Map<string, number>(),
-    errors: new Map<string, number>(),
-    unpriced: new Map<string, number>(),
-    rules: new Map<string, number>(),
-  };
+  readonly #totals = byName(totalNames, () => 0);
+  readonly #counts = byName(countNames, () => new Map<string, number>());
   readonly #denials: ApprovalRow[] = [];
   readonly #unapproved: CallRow[] = [];
   #thinned = false;
@@ -112,6 +101,10 @@ export class ExportSummary {
     this.#count("errors", message);
   }
 
+  erasedEvent(): void {
+    this.#totals.erased_events++;
+  }
+
   merge(other: ExportSummaryData): void {
     for (const [project, stats] of other.projects) this.session(project, stats);
     for (const [project, cost] of other.costs ?? []) this.cost(project, cost);
@@ -124,14 +117,11 @@ export class ExportSummary {
   }
 
   get data(): ExportSummaryData {
-    const counts = Object.fromEntries(
-      countNames.map((what) => [what, mostFirst(this.#counts[what])]),
-    ) as ExportSummaryData["counts"];
     return {
       projects: [...this.#projects],
       costs: [...this.#costs],
       totals: this.#totals,
-      counts,
+      counts: byName(countNames, (what) => mostFirst(this.#counts[what])),
       denials: this.#denials,
       unapproved: this.#unapproved,
       thinned: this.#thinned,

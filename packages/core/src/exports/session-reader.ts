@@ -152,6 +152,7 @@ export class SessionReader {
       for (const { record } of kept) {
         included[record.seq] = 1;
         countEvent(tally, record.event);
+        if (record.event.erased) this.#summary.erasedEvent();
         if (record.header.type === "error.occurred")
           this.#summary.error(preview(asString(record.event.data.message) ?? "(no message)", errorCharsMax));
       }

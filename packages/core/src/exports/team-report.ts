@@ -1,6 +1,7 @@
 import { limits } from "../base/limits.ts";
 import { estimateNote, formatCost, sumAmounts } from "../base/money.ts";
 import { formatCount } from "../base/text.ts";
+import { plural } from "../base/units.ts";
 import { priceLine } from "../cost/cost.ts";
 import { priceTable } from "../cost/rates.ts";
 import { isoTime } from "../render/audit-tables.ts";
@@ -64,6 +65,14 @@ function scope({ filter, createdAt, actor }: TeamExport): string {
   ].join(" ");
 }
 
+/** It comes before the figures, since an erased denial or command would otherwise read as none. */
+function erasedNote(count: number): string[] {
+  if (count === 0) return [];
+  return [
+    `**The details of ${plural(count, "erased event")} are unknown.** Their denials, failures, risky calls, file changes, tokens and cost may be missing below.`,
+  ];
+}
+
 /** The team's audit report, short enough to read in five minutes. */
 export function teamReport(started: TeamExport, summary: ExportSummaryData): string {
   const { totals, counts, projects } = summary;
@@ -123,6 +132,7 @@ export function teamReport(started: TeamExport, summary: ExportSummaryData): str
   const blocks = [
     "# Audit report",
     scope(started),
+    ...erasedNote(totals.erased_events),
     "## Totals",
     listed(["What", "Count"], figures),
     "## Approvals by person",
