@@ -28,7 +28,7 @@ export async function checkEnd(world: World) {
     await check(world);
   for (const [id, session] of world.truth.sessions) {
     if (session.lines.length === 0) continue;
-    await (session.purged ? checkErased(world, id) : checkKept(world, id, session));
+    await (session.purged ? checkPurged(world, id) : checkKept(world, id, session));
   }
 }
 
@@ -69,7 +69,7 @@ async function checkKept(world: World, id: string, session: TrueSession) {
   truth.require(session.lines.length === length, `${id} forgot an id`);
 }
 
-async function checkErased({ truth, data, exports, backends }: World, id: string) {
+async function checkPurged({ truth, data, exports, backends }: World, id: string) {
   const left = [...data.keysUnder(""), ...exports.keysUnder("")].filter((key) => key.includes(`/${id}/`));
   const { commits } = await backends.commits.query({ sessionId: id });
   truth.require(left.length === 0, `${id} was purged, and left ${left}`);
