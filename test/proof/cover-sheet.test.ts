@@ -59,6 +59,10 @@ it("says first that a bundle is incomplete", () => {
   expect(empty).not.toContain("incomplete");
 });
 
+it("says that verify.py does not check it", () => {
+  expect(text).toMatch(/verify\.py[^<]*but not what this sheet says/);
+});
+
 it("keeps users' text as text, and loads nothing", () => {
   expect(full).not.toMatch(/<script|\u202e|src=|href="[^#]|url\(/);
   expect(full.split("&#60;script&#62;alert(&#34;x&#34;)&#60;/script&#62;&#38;&#39;\\u202e")).toHaveLength(6);
@@ -68,6 +72,6 @@ it("keeps users' text as text, and loads nothing", () => {
 it("is fixed byte for byte within its version", () => {
   expect([coverVersion, hash("sha256", full + empty)]).toEqual([
     1,
-    "4a2b654456e0893e7a9e26c0b236317ee0bd089d4b18fec172bd4802723f2ef9",
+    "23aa4cee610dbfed794437fd883451c5d942256624b687d13e3316bf1de3af22",
   ]);
 });

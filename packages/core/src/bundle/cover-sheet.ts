@@ -189,7 +189,7 @@ ${reachesPastPeriod(manifest.filter, sealed) && html`<li>That the ledger’s dat
 <h2 id="check">How to check it</h2>
 <p>Use the verifier key that was set aside when the service was deployed, never one that came with the bundle. BUNDLE is this folder, or its .zip file. The check needs no network.</p>
 <pre>trajectory verify BUNDLE --verifier-key KEY --report tables</pre>
-<p>If it passes, it writes this sheet afresh into <code>tables</code>, with the approvals, the files changed and the commands run as CSV files. To check without that program, use <code>examples/verify.py</code> from Trajectory’s source, which is short enough to read.</p>
+<p>If it passes, it writes this sheet afresh into <code>tables</code>, with the approvals, the files changed and the commands run as CSV files. To check without that program, use <code>examples/verify.py</code> from Trajectory’s source, which is short enough to read. It checks the events and the ledger, but not what this sheet says of them.</p>
 <pre>python3 verify.py BUNDLE KEY</pre>
 </html>
 `.text;
