@@ -14,6 +14,7 @@ import { Ledger, type SignedCheckpoint } from "../ledger/ledger.ts";
 import type { SealResult } from "../ledger/seal.ts";
 import { SealClient } from "../ledger/seal-job.ts";
 import { idHash } from "../log/id-table.ts";
+import { corruptLedger } from "../proof/leaf.ts";
 import type { Unsealable } from "../proof/manifest.ts";
 import { VerifierKey } from "../proof/note.ts";
 import type { Span } from "../proof/tree.ts";
@@ -151,8 +152,7 @@ export const bundleFormat: TeamExportFormat<Span, ShardResult, ProofJob> = {
     const ledger = new Ledger(backends.ledger);
     const plan = await workspace.load<SavedPlan>(planName);
     const checkpoint = await ledger.checkpoint();
-    if (!checkpoint)
-      throw new TrajectoryError("corrupt", "corrupt_ledger", "The ledger has lost its checkpoint.");
+    if (!checkpoint) throw corruptLedger("it has lost its checkpoint");
     // The verifier of release 0.1.0 refuses a `report` with any key that it does not know.
     const { reading_tools: readingTools, ...report } = config.report;
     const proofFiles: ExportFile[] = [];

@@ -36,7 +36,9 @@ async function rewriteFile(runtime: Parts, key: string, sessionId: string): Prom
     const bySession = new Map<string, LogRecord[]>();
     for (const line of lines) {
       const id = sessionOfLine(line.bytes);
-      if (!bySession.get(id)?.push(line)) bySession.set(id, [line]);
+      const own = bySession.get(id);
+      if (own) own.push(line);
+      else bySession.set(id, [line]);
     }
     const found = await pMap(bySession, ([id, own]) => changesTo(runtime, id, own), { concurrency: 8 });
     const changes = new Map(found.flat());

@@ -64,7 +64,7 @@ export function sessionFile(
   }
 }
 
-/** Where a session's downloads are in the exports bucket, for a purge to erase. */
+/** Where a session's downloads are in the exports bucket, for a purge or an erasure to remove. */
 export const downloadsFolder = (sessionId: string): string => `sessions/${sessionId}/`;
 
 export async function storeFile(

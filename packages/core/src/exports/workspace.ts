@@ -30,7 +30,7 @@ export interface ExportIndex {
   files: ExportFile[];
   /** The same files as one. It is stored by the attempt that stores the manifest. */
   zip?: ExportFile;
-  /** The `idHash` of each session that has content in the export, by which a purge finds it. */
+  /** The `idHash` of each session that has content in the export, by which a purge or an erasure finds it. */
   holds: number[];
 }
 

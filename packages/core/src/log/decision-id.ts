@@ -5,13 +5,14 @@
 import { hash } from "node:crypto";
 import type { LogRecord } from "../events/record.ts";
 
+export const numberedId = (id: string, ordinal: number): string => (ordinal === 0 ? id : `${id}.${ordinal}`);
+
 /**
  * The id for a request's decision. If that id is taken, by a decision that was restored away or by a client's own
  * event, the one with the next `ordinal` is used. So the ids in use always count up from 0 with no gap.
  */
 export function decisionId(approvalId: string, ordinal: number): string {
-  const id = `evt_${hash("sha256", `decision ${approvalId}`, "hex").slice(0, 24)}`;
-  return ordinal === 0 ? id : `${id}.${ordinal}`;
+  return numberedId(`evt_${hash("sha256", `decision ${approvalId}`, "hex").slice(0, 24)}`, ordinal);
 }
 
 /** The id of the request that a record decides, if the record is a verified decision. */

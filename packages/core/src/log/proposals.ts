@@ -19,7 +19,7 @@ import { classifier } from "../session/action.ts";
 import { sessionBusy } from "./append-queue.ts";
 import { denyOverdue, findDecision, ruleDenial } from "./approvals.ts";
 import { hasCallEnded } from "./call-ended.ts";
-import { decisionId } from "./decision-id.ts";
+import { decisionId, numberedId } from "./decision-id.ts";
 import { sessionPurged } from "./errors.ts";
 import type { Log } from "./log.ts";
 
@@ -162,7 +162,7 @@ async function findProposal(
   };
   let earlier: Ruled | undefined;
   for (let first = 0, count = 1; ; first += count, count *= 2) {
-    const ids = Array.from({ length: count }, (_, at) => (first + at ? `${firstId}.${first + at}` : firstId));
+    const ids = Array.from({ length: count }, (_, at) => numberedId(firstId, first + at));
     const taken = await log.indexes.find(head, ids);
     for (const id of ids) {
       const record = taken.get(id);
