@@ -90,7 +90,7 @@ export const jobRoutes = (runtime: Runtime): Route[] => [
       const { outcome } = job;
       if (!outcome) return accepted(job);
       if ("file" in outcome) {
-        const head = await runtime.log.open(String(job.input.sessionId));
+        const head = await runtime.log.open(String(job.input.sessionId), caller);
         if (isCurrentAt(head, outcome)) return redirectToFile(runtime, outcome.file);
         const message = `Events of session ${head.sessionId} were erased after this file was made. Ask for it again.`;
         throw new TrajectoryError("gone", "file_withdrawn", message);
