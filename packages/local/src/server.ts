@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
-import { limits, messageOf, secondMs, TrajectoryError } from "@trajectory/core";
+import { errorFields, limits, messageOf, secondMs, TrajectoryError } from "@trajectory/core";
 import { settingsRecorder } from "@trajectory/core/access";
 import type { AppOptions } from "@trajectory/functions/api";
 import { createApp } from "@trajectory/functions/api";
@@ -76,7 +76,12 @@ export async function startServer(options: ServerOptions): Promise<LocalServer> 
           // In case the disk was full at the start.
           await recordSettings();
           await stream.settled();
-          if (job === "lifecycle") await expireExports(runtime.backends, runtime.config.exports.keep_days);
+          if (job === "lifecycle") {
+            // Erasures and deadlines depend on that job, so a download that cannot be deleted must not hold it up.
+            await expireExports(runtime.backends, runtime.config.exports.keep_days).catch((error: unknown) =>
+              runtime.backends.telemetry.error("exports not expired", errorFields(error)),
+            );
+          }
           await worker.runScheduled(job, runtime.backends.clock.now() + limits.jobMsMax);
         });
 
