@@ -1,4 +1,4 @@
-import { resolve as absolute } from "node:path";
+import { resolve as absolute, relative } from "node:path";
 import type { Plugin } from "esbuild";
 
 const namespace = "after-start";
@@ -17,10 +17,12 @@ export const sharedStart = (entry: string): Plugin => ({
     build.onResolve({ filter: /./, namespace: "file" }, async ({ path, kind, importer, resolveDir }) => {
       if (kind !== "dynamic-import" || !importer.endsWith(".ts")) return undefined;
       const target = await build.resolve(path, { kind: "import-statement", importer, resolveDir });
-      return target.external || target.errors.length > 0 ? undefined : { path: target.path, namespace };
+      if (target.external || target.errors.length > 0) return undefined;
+      // This path goes into the hash in the chunk's name, which must not depend on where the checkout lies.
+      return { path: relative(".", target.path), namespace };
     });
     build.onLoad({ filter: /./, namespace }, ({ path }) => ({
-      contents: `import * as start from ${JSON.stringify(start)}; export * from ${JSON.stringify(path)};`,
+      contents: `import * as start from ${JSON.stringify(start)}; export * from ${JSON.stringify(absolute(path))};`,
       resolveDir: ".",
     }));
   },
