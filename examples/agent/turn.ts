@@ -1,4 +1,3 @@
-// In your own project, import from "dsh-trajectory".
 import type { Recorder, SessionHandle } from "dsh-trajectory";
 import type { Model, ToolCall } from "./model.ts";
 import { needsApproval, type Params, runTool, toolDefinitions } from "./tools.ts";

@@ -8,11 +8,13 @@ import { mount } from "./mount.ts";
 import type { AppOptions } from "./options.ts";
 import { json, toResponse } from "./respond.ts";
 import type { Route } from "./route.ts";
+import { accessRoutes } from "./routes/access.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { erasureRoutes } from "./routes/erasures.ts";
 import { exportRoutes } from "./routes/exports.ts";
 import { guardRoutes } from "./routes/guard.ts";
 import { historyRoutes } from "./routes/history.ts";
+import { holdRoutes } from "./routes/holds.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { ledgerRoutes } from "./routes/ledger.ts";
@@ -21,6 +23,7 @@ import { listenerRoutes } from "./routes/listeners.ts";
 import { otlpRoutes } from "./routes/otlp.ts";
 import { searchRoutes } from "./routes/search.ts";
 import { sessionFileRoutes } from "./routes/session-files.ts";
+import { sessionProofRoutes } from "./routes/session-proof.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { statsRoutes } from "./routes/stats.ts";
 import { serveViewer } from "./routes/viewer.ts";
@@ -31,12 +34,15 @@ const features: ((runtime: Runtime, options: AppOptions) => Route[])[] = [
   sessionFileRoutes,
   approvalRoutes,
   guardRoutes,
+  holdRoutes,
   lifecycleRoutes,
   listenerRoutes,
   erasureRoutes,
   keyRoutes,
+  accessRoutes,
   jobRoutes,
   ledgerRoutes,
+  sessionProofRoutes,
   exportRoutes,
   statsRoutes,
   searchRoutes,

@@ -1,21 +1,15 @@
 import { type Json, limits } from "@trajectory/core";
 import { writingRoles } from "@trajectory/core/auth";
-import { nameSchema, parseTimestamp, ruleActions } from "@trajectory/core/events";
+import { nameSchema, ruleActions } from "@trajectory/core/events";
 import { proposeCall } from "@trajectory/core/log";
 import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
 import { json } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { sessionParams } from "../schemas/requests.ts";
+import { timestampSchema } from "../schemas/timestamp.ts";
 
 const text = z.string().min(1).max(limits.queryCharsMax);
-
-const timeSchema = z.union([z.number(), z.string()]).transform((value, context) => {
-  const time = parseTimestamp(value);
-  if ("ms" in time) return time.ms;
-  context.addIssue({ code: "custom", message: time.problem });
-  return z.NEVER;
-});
 
 const proposalSchema = z.strictObject({
   callId: text.describe("The agent's own id for the call, or the event id of its tool.call."),
@@ -29,7 +23,7 @@ const proposalSchema = z.strictObject({
   agent: nameSchema.nullish().describe("Which agent asks, such as codex."),
   waitSeconds: z.number().min(0).nullish().describe("Brings the deadline of an ask forward."),
   outage: z
-    .strictObject({ at: timeSchema, reason: z.string().max(limits.reasonCharsMax).optional() })
+    .strictObject({ at: timestampSchema, reason: z.string().max(limits.reasonCharsMax).optional() })
     .nullish()
     .describe(
       "Reports a call that the client let run while it could not reach the service. Nobody is asked.",

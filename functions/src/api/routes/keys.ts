@@ -1,7 +1,7 @@
 import { limits } from "@trajectory/core";
 import { keyIdPattern } from "@trajectory/core/access";
 import { roles } from "@trajectory/core/auth";
-import { nameSchema, parseTimestamp } from "@trajectory/core/events";
+import { nameSchema } from "@trajectory/core/events";
 import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
 import { json, list } from "../respond.ts";
@@ -9,23 +9,16 @@ import { type Route, route } from "../route.ts";
 import { keySchema } from "../schemas/keys.ts";
 import { listQuery } from "../schemas/requests.ts";
 import { listOf } from "../schemas/responses.ts";
-import { accessRoutes } from "./access.ts";
-
-const expiry = z.union([z.number(), z.string()]).transform((value, context) => {
-  const time = parseTimestamp(value);
-  if ("ms" in time) return time.ms;
-  context.addIssue(time.problem);
-  return z.NEVER;
-});
+import { timestampSchema } from "../schemas/timestamp.ts";
 
 const newKeySchema = z.strictObject({
   name: nameSchema.describe("Keys of one name are one actor, key:NAME."),
   role: z.enum(roles),
   projects: z.array(nameSchema).max(limits.keyProjectsMax).optional(),
-  expiresAt: expiry.nullish().describe("Unix milliseconds, or ISO 8601 with a zone."),
+  expiresAt: timestampSchema.nullish().describe("Unix milliseconds, or ISO 8601 with a zone."),
 });
 
-const credentialRoutes = ({ keys }: Runtime): Route[] => [
+export const keyRoutes = ({ keys }: Runtime): Route[] => [
   route({
     method: "get",
     path: "/v1/me",
@@ -79,9 +72,4 @@ const credentialRoutes = ({ keys }: Runtime): Route[] => [
     responses: { 200: { description: "The revoked key.", schema: keySchema } },
     handle: async ({ params, caller }) => json(await keys.revoke(params.id, caller.actor)),
   }),
-];
-
-export const keyRoutes = (runtime: Runtime): Route[] => [
-  ...credentialRoutes(runtime),
-  ...accessRoutes(runtime),
 ];

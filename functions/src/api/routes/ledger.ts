@@ -5,18 +5,11 @@ import { Ledger, SealClient, type SignedCheckpoint } from "@trajectory/core/ledg
 import { toBase64, VerifierKey } from "@trajectory/core/proof";
 import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
+import { leafPage, signedSize } from "../ledger-pages.ts";
 import { json, respond } from "../respond.ts";
 import { type Route, route } from "../route.ts";
-import {
-  hashesSchema,
-  leafPage,
-  leavesQuery,
-  leavesResponse,
-  signedSize,
-  sizeQuery,
-} from "../schemas/ledger.ts";
+import { hashesSchema, leavesQuery, leavesResponse, sizeQuery } from "../schemas/ledger.ts";
 import { wholeNumber } from "../schemas/requests.ts";
-import { sessionProofRoutes } from "./session-proof.ts";
 
 /** How long a request on a new deployment waits for the empty ledger to be signed. */
 const firstCheckpointMsMax = 20_000;
@@ -132,7 +125,5 @@ const getConsistency = ({ backends }: Runtime): Route =>
     },
   });
 
-export const ledgerRoutes = (runtime: Runtime): Route[] => [
-  ...[getLedger, getCheckpoint, listLeaves, getInclusion, getConsistency].map((make) => make(runtime)),
-  ...sessionProofRoutes(runtime),
-];
+export const ledgerRoutes = (runtime: Runtime): Route[] =>
+  [getLedger, getCheckpoint, listLeaves, getInclusion, getConsistency].map((make) => make(runtime));

@@ -8,7 +8,7 @@ import * as z from "zod";
 import { json } from "../respond.ts";
 import { type Route, route } from "../route.ts";
 import { pageLimit, periodQuery, typeList } from "../schemas/requests.ts";
-import { listOf } from "../schemas/responses.ts";
+import { listOf, marked } from "../schemas/responses.ts";
 
 /** Text of a query. `problemOf` says why it cannot be used, and sees only text of a bearable length. */
 function text(
@@ -53,8 +53,6 @@ const searchQuery = z
   .refine((query) => conditions.some((name) => query[name]), {
     error: `there is nothing to search for: give at least one of ${conditions.join(", ")}`,
   });
-
-const marked = z.literal(true).optional();
 
 const hitSchema = z
   .object({

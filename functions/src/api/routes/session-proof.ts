@@ -5,9 +5,10 @@ import { sessionNotFound } from "@trajectory/core/log";
 import { headSchema, toBase64 } from "@trajectory/core/proof";
 import type { Runtime } from "@trajectory/core/runtime";
 import * as z from "zod";
+import { leafPage, signedSize } from "../ledger-pages.ts";
 import { json } from "../respond.ts";
 import { type Route, route } from "../route.ts";
-import { hashesSchema, leafPage, leavesQuery, leavesResponse, signedSize } from "../schemas/ledger.ts";
+import { hashesSchema, leavesQuery, leavesResponse } from "../schemas/ledger.ts";
 import { readableParams } from "../schemas/requests.ts";
 
 /** An auditor is answered from the ledger first: its leaves matter most when the log has lost the session. */

@@ -7,7 +7,7 @@ export const count = z.int();
 export const time = z.int().describe("Unix milliseconds.");
 export const text = z.string();
 export const textOrNull = text.nullable();
-const marked = z.literal(true).optional();
+export const marked = z.literal(true).optional();
 
 export const headSchema = z.object({ seq: count, hash: text }).meta({ id: "Head" });
 

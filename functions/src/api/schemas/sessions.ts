@@ -3,7 +3,7 @@ import { type SessionInfo, statuses } from "@trajectory/core/derived";
 import { anyObjectSchema } from "@trajectory/core/events";
 import { counterNames, relations, type State } from "@trajectory/core/session";
 import * as z from "zod";
-import { count, headSchema, text, textOrNull, time } from "./responses.ts";
+import { count, headSchema, marked, text, textOrNull, time } from "./responses.ts";
 
 const countersSchema = z.record(z.enum(counterNames), count).meta({ id: "Counters" });
 
@@ -53,7 +53,7 @@ export const pendingApprovalSchema = openCallSchema.extend({
   live: z.boolean(),
   rule: text.optional().describe("The rule that asks."),
   expiresAt: count.optional().describe("When that rule denies the call, in Unix milliseconds."),
-  inherited: z.literal(true).optional().describe("A fork copied it. Only the fork's state lists it."),
+  inherited: marked.describe("A fork copied it. Only the fork's state lists it."),
 });
 
 export const stateSchema = z
