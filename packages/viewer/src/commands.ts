@@ -12,9 +12,8 @@ export function serverUrl(): string {
 
 /**
  * `npx` finds the command in a checkout, in a project that has the package, and after a global install. Anywhere else,
- * `--no` keeps it from installing the package named `trajectory`, which is not ours. In a checkout it would run the
- * `prepare` script first, which deletes and rebuilds the files of the server that is running.
+ * `--no` keeps it from installing the package named `trajectory`, which is not ours.
  */
 export function trajectoryCommand(words: string): string {
-  return `npx --no --ignore-scripts -- trajectory ${words} --url ${shellWord(serverUrl())}`;
+  return `npx --no -- trajectory ${words} --url ${shellWord(serverUrl())}`;
 }
