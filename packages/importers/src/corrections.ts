@@ -2,6 +2,7 @@ import { asCount, asObject, asString, type JsonObject, stringifyJson } from "@tr
 import type { ReadEvent } from "@trajectory/core/events";
 import { digest, eventIdOf } from "./ids.ts";
 import type { ImportedEvent } from "./imported.ts";
+import { tokenNames } from "./usage.ts";
 
 /** What the importers worked out about an event, as opposed to what they copied from the log. */
 interface Reading {
@@ -41,7 +42,6 @@ function readingOf({
   };
 }
 
-const tokenNames = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"];
 const totalsOf = (usage: JsonObject | undefined): string =>
   [usage?.input_tokens, usage?.cache_read_tokens, usage?.output_tokens].join();
 
@@ -111,9 +111,10 @@ function missedUsage(stored: Stored, { usage }: Reading): JsonObject | undefined
     stored.usage = nextBilled.usage;
     nextBilled.usage = undefined;
   }
-  const missed = tokenNames.map(
-    (name) => [name, Math.max(0, asCount(usage[name]) - asCount(stored.usage?.[name]))] as const,
-  );
+  const missed = tokenNames.map((name): [string, number] => [
+    name,
+    Math.max(0, asCount(usage[name]) - asCount(stored.usage?.[name])),
+  ]);
   const hourWrites = asCount(usage.cache_write_1h_tokens) - asCount(stored.usage?.cache_write_1h_tokens);
   if (hourWrites > 0) missed.push(["cache_write_1h_tokens", hourWrites]);
   return missed.some(([, count]) => count > 0) ? Object.fromEntries(missed) : undefined;

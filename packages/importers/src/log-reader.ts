@@ -7,7 +7,8 @@ import { dsh } from "./dsh/mapper.ts";
 import type { Context, Format, Item, Mapper, Row } from "./format.ts";
 import type { Damage } from "./imported.ts";
 import { ownEvents } from "./own-events.ts";
-import { notAnObject, RowReader } from "./read/rows.ts";
+import { RowReader } from "./read/rows.ts";
+import { notAnObject } from "./read/splitter.ts";
 import { savedOtlp } from "./saved-otlp.ts";
 
 // A file in which no format is recognized within this many rows or bytes is refused.

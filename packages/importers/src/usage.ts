@@ -10,6 +10,13 @@ export type Usage = {
   requests?: number;
 };
 
+export const tokenNames = [
+  "input_tokens",
+  "cache_read_tokens",
+  "cache_write_tokens",
+  "output_tokens",
+] as const;
+
 /** Tokens in buckets that do not overlap. */
 export type Buckets = readonly [fresh: number, cacheRead: number, cacheWrite: number, output: number];
 

@@ -11,7 +11,7 @@ import { parsePort } from "../usage.ts";
 const redirectPort = 8976;
 
 const whoAmI = (command: Command, token?: string): Promise<Caller> =>
-  connect(command, { apiKey: () => token }).request<Caller>("GET", "/v1/me");
+  connect(command, { apiKey: () => token }).me();
 
 const describeCaller = ({ actor, role, projects }: Caller): string =>
   `${actor} (${role}${projects.length > 0 ? ` of ${projects.join(", ")}` : ""})`;
@@ -93,6 +93,6 @@ export function addLoginCommands(program: Command): void {
     .command("whoami")
     .description("show your actor, role and projects")
     .action(async (_options, command: Command) => {
-      printResult(command, await connect(command).request<Caller>("GET", "/v1/me"), describeCaller);
+      printResult(command, await connect(command).me(), describeCaller);
     });
 }

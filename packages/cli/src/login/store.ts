@@ -4,7 +4,7 @@ import { mkdir, readFile, rm, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, secondMs, TrajectoryError } from "@trajectory/core";
+import { asObject, messageOf, secondMs, TrajectoryError } from "@trajectory/core";
 import type { SignIn } from "@trajectory/core/config";
 import { writeFileAtomically } from "../atomic-file.ts";
 
@@ -27,13 +27,13 @@ const folder = (): string =>
   join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "trajectory", "logins");
 const pathOf = (baseUrl: string): string =>
   join(folder(), `${createHash("sha256").update(baseUrl).digest("hex").slice(0, 32)}.json`);
-const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
 
 export async function readLogin(baseUrl: string): Promise<Login | undefined> {
   try {
     return JSON.parse(await readFile(pathOf(baseUrl), "utf8")) as Login;
   } catch (error) {
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    const { code } = asObject(error);
+    if (code === "ENOENT" || code === "ENOTDIR") return undefined;
     // The JSON parser's own message is not shown, because it quotes the file, which holds a token.
     const cause = error instanceof SyntaxError ? "it is not JSON" : messageOf(error);
     const message = `The sign-in in ${pathOf(baseUrl)} cannot be read (${cause}). Run \`trajectory login\` again.`;
@@ -62,7 +62,7 @@ export async function withLoginLock<T>(baseUrl: string, work: () => Promise<T>):
       await mkdir(lock);
       break;
     } catch (error) {
-      if (codeOf(error) !== "EEXIST") throw error;
+      if (asObject(error).code !== "EEXIST") throw error;
       const held = await stat(lock).catch(() => undefined);
       await (held && Math.abs(Date.now() - held.mtimeMs) > lockMsMax ? release() : sleep(lockPollMs));
     }

@@ -1,10 +1,9 @@
 import type { Command } from "commander";
-import { homeVariables } from "../agent-homes.ts";
+import { agentsWithLogs } from "../agent-homes.ts";
 import type { ResumeFlags } from "../resume/command.ts";
 import { choiceOption } from "../usage.ts";
 
 export function addResumeCommand(session: Command): void {
-  const agents = Object.keys(homeVariables);
   session
     .command("resume")
     .description("hand a session to an agent, and print the command that continues it")
@@ -13,7 +12,7 @@ export function addResumeCommand(session: Command): void {
       choiceOption(
         "--agent <agent>",
         "the agent that continues it; claude-code has not been tried with the real program",
-        agents,
+        agentsWithLogs,
       ).makeOptionMandatory(),
     )
     .option("--after-event <event>", "fork after this event, by id or seq, and continue the fork")

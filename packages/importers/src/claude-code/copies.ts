@@ -6,7 +6,7 @@ import { LRUCache } from "lru-cache";
 import type { Context } from "../format.ts";
 import { eventIdOf } from "../ids.ts";
 import { RowReader } from "../read/rows.ts";
-import { resumedParentOf } from "../resume/parent.ts";
+import { claudeParent, resumedParentOf } from "../resume/parent.ts";
 import { answerKey, isConversationRow, isSubagentRow } from "./rows.ts";
 
 /** How far into a transcript its first message is looked for. */
@@ -72,12 +72,11 @@ export class Copies {
     };
   }
 
-  /** The parent of `ID/subagents/…` is `ID.jsonl`. Older releases keep subagents beside their parent. */
+  /** Older releases keep subagents beside their parent, and not in a folder of their own. */
   async #parentAnswers(path: string): Promise<ReadonlySet<string> | undefined> {
     const own = await this.#opening(path);
     if (own === false || !own.subagent) return undefined;
-    const folder = /^(.*)[/\\]subagents[/\\]/s.exec(resolve(path))?.[1];
-    const parent = `${folder ?? resolve(path, "..", basename(own.sessionId))}.jsonl`;
+    const parent = claudeParent(path) ?? `${resolve(path, "..", basename(own.sessionId))}.jsonl`;
     const stats = await stat(parent).catch(() => undefined);
     if (!stats?.isFile() || parent === resolve(path)) return undefined;
     const version = `${stats.size} ${stats.mtimeMs} ${parent}`;

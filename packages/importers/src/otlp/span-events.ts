@@ -1,6 +1,6 @@
 /** Turns the spans of a request into events, once their traces have decided where each belongs. */
 import { asObject, type JsonObject } from "@trajectory/core";
-import { digest, sessionIdOf } from "../ids.ts";
+import { digest, subagentSessionId } from "../ids.ts";
 import type { ImportedEvent, SessionEvent } from "../imported.ts";
 import { callEvents } from "./call-events.ts";
 import { identityOf, type Mention, textDigest } from "./calls.ts";
@@ -116,11 +116,9 @@ export class SessionSpans {
   /** A subagent has a session of its own, unless its span is already stored in that of the main agent. */
   #sessionOf({ span, decision }: PlacedSpan): string {
     const staysInside = this.isOnlySession || this.stored.hasSpan(span.traceId, span.spanId);
-    return decision.subagent && !staysInside ? this.#subagentSessionId(decision.subagent) : this.sessionId;
-  }
-
-  #subagentSessionId(key: string): string {
-    return sessionIdOf(`${this.sessionId}.agent-${key}`);
+    return decision.subagent && !staysInside
+      ? subagentSessionId(this.sessionId, decision.subagent)
+      : this.sessionId;
   }
 
   #creation(sessionId: string, { startMs: timestamp }: Span): ImportedEvent[] {
@@ -205,7 +203,9 @@ export class SessionSpans {
       duration_ms: span.durationMs ?? null,
       withheld: (run.params === undefined && run.result === undefined) || undefined,
       subagentSessionId:
-        decision.started && !this.isOnlySession ? this.#subagentSessionId(decision.started) : undefined,
+        decision.started && !this.isOnlySession
+          ? subagentSessionId(this.sessionId, decision.started)
+          : undefined,
       span: spanRecord(span, run.rest),
     };
     const events = [...stepEvents(moment, conversation, runFields), ...this.#retractions(moment)];

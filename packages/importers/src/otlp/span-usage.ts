@@ -1,7 +1,7 @@
 /** The tokens that a span says were billed. */
 import { asObject, asString, type Json, type JsonObject } from "@trajectory/core";
 import { usageOf } from "@trajectory/core/session";
-import type { Usage } from "../usage.ts";
+import { tokenNames, type Usage } from "../usage.ts";
 import { countOf, decoded, wordOf } from "./attributes.ts";
 
 const countKeys = {
@@ -69,8 +69,6 @@ const countKeys = {
     "ai.usage.totalTokens",
   ],
 };
-
-const tokenNames = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"] as const;
 
 /** A usage with these counts, or undefined if all are zero. */
 function usageFrom(count: (name: (typeof tokenNames)[number]) => number): Usage | undefined {

@@ -1,5 +1,5 @@
 import { limits } from "@trajectory/core";
-import { type RawValue, type Splitter, ValueBuffer } from "./splitter.ts";
+import { notAnObject, type RawValue, type Splitter, ValueBuffer } from "./splitter.ts";
 
 const [newline, quote, comma, colon, backslash] = [0x0a, 0x22, 0x2c, 0x3a, 0x5c];
 const [openArray, closeArray, openObject, closeObject] = [0x5b, 0x5d, 0x7b, 0x7d];
@@ -88,7 +88,7 @@ export class ObjectSplitter implements Splitter {
   #between(byte: number, values: RawValue[]): void {
     if (byte === openArray || byte === closeArray) this.#inArray = byte === openArray;
     else if (byte !== comma && !byteOrderMark.includes(byte)) {
-      if (!this.#strayReported) values.push({ line: this.line, problem: "is not a JSON object" });
+      if (!this.#strayReported) values.push({ line: this.line, problem: notAnObject });
       this.#strayReported = true;
       this.#inString = byte === quote;
     }

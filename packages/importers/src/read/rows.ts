@@ -4,7 +4,7 @@ import type { Row } from "../format.ts";
 import type { Damage } from "../imported.ts";
 import { LineSplitter } from "./lines.ts";
 import { ObjectSplitter } from "./objects.ts";
-import type { RawValue, Splitter } from "./splitter.ts";
+import { notAnObject, type RawValue, type Splitter } from "./splitter.ts";
 import { startsZstd, ZstdFrames } from "./zstd.ts";
 
 /** How much of a file's start is examined to tell JSON Lines from JSON that is spread over lines. */
@@ -14,9 +14,6 @@ const layoutBytes = 4096;
 const spreadOverLines = /^(?:\[\s*[{\]]|\{(?:[^\n]*[[{,])?[ \t\r]*\n\s*"|\{[^\n]*\[[ \t\r]*\n\s*\{)/;
 /** Matches a first line that ends as a whole object does. */
 const wholeFirstLine = /^\{[^\n]*\}[ \t\r]*\n/;
-
-/** The damage of a line that is sound JSON all the same. */
-export const notAnObject = "is not a JSON object";
 
 /** Turns the chunks of a file, compressed with zstd or not, into its JSON objects and its damage. */
 export class RowReader {

@@ -3,6 +3,9 @@ import { limits } from "@trajectory/core";
 /** The bytes of what should be one JSON value. `last` is set when the file ends inside it or right after it. */
 export type RawValue = { line: number; bytes: Buffer; last?: true } | { line: number; problem: string };
 
+/** The damage of a value that may be sound JSON all the same. */
+export const notAnObject = "is not a JSON object";
+
 /** Divides the chunks of a file into JSON values, without parsing them. */
 export interface Splitter {
   /** The line that the next byte is on. */

@@ -19,7 +19,8 @@ export async function resumedParentOf(path: string): Promise<Resumption | undefi
   }
 }
 
-function claudeParent(path: string): string | undefined {
+/** The parent of `ID/subagents/…` is `ID.jsonl`. */
+export function claudeParent(path: string): string | undefined {
   const folder = /^(.*)[/\\]subagents[/\\]/s.exec(resolve(path))?.[1];
   return folder && `${folder}.jsonl`;
 }
