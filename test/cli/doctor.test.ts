@@ -77,6 +77,12 @@ test("finds hooks that cannot start, cannot be read or send elsewhere, and its f
   expect((await doctor())["claude-code hooks"].status).toBe("note");
 });
 
+test("takes no hook for a guard because its project is named so", async () => {
+  const { run, doctor } = await machine();
+  await run("setup claude-code --project guard --write");
+  expect((await doctor())["claude-code hooks"].detail).toMatch(/settings\.json records\.$/);
+});
+
 test("names a missing key, and a role that cannot record", async () => {
   for (const key of ["", (await server.as("audit", "auditor")).key]) {
     const { doctor } = await machine({ TRAJECTORY_KEY: key });

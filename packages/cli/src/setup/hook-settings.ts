@@ -15,7 +15,7 @@ import {
 export type HookSettings = Record<string, { hooks: JsonObject[] }[]>;
 
 /** A hook that an earlier setup wrote, wherever Trajectory was installed then. */
-const ownHook = /(?:^|[\s/\\])(?:dsh-)?trajectory(?:\.js|@\S+)?'? (?:guard|hook)(?: |$)/;
+const ownHook = /(?:^|[\s/\\])(?:dsh-)?trajectory(?:\.js|@\S+)?'? (guard|hook)(?: |$)/;
 
 const commandOf = (hook: Json): string => asString(asObject(hook).command) ?? "";
 
@@ -27,6 +27,8 @@ export function ownHookCommands(text: string): string[] {
     .map(commandOf)
     .filter((command) => ownHook.test(command));
 }
+
+export const isGuardCommand = (command: string): boolean => ownHook.exec(command)?.[1] === "guard";
 
 const same = (left: Json, right: Json): boolean => sameJson(stringifyJson(left), stringifyJson(right));
 

@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { basename, isAbsolute, join } from "node:path";
 import { asObject } from "@trajectory/core";
 import { type AgentName, agentHome } from "../agent-homes.ts";
-import { ownHookCommands } from "./hook-settings.ts";
+import { isGuardCommand, ownHookCommands } from "./hook-settings.ts";
 
 /** Where each agent looks for a project's hooks or plugins. */
 export const settingsFiles = {
@@ -43,7 +43,7 @@ export async function hooksIn(agent: AgentName, path: string): Promise<Hook[]> {
     const words = (command.match(/(?:'[^']*'|\S)+/g) ?? []).map((word) => word.replaceAll("'", ""));
     const [program = "", script = ""] = words;
     return {
-      guards: words.includes("guard"),
+      guards: isGuardCommand(command),
       needs: isAbsolute(script) ? [program, script] : [program],
       url: words.includes("--url") ? words[words.indexOf("--url") + 1] : undefined,
     };
