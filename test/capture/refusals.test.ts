@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Cursors, Follower, refusedPauseMs, Scanner } from "@trajectory/cli/capture";
 import { DSHClient } from "@trajectory/sdk";
 import { expect, test, vi } from "vitest";
+import { forward, scriptedServer } from "../sdk/scripted-server.ts";
 import { runCommand, spawnCommand } from "../support/command.ts";
 import { claudeRows, claudeSubagentLog, jsonl } from "./logs.ts";
 import { homeAt, recording } from "./recording.ts";
@@ -46,6 +47,25 @@ test.each([
   now += refusedPauseMs;
   expect(await scanner.scan()).toEqual(quiet);
   expect(await prompts(role)).toEqual([`Prompt of ${role}`]);
+});
+
+test("a file that a proxy turned away is sent at the next scan", async () => {
+  const id = "proxied";
+  const path = await transcript(id, id);
+  let blocked = true;
+  const proxy = await scriptedServer((request) =>
+    blocked ? { status: 302, body: "Sign in first." } : forward(scene.server.url, request),
+  );
+  const follower = new Follower({
+    destination: { client: new DSHClient({ baseUrl: proxy.url, apiKey: scene.server.adminKey }) },
+    cursors: new Cursors(join(scene.folder, id, "cursors")),
+    onProblem: () => {},
+  });
+  const scanner = new Scanner(follower, [join(scene.folder, id, "claude")]);
+  expect([...(await scanner.scan()).faults]).toEqual([expect.stringContaining(path)]);
+  blocked = false;
+  expect([...(await scanner.scan()).faults]).toEqual([]);
+  expect(await prompts(id)).toEqual([`Prompt of ${id}`]);
 });
 
 test("watch tells of a refusal once, goes on with other files, and tries again after a restart", async () => {

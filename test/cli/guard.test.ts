@@ -186,6 +186,18 @@ test("--fail-open lets a call run in an outage, keeps it masked, and the next ch
   expect((await agent.events("outage")).at(-1).data.guard).toMatchObject({ outage: true, rule: "no-force" });
 });
 
+test("a call of an outage stays due when a proxy turns its report away", async () => {
+  const proxy = await scriptedServer((request) =>
+    request.url.includes("/turned-away/") ? { status: 302 } : forward(server.url, request),
+  );
+  const kept = join(folder, "trajectory/unguarded", encodeURIComponent(proxy.url));
+  await mkdir(kept, { recursive: true });
+  const call = { callId: "c1", tool: "Bash", params: { command: "ls" } };
+  await writeFile(join(kept, "1.json"), JSON.stringify({ sessionId: "turned-away", call }));
+  expect(await guard(payload("proxied", "ls"), ["--url", proxy.url])).toEqual(silent);
+  expect(await readdir(kept)).toEqual(["1.json"]);
+});
+
 describe("with Claude Code's transcript", () => {
   const command = "git push --force";
 

@@ -4,6 +4,7 @@ import { parse } from "csv-parse/sync";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { runExport } from "../exports/team.ts";
+import { forward, scriptedServer } from "../sdk/scripted-server.ts";
 import { runCommand } from "../support/command.ts";
 import { removeFolder, startTestServer, type TestServer, temporaryFolder } from "../support/server.ts";
 
@@ -77,6 +78,18 @@ describe("rules test", () => {
     expect(stdout).toMatch(/old +push .* deny +no-force-push +cd \. && git push --force/);
     expect(stdout).toMatch(/no-force-push +deny +2 +2/);
     expect(stdout).toContain("Rules match 4 of 5 calls in 2 sessions.");
+  });
+
+  test("names a damaged session, and counts the others", async () => {
+    const damaged = { status: 500, body: { code: "corrupt_log", detail: "Records are missing." } };
+    const proxy = await scriptedServer((request) =>
+      request.url.includes("/old/events") ? damaged : forward(server.url, request),
+    );
+    expect(await run("rules", "test", "--url", proxy.url)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("Rules match 2 of 2 calls in 1 session."),
+      stderr: "old could not be read: Records are missing.\n",
+    });
   });
 
   test("takes a period, and rules that are not in force", async () => {

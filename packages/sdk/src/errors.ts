@@ -49,6 +49,16 @@ export function isTransient(error: unknown): error is TrajectoryError {
   return isKind(error, "unavailable", "overloaded");
 }
 
+/** Whether a refusal came from a proxy or a gateway. The service has then not judged the request. */
+export function isFromProxy(error: unknown): boolean {
+  return error instanceof ApiError && error.extra.code === undefined;
+}
+
+/** Whether the service answered that its own stored data fails its checks. */
+export function isDamage(error: unknown): error is TrajectoryError {
+  return error instanceof TrajectoryError && error.code.startsWith("corrupt_");
+}
+
 /** `Retry-After` is a number of seconds or an HTTP date (RFC 9110, section 10.2.3). */
 export function retryAfterOf(response: HttpAnswer): number | undefined {
   const value = response.headers.get("retry-after");

@@ -2,7 +2,7 @@
 
 export { backoffMs, pause } from "./backoff.ts";
 export type { Placement, Refusal } from "./batches.ts";
-export { ApiError, type HttpAnswer, isTransient } from "./errors.ts";
+export { ApiError, type HttpAnswer, isDamage, isFromProxy, isTransient } from "./errors.ts";
 export {
   guardCall,
   guardOverheadMs,

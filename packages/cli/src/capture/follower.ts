@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { isKind, messageOf } from "@trajectory/core";
 import type { Item } from "@trajectory/importers";
 import { Copies, chunkBytes, digest, LogReader } from "@trajectory/importers";
+import { isFromProxy } from "@trajectory/sdk/internal";
 import { LRUCache } from "lru-cache";
 import type { Cursor, Cursors } from "./cursors.ts";
 import { Delivery, type Destination } from "./delivery.ts";
@@ -59,7 +60,7 @@ export class Follower {
       await this.#follow(path, file, size);
     } catch (error) {
       // Trying again cannot help a file that is no log, or whose session was purged or is full.
-      if (!isKind(error, "invalid", "gone", "too_large")) throw error;
+      if (!isKind(error, "invalid", "gone", "too_large") || isFromProxy(error)) throw error;
       this.options.onProblem(`${path}: ${error.message}`);
     } finally {
       await file.close();

@@ -11,7 +11,13 @@ import {
   stringifyJson,
   truncate,
 } from "@trajectory/core";
-import { isTransient, type NamedCall, postProposal, type Requester } from "@trajectory/sdk/internal";
+import {
+  isFromProxy,
+  isTransient,
+  type NamedCall,
+  postProposal,
+  type Requester,
+} from "@trajectory/sdk/internal";
 import { logHookProblem } from "../capture/hook-log.ts";
 import { stateFolder } from "../state-folder.ts";
 import { reportingMsMax } from "./timing.ts";
@@ -70,7 +76,8 @@ async function report(client: Requester, path: string, signal: AbortSignal): Pro
     if (signal.aborted || isTransient(error) || isKind(error, "unauthenticated")) throw error;
     logHookProblem(`The unguarded call in ${path} was not recorded: ${messageOf(error)}`);
     const dueAt = new Date(Date.now() + refusedPauseMs);
-    if (isKind(error, "forbidden", "conflict", "not_found")) utimesSync(path, dueAt, dueAt);
+    if (isKind(error, "forbidden", "conflict", "not_found") || isFromProxy(error))
+      utimesSync(path, dueAt, dueAt);
     else renameSync(path, `${path}.refused`);
   }
 }

@@ -16,18 +16,12 @@ import {
   Verdict,
 } from "@trajectory/core/proof";
 import type { DSHClient } from "@trajectory/sdk";
+import { isDamage } from "@trajectory/sdk/internal";
 import pMap from "p-map";
 import { hashAt } from "../records.ts";
 import type { Progress } from "../terminal/progress.ts";
 import type { RememberedCheckpoint } from "./remembered-checkpoint.ts";
-import {
-  fetchLeaves,
-  fetchLedger,
-  fetchProof,
-  fetchSession,
-  fetchSessionLeaves,
-  isDamage,
-} from "./remote.ts";
+import { fetchLeaves, fetchLedger, fetchProof, fetchSession, fetchSessionLeaves } from "./remote.ts";
 
 const sessionsAtOnce = 8;
 

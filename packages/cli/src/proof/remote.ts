@@ -1,4 +1,3 @@
-import { TrajectoryError } from "@trajectory/core";
 import type { SessionProof } from "@trajectory/core/proof";
 import type { DSHClient } from "@trajectory/sdk";
 import type { SessionInfo } from "@trajectory/sdk/internal";
@@ -42,9 +41,4 @@ export async function fetchProof(client: DSHClient, sessionId: string): Promise<
   );
   const leaves = index === null ? [] : await fetchSessionLeaves(client, sessionId, size);
   return { checkpoint, index, inclusion, leaves };
-}
-
-/** Whether the service answered that its own stored data fails its checks. */
-export function isDamage(error: unknown): error is TrajectoryError {
-  return error instanceof TrajectoryError && error.code.startsWith("corrupt_");
 }

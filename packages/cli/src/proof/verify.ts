@@ -2,6 +2,7 @@ import { formatBytes, plural } from "@trajectory/core";
 import { bundleReport, verifyBundle } from "@trajectory/core/bundle";
 import type { Folder, VerifierKey } from "@trajectory/core/proof";
 import { readManifest, Verdict, verifyOrigin, verifyPulled } from "@trajectory/core/proof";
+import { isDamage } from "@trajectory/sdk/internal";
 import type { Command } from "commander";
 import { connect } from "../connection.ts";
 import { withProgress } from "../terminal/progress.ts";
@@ -9,7 +10,6 @@ import { UsageError } from "../usage.ts";
 import { withDownload } from "./download.ts";
 import { OnlineCheck } from "./online.ts";
 import { defaultStateFile, RememberedCheckpoint } from "./remembered-checkpoint.ts";
-import { isDamage } from "./remote.ts";
 import { refuseOtherFiles, writeReport } from "./report-files.ts";
 
 export interface VerifyOptions {

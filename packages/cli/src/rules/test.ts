@@ -5,6 +5,7 @@ import { eventTypes, inPeriod, type Period, parsePeriod, type TypedPeriod } from
 import { auditSettings, ruleSetOf } from "@trajectory/core/guard";
 import { type Call, classifier, judge, SessionFold } from "@trajectory/core/session";
 import type { DSHClient, SessionInfo } from "@trajectory/sdk";
+import { isDamage } from "@trajectory/sdk/internal";
 import type { Command } from "commander";
 import { pMapIterable } from "p-map";
 import { connect } from "../connection.ts";
@@ -88,7 +89,7 @@ async function replay(
   try {
     for await (const event of client.session(sessionId).events({ eventType: types })) fold.add(event, event);
   } catch (error) {
-    if (!isKind(error, "gone", "not_found", "corrupt")) throw error;
+    if (!isKind(error, "gone", "not_found") && !isDamage(error)) throw error;
     outcome.problem = messageOf(error);
   }
   fold.finish();
