@@ -1,14 +1,14 @@
 /** What a person must know of a request for approval, on the Approvals page and in its session alike. */
 import { asString, preview } from "@trajectory/core";
 import { eventIdPattern, rulingOf } from "@trajectory/core/events";
-import type { ComponentChildren, VNode } from "preact";
+import type { VNode } from "preact";
 import { ask, eventPath } from "../api/http.ts";
 import { problemOf } from "../api/problem.ts";
 import type { ReadEvent } from "../api/shapes.ts";
 import { useAnyFolded } from "../content/scrutiny.tsx";
 import { Text } from "../content/text.tsx";
 import { fullTime } from "../format.ts";
-import { Icon, type IconName } from "../ui/icon.tsx";
+import { Remark } from "../ui/remark.tsx";
 
 const folderCharsMax = 1000;
 
@@ -36,15 +36,6 @@ export async function readAsked(sessionId: string, request: ReadEvent, signal: A
     if (problemOf(error).members.code !== "event_not_found") throw error;
     return { request, subject: request };
   }
-}
-
-export function Remark({ icon, children }: { icon: IconName; children: ComponentChildren }): VNode {
-  return (
-    <p class="remark">
-      <Icon name={icon} />
-      <span>{children}</span>
-    </p>
-  );
 }
 
 export function AskingRule({ request }: { request: ReadEvent }): VNode | null {

@@ -5,10 +5,11 @@ import { useAnswer } from "../api/answer.ts";
 import type { ReadEvent } from "../api/shapes.ts";
 import { Value } from "../content/value.tsx";
 import { useStore } from "../store.ts";
+import { Remark } from "../ui/remark.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { useSessionScope } from "./context.ts";
 import { Decide } from "./decide.tsx";
-import { AskingRule, callNamedBy, Remark, RequestTerms, readAsked } from "./request.tsx";
+import { AskingRule, callNamedBy, RequestTerms, readAsked } from "./request.tsx";
 import type { Step } from "./steps.ts";
 
 /** Whether a request waits, or did while its row was on the page. Such a row keeps its shape once it is decided. */

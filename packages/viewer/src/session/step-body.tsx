@@ -11,7 +11,7 @@ import { Scrutiny, useIsScrutinised } from "../content/scrutiny.tsx";
 import { Text } from "../content/text.tsx";
 import { Diff, Value } from "../content/value.tsx";
 import { clockTime } from "../format.ts";
-import { Icon } from "../ui/icon.tsx";
+import { Remark } from "../ui/remark.tsx";
 import { intentOf } from "./call.ts";
 import { useSessionScope } from "./context.ts";
 import { brief } from "./headline.ts";
@@ -26,12 +26,7 @@ const markupSigns = /[*`#>|]|!\[|~~~|^[ \t_-]|\\$/m;
 const summaryMessagesMax = 50;
 
 function Erased({ what }: { what: string }): VNode {
-  return (
-    <p class="remark">
-      <Icon name="lock" />
-      <span>{what} was erased from the record, so it is not known.</span>
-    </p>
-  );
+  return <Remark icon="lock">{what} was erased from the record, so it is not known.</Remark>;
 }
 
 /** The params that a call's diff or command does not show. */
@@ -86,16 +81,13 @@ function Decision({ event }: { event: ReadEvent }): VNode {
   if (event.erased) return <Erased what="The decision" />;
   const by = verified ? deciderOf(event) : brief(data.decidedBy ?? data.source) || "someone";
   return (
-    <p class="remark">
-      <Icon name={verified ? "sealed" : "shield"} />
-      <span>
-        <b>
-          <Text>{brief(data.decision) || "Decided"}</Text>
-        </b>
-        <Text>{` by ${by} at ${clockTime(timestamp)}, ${verified ? "verified" : `as claimed by ${actor}`}`}</Text>
-        {data.reason && <Text>{`: ${brief(data.reason)}`}</Text>}
-      </span>
-    </p>
+    <Remark icon={verified ? "sealed" : "shield"}>
+      <b>
+        <Text>{brief(data.decision) || "Decided"}</Text>
+      </b>
+      <Text>{` by ${by} at ${clockTime(timestamp)}, ${verified ? "verified" : `as claimed by ${actor}`}`}</Text>
+      {data.reason && <Text>{`: ${brief(data.reason)}`}</Text>}
+    </Remark>
   );
 }
 
@@ -117,20 +109,14 @@ function CallBody({ step, glance }: BodyProps): VNode {
       {intent && <IntentBody event={intent} summarised={!waiting} />}
       {request && intent !== request && judgement?.differs && (
         <>
-          <p class="remark">
-            <Icon name="alert" />
-            <span>The request for approval was for this instead:</span>
-          </p>
+          <Remark icon="alert">The request for approval was for this instead:</Remark>
           <IntentBody event={request} />
         </>
       )}
       {request?.data.reason && (
-        <p class="remark">
-          <Icon name="shield" />
-          <span>
-            <Text>{brief(request.data.reason)}</Text>
-          </span>
-        </p>
+        <Remark icon="shield">
+          <Text>{brief(request.data.reason)}</Text>
+        </Remark>
       )}
       <RowRequest step={step} />
       {decisions.map((event) => (

@@ -1,4 +1,4 @@
-import { dayMs, estimateNote, formatCost, formatCount, sumAmounts } from "@trajectory/core";
+import { dayMs, formatCost, formatCount, sumAmounts } from "@trajectory/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useAnswer, useRefresh } from "../api/answer.ts";
@@ -7,6 +7,7 @@ import { relaxedPollMs } from "../api/polling.ts";
 import type { TeamStats } from "../api/shapes.ts";
 import { utcDay } from "../format.ts";
 import { Failure } from "../ui/states.tsx";
+import { costNote } from "./cost.tsx";
 import { type Bar, barsOf } from "./days.ts";
 
 export const periods = { "7": "Last 7 days", "30": "Last 30 days", "90": "Last 90 days", all: "All time" };
@@ -93,7 +94,6 @@ export function Charts({ period, project, owner }: ChartsProps): VNode {
       );
     return formatCost(sumAmounts(days?.filter(({ day }) => holds(Date.parse(day))) ?? []));
   };
-  const unpriced = stats.value?.totals.unpriced_tokens ?? 0;
   return (
     <div class="charts">
       {measures.map(({ name, hue, of }) => (
@@ -101,8 +101,7 @@ export function Charts({ period, project, owner }: ChartsProps): VNode {
       ))}
       <Chart name="Estimated cost" hue="tool" bars={costBars} figure={costOf} />
       <p class="muted">
-        {stats.value && `Cost is ${estimateNote(stats.value.prices_as_of)}.`}
-        {unpriced > 0 && ` It leaves out ${formatCount(unpriced)} tokens with no price.`}
+        {stats.value && costNote({ ...stats.value.totals, prices_as_of: stats.value.prices_as_of })}
       </p>
     </div>
   );

@@ -1,17 +1,22 @@
 import { type Amount, estimateNote, formatCost, formatCount } from "@trajectory/core";
 import type { VNode } from "preact";
 
-/** A cost, which says when pointed at what kind of figure it is and what it leaves out. */
-export function CostText({ cost }: { cost: (Amount & { prices_as_of: string }) | undefined }): VNode {
+type DatedCost = Amount & { prices_as_of: string };
+
+/** What kind of figure a cost is, and what it leaves out. */
+export function costNote({ unpriced_tokens, prices_as_of }: DatedCost): string {
+  const left =
+    unpriced_tokens > 0 ? ` It leaves out ${formatCount(unpriced_tokens)} tokens with no price.` : "";
+  return `Cost is ${estimateNote(prices_as_of)}.${left}`;
+}
+
+/** A cost, which shows its note when pointed at. */
+export function CostText({ cost }: { cost: DatedCost | undefined }): VNode {
   if (!cost || (cost.cost_usd === null && cost.unpriced_tokens <= 0))
     return (
       <span class="muted" title="No usage was recorded.">
         unknown
       </span>
     );
-  const left =
-    cost.unpriced_tokens > 0
-      ? ` It leaves out ${formatCount(cost.unpriced_tokens)} tokens with no price.`
-      : "";
-  return <span title={`Cost is ${estimateNote(cost.prices_as_of)}.${left}`}>{formatCost(cost)}</span>;
+  return <span title={costNote(cost)}>{formatCost(cost)}</span>;
 }
