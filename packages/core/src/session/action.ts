@@ -3,6 +3,7 @@ import { measureValue, skipSpace } from "../base/json/scan.ts";
 import { asArray, asString, isObject, type Json, type JsonObject } from "../base/json/value.ts";
 import { limits } from "../base/limits.ts";
 import { valueText } from "./content.ts";
+import { onlyAppliesPatch } from "./patch-command.ts";
 import {
   builtInTools,
   commandParams,
@@ -192,7 +193,6 @@ export function commandsIn(params: Json | undefined): string[] {
 
 /** Codex also sends patches through its shell tool, as `apply_patch PATCH` or with a here-document. */
 const patchCommand = /^(?:\S*sh -l?c )?(?:cd ['"]?([^\s'"]+)['"]? && )?apply_?patch\s/;
-const patchEnd = "*** End Patch";
 const absolutePath = /^(?:[/\\~]|[A-Za-z]:)/;
 
 export function inFolder(folder: string | undefined, path: string): string {
@@ -214,9 +214,7 @@ function shellAction(params: Json | undefined, members: JsonObject): Action {
   const workdir = asString(members.workdir) ?? "";
   const folder = absolutePath.test(workdir) ? "" : workdir;
   const paths = distinct(patchedFiles(subject).map((path) => inFolder(folder, inFolder(patch[1], path))));
-  // Whatever follows the first patch and its here-document's closing word is a command like any other.
-  const after = subject.slice(subject.indexOf(patchEnd) + patchEnd.length).trimEnd();
-  return /^['"]?(?:\s+\w+)?$/.test(after)
+  return commands.length === 1 && commands.every(onlyAppliesPatch)
     ? { kind: "write", commands, paths, subject: paths.join(", ") }
     : { kind: "shell", commands, paths, subject };
 }

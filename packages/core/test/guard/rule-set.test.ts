@@ -149,6 +149,37 @@ describe("a path", () => {
     expect(matches("allow", { path: "docs" }, "exec_command", { cmd })).toBe(true);
     expect(matches("allow", { path: "docs" }, "exec_command", { cmd: `${cmd}\nrm x` })).toBe(false);
   });
+
+  const docs = patch("docs/a");
+  it.each([
+    ["quotes", `apply_patch '${docs.replace("docs/a", "docs/it'\\''s")}\n'`],
+    ["double quotes", `apply_patch "${docs.replace("docs/a", "docs/\\$a")}"`],
+    [
+      "a here-document that names a variable",
+      `cd . && apply_patch <<'E'\n${docs.replace("docs/a", "docs/$a")}\nE\n`,
+    ],
+    ["an argument of its own", ["apply_patch", docs]],
+  ])("is allowed for a patch in %s", (_, cmd) => {
+    expect(matches("allow", { path: "docs" }, "shell", { cmd })).toBe(true);
+  });
+
+  it.each([
+    ["before it", `apply_patch x; touch src/b; echo '${docs}'`],
+    ["on its first line", `apply_patch <<'E'; touch src/b\n${docs}\nE`],
+    ["after an early end of its document", `apply_patch <<'E'\nE\ntouch src/b\n${docs}\nE`],
+    ["that its document expands", `apply_patch <<E\n$(touch src/b)\n${docs}\nE`],
+    ["that its quotes expand", `apply_patch "\`touch src/b\`\n${docs}"`],
+    ["in the name of its folder", `cd docs/$(make) && apply_patch '${docs}'`],
+    ["of one word after it", `apply_patch '${docs}'\nmake`],
+  ])("is not allowed for a patch with a command %s", (_, cmd) => {
+    expect(matches("allow", { path: "docs" }, "shell", { cmd })).toBe(false);
+  });
+
+  it("is denied if a command beside a patch changes it", () => {
+    expect(
+      matches("deny", { path: "src" }, "Bash", { command: `apply_patch x; rm src/b; echo '${docs}'` }),
+    ).toBe(true);
+  });
 });
 
 it("lets the first rule decide whose conditions all hold", () => {
