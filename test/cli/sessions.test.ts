@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DSHClient } from "@trajectory/sdk";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -208,5 +208,23 @@ describe("the frame", () => {
     const { child, finished } = spawnCommand(["session", "show", "long", "--full"], { env });
     child.stdout.once("data", () => child.stdout.destroy());
     expect(await finished).toMatchObject({ code: 0, stderr: "" });
+  });
+
+  test("a reader that leaves ends a tail, but not an import", async () => {
+    const unread = (...args) => {
+      const { child, finished } = spawnCommand(args, { env });
+      child.stdout.destroy();
+      return finished;
+    };
+    expect(await unread("session", "tail", "long")).toMatchObject({ code: 0, stderr: "" });
+
+    const ids = Array.from({ length: 12 }, (_, n) => `unread-${n}`);
+    const files = ids.map((sessionId) => {
+      const file = join(server.data, `${sessionId}.jsonl`);
+      writeFileSync(file, JSON.stringify({ sessionId, id: "m", type: "user.message", data: {} }));
+      return file;
+    });
+    expect(await unread("import", ...files)).toMatchObject({ code: 0, stderr: "" });
+    for (const id of ids) expect(idsOf(await server.api.events(id))).toContain("m");
   });
 });

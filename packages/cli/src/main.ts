@@ -1,18 +1,10 @@
 import { messageOf } from "@trajectory/core";
 import { CommanderError } from "commander";
 import { createProgram } from "./program.ts";
-import { warn } from "./terminal/output.ts";
+import { handleOutputErrors, warn } from "./terminal/output.ts";
 import { UsageError } from "./usage.ts";
 
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on("error", (error: NodeJS.ErrnoException) => {
-    if (stream === process.stderr) return;
-    // A reader such as `head` has seen enough, which is no failure.
-    if (error.code === "EPIPE") process.exit();
-    warn(`error: Cannot write the output: ${error.message}`);
-    process.exit(1);
-  });
-}
+handleOutputErrors();
 
 try {
   await createProgram().parseAsync();

@@ -31,7 +31,25 @@ export function printResult<T>(command: Command, value: T, describe: (value: T) 
   else print(describe(value));
 }
 
-/** Waits for a slow reader of stdout, so that a long output does not pile up in memory. */
+let onlyStreams = false;
+
+/**
+ * A reader such as `head` that has seen enough is no failure. A command that only streams its output then ends. Any
+ * other goes on unheard, since its exit status must say whether its work was done.
+ */
+export function handleOutputErrors(): void {
+  process.stderr.on("error", () => undefined);
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") {
+      warn(`error: Cannot write the output: ${error.message}`);
+      process.exit(1);
+    }
+    if (onlyStreams) process.exit();
+  });
+}
+
+/** For a command that only streams its output: waits for a slow reader, so that the output does not pile up in memory. */
 export async function drained(): Promise<void> {
+  onlyStreams = true;
   if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
 }
