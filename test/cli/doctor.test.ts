@@ -114,3 +114,17 @@ test("names a wrong clock, and calls nothing sound that it could not check", asy
     "codex logs": { status: "note", detail: expect.stringContaining("unknown") },
   });
 });
+
+test("tells unguarded calls that can still be sent from those that were refused", async () => {
+  const { run, write } = await machine();
+  for (const name of ["1.json", "2.json", "3.json.refused"])
+    write(`.local/state/trajectory/unguarded/${encodeURIComponent(server.url)}/${name}`, "{}");
+  const { findings } = JSON.parse((await run("doctor --json")).stdout);
+  expect(findings.filter(({ check }) => check === "Unguarded calls")).toMatchObject([
+    {
+      detail: expect.stringMatching(/^2 calls.*has not recorded/),
+      fix: expect.stringContaining("watch --once"),
+    },
+    { detail: expect.stringMatching(/^1 call.*refused/), fix: expect.stringContaining("remove them") },
+  ]);
+});

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { agentsWithLogs } from "../agent-homes.ts";
 import { hookLogPath } from "../capture/hook-log.ts";
 import { connect } from "../connection.ts";
-import { unguardedFolder } from "../guard/unguarded.ts";
+import { refusedEnding, unguardedFolder } from "../guard/unguarded.ts";
 import { ownCommandLine } from "../own-command.ts";
 import { printResult } from "../terminal/output.ts";
 import type { Finding } from "./finding.ts";
@@ -36,11 +36,21 @@ function describe(finding: Finding): string {
 
 async function checkUnguarded(url: string): Promise<Finding[]> {
   const folder = unguardedFolder(url);
-  const { length } = await readdir(folder).catch(() => []);
-  if (length === 0) return [];
-  const detail = `${plural(length, "call")} that ran in an outage, and that the service has not recorded, in ${folder}.`;
-  const fix = `With the agent's key, run: ${ownCommandLine("watch", "--once", "--include", process.cwd())}`;
-  return [{ check: "Unguarded calls", status: "problem", detail, fix }];
+  const names = await readdir(folder).catch(() => []);
+  const refused = names.filter((name) => name.endsWith(refusedEnding)).length;
+  const problem = (count: number, what: string, fix: string): Finding[] => {
+    const detail = `${plural(count, "call")} that ran in an outage, and that the service ${what}, in ${folder}.`;
+    return count > 0 ? [{ check: "Unguarded calls", status: "problem", detail, fix }] : [];
+  };
+  const send = ownCommandLine("watch", "--once", "--include", process.cwd());
+  return [
+    ...problem(names.length - refused, "has not recorded", `With the agent's key, run: ${send}`),
+    ...problem(
+      refused,
+      "refused",
+      `${hookLogPath()} says why. Review the ${refusedEnding} files, and then remove them.`,
+    ),
+  ];
 }
 
 /** Hooks print nothing, so this log is the only place where their problems show. */

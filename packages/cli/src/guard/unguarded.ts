@@ -31,6 +31,9 @@ interface Unguarded {
 /** A call that one key may not report is left alone for this long. The guard of another project may have the right key. */
 const refusedPauseMs = 10 * minuteMs;
 
+/** Ends the name of a call's file once the service has refused it for good. */
+export const refusedEnding = ".refused";
+
 export const unguardedFolder = (baseUrl: string): string =>
   join(stateFolder(), "unguarded", encodeURIComponent(baseUrl));
 
@@ -78,6 +81,6 @@ async function report(client: Requester, path: string, signal: AbortSignal): Pro
     const dueAt = new Date(Date.now() + refusedPauseMs);
     if (isKind(error, "forbidden", "conflict", "not_found") || isFromProxy(error))
       utimesSync(path, dueAt, dueAt);
-    else renameSync(path, `${path}.refused`);
+    else renameSync(path, path + refusedEnding);
   }
 }
