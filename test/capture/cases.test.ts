@@ -4,7 +4,7 @@ import { Cursors, Follower } from "@trajectory/cli/capture";
 import { describe, expect, test } from "vitest";
 import { cases } from "./cases.ts";
 import released from "./fixtures/imported-by-0.1.0.json";
-import { claudeRows, jsonl } from "./logs.ts";
+import { claudeRows, codexRow, jsonl } from "./logs.ts";
 import { recording } from "./recording.ts";
 
 const [fresh, upgraded, watched] = [recording(), recording(), recording()];
@@ -107,6 +107,44 @@ test("a call that was allowed, and that 0.1.0 took for denied, is no conflict", 
   );
   expect(outcomes).toMatchObject([{ damaged: 0 }]);
   expect(await watched.report("interrupted")).toMatchObject({ tool_calls: 1, approvals_requested: 1 });
+});
+
+describe("a Codex call of an MCP tool", () => {
+  const importAs = async (id, named) => {
+    const rows = [
+      codexRow(0, "session_meta", { id }),
+      codexRow(1, "response_item", { type: "function_call", call_id: "c", arguments: "{}", ...named }),
+      codexRow(2, "response_item", {
+        type: "function_call_output",
+        call_id: "c",
+        output: "user rejected MCP tool call",
+      }),
+    ];
+    return watched.import(await watched.write(`${id}.jsonl`, jsonl(rows)));
+  };
+
+  test.each([
+    ["plain", "mcp__db", "query", "mcp__db__query"],
+    ["delimited", "mcp__db__", "query", "mcp__db__query"],
+    ["connector", "mcp__apps__db", "_query", "mcp__apps__db__query"],
+    ["whole", "mcp__db", "mcp__db__query", "mcp__db__query"],
+    ["built-in", "agents", "spawn_agent", "spawn_agent"],
+  ])("is named as the hook names it: %s", async (id, namespace, name, tool) => {
+    await importAs(id, { namespace, name });
+    expect(await watched.events(id, "tool.call")).toMatchObject([{ data: { tool } }]);
+  });
+
+  test("is no conflict where it is stored without its server, unless it is another tool", async () => {
+    await importAs("serverless", { name: "query" });
+    const stored = await watched.events("serverless");
+    expect(await importAs("serverless", { namespace: "mcp__db", name: "query" })).toMatchObject([
+      { damaged: 0 },
+    ]);
+    expect(await watched.events("serverless")).toEqual(stored);
+    expect(await importAs("serverless", { namespace: "mcp__db", name: "drop" })).toMatchObject([
+      { damaged: 2 },
+    ]);
+  });
 });
 
 test("a result whose text has changed in the log is still a conflict", async () => {

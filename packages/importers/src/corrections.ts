@@ -9,6 +9,7 @@ interface Reading {
   type: string;
   /** `kept` for a row that was stored whole, with no meaning read into it. */
   form: "kept" | "inherited" | "mapped";
+  tool: string | undefined;
   outcome: JsonObject;
   decision: JsonObject[string];
   usage: JsonObject | undefined;
@@ -29,17 +30,28 @@ function readingOf({
   data = {},
   redacted,
 }: Pick<ImportedEvent, "type" | "data"> & { redacted?: string[] }): Reading {
-  const { status, ran, files, usage, model, after, keepFrom, source, subagentSessionId, ...content } = data;
+  const { tool, status, ran, files, usage, model, after, keepFrom, source, subagentSessionId, ...content } =
+    data;
   const kept = data.record !== undefined && data.events === undefined && data.messages === undefined;
   return {
     type,
     form: kept ? "kept" : data.name === "inherited" ? "inherited" : "mapped",
+    tool: asString(tool),
     outcome: { status, ran, files, subagentSessionId },
     decision: data.decision,
     usage: usage ? asObject(usage) : undefined,
     model,
     content: redacted || data.overflow || data.name === "overflow" ? undefined : digest(content),
   };
+}
+
+/** Release 0.1.0 named a Codex call of an MCP tool without its server. */
+function saysTheSame(stored: Reading, { type, content, tool }: Reading): boolean {
+  const gainedServer =
+    stored.tool && tool?.startsWith("mcp__") && tool.endsWith(`__${stored.tool.replace(/^_+/, "")}`);
+  return (
+    stored.type === type && stored.content === content && (stored.tool === tool || gainedServer === true)
+  );
 }
 
 const totalsOf = (usage: JsonObject | undefined): string =>
@@ -88,7 +100,7 @@ export class Corrections {
       append("retraction", { name: "retraction", eventId: id, was });
     } else {
       const comparable = stored.form === "mapped" && stored.content && fresh.content;
-      if (comparable && (stored.type !== type || stored.content !== fresh.content)) return undefined;
+      if (comparable && !saysTheSame(stored, fresh)) return undefined;
       if (stored.form === "kept" && fresh.form !== "kept")
         append("mapped", { ...data, record: undefined, usage: undefined, after: id }, type);
       if (type === "tool.result" && stringifyJson(stored.outcome) !== stringifyJson(fresh.outcome)) {

@@ -50,6 +50,13 @@ export function compactedMessages({ replacement_history, message }: JsonObject):
     );
 }
 
+/** A call's tool as Codex's hook names it. The log keeps an MCP tool's server apart, as its namespace. */
+function toolOf(item: JsonObject): string | undefined {
+  const [name, namespace] = [asString(item.name), asString(item.namespace)];
+  if (!name || !namespace?.startsWith("mcp__") || name.startsWith(namespace)) return name;
+  return `${namespace.replace(/(?<!_)_+$/, "")}__${name.replace(/^_+/, "")}`;
+}
+
 const hostedCalls = new Set(["web_search_call", "image_generation_call"]);
 
 /** Maps an item of the model's input or output, and returns whether it had an event type. */
@@ -71,7 +78,7 @@ export function readItem(item: JsonObject, transcript: Transcript, outcomes: Cod
         status: item.status === "completed" ? "success" : item.status,
       });
     }
-    transcript.call(callId ?? digest(item), asString(name) ?? type.slice(0, -"_call".length), params);
+    transcript.call(callId ?? digest(item), toolOf(item) ?? type.slice(0, -"_call".length), params);
   } else if (type.endsWith("_output")) {
     outcomes.output(callId, item.output ?? item.tools);
   } else return false;
