@@ -4,6 +4,7 @@ import type { RecordedEvent } from "../events/event.ts";
 import { rulingOf } from "../events/ruling.ts";
 import { classifier } from "./action.ts";
 import { isProposedAs, type Terms, termNames } from "./binding.ts";
+import { BoundedMap, Waiting } from "./bounded.ts";
 import type { Call, Decision, Fact, Marks, Proposal, Readers, Request, Result } from "./facts.ts";
 import {
   agentName,
@@ -15,7 +16,7 @@ import {
   readRequest,
   readResult,
 } from "./facts.ts";
-import { BoundedMap, linkOf, settles, Waiting } from "./pairing.ts";
+import { linkOf, settles } from "./pairing.ts";
 import { ScriptCommands } from "./scripts.ts";
 import { customKindOf } from "./vocabulary/words.ts";
 

@@ -4,9 +4,10 @@ import { limits } from "../base/limits.ts";
 import { preview } from "../base/text.ts";
 import { eventIdPattern, type RecordedEvent } from "../events/event.ts";
 import { rulingOf } from "../events/ruling.ts";
+import { BoundedMap } from "./bounded.ts";
 import { detached, excerpt } from "./content.ts";
 import { type Counters, countersOf } from "./counters.ts";
-import { BoundedMap, type Link, linkOf, settles } from "./pairing.ts";
+import { type Link, linkOf, settles } from "./pairing.ts";
 import { countEvent, emptyTally, type Tally } from "./tally.ts";
 
 export interface OpenCall {

@@ -3,13 +3,13 @@ import type { Action } from "./action.ts";
 import { covers } from "./binding.ts";
 import type { Call, Decision, Place, Request, Result } from "./facts.ts";
 import { type Guarding, guardingOf } from "./guarding.ts";
-import type { Status } from "./vocabulary/words.ts";
+import type { CallOutcome } from "./vocabulary/words.ts";
 
 export interface Judgement {
   kind: Action["kind"];
   /** The files that it writes. */
   paths: string[];
-  status: Status | "no_result";
+  status: CallOutcome;
   failed: boolean;
   /** An `outcome` event withdrew the success that its result stated. */
   successWithdrawn: boolean;

@@ -5,8 +5,8 @@
 import type { Json } from "../base/json/value.ts";
 import { limits } from "../base/limits.ts";
 import { type Terms, termsOf } from "./binding.ts";
+import { BoundedMap } from "./bounded.ts";
 import type { Call, Proposal, QuotedCommand, Readers } from "./facts.ts";
-import { BoundedMap } from "./pairing.ts";
 
 /** Past any of these, a script is judged by its own text. */
 const scriptCharsMax = 100_000;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Waiting } from "../../src/session/pairing.ts";
+import { Waiting } from "../../src/session/bounded.ts";
 
 test("the limit on waiting items holds when they share a name, and each is given up once", () => {
   const dropped = [];
