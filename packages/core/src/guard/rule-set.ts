@@ -106,8 +106,10 @@ function strictMatcher(rules: readonly GuardRule[]): ContentMatcher {
     const ofEachPart = inAll(parts.map(({ text }) => commands(text)));
     return whole.filter((rule) => ofEachPart.has(rule) || spells(rule, operators));
   };
+  const linesOf = ({ commands, possibleCommands = [] }: RuleSubject["action"]): string[] =>
+    commands.length > 0 ? [...commands, ...possibleCommands] : [];
   return ({ action, cwd }) => ({
-    byCommand: inAll(action.commands.map(allowing)),
+    byCommand: inAll(linesOf(action).map(allowing)),
     byPath: inAll(action.paths.map((path) => paths(path, cwd))),
   });
 }

@@ -1,17 +1,11 @@
 import { parseJson } from "../base/json/exact.ts";
 import { measureValue, skipSpace } from "../base/json/scan.ts";
-import { asArray, asString, isObject, type Json, type JsonObject } from "../base/json/value.ts";
+import { asString, isObject, type Json, type JsonObject } from "../base/json/value.ts";
 import { limits } from "../base/limits.ts";
+import { commandLine, commandsByParam } from "./command-params.ts";
 import { valueText } from "./content.ts";
 import { onlyAppliesPatch } from "./patch-command.ts";
-import {
-  builtInTools,
-  commandParams,
-  pathParams,
-  readingActions,
-  type Tool,
-  tools,
-} from "./vocabulary/tools.ts";
+import { builtInTools, pathParams, readingActions, type Tool, tools } from "./vocabulary/tools.ts";
 import { wordOf } from "./vocabulary/words.ts";
 
 /** What one call sets out to do, as far as its tool's name and its params tell. */
@@ -19,7 +13,7 @@ export interface Action {
   kind: Tool["kind"] | "unclassified";
   /** The command lines that it runs, whole, and without a wrapping `bash -c`. */
   commands: string[];
-  /** What a tool that is not known to be a shell was given as a command. Only rules read it. */
+  /** What it may run instead: a second param's command, or that of a tool not known to be a shell. Only rules read it. */
   possibleCommands?: string[];
   /** The files that it writes. For a call that is neither a write nor a command, the files that it names. */
   paths: string[];
@@ -110,7 +104,7 @@ function actionOf(tool: Tool | undefined, params: Json | undefined): Action {
   const kind = reads ? "read" : (tool?.kind ?? "unclassified");
   const action: Action = { kind, commands: [], paths, subject: paths.join(", ") || valueText(params) };
   if (!tool && Object.keys(members).some((name) => namesCommand.test(wordOf(name))))
-    action.possibleCommands = commandsIn(members);
+    action.possibleCommands = commandsByParam(members).flat();
   return action;
 }
 
@@ -166,29 +160,11 @@ export function patchedFiles(patch: string): string[] {
     .filter((path) => path !== "/dev/null");
 }
 
-const shellWithScript = /^(?:.*[\\/])?(?:(?:ba|z|da)?sh -l?c|(?:pwsh|powershell)(?:\.exe)? -c(?:ommand)?)$/i;
-
-/** An argument is quoted if it needs to be, so that `["rm", "a b"]` and `["rm", "a", "b"]` stay different. */
-const quoted = (argument: string): string =>
-  /^[\w@%+=:,./-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
-
-function commandLine(argv: string[]): string {
-  const [shell, flag, script] = argv;
-  if (argv.length === 3 && script !== undefined && shellWithScript.test(`${shell} ${flag}`)) return script;
-  return argv.map(quoted).join(" ");
-}
-
 /** The command lines in a shell tool's params, whichever of the usual forms they take. */
 export function commandsIn(params: Json | undefined): string[] {
   const members = membersOf(params);
-  if (!members) return [Array.isArray(params) ? commandLine(params.map(valueText)) : valueText(params)];
-  const byWord = new Map(Object.entries(members).map(([name, value]) => [wordOf(name), value]));
-  const name = commandParams.find((param) => (byWord.get(param) ?? null) !== null);
-  const value = byWord.get(name ?? "");
-  if (name === "commands") return [value].flat().map(valueText);
-  if (Array.isArray(value)) return [commandLine(value.map(valueText))];
-  const command = name && asString(value);
-  return command ? [[command, ...asArray(members.args).map(valueText).map(quoted)].join(" ")] : [];
+  if (members) return commandsByParam(members)[0] ?? [];
+  return [Array.isArray(params) ? commandLine(params.map(valueText)) : valueText(params)];
 }
 
 /** Codex also sends patches through its shell tool, as `apply_patch PATCH` or with a here-document. */
@@ -208,13 +184,16 @@ function shellAction(params: Json | undefined, members: JsonObject): Action {
   const subject = Array.isArray(argv)
     ? argv.map(valueText).join(" ")
     : commands.join("\n") || valueText(params);
+  const possibleCommands = commandsByParam(members).slice(1).flat();
+  const action: Action = { kind: "shell", commands, paths: [], subject };
+  if (possibleCommands.length > 0) action.possibleCommands = possibleCommands;
   const patch = patchCommand.exec(subject);
-  if (!patch) return { kind: "shell", commands, paths: [], subject };
+  if (!patch) return action;
   // Codex names the session's own folder as an absolute `workdir` on every call, so only a relative one is joined.
   const workdir = asString(members.workdir) ?? "";
   const folder = absolutePath.test(workdir) ? "" : workdir;
   const paths = distinct(patchedFiles(subject).map((path) => inFolder(folder, inFolder(patch[1], path))));
-  return commands.length === 1 && commands.every(onlyAppliesPatch)
+  return commands.length === 1 && possibleCommands.length === 0 && commands.every(onlyAppliesPatch)
     ? { kind: "write", commands, paths, subject: paths.join(", ") }
-    : { kind: "shell", commands, paths, subject };
+    : { ...action, paths };
 }

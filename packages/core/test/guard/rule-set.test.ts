@@ -28,6 +28,10 @@ describe("a command", () => {
     ["shell", { command: ["git", "push", "--force"] }],
     ["bash", '{"command":"ls\\ngit push \\\\\\n  --force"}'],
     ["run_command", { commands: ["ls", "git push --force"] }],
+    ["exec_command", { command: "ls", cmd: "git push --force" }],
+    ["Bash", { command: "git push --force", Command: "ls" }],
+    ["Bash", { command: "", script: "git push --force" }],
+    ["mcp__ssh__run", { command: "ls", script: "git push --force" }],
   ])("is denied in %s %j", (tool, params) => {
     expect(matches("deny", { command: "git push .*--force" }, tool, params)).toBe(true);
     expect(matches("deny", { command: "git pull" }, tool, params)).toBe(false);
@@ -41,6 +45,8 @@ describe("a command", () => {
     [{ command: "rm x; git log" }, false],
     [{ command: "git log\nrm x" }, false],
     [{ commands: ["git status", "rm x"] }, false],
+    [{ command: "git status", cmd: "rm x" }, false],
+    [{ command: "git status", cmd: "git log" }, true],
     [{}, false],
     [{ command: "git log && git push" }, false],
     [{ command: "git log; git push" }, false],

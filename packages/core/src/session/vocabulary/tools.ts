@@ -30,7 +30,7 @@ export const pathParams = names(`
 const sources = names("source source_path source_file src src_path from from_path old_path old_file_path");
 const destinations = names(`${destinationPaths} dest dst to target target_file new_name`);
 
-/** Params that hold what a shell tool runs. The first that is present counts. */
+/** Params that hold what a shell tool runs. The likeliest comes first. */
 export const commandParams = names("command cmd commands command_line chars keystrokes code script input");
 
 /** Values of `action` or `command` with which an editor tool only reads. Any other may write. */
